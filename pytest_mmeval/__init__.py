@@ -1,0 +1,74 @@
+"""Audio and image benchmarks as pytest tests. The names listed here are the public API; nothing else is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .data.audio import Audio as Audio
+    from .data.decoding import read_text as read_text
+    from .data.hub import Hub as Hub
+    from .data.image import Image as Image
+    from .data.sample import Sample as Sample
+    from .data.tables import read_rows as read_rows
+    from .definition import Context as Context
+    from .definition import benchmark as benchmark
+    from .errors import SampleError as SampleError
+    from .errors import SetupError as SetupError
+    from .errors import ToolError as ToolError
+    from .models.judge import Judge as Judge
+    from .models.judge import Verdict as Verdict
+    from .models.model import Model as Model
+    from .models.reply import Reply as Reply
+    from .models.reply import ToolCall as ToolCall
+    from .models.service import Service as Service
+    from .models.tools import Tool as Tool
+    from .results.catalog import load_run as load_run
+    from .results.metric import Metric as Metric
+    from .results.run import Run as Run
+    from .results.score import Score as Score
+    from .scoring.choices import Choices as Choices
+    from .scoring.extract import boxed as boxed
+    from .scoring.extract import tagged as tagged
+    from .settings import Setting as Setting
+
+# An installed plugin loads in every pytest run, so each name is imported when it is first used.
+_MODULES = {
+    "Audio": "data.audio",
+    "Choices": "scoring.choices",
+    "Context": "definition",
+    "Hub": "data.hub",
+    "Image": "data.image",
+    "Judge": "models.judge",
+    "Metric": "results.metric",
+    "Model": "models.model",
+    "Reply": "models.reply",
+    "Run": "results.run",
+    "Sample": "data.sample",
+    "SampleError": "errors",
+    "Score": "results.score",
+    "Service": "models.service",
+    "Setting": "settings",
+    "SetupError": "errors",
+    "Tool": "models.tools",
+    "ToolCall": "models.reply",
+    "ToolError": "errors",
+    "Verdict": "models.judge",
+    "benchmark": "definition",
+    "boxed": "scoring.extract",
+    "load_run": "results.catalog",
+    "read_rows": "data.tables",
+    "read_text": "data.decoding",
+    "tagged": "scoring.extract",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f".{_MODULES[name]}", __name__), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""The subcommands of `mmeval`. Each module adds its own with `register`."""

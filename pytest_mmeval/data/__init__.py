@@ -1,0 +1,1 @@
+"""From sources to samples, with lazy audio and images."""

@@ -1,0 +1,89 @@
+"""The local copy of a dataset: `rows.jsonl` beside its media. A folder exists only once it is whole."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import SetupError
+from ..hashing import digest
+from ..jsonio import dumps, read_lines
+from .formats import SUFFIXES, recognise
+from .rows import Row, make_row
+
+_STORED = "$media"
+
+
+class Stored(NamedTuple):
+    """A cell's bytes, now a file in the cache, with the name that they came under."""
+
+    path: Path
+    name: str | None
+
+
+def root() -> Path:
+    if chosen := os.environ.get("MMEVAL_CACHE"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mmeval"
+
+
+def ensure(name: Path, fill: Callable[[Path], object]) -> Path:
+    """The cache's folder of this name. If it is missing, one process fills it while the others wait."""
+    folder = root() / name
+    if folder.is_dir():
+        return folder
+    from filelock import FileLock
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f"{folder.name}.lock")):
+        if not folder.is_dir():
+            partial = folder.with_name(f"{folder.name}.partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            try:
+                fill(partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def with_label_names(cells: dict[str, Any], labels: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """`ClassLabel` columns hold integers; -1 is a hidden label."""
+    for column, names in labels.items():
+        if isinstance(index := cells.get(column), int):
+            cells[column] = names[index] if 0 <= index < len(names) else None
+    return cells
+
+
+def store_rows(rows: Iterable[Mapping[str, Any]], folder: Path) -> int:
+    (folder / "media").mkdir(exist_ok=True)
+    count = 0
+    with (folder / "rows.jsonl").open("wb") as lines:
+        for cells in rows:
+            lines.write(dumps({column: _store(cell, folder) for column, cell in cells.items()}) + b"\n")
+            count += 1
+    (folder / "count").write_text(str(count))
+    return count
+
+
+def _store(cell: Any, folder: Path) -> Any:
+    content, name = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (cell, None)
+    if not isinstance(content, bytes):
+        return cell
+    stored = digest(content) + SUFFIXES.get(recognise(content) or "", ".bin")
+    (folder / "media" / stored).write_bytes(content)
+    return {_STORED: stored, "name": name}
+
+
+def load_rows(folder: Path, origin: str) -> list[Row]:
+    rows = []
+    for number, cells in enumerate(read_lines(folder / "rows.jsonl"), 1):
+        for column, cell in cells.items():
+            if isinstance(cell, dict) and _STORED in cell:
+                cells[column] = Stored(folder / "media" / Path(str(cell[_STORED])).name, cell.get("name"))
+        rows.append(make_row(cells, f"{origin}, row {number}"))
+    if not (folder / "count").is_file() or (folder / "count").read_text() != str(len(rows)):
+        raise SetupError(f"the cached copy of {origin} is damaged. Delete {folder} and run again.")
+    return rows

@@ -1,0 +1,171 @@
+"""From a source's rows to a split's entries: columns found, ids checked, tags read."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..definition import Benchmark
+from ..errors import SampleError, SetupError
+from ..hashing import digest
+from ..text import listing
+from .cache import Stored
+from .hub import ShowProgress
+from .rows import Fields, Row, as_text, fold, make_row
+from .sources import Source, open_source
+
+Tags = dict[str, str | list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: str
+    fields: Fields
+    place: str
+    tags: Tags
+
+
+class Dataset:
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        split: str,
+        choice: str | Path,
+        renames: Mapping[str, str],
+        show: ShowProgress,
+    ) -> None:
+        self.benchmark, self.split = benchmark, split
+        source = open_source(benchmark, split, choice, _expected_columns(benchmark, renames), show)
+        if not source.rows:
+            raise SetupError(f"{benchmark.name}: {source.name} holds no samples")
+        _find_columns(benchmark, source, renames)
+        rows = [self._prepared(row) for row in source.rows] if benchmark.prepare else source.rows
+        self.source = Source(source.name, [], source.media_folder, source.downloaded, source.commit)
+        self.columns = _columns_of(rows)
+        self.entries = [
+            Entry(id, row.fields, row.place, self._tags(row)) for id, row in zip(self._ids(rows), rows, strict=True)
+        ]
+        _check_unique(self.entries)
+
+    def fingerprint(self, fields: Fields) -> str:
+        """Changes when the question or its answer does, but not when the files move."""
+        benchmark = self.benchmark
+        media = {fold(column) for column in benchmark.media_columns.values()}
+        columns = map(fold, benchmark.columns + benchmark.answer) if benchmark.columns else fields
+        kept = {name: fields.get(name) for name in columns if name not in media}
+        return digest({name: cell.path.name if isinstance(cell, Stored) else cell for name, cell in kept.items()})[:12]
+
+    def locate(self, cell: Any) -> Path | bytes | None:
+        """Where a media cell's content is. Raises SampleError for a place that we do not read."""
+        if isinstance(cell, dict):
+            cell = cell.get("bytes") or cell.get("path")
+        if isinstance(cell, Stored):
+            return cell.path
+        if cell is None or isinstance(cell, bytes):
+            return cell
+        if not isinstance(cell, str | os.PathLike):
+            raise SampleError(f"expected the path of a media file, found {type(cell).__name__}")
+        name = os.fspath(cell).strip().replace("\\", "/")
+        if "://" in name or name.startswith("data:") or "\x00" in name:
+            raise SampleError(f"media must be a file, not {name[:60]!r}")
+        folder = self.source.media_folder
+        if self.source.downloaded and not (folder / name).resolve().is_relative_to(folder.resolve()):
+            raise SampleError(f"a downloaded dataset may not name {name!r}, which is outside its own folder")
+        return folder / name if name else None
+
+    def _prepared(self, row: Row) -> Row:
+        assert self.benchmark.prepare
+        try:
+            return make_row(self.benchmark.prepare(row.fields), row.place)
+        except KeyError as error:
+            raise SetupError(f"{row.place}: there is no field {error}") from None
+        except (ValueError, SampleError) as error:
+            raise SetupError(f"{row.place}: {error}") from None
+
+    def _ids(self, rows: list[Row]) -> list[str]:
+        column = self.benchmark.id
+        if fold(column) in self.columns:
+            ids = [_name_of(row.fields.get(column)) for row in rows]
+            if "" in ids:
+                raise SetupError(f"{rows[ids.index('')].place}: the {column!r} is empty")
+            return ids
+        media = next(iter(self.benchmark.media_columns.values()), "")
+        names = [_name_of(row.fields.get(media)) for row in rows]
+        if all(names) and len(set(names)) == len(names):
+            return names
+        return [digest([name, self.fingerprint(row.fields)])[:12] for name, row in zip(names, rows, strict=True)]
+
+    def _tags(self, row: Row) -> Tags:
+        tags: Tags = {}
+        for name in self.benchmark.tags:
+            cell = row.fields.get(name)
+            if isinstance(cell, list | tuple):
+                values = list(dict.fromkeys(filter(None, map(as_text, cell))))
+                if values:
+                    tags[name] = values if len(values) > 1 else values[0]
+            elif value := as_text(cell):
+                tags[name] = value
+        if self.benchmark.categories and isinstance(category := tags.get("category"), str):
+            declared = (name for name in self.benchmark.categories if fold(name) == fold(category))
+            tags["category"] = next(declared, category)
+        return tags
+
+
+def _name_of(cell: Any) -> str:
+    if isinstance(cell, Stored):
+        return Path(cell.name).name if cell.name else cell.path.stem[:12]
+    if isinstance(cell, dict):
+        return _name_of(cell.get("path") or cell.get("bytes"))
+    return digest(cell)[:12] if isinstance(cell, bytes) else as_text(cell)
+
+
+def _columns_of(rows: list[Row]) -> dict[str, None]:
+    return dict.fromkeys(column for row in rows for column in row.fields)
+
+
+def _expected_columns(benchmark: Benchmark, renames: Mapping[str, str]) -> set[str]:
+    return {
+        benchmark.id,
+        *benchmark.columns,
+        *benchmark.answer,
+        *benchmark.tags,
+        *benchmark.media_columns.values(),
+        *renames.values(),
+        *(alias for aliases in benchmark.aliases.values() for alias in aliases),
+    }
+
+
+def missing_column(name: str, source: str, present: Mapping[str, None]) -> str:
+    return (
+        f"{source} has no column {name!r}. Its columns: {listing(present, 30)}. "
+        f"If it has another name there, pass --set column.{name}=THEIRS."
+    )
+
+
+def _find_columns(benchmark: Benchmark, source: Source, renames: Mapping[str, str]) -> None:
+    present = _columns_of(source.rows)
+    theirs = {}
+    for name, aliases in benchmark.aliases.items():
+        if fold(name) not in present and (found := next((a for a in aliases if fold(a) in present), None)):
+            theirs[fold(name)] = fold(found)
+    for name, column in renames.items():
+        if fold(column) not in present:
+            raise SetupError(
+                f"--set column.{name}={column}: {source.name} has no such column, only {listing(present, 30)}"
+            )
+        theirs[fold(name)] = fold(column)
+    for name in benchmark.columns:
+        if fold(name) not in present and fold(name) not in theirs:
+            raise SetupError(f"{benchmark.name}: {missing_column(name, source.name, present)}")
+    for row in source.rows if theirs else ():
+        row.fields.update({name: row.fields.get(column) for name, column in theirs.items()})
+
+
+def _check_unique(entries: list[Entry]) -> None:
+    first: dict[str, Entry] = {}
+    repeated = [entry for entry in entries if first.setdefault(entry.id, entry) is not entry]
+    if repeated:
+        entry = repeated[0]
+        others = f" Also repeated: {listing({e.id: None for e in repeated[1:]})}." if repeated[1:] else ""
+        raise SetupError(f"{entry.place}: the id {entry.id!r} is repeated from {first[entry.id].place}.{others}")

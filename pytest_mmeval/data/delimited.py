@@ -1,0 +1,70 @@
+"""CSV as spreadsheets save it: any usual delimiter, a title above the header, blank rows."""
+
+import contextlib
+import csv
+import io
+import itertools
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ..errors import SetupError
+from .rows import Fields, Row, fold
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 30
+_MAX_CELL = 1 << 27
+
+
+def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
+    wanted = {fold(name) for name in expected}
+    (_, _, header_line), delimiter = max(
+        ((_best_header(text, delimiter, wanted), delimiter) for delimiter in _DELIMITERS),
+        key=lambda found: found[0][:2],
+    )
+    lines = _lines(text, delimiter, path, start=header_line)
+    header = [fold(name) for name in next(lines, (0, []))[1]]
+    if twins := [name for name in header if name and header.count(name) > 1]:
+        raise SetupError(f"{path}, line {header_line}: two columns are named {twins[0]!r}")
+    width = max((index + 1 for index, name in enumerate(header) if name), default=0)
+    rows = []
+    for line, cells in lines:
+        if len(cells) < width or any(cells[len(header) :]):
+            raise SetupError(
+                f"{path}, line {line}: {len(cells)} cells, but the header on line {header_line} has {width}. "
+                f"A cell that holds {delimiter!r} needs quotes."
+            )
+        # Files joined end to end repeat their header.
+        if fold(cells[0]) != header[0] or [fold(cell) for cell in cells] != header:
+            fields = Fields(zip(header, cells, strict=False))
+            fields.pop("", None)
+            rows.append(Row(fields, f"{path}, line {line}"))
+    return rows
+
+
+def _lines(text: str, delimiter: str, path: Path, start: int = 1) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, each with the line on which it starts."""
+    source = itertools.islice(io.StringIO(text), start - 1, None)
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = start
+    try:
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield line, stripped
+            line = start + reader.line_num
+    except csv.Error as error:
+        raise SetupError(f"{path}, line {line}: a quote is unclosed or out of place ({error})") from None
+
+
+def _best_header(text: str, delimiter: str, wanted: set[str]) -> tuple[int, int, int]:
+    """The likeliest header: how many expected columns it names, how many cells it fills, and its line."""
+    candidates = []
+    for line, raw in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN), 1):
+        with contextlib.suppress(csv.Error):
+            cells = next(csv.reader([raw], delimiter=delimiter, skipinitialspace=True), [])
+            if filled := [fold(cell) for cell in cells if cell.strip()]:
+                candidates.append((len(wanted.intersection(filled)), len(filled), line))
+    if any(named for named, _, _ in candidates):
+        return max(candidates, key=lambda found: found[:2])
+    # With no name to go by, only a lone cell is taken for a title: a wider row might be the header.
+    return next((found for found in candidates if found[1] > 1), candidates[0] if candidates else (0, 0, 1))

@@ -1,0 +1,53 @@
+"""A row of a table, and where it stands."""
+
+import functools
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..errors import SetupError
+
+
+@functools.lru_cache(maxsize=4096)
+def fold(column: str) -> str:
+    """A column's name without case, and with spaces and hyphens as underscores."""
+    return re.sub(r"[\s_-]+", "_", str(column).strip().strip("\ufeff\u200b").casefold())
+
+
+class Fields(dict[str, Any]):
+    """A row's cells, found by any spelling of their column's name."""
+
+    __slots__ = ()
+
+    def __missing__(self, column: str) -> Any:
+        if fold(column) == column:
+            raise KeyError(column)
+        return self[fold(column)]
+
+    def __contains__(self, column: object) -> bool:
+        return isinstance(column, str) and dict.__contains__(self, fold(column))
+
+    def get(self, column: str, default: Any = None, /) -> Any:
+        return dict.get(self, fold(column), default)
+
+
+class Row(NamedTuple):
+    fields: Fields
+    place: str
+
+
+def make_row(cells: Any, place: str) -> Row:
+    if not isinstance(cells, dict | Mapping):
+        raise SetupError(f"{place}: expected an object with named fields, found {type(cells).__name__}")
+    fields = Fields({fold(column): value for column, value in cells.items()})
+    if len(fields) < len(cells):
+        twins = [column for column in cells if sum(fold(column) == fold(other) for other in cells) > 1]
+        raise SetupError(f"{place}: the columns {twins[0]!r} and {twins[1]!r} have the same name")
+    return Row(fields, place)
+
+
+def as_text(value: Any) -> str:
+    """An id or a tag as text. A spreadsheet's 7.0 is 7."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()

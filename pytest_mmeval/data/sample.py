@@ -1,0 +1,191 @@
+"""The `sample` fixture."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import random
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..errors import SampleError, SetupError
+from ..hashing import rank
+from .audio import Audio
+from .cache import Stored
+from .image import Image
+from .media import Media
+from .rows import Fields, fold
+
+if TYPE_CHECKING:
+    from .dataset import Dataset, Entry, Tags
+
+_M = TypeVar("_M", bound=Media)
+# Braces after a word, as in \boxed{name}, are the prompt's own text.
+_PLACEHOLDER = re.compile(r"(?<![A-Za-z])\{([a-z_][a-z0-9_]*)\}")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Variant:
+    """What all the samples of one split and mode share."""
+
+    dataset: Dataset
+    mode: str
+    settings: Mapping[str, Any]
+    prompt: str | None
+    seed: int
+
+
+class Sample(Mapping[str, Any]):
+    """One row of a benchmark, as a mapping from column to cell. Column names match whatever their case."""
+
+    __slots__ = ("_entry", "_media", "_variant", "repeat")
+
+    def __init__(self, variant: Variant, entry: Entry, repeat: int = 0) -> None:
+        self._variant, self._entry = variant, entry
+        self._media: dict[str, Any] = {}
+        self.repeat = repeat
+
+    def __getitem__(self, column: str) -> Any:
+        from .dataset import missing_column
+
+        dataset = self._variant.dataset
+        if column in self._entry.fields:
+            cell = self._entry.fields[column]
+            return cell.path if isinstance(cell, Stored) else cell
+        if fold(column) in dataset.columns:
+            raise SampleError(f"{self.place}: this row has no {column!r}")
+        raise SetupError(missing_column(column, dataset.source.name, dataset.columns))
+
+    def get(self, column: str, default: Any = None) -> Any:
+        return self[column] if column in self._entry.fields else default
+
+    def __contains__(self, column: object) -> bool:
+        return column in self._entry.fields
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entry.fields)
+
+    def __len__(self) -> int:
+        return len(self._entry.fields)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __repr__(self) -> str:
+        return f"Sample({self.id!r})"
+
+    @property
+    def id(self) -> str:
+        return self._entry.id
+
+    @property
+    def place(self) -> str:
+        """The file and line that the row came from."""
+        return self._entry.place
+
+    @property
+    def tags(self) -> Tags:
+        return self._entry.tags
+
+    @property
+    def split(self) -> str:
+        return self._variant.dataset.split
+
+    @property
+    def mode(self) -> str:
+        return self._variant.mode
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The benchmark's settings, after `--set`."""
+        return self._variant.settings
+
+    @property
+    def dataset(self) -> Sequence[Mapping[str, Any]]:
+        """Every row of the split, selected or not."""
+        return [entry.fields for entry in self._variant.dataset.entries]
+
+    @property
+    def audio(self) -> Audio:
+        clip = self._open(Audio)
+        if isinstance(transcript := self.get("transcript"), str) and (transcript or not clip.given):
+            clip.transcript = transcript
+        return clip
+
+    @property
+    def image(self) -> Image:
+        return self._open(Image)
+
+    def random(self, purpose: str = "") -> random.Random:
+        """A generator that depends only on `--seed`, the sample, its repeat and the purpose."""
+        return random.Random(rank(self._variant.seed, purpose, self.split, self.id, self.repeat))
+
+    def prompt(self, **values: object) -> str:
+        """The benchmark's prompt, with each `{name}` filled from these values or the row.
+
+        A prompt from `--set prompt=FILE` is followed by any value that it leaves out and the original has.
+        """
+        original = self._variant.dataset.benchmark.prompt
+        template = self._variant.prompt
+        if template is None or original is None:
+            raise SetupError("sample.prompt() needs a template: @benchmark(…, prompt=…)")
+        for name in _PLACEHOLDER.findall(original) if template is not original else ():
+            if name not in _PLACEHOLDER.findall(template):
+                template = f"{template.rstrip()}\n\n{{{name}}}"
+
+        def fill(match: re.Match[str]) -> str:
+            name = match[1]
+            if name not in values and name not in self._variant.dataset.columns:
+                raise SetupError(f"the prompt names {{{name}}}, but there is only: {', '.join([*values, *self])}")
+            return str(values[name] if name in values else self[name])
+
+        return _PLACEHOLDER.sub(fill, template)
+
+    def _open(self, kind: type[_M]) -> _M:
+        if kind.kind not in self._media:
+            dataset = self._variant.dataset
+            column = dataset.benchmark.media_columns.get(kind.kind)
+            if column is None:
+                raise SetupError(f"sample.{kind.kind} needs its column: @benchmark(…, {kind.kind}=…)")
+            try:
+                source, problem = dataset.locate(self._entry.fields.get(column)), f"it has no {kind.kind}"
+            except SampleError as error:
+                source, problem = None, str(error)
+            self._media[kind.kind] = kind(source, problem=f"{self.place}: {problem}")
+        media: _M = self._media[kind.kind]
+        return media
+
+
+def variant_of(sample: Sample) -> Variant:
+    return sample._variant
+
+
+def fingerprint(sample: Sample) -> str:
+    return sample._variant.dataset.fingerprint(sample._entry.fields)
+
+
+def release_media(sample: Sample) -> list[dict[str, Any]]:
+    """Drop the bytes that were read, and return references to the sample's media."""
+    declared = sample._variant.dataset.benchmark.media_columns
+    media = [sample.audio if kind == "audio" else sample.image for kind in declared]
+    sample._media = {}
+    return [each.reference() for each in media if each.given]
+
+
+def without_answer(sample: Sample) -> Sample:
+    """The sample as a baseline may see it."""
+
+    dataset = copy.copy(sample._variant.dataset)
+    hidden = {
+        fold(name)
+        for column in dataset.benchmark.answer
+        for name in (column, *dataset.benchmark.aliases.get(column, ()))
+    }
+    fields = Fields({name: cell for name, cell in sample._entry.fields.items() if name not in hidden})
+    entry = dataclasses.replace(sample._entry, fields=fields)
+    dataset.entries = [entry]
+    return Sample(dataclasses.replace(sample._variant, dataset=dataset), entry, sample.repeat)

@@ -1,0 +1,125 @@
+"""JSON, JSON Lines, CSV and Parquet files as rows, recognised by content."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import SetupError
+from .decoding import read_text
+from .delimited import read_delimited
+from .rows import Row, make_row
+
+MAX_NESTING = 100
+TABLE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
+
+_BLANK = re.compile(r"\s*")
+_STRINGS_AND_BRACKETS = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
+# pandas writes NaN for an empty cell.
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+
+
+def read_rows(path: str | Path, columns: Collection[str] = ()) -> list[dict[str, Any]]:
+    """Read a JSON, JSON Lines, CSV or Parquet file. The `columns` expected help to find a CSV's header."""
+    return [row.fields for row in read_table(Path(path), columns)]
+
+
+def is_parquet(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(4) == b"PAR1"
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_table(path: Path, expected: Collection[str] = ()) -> list[Row]:
+    if is_parquet(path):
+        from .parquet import read_parquet
+
+        return read_parquet(path)
+    text = read_text(path)
+    if not text.strip():
+        raise SetupError(f"{path}: the file is empty")
+    named_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    if named_json or re.match(r'\s*(\{\s*"|\[\s*\{)', text):
+        return list(_JsonReader(text, path).rows())
+    return read_delimited(text, path, expected)
+
+
+class _JsonReader:
+    """Reads value by value, so that each row knows its line."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        self._text, self._path = text, path
+        self._at = self._counted = 0
+        self._line = 1
+
+    def rows(self) -> Iterator[Row]:
+        if self._peek() == "[":
+            yield from self._array()
+            if self._peek():
+                raise SetupError(f"{self._place()}: more text follows the list")
+            return
+        first, place = self._value()
+        if not self._peek() and (wrapped := _wrapped_rows(first)) is not None:
+            yield from (make_row(cells, f"{self._path}, row {n}") for n, cells in enumerate(wrapped, 1))
+            return
+        yield make_row(first, place)
+        while self._peek():
+            yield make_row(*self._value())
+
+    def _array(self) -> Iterator[Row]:
+        self._at += 1
+        while self._peek() != "]":
+            yield make_row(*self._value())
+            if self._peek() == ",":
+                self._at += 1
+            elif self._peek() != "]":
+                problem = "expected a comma" if self._peek() else "the file ends before its list does"
+                raise SetupError(f"{self._place()}: not valid JSON: {problem}")
+        self._at += 1
+
+    def _peek(self) -> str:
+        blank = _BLANK.match(self._text, self._at)
+        self._at = blank.end() if blank else self._at
+        return self._text[self._at : self._at + 1]
+
+    def _place(self) -> str:
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return f"{self._path}, line {self._line}"
+
+    def _value(self) -> tuple[Any, str]:
+        place, start = self._place(), self._at
+        try:
+            value, self._at = _DECODER.raw_decode(self._text, start)
+            too_deep = _is_too_deep(self._text[start : self._at])
+        except json.JSONDecodeError as error:
+            raise SetupError(f"{self._path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+        except ValueError as error:
+            raise SetupError(f"{place}: {error}") from None
+        except RecursionError:
+            too_deep = True
+        if too_deep:
+            raise SetupError(f"{place}: nested deeper than the limit of {MAX_NESTING} levels")
+        return value, place
+
+
+def _is_too_deep(text: str) -> bool:
+    if text.count("[") + text.count("{") <= MAX_NESTING:
+        return False
+    depth = 0
+    for token in _STRINGS_AND_BRACKETS.findall(text):
+        depth += (token in "[{") - (token in "]}")
+        if depth > MAX_NESTING:
+            return True
+    return False
+
+
+def _wrapped_rows(value: Any) -> list[Any] | None:
+    """The rows of `{"data": [{…}, …]}`. An object with an id is itself a row."""
+    if not isinstance(value, dict) or "id" in value:
+        return None
+    lists = [cell for cell in value.values() if isinstance(cell, list) and cell and isinstance(cell[0], dict)]
+    return lists[0] if len(lists) == 1 else None

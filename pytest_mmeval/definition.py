@@ -1,0 +1,209 @@
+"""The `@benchmark` decorator and what it declares."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .data.hub import Hub
+from .data.sample import Sample
+from .results.metric import Metric
+from .settings import Setting
+
+Body = Callable[..., Coroutine[Any, Any, None]]
+Rows = Sequence[Mapping[str, Any]]
+
+# The split and the mode of a benchmark that declares none.
+DEFAULT = "default"
+
+# Set by the plugin for an item's call phase: runs the body with these arguments, or waits for its result.
+finish_body: ContextVar[Callable[[tuple[Any, ...], dict[str, Any]], None]] = ContextVar("finish_body")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a benchmark's `check` sees of a split and mode that is about to run."""
+
+    split: str
+    mode: str
+    settings: Mapping[str, Any]
+    model_kind: str
+    offline: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    """A declaration, with every shorthand spelled out. `benchmark` documents the fields."""
+
+    name: str
+    body: Body
+    folder: Path
+    data: str | Path | Rows | None
+    data_is_sample: bool
+    hub: Mapping[str, Hub]
+    read: Callable[[Path], Iterable[Mapping[str, Any]]] | None
+    prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None
+    id: str
+    audio: str | None
+    image: str | None
+    answer: tuple[str, ...]
+    columns: tuple[str, ...]
+    aliases: Mapping[str, tuple[str, ...]]
+    tags: tuple[str, ...]
+    categories: tuple[str, ...]
+    splits: tuple[str, ...]
+    split_aliases: Mapping[str, str]
+    modes: tuple[str, ...]
+    markers: tuple[str, ...]
+    metrics: Mapping[str, Metric]
+    headline: tuple[str, ...]
+    settings: Mapping[str, Setting]
+    prompt: str | None
+    oracle: Callable[..., Any] | None
+    baseline: Callable[..., Any] | None
+    reply_column: str | None
+    find_reply: Callable[[Path, Sample], Any] | None
+    needs_hearing: bool | tuple[str, ...]
+    check: Callable[[Context], None] | None
+
+    @property
+    def media_columns(self) -> dict[str, str]:
+        return {kind: column for kind, column in (("audio", self.audio), ("image", self.image)) if column}
+
+    def split_names(self, split: str) -> list[str]:
+        """A split under every spelling, its own first."""
+        aliases = [alias for alias, target in self.split_aliases.items() if target == split]
+        return list(dict.fromkeys([split, split.replace("_", "-"), *aliases]))
+
+
+def _names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def benchmark(
+    name: str,
+    *,
+    data: str | Path | Rows | None = None,
+    data_is_sample: bool = False,
+    hub: str | Hub | Mapping[str, Hub] | None = None,
+    read: Callable[[Path], Iterable[Mapping[str, Any]]] | None = None,
+    prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
+    id: str = "id",
+    audio: str | None = None,
+    image: str | None = None,
+    answer: str | Sequence[str] = "answer",
+    columns: Sequence[str] = (),
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    tags: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    splits: Sequence[str] = (),
+    split_aliases: Mapping[str, str] | None = None,
+    modes: Sequence[str] = (),
+    markers: Sequence[str] = (),
+    metrics: Sequence[str] | Mapping[str, Metric] = (),
+    headline: str | Sequence[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    prompt: str | None = None,
+    oracle: Callable[..., Any] | None = None,
+    baseline: Callable[..., Any] | None = None,
+    reply_column: str | None = None,
+    find_reply: Callable[[Path, Sample], Any] | None = None,
+    needs_hearing: bool | Sequence[str] = False,
+    check: Callable[[Context], None] | None = None,
+) -> Callable[[Body], Callable[..., None]]:
+    """Turn an `async def` test into a benchmark, with one test item for each sample.
+
+    Args:
+        name: Names the suite in markers, gates and results.
+        data: A file or folder (relative to the test's file), `hf:OWNER/NAME`, or a list of rows.
+        data_is_sample: `data` is only a demonstration, so results say so and gates distrust it.
+        hub: What `--data=hub` means; a mapping gives each split its own dataset.
+        read: Reads a file or folder into rows, for a format of your own.
+        prepare: Reshapes each row after its columns are found. A ValueError names the row.
+        id: The column that identifies a sample. Without it, the media's name or a digest of the row does.
+        audio: The column with the clip.
+        image: The column with the picture.
+        answer: The columns that hold the answer, which `baseline` is never shown.
+        columns: The columns that must be there. With `answer`, they define a sample for `--against`.
+        aliases: Other names under which a column may come.
+        tags: The columns to slice results by. A cell may hold a list.
+        categories: The values of the `category` column, each of which becomes a marker.
+        splits: The splits, the default first.
+        split_aliases: Other names for splits, such as `{"dev": "validation"}`.
+        modes: Ways to run each sample, the default first. The body reads `sample.mode`.
+        markers: More markers for every item.
+        metrics: Every metric that the body records; a plain name is a share from 0 to 1.
+        headline: The metric to lead with and compare on, or several in order of preference.
+        settings: The keys for `--set`, each a default value or a `Setting`.
+        prompt: The template behind `sample.prompt()`, which `--set prompt=FILE` replaces.
+        oracle: Gives the right reply. Like an agent it names what it wants, `sample` included.
+        baseline: A simple offline method, called like `oracle` but without the answer.
+        reply_column: The customary reply column of answer files, tried after `reply`.
+        find_reply: Finds a sample's reply under the path of `--model=file:PATH`, for a format of your own.
+        needs_hearing: True, or the categories, whose score through `--stt` is only a floor.
+        check: Runs before any call for each selected split and mode, and may raise `SetupError`.
+    """
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]*", name):
+        raise TypeError(f'@benchmark needs a name of letters, digits, - and _, as in "birds"; got {name!r}')
+    split_list = _names(splits) or (DEFAULT,)
+    hub = Hub(hub.removeprefix("hf:")) if isinstance(hub, str) else hub
+    declared = dict(metrics) if isinstance(metrics, Mapping) else dict.fromkeys(_names(metrics), Metric())
+    if declared and (strays := set(_names(headline)) - set(declared)):
+        raise TypeError(f"benchmark {name!r}: the headline {min(strays)!r} is not among its metrics")
+
+    def decorate(body: Body) -> Callable[..., None]:
+        if not inspect.iscoroutinefunction(body):
+            raise TypeError(f"benchmark {name!r}: write `async def {body.__name__}`, to await the model")
+        if "sample" not in inspect.signature(body).parameters:
+            raise TypeError(f"benchmark {name!r}: {body.__name__} must take the `sample` fixture")
+
+        # The test is a plain function, or pytest-asyncio and anyio would claim it.
+        @functools.wraps(body)
+        def test(*args: Any, **kwargs: Any) -> None:
+            __tracebackhide__ = True
+            finish = finish_body.get(None)
+            if finish is None:
+                raise RuntimeError(f"benchmark {name!r} runs only under pytest, with the mmeval plugin")
+            finish(args, kwargs)
+
+        vars(test)["__mmeval__"] = Benchmark(
+            name=name,
+            body=body,
+            folder=Path(inspect.getfile(inspect.unwrap(body))).absolute().parent,
+            data=data,
+            data_is_sample=data_is_sample,
+            hub=dict.fromkeys(split_list, hub) if isinstance(hub, Hub) else dict(hub or {}),
+            read=read,
+            prepare=prepare,
+            id=id,
+            audio=audio,
+            image=image,
+            answer=_names(answer),
+            columns=_names(columns),
+            aliases={column: _names(others) for column, others in (aliases or {}).items()},
+            tags=tuple(dict.fromkeys((("category",) if categories else ()) + _names(tags))),
+            categories=_names(categories),
+            splits=split_list,
+            split_aliases=dict(split_aliases or {}),
+            modes=_names(modes) or (DEFAULT,),
+            markers=_names(markers),
+            metrics=declared,
+            headline=_names(headline) or tuple(declared)[:1],
+            settings={
+                key: value if isinstance(value, Setting) else Setting(value) for key, value in (settings or {}).items()
+            },
+            prompt=prompt,
+            oracle=oracle,
+            baseline=baseline,
+            reply_column=reply_column,
+            find_reply=find_reply,
+            needs_hearing=needs_hearing if isinstance(needs_hearing, bool) else _names(needs_hearing),
+            check=check,
+        )
+        return test
+
+    return decorate

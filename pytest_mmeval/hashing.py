@@ -1,0 +1,16 @@
+"""Stable digests and seeded ranks. They detect change; they are no defence against a forger."""
+
+from typing import Any
+
+import xxhash
+
+from .jsonio import dumps
+
+
+def digest(value: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(value if isinstance(value, bytes) else dumps(value, sort_keys=True))
+
+
+def rank(*parts: object) -> int:
+    """A number that looks random and depends on nothing but the parts."""
+    return xxhash.xxh3_64_intdigest("\x1f".join(map(str, parts)).encode(errors="replace")) >> 11

@@ -1,0 +1,89 @@
+"""The one way out to anything that costs time or money: replies are looked up, counted and journalled here."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..errors import RunStopped, SampleError
+from ..hashing import digest
+from .journal import Answer, Entry, Replies
+from .limiter import Limiter
+from .trial import current_trial
+
+if TYPE_CHECKING:
+    from .endpoint import Endpoint
+
+
+@dataclass
+class Calls:
+    concurrency: int
+    timeout: float
+    retries: int
+    offline: bool
+    # Receives each reply, and whether it was reused.
+    on_reply: Callable[[Entry, bool], None]
+    on_warning: Callable[[str], None]
+    on_fatal: Callable[[str], None]
+    # One process in a run checks that the server reads media.
+    checks_media: bool = True
+    stopped: bool = False
+    replies: Replies = field(default_factory=Replies)
+    _limiters: dict[str, Limiter] = field(default_factory=dict)
+    endpoints: dict[tuple[str, ...], Endpoint] = field(default_factory=dict)
+
+    def limiter(self, name: str) -> Limiter:
+        if name not in self._limiters:
+            self._limiters[name] = Limiter(self.concurrency)
+        return self._limiters[name]
+
+    @property
+    def in_flight(self) -> int:
+        return sum(limiter.in_flight for limiter in self._limiters.values())
+
+    def stop(self, reason: str) -> None:
+        """Make no more calls, because none can succeed."""
+        if not self.stopped:
+            self.stopped = True
+            self.on_fatal(reason)
+
+    def raise_if_stopped(self) -> None:
+        if self.stopped:
+            raise RunStopped
+
+    async def make(
+        self,
+        role: str,
+        request: Any,
+        perform: Callable[[], Awaitable[Answer]],
+        *,
+        usable: Callable[[Any], bool] | None = None,
+        local: bool = False,
+    ) -> Answer:
+        """Answer `request`, which holds all that could change the reply, from the journal or by `perform`.
+
+        A reply that is not `usable` is counted but never reused. A `local` call may be made under --offline.
+        """
+        trial = current_trial()
+        same = digest([role, request, trial.sample.repeat])
+        # A body that asks the same thing twice wants two replies.
+        key = f"{same}.{trial.asked[same]}"
+        trial.asked[same] += 1
+        if earlier := self.replies.find(key, trial.scope):
+            answer = Answer(earlier["reply"], earlier["tokens"], earlier["seconds"])
+        elif self.offline and not local:
+            raise SampleError(f"--offline, and there is no earlier reply to this {role} request")
+        else:
+            self.raise_if_stopped()
+            answer = await perform()
+        if not (is_usable := usable is None or usable(answer.reply)):
+            trial.asked[same] -= 1
+        entry = {"key": key, "sample": trial.scope, "role": role, **answer._asdict(), "usable": is_usable}
+        self.on_reply(entry, earlier is not None)
+        trial.count(role, answer.tokens, answer.seconds)
+        return answer
+
+    async def close(self) -> None:
+        for endpoint in self.endpoints.values():
+            await endpoint.close()

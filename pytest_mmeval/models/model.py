@@ -1,0 +1,75 @@
+"""The `model` fixture."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from ..data.audio import Audio
+from ..data.media import Media
+from .reply import Part, Question, Reply
+from .tools import Tool
+from .trial import current_trial
+
+
+class Backend(Protocol):
+    async def answer(self, question: Question) -> Reply: ...
+
+
+class Listener(Protocol):
+    async def transcribe(self, clip: Audio) -> str: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What is being evaluated. `kind` is `chat`, `agent`, `file`, `baseline` or `oracle`."""
+
+    name: str
+    kind: str
+    _backend: Backend = field(repr=False)
+    _listener: Listener | None = field(repr=False)
+    _system: str | None = field(repr=False)
+    _blind: bool = field(repr=False)
+
+    async def ask(self, *parts: Part, tools: Iterable[Tool | Callable[..., Any]] = (), max_turns: int = 10) -> Reply:
+        """Send text, clips and pictures, in this order, as one message.
+
+        With `tools`, the model has `max_turns` replies in which to use them and answer.
+        """
+        __tracebackhide__ = True
+        if strays := [part for part in parts if not isinstance(part, str | Media)]:
+            raise TypeError(f"model.ask takes text, Audio and Image, not {type(strays[0]).__name__}")
+        if not parts or max_turns < 1:
+            raise ValueError("model.ask needs something to send, and at least one turn")
+        trial = current_trial()
+        sent = [part for part in parts if isinstance(part, str) or not self._blind]
+        text = "\n\n".join(part for part in sent if isinstance(part, str))
+        if self._system:
+            trial.log("system", self._system)
+        trial.log("user", text)
+        sent, transcript = await self._with_transcripts(sent)
+        described = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
+        reply = await self._backend.answer(Question(sent, self._system, described, max_turns, transcript))
+        trial.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
+        if not reply.finished:
+            trial.unfinished = reply.finish
+        return reply
+
+    async def _with_transcripts(self, parts: list[Part]) -> tuple[list[Part], str | None]:
+        """Under --stt a chat model gets each clip as its transcript. An agent gets both."""
+        if self.kind not in ("chat", "agent"):
+            return parts, None
+        sent: list[Part] = []
+        transcripts = []
+        for part in parts:
+            if isinstance(part, Audio) and (transcript := await self._transcript(part)) is not None:
+                transcripts.append(transcript)
+                current_trial().log("transcript", transcript)
+                if self.kind == "chat":
+                    part = f"Transcript of the audio:\n{transcript or '(no speech)'}"
+            sent.append(part)
+        return sent, "\n".join(transcripts) if transcripts else None
+
+    async def _transcript(self, clip: Audio) -> str | None:
+        if self._listener is None:
+            return clip.transcript if self.kind == "agent" else None
+        return clip.transcript if clip.transcript is not None else await self._listener.transcribe(clip)

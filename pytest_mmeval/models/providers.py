@@ -1,0 +1,34 @@
+"""The services that a model spec can name, and their quirks."""
+
+from dataclasses import dataclass
+
+# Any server takes these. Others, such as WebP, are converted unless the provider is known to take them.
+_PLAIN_IMAGES = frozenset({"png", "jpeg"})
+_WEB_IMAGES = _PLAIN_IMAGES | {"webp", "gif"}
+
+CHAT_AUDIO = frozenset({"wav", "mp3"})
+TRANSCRIPTION_AUDIO = CHAT_AUDIO | {"flac", "ogg", "m4a", "webm"}
+
+
+@dataclass(frozen=True)
+class Provider:
+    url: str
+    key_variable: str | None
+    needs_key: bool = True
+    hears_audio: bool = True
+    images: frozenset[str] = _PLAIN_IMAGES
+    # Request fields that go by another name here.
+    renames: tuple[tuple[str, str], ...] = ()
+
+
+PROVIDERS = {
+    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", images=_WEB_IMAGES),
+    "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY", hears_audio=False),
+    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", images=_WEB_IMAGES),
+    "gemini": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+    # It strips audio from a request without a word.
+    "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", hears_audio=False, images=_WEB_IMAGES),
+    "ollama": Provider(
+        "http://localhost:11434/v1", None, needs_key=False, renames=(("max_completion_tokens", "max_tokens"),)
+    ),
+}

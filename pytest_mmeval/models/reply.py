@@ -1,0 +1,65 @@
+"""What goes to a model, and what comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..data.media import Media
+
+if TYPE_CHECKING:
+    from .tools import Tool
+
+Part = str | Media
+
+
+@dataclass(frozen=True)
+class Question:
+    parts: Sequence[Part]
+    system: str | None = None
+    tools: Sequence[Tool] = ()
+    max_turns: int = 1
+    transcript: str | None = None
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def media(self) -> list[Media]:
+        return [part for part in self.parts if isinstance(part, Media)]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """One use of a tool. `ok` is False when the call was refused, and `result` then says why."""
+
+    name: str
+    arguments: Any
+    result: str
+    ok: bool = True
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's answer.
+
+    `finish` is `stop`, or else `refused`, `cut_off` or `out_of_turns`. In those three cases `text` is empty,
+    so that half an answer is never scored as a whole one, and `partial` holds whatever did come.
+    """
+
+    text: str
+    finish: str = "stop"
+    partial: str = ""
+    turns: int = 1
+    tool_calls: tuple[ToolCall, ...] = ()
+    # Where an answer that was made elsewhere came from.
+    source: str | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.finish == "stop"
+
+    def __str__(self) -> str:
+        return self.text

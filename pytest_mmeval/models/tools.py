@@ -1,0 +1,123 @@
+"""Functions that a model may call."""
+
+import functools
+import inspect
+import json
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, get_type_hints
+
+from ..errors import ToolError
+from ..jsonio import dumps
+from ..text import encodable, one_line
+from .functions import call
+from .journal import Answer
+from .reply import ToolCall
+from .trial import current_trial
+
+
+class Tool:
+    """A function, sync or async, described to the model by its name, docstring and type hints.
+
+    `model.ask(tools=[…])` takes plain functions too; use this class to rename one or to give its `source`.
+    Results are journalled and reused like replies, so `source` should name whatever else decides them, such
+    as a URL or a file's digest. A `local` tool costs nothing and still runs under `--offline`.
+
+    A `ToolError` from the function goes back to the model. Any other exception makes the sample an error.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        source: str = "",
+        local: bool = False,
+    ) -> None:
+        self.function, self.source, self.local = function, source, local
+        self.name: str = name or function.__name__
+        self._arguments, self.parameters = _arguments_model(_signature(function))
+        described = {"description": text} if (text := description or inspect.getdoc(function)) else {}
+        self.schema = {
+            "type": "function",
+            "function": {"name": self.name, **described, "parameters": self.parameters},
+        }
+
+    def __repr__(self) -> str:
+        return f"Tool({self.name})"
+
+    def _checked(self, arguments: Any) -> dict[str, Any]:
+        import pydantic
+
+        if not isinstance(arguments, dict):
+            raise ToolError(f"the arguments must be a JSON object, not {one_line(str(arguments), 80)}")
+        try:
+            checked = self._arguments.model_validate(arguments)
+        except pydantic.ValidationError as error:
+            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            raise ToolError(f"invalid arguments: {'; '.join(problems)}") from None
+        return {field.alias: getattr(checked, name) for name, field in self._arguments.model_fields.items()}
+
+
+def _signature(function: Callable[..., Any]) -> tuple[tuple[str, Any, str], ...]:
+    target = function.func if isinstance(function, functools.partial) else function
+    bound = function.keywords if isinstance(function, functools.partial) else {}
+    hints = get_type_hints(target if inspect.isroutine(target) else type(target).__call__, include_extras=True)
+    return tuple(
+        (name, hints.get(name, str), "" if each.default is each.empty else dumps(each.default).decode())
+        for name, each in inspect.signature(function).parameters.items()
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) and name not in bound
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def _arguments_model(signature: tuple[tuple[str, Any, str], ...]) -> tuple[Any, dict[str, Any]]:
+    import pydantic
+
+    # Under aliases, because a parameter may share its name with an attribute of pydantic's.
+    fields: dict[str, Any] = {
+        f"field_{name}": (hint, pydantic.Field(json.loads(default) if default else ..., alias=name))
+        for name, hint, default in signature
+    }
+    model = pydantic.create_model("arguments", __config__=pydantic.ConfigDict(extra="forbid"), **fields)
+    schema = model.model_json_schema()
+    for described in (schema, *schema["properties"].values()):
+        described.pop("title", None)
+    return model, schema
+
+
+async def use_tool(tools: Sequence[Tool], name: Any, arguments: Any) -> ToolCall:
+    """Run one call. The model's own mistakes become the result, so that it can mend them."""
+    try:
+        arguments = _parsed(arguments)
+        tool = next((tool for tool in tools if tool.name == name), None)
+        if tool is None:
+            raise ToolError(f"there is no tool {name!r}, only: {', '.join(tool.name for tool in tools)}")
+        result, ok = await _run(tool, tool._checked(arguments))
+    except ToolError as error:
+        result, ok = f"Error: {error}", False
+    current_trial().log("tool", result, name=str(name), arguments=arguments, refused=not ok)
+    return ToolCall(str(name), arguments, result, ok)
+
+
+def _parsed(arguments: Any) -> Any:
+    try:
+        return json.loads(arguments or "{}") if isinstance(arguments, str | None) else arguments
+    except (ValueError, RecursionError) as error:
+        raise ToolError(f"the arguments are not valid JSON: {error}") from None
+
+
+async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
+    async def perform() -> Answer:
+        start = time.perf_counter()
+        try:
+            returned = await call(tool.function, **arguments)
+            reply = [encodable(returned) if isinstance(returned, str) else dumps(returned).decode(), True]
+        except ToolError as error:
+            reply = [f"Error: {error}", False]
+        return Answer(reply, {}, round(time.perf_counter() - start, 4))
+
+    request = [tool.name, tool.source, arguments]
+    result, ok = (await current_trial().calls.make("tool", request, perform, local=tool.local)).reply
+    return result, ok

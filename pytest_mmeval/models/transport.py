@@ -1,0 +1,76 @@
+"""HTTP, through the `openai` SDK. Importing it is slow, so this module loads at the first real call."""
+
+import asyncio
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import aiohttp
+import openai
+
+from ..redaction import redact
+from ..text import one_line
+from .faults import Peer, Transient, Unreachable, classify
+
+_CONNECT_SECONDS = 10
+
+
+class Transport:
+    def __init__(self, url: str, key: str | None, key_header: str | None, timeout: float) -> None:
+        self._timeout = timeout
+        headers: dict[str, Any] = {}
+        if key_header or not key:
+            headers["Authorization"] = openai.omit
+        if key_header and key:
+            headers[key_header] = key
+        self._headers = headers
+        self._client = openai.AsyncOpenAI(
+            base_url=url,
+            api_key=key or "none",
+            admin_api_key="",
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+            # A redirect could carry a key in a custom header to another host.
+            http_client=openai.DefaultAioHttpClient(follow_redirects=False),
+        )
+
+    def forget_openai_account(self) -> None:
+        """The SDK adds these from the environment, and they are meant for OpenAI alone."""
+        custom = (line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n"))
+        ours = {name.lower() for name in self._headers}
+        for name in ("OpenAI-Organization", "OpenAI-Project", *filter(None, custom)):
+            if name.lower() not in ours:
+                bearer = f"Bearer {self._client.api_key}"
+                self._headers[name] = bearer if name.lower() == "authorization" else openai.omit
+
+    async def post(self, peer: Peer, path: str, payload: Mapping[str, Any]) -> Any:
+        """The reply's JSON. `payload` has `content` (encoded JSON), or `body` and `files` (a form)."""
+        content_type = "application/json" if "content" in payload else "multipart/form-data"
+        options: Any = {"headers": {**self._headers, "Content-Type": content_type}}
+        try:
+            async with asyncio.timeout(self._timeout):
+                raw = await self._client.post(path, cast_to=bytes, options=options, **payload)
+        except openai.APIStatusError as error:
+            raise classify(peer, error.status_code, error.response.text, error.response.headers) from None
+        except TimeoutError:
+            raise Transient(f"{peer.url} gave no reply in {self._timeout:g} s (--request-timeout)") from None
+        except (openai.APIConnectionError, aiohttp.ClientError) as error:
+            raise _connection_fault(peer, error) from None
+        try:
+            return json.loads(raw)
+        except (ValueError, RecursionError):
+            start = one_line(redact((raw or b"").decode(errors="replace")), 120)
+            raise Transient(f"{peer.url} answered with something other than JSON: {start!r}") from None
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _connection_fault(peer: Peer, error: BaseException) -> Transient:
+    while error.__cause__ and not isinstance(error, aiohttp.ClientError):
+        error = error.__cause__
+    reason = one_line(redact(str(error))) or type(error).__name__
+    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        return Unreachable(f"cannot connect to {peer.url}: {reason}")
+    return Transient(f"the connection to {peer.url} was dropped: {reason}")

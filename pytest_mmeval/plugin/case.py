@@ -1,0 +1,87 @@
+"""What the plugin knows about a benchmark's item."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pytest
+
+from ..data.sample import Sample, Variant, variant_of
+from ..definition import DEFAULT, Benchmark
+from . import private
+
+FIXTURES_MODULE = f"{__package__}.fixtures"
+
+
+class Override(NamedTuple):
+    """A `model` or `judge` that is not ours."""
+
+    label: str
+    wraps_ours: bool
+
+
+def benchmark_of(function: object) -> Benchmark | None:
+    declared: Benchmark | None = getattr(function, "__mmeval__", None)
+    return declared
+
+
+def is_ours(definition: pytest.FixtureDef[Any]) -> bool:
+    return definition.func.__module__ == FIXTURES_MODULE
+
+
+def find_override(item: pytest.Function, name: str) -> Override | None:
+    if name not in item.fixturenames:
+        return None
+    definitions = private.fixture_definitions(item).get(name, ())
+    if not definitions or private.is_parameter(definitions[-1]):
+        return Override(f"the {name} parameter", False)
+    if is_ours(definitions[-1]):
+        return None
+    wraps_ours = all(name in each.argnames for each in definitions if not is_ours(each))
+    function = definitions[-1].func
+    return Override(f"fixture {function.__module__}.{function.__name__}", wraps_ours)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    sample: Sample
+    # The sample's mode, and after it the test's other parameters: each value of theirs is a result of its own.
+    mode: str
+
+    @classmethod
+    def of(cls, item: pytest.Item) -> "Case | None":
+        callspec = getattr(item, "callspec", None)
+        sample = callspec and callspec.params.get("sample")
+        if callspec is None or not isinstance(sample, Sample):
+            return None
+        if len(callspec.params) == 1:
+            return cls(sample, sample.mode)
+        others = [
+            f"{name}={value if isinstance(value, str | int | float | None) else _label(item, name, value)}"
+            for name, value in callspec.params.items()
+            if name != "sample"
+        ]
+        return cls(sample, " ".join([sample.mode] * (sample.mode != DEFAULT) + others))
+
+    @property
+    def variant(self) -> Variant:
+        return variant_of(self.sample)
+
+    @property
+    def benchmark(self) -> Benchmark:
+        return self.variant.dataset.benchmark
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """The sample, whatever its mode and repeat."""
+        return self.benchmark.name, self.sample.split, self.sample.id
+
+
+_SEEN = pytest.StashKey[dict[str, list[object]]]()
+
+
+def _label(item: pytest.Item, name: str, value: object) -> str:
+    """An object's place among its parameter's values, which is the same in every process."""
+    seen = item.session.stash.setdefault(_SEEN, {}).setdefault(name, [])
+    if not any(each is value for each in seen):
+        seen.append(value)
+    return str(next(index for index, each in enumerate(seen) if each is value))

@@ -1,0 +1,65 @@
+"""What pytest loads in every run. The rest loads only once there is an option of ours or a benchmark."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from . import options
+
+if TYPE_CHECKING:
+    from .dispatcher import Dispatcher
+    from .roles import Role
+
+_ROLE: pytest.StashKey[Role] = pytest.StashKey()
+_DISPATCHER: pytest.StashKey[Dispatcher] = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_options(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(args: list[str], parser: pytest.Parser) -> Generator[None]:
+    yield
+    options.lengthen_short_names(args, parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    config = session.config
+    if config.pluginmanager.has_plugin("dsession"):
+        from .dispatcher import Dispatcher
+
+        config.stash[_DISPATCHER] = Dispatcher(lambda: _activate(session))
+        config.pluginmanager.register(config.stash[_DISPATCHER], "mmeval-dispatcher")
+    if options.any_given(config) or config.getini("mmeval_suite"):
+        _activate(session)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> None:
+    # Not getattr: a module may hold lazy proxies, which act on any attribute.
+    if type(obj) is type(_activate) and "__mmeval__" in vars(obj):
+        _activate(collector.session)
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtestloop(session: pytest.Session) -> Generator[None, Any, Any]:
+    # Gate reports that came any later would leave the exit code at 0.
+    try:
+        return (yield)
+    finally:
+        if role := session.config.stash.get(_ROLE, None):
+            role.finish()
+
+
+def _activate(session: pytest.Session) -> Any:
+    stash = session.config.stash
+    if _ROLE not in stash:
+        from .roles import choose_role
+
+        stash[_ROLE] = choose_role(session, stash.get(_DISPATCHER, None))
+    return stash[_ROLE]

@@ -1,0 +1,152 @@
+"""The account of a run in progress: every reply and record goes through here to the run folder."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ..models.journal import Entry
+from ..redaction import redact
+from ..results.cost import Meter
+from ..results.early import EarlyStop
+from ..results.folder import RunFolder
+from ..results.judging import judge_run
+from ..results.plan import Plan, PlannedItem
+from ..results.record import Record
+from ..results.regression import Regression
+from ..results.run import Run
+from ..results.verdicts import Settled
+from .execution import FATAL_GRACE
+from .run_options import RunOptions
+
+
+class Ledger:
+    """`stop` ends the run after so many seconds of grace. Replies may arrive on any thread."""
+
+    def __init__(
+        self,
+        run: Run,
+        plan: Plan,
+        options: RunOptions,
+        regression: Regression | None,
+        resumed: list[Entry],
+        stop: Callable[[float], None],
+    ) -> None:
+        self._header, self._plan, self._options = run.header, plan, options
+        self._regression, self._stop = regression, stop
+        self._folder = RunFolder(run)
+        self._journalled = {(entry["key"], entry["sample"]) for entry in resumed}
+        self._meter = Meter(options.prices)
+        self._lock = threading.RLock()
+        self._records: list[Record] = []
+        self._early = EarlyStop(plan, options.gates, regression) if options.stop_early else None
+        self._settled = self._closed = self._write_failed = False
+        self._verdicts: Settled = {}
+        self._start = time.monotonic()
+        self._started = 0
+        self.planned: dict[str, PlannedItem] = {item.nodeid: item for item in plan.items}
+        self.waiting = set(self.planned)
+        self._other_tests = set(plan.other_tests)
+
+    def on_reply(self, entry: Entry, reused: bool) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            self._meter.add(entry, reused)
+            if not reused or (entry["key"], entry["sample"]) not in self._journalled:
+                self._write(self._folder.add_reply, entry)
+            self._check_cost()
+
+    def on_fatal(self, reason: str, grace: float = FATAL_GRACE) -> None:
+        with self._lock:
+            self._header["stopped"] = self._header["stopped"] or redact(reason)
+        self._stop(grace)
+
+    def on_warning(self, text: str) -> None:
+        if text not in self._header["warnings"]:
+            self._header["warnings"].append(text)
+
+    def on_note(self, text: str) -> None:
+        if text not in self._header["notes"]:
+            self._header["notes"].append(text)
+
+    def on_started(self, bodies: int) -> None:
+        self._started += bodies
+
+    def add(self, record: Record) -> None:
+        record.position = self.planned[record.nodeid].position
+        self.waiting.discard(record.nodeid)
+        self._write(self._folder.add_record, record)
+        # On disk now, and of no use to the statistics.
+        record.transcript, record.details, record.tags = [], {}, self.planned[record.nodeid].tags
+        self._records.append(record)
+        if self._early:
+            self._early.add(record)
+
+    def add_crash(self, nodeid: str, message: str) -> None:
+        """The item that a worker was at when it died. Any body that it was running may be the cause."""
+        item = self.planned[nodeid]
+        key = self._plan.results[item.result].key
+        self.add(Record(*key, item.id, item.repeat, "error", tags=item.tags, message=message, nodeid=nodeid))
+        self._header["stopped"] = self._header["stopped"] or message
+        self.waiting.add(nodeid)
+
+    def skip(self, nodeid: str) -> None:
+        if nodeid in self.waiting:
+            self.waiting.remove(nodeid)
+            self._header["skipped"] += 1
+            if self._early:
+                self._early.off = self._early.off or "a sample was skipped, so the size of the full set is unknown"
+
+    def stop_if_settled(self, finished_test: str) -> None:
+        self._other_tests.discard(finished_test)
+        may_stop = self._early and self.waiting and not self._other_tests and not self._header["stopped"]
+        if may_stop and self._early and self._early.is_settled and not self._settled:
+            self._settled, self._verdicts = True, self._early.verdicts()
+            self._stop(0)
+
+    def close(self) -> Run:
+        """Judge the gates and finish the folder."""
+        with self._lock:
+            self._closed = True
+        header, early = self._header, self._settled and bool(self.waiting)
+        if self._early and self._early.off and not self._settled:
+            self.on_note(f"--stop-early is off: {self._early.off}.")
+        if early:
+            header["settled_early"] = {"saved": len(self.planned) - self._started}
+        if not self.waiting and not self._write_failed:
+            header["stopped"] = None
+        header["complete"] = (early or not self.waiting) and not header["stopped"]
+        header["seconds"] = round(time.monotonic() - self._start, 3)
+        header["usage"], header["cost"] = self._meter.totals, self._meter.to_json()
+        run = Run(self._folder.path, header, self._plan.results, self._records)
+        self._judge(run, early)
+        self._write(self._folder.finish, run)
+        if self._write_failed:
+            header["complete"] = False
+            self._judge(run, early)
+        return run
+
+    def _judge(self, run: Run, early: bool) -> None:
+        if not self._options.shard:
+            settled = self._verdicts if early else None
+            run.header["gates"] = judge_run(run, self._options.gates, self._regression, settled)
+
+    def _check_cost(self) -> None:
+        most = self._options.max_cost
+        if most is None or self._header["stopped"]:
+            return
+        if "model" in self._meter.uncounted:
+            self.on_fatal(
+                "--max-cost cannot be kept to: the model reports no token counts.",
+                self._options.request_timeout,
+            )
+        elif self._meter.spent >= most and self._meter.spent:
+            self.on_fatal(f"--max-cost={most:g} is reached.", self._options.request_timeout)
+
+    def _write(self, write: Callable[[Any], None], content: Any) -> None:
+        try:
+            write(content)
+        except OSError as error:
+            self._write_failed = True
+            self.on_fatal(f"cannot write to {self._folder.path}: {error.strerror}. Make room, then resume.", 0)

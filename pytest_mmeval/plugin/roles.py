@@ -1,0 +1,202 @@
+"""Who does what. One process collects, executes and records; under xdist the controller alone records."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import orjson
+import pytest
+
+from .. import redaction
+from ..errors import SetupError
+from ..jsonio import dumps
+from ..models.journal import Entry
+from ..results.plan import Plan
+from ..text import printable
+from . import fixtures, private
+from .collection import Collector
+from .dispatcher import CHANNEL
+from .execution import Executor
+from .progress import DownloadProgress
+from .recording import Recorder
+from .run_options import RunOptions, read_options
+from .suites import BundledSuites
+
+if TYPE_CHECKING:
+    from .dispatcher import Dispatcher
+
+
+@contextlib.contextmanager
+def as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except SetupError as error:
+        raise pytest.UsageError(printable(redaction.redact(str(error)))) from None
+
+
+def choose_role(session: pytest.Session, dispatcher: Dispatcher | None) -> Role:
+    redaction.hide_environment_keys()
+    with as_usage_error():
+        options = read_options(session.config)
+        if dispatcher:
+            return Controller(session, options, dispatcher)
+        return (Worker if hasattr(session.config, "workerinput") else Alone)(session, options)
+
+
+class _Running:
+    """The part of a process that collects and executes."""
+
+    def __init__(self, session: pytest.Session, options: RunOptions) -> None:
+        self._session, self._options = session, options
+        self._executor = session.config.stash[fixtures.EXECUTOR] = Executor(session, options, self.tell)
+        self._collector = Collector(session.config, options, self._executor.roster, self.show_download)
+        plugins = {
+            "role": self,
+            "suites": BundledSuites(session.config, options),
+            "collector": self._collector,
+        }
+        for name, plugin in {**plugins, "executor": self._executor, "fixtures": fixtures}.items():
+            session.config.pluginmanager.register(plugin, f"mmeval-{name}")
+
+    def tell(self, event: str, *details: Any) -> None:
+        """Pass an event to the recorder. Any thread may."""
+        raise NotImplementedError
+
+    def show_download(self, line: str, is_last: bool) -> None:
+        raise NotImplementedError
+
+    def announce(self, plan: Plan) -> None:
+        raise NotImplementedError
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        with as_usage_error():
+            if plan := self._collector.make_plan(session):
+                self._executor.cases = self._collector.cases
+                self.announce(plan)
+
+    def finish(self) -> None:
+        self._executor.close()
+
+
+class Alone(_Running):
+    def __init__(self, session: pytest.Session, options: RunOptions) -> None:
+        self._show = DownloadProgress(session.config)
+        self._recorder = Recorder(session, options, lambda grace: self._executor.stop(grace))
+        super().__init__(session, options)
+        session.config.pluginmanager.register(self._recorder, "mmeval-recorder")
+
+    def tell(self, event: str, *details: Any) -> None:
+        self._recorder.receive(event, *details)
+
+    def show_download(self, line: str, is_last: bool) -> None:
+        self._show(line, is_last)
+
+    def announce(self, plan: Plan) -> None:
+        if self._recorder.begin(plan):
+            self._executor.begin(self._options.concurrency, True, *self._recorder.earlier_replies)
+
+    def finish(self) -> None:
+        try:
+            super().finish()
+        finally:
+            self._recorder.finish()
+
+
+class Worker(_Running):
+    def __init__(self, session: pytest.Session, options: RunOptions) -> None:
+        self._channel = vars(session.config)["workerinput"][CHANNEL]
+        super().__init__(session, options)
+        # If the controller dies, its workers must not go on paying for calls.
+        self._channel.setcallback(self._receive, endmarker=("stop", b"[0]"))
+
+    def tell(self, event: str, *details: Any) -> None:
+        self._send(event, dumps(details))
+
+    def show_download(self, line: str, is_last: bool) -> None:
+        self._send("download", line, is_last)
+
+    def announce(self, plan: Plan) -> None:
+        # Under work stealing, a queued item may yet go to another worker.
+        if self._options.distribution != "worksteal":
+            self._executor.queued = private.worker_queue(self._session.config)
+        self._send("plan", dumps(plan))
+
+    def _send(self, *message: Any) -> None:
+        try:
+            self._channel.send(message)
+        except OSError:
+            self._executor.stop(0)
+
+    def _receive(self, message: tuple[str, bytes]) -> None:
+        handlers: Any = {
+            "begin": self._executor.begin,
+            "stop": self._executor.stop,
+            "know": self._executor.know,
+        }
+        handlers[message[0]](*orjson.loads(message[1]))
+
+
+class Controller:
+    def __init__(self, session: pytest.Session, options: RunOptions, dispatcher: Dispatcher) -> None:
+        self._options, self._dispatcher = options, dispatcher
+        self._recorder = Recorder(session, options, self._stop)
+        self._recording: bool | None = None
+        self._replies: dict[Any, list[Entry]] = {}
+        self._orphaned: list[Entry] = []
+        self._stop_grace: float | None = None
+        dispatcher.controller = self
+        session.config.pluginmanager.register(self._recorder, "mmeval-recorder")
+
+    def welcome(self, node: Any, plan: bytes) -> None:
+        """A worker has collected. The first one's plan is the run's; xdist checks that the others agree."""
+        with as_usage_error():
+            if self._recording is None:
+                first = Plan.from_json(orjson.loads(plan))
+                self._check_distribution(first)
+                self._recording = self._recorder.begin(first)
+        if not self._recording:
+            return
+        slot, workers = self._dispatcher.slots.index(node), len(self._dispatcher.slots)
+        share = self._options.concurrency // workers + (slot < self._options.concurrency % workers)
+        if scheduler := self._dispatcher.scheduler:
+            scheduler.shares[node] = share
+        resumed, reused = self._recorder.earlier_replies
+        self._dispatcher.send(node, ("begin", dumps([share, slot == 0, resumed + self._orphaned, reused])))
+        if self._stop_grace is not None:
+            self._stop(self._stop_grace)
+
+    def receive(self, node: Any, event: str, encoded: bytes) -> None:
+        details = orjson.loads(encoded)
+        if event == "reply":
+            self._replies.setdefault(node, []).append(details[0])
+        self._recorder.receive(event, *details)
+
+    def lost(self, node: Any) -> None:
+        """Whoever inherits a crashed worker's items also gets the replies that it had paid for."""
+        replies = self._replies.pop(node, [])
+        self._orphaned += replies
+        self._dispatcher.broadcast(("know", dumps([replies])))
+
+    def finish(self) -> None:
+        self._stop(0)
+        self._recorder.finish()
+
+    def _stop(self, grace: float) -> None:
+        self._stop_grace = grace
+        if scheduler := self._dispatcher.scheduler:
+            scheduler.stopped = bool(self._recording)
+        if self._recording:
+            self._dispatcher.broadcast(("stop", dumps([grace])))
+
+    def _check_distribution(self, plan: Plan) -> None:
+        workers, mode = len(self._dispatcher.slots), self._options.distribution
+        if plan.items and mode == "each":
+            raise SetupError("--dist=each would ask every sample once for each worker. Use --repeats for that.")
+        if plan.items and self._dispatcher.scheduler is None and self._options.concurrency < workers:
+            raise SetupError(f"--dist={mode} needs --concurrency of at least {workers}, one for each worker")
+
+
+Role = Alone | Worker | Controller

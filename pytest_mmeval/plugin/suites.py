@@ -1,0 +1,69 @@
+"""`--suite`: collects the bundled suites, wherever they are installed."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from ..errors import SetupError
+from ..text import known
+from . import private
+from .run_options import RunOptions
+
+_PACKAGE = "pytest_mmeval_suites"
+
+
+def suites_folder() -> Path:
+    """Inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / "suites" if (package / "suites").is_dir() else package.parent / "suites"
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in suites_folder().glob("*/test_*.py"))
+
+
+def import_suite(name: str) -> ModuleType:
+    if _PACKAGE not in sys.modules:
+        spec = importlib.util.spec_from_file_location(_PACKAGE, suites_folder() / "__init__.py")
+        assert spec
+        sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
+    return importlib.import_module(f"{_PACKAGE}.{name}.test_{name}")
+
+
+class BundledModule(pytest.Module):
+    """A suite's file, as if it stood in the project: its ids are the same anywhere, and conftest.py applies."""
+
+    def _getobj(self) -> ModuleType:
+        return import_suite(self.path.parent.name)
+
+
+class BundledSuites:
+    def __init__(self, config: pytest.Config, options: RunOptions) -> None:
+        self._names = options.suites
+        for name in self._names:
+            if name not in bundled_names():
+                raise SetupError(f"--suite: there is no bundled suite {name!r}. {known(name, bundled_names())}")
+        if config.getoption("mmeval_suite") and config.args_source is not pytest.Config.ArgsSource.ARGS:
+            config.args = []
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            files = (f"suites/{name}/test_{name}.py" for name in self._names)
+            root = collector.config.rootpath
+            report.result += [
+                BundledModule.from_parent(collector, path=root / file, nodeid=private.node_id(file)) for file in files
+            ]
+        return report
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """In a checkout, a suite is not to be collected twice."""
+        return (collection_path.name in self._names and collection_path.parent == suites_folder()) or None

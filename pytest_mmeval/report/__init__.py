@@ -1,0 +1,1 @@
+"""Text, Markdown, JUnit and HTML, all made from a run."""

@@ -1,0 +1,52 @@
+"""JUnit XML from a run folder, laid out as pytest's own, for runs that `mmeval merge` joined."""
+
+from xml.etree import ElementTree
+
+from ..results.record import Record
+from ..results.run import Run
+from ..text import printable
+
+GATE_NODE = "mmeval::gate[{}]"
+
+
+def properties(record: Record) -> list[tuple[str, object]]:
+    """What a sample's test case carries."""
+    named = ("suite", "split", "mode", "id", "outcome")
+    return [(f"mmeval.{name}", getattr(record, name)) for name in named] + list(record.scores.items())
+
+
+def junit(run: Run) -> bytes:
+    suite = ElementTree.Element("testsuite", name="pytest")
+    tags = {
+        "missed": "failure" if run.header["strict_samples"] else "skipped",
+        "failed": "failure",
+        "error": "error",
+    }
+    for record in run.records:
+        case = _case(suite, record.nodeid, record.timing.get("total", 0))
+        listed = ElementTree.SubElement(case, "properties")
+        for name, value in properties(record):
+            ElementTree.SubElement(listed, "property", name=printable(name), value=printable(str(value)))
+        _mark(case, tags.get(record.outcome), record.message or "")
+    for gate in run.gates:
+        case = _case(suite, GATE_NODE.format(gate["name"]), 0)
+        _mark(case, {True: None, False: "failure", None: "skipped"}[gate["passed"]], gate["message"])
+    for name, tag in (("errors", "error"), ("failures", "failure"), ("skipped", "skipped")):
+        suite.set(name, str(len(suite.findall(f"testcase/{tag}"))))
+    suite.attrib |= {"tests": str(len(suite)), "time": f"{run.header['seconds']:.3f}"}
+    root = ElementTree.Element("testsuites", name="pytest tests")
+    root.append(suite)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _case(suite: ElementTree.Element, nodeid: str, seconds: float) -> ElementTree.Element:
+    address, bracket, parameters = printable(nodeid).partition("[")
+    path, *names = address.split("::")
+    classname = ".".join([path.removesuffix(".py").replace("/", "."), *names[:-1]])
+    name = "".join([*names[-1:], bracket, parameters])
+    return ElementTree.SubElement(suite, "testcase", classname=classname, name=name, time=f"{seconds:.3f}")
+
+
+def _mark(case: ElementTree.Element, tag: str | None, message: str) -> None:
+    if tag:
+        ElementTree.SubElement(case, tag, message=printable(message)).text = printable(message)

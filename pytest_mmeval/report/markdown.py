@@ -1,0 +1,61 @@
+"""A run's summary as Markdown, for a CI job's page."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from ..redaction import redact
+from ..results.run import Run
+from ..text import printable
+from . import summary
+
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+
+
+def plain(text: str) -> str:
+    """Text on one line that Markdown and HTML both leave alone."""
+    escaped = re.sub(r"[\\`*\[\]|~$#]|(?<!\w)_|_(?!\w)|(?<=\w):(?=//)", r"\\\g<0>", " ".join(printable(text).split()))
+    return re.sub("[&<>]", lambda match: _ENTITIES[match[0]], escaped)
+
+
+def append_step_summary(run: Run) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(markdown(run))
+
+
+def markdown(run: Run) -> str:
+    return redact("\n\n".join(_blocks(run))) + "\n\n"
+
+
+def _table(header: list[str], align: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, align, *rows))
+
+
+def _blocks(run: Run) -> Iterator[str]:
+    yield f"## mmeval: {plain(run.label)}"
+    alerts = (*summary.state_lines(run), *summary.error_lines(run), *summary.warnings(run))
+    yield from (f"> {plain(line)}" for line in alerts)
+    if run.gates:
+        rows = [
+            [
+                f"**{summary.verdict_word(gate)}**",
+                plain(gate["name"]),
+                "<br>".join(map(plain, gate["message"].splitlines())),
+            ]
+            for gate in run.gates
+        ]
+        yield _table(["Verdict", "Gate", "Finding"], ["---"] * 3, rows)
+    yield from map(plain, filter(None, [summary.no_gate_line(run)]))
+    for part, result in zip(run.parts, run.results, strict=True):
+        yield f"### {plain(part.plan.title)}"
+        yield plain(summary.setup_line(run, part))
+        yield from (f"> {plain(line)}" for line in summary.caveats(run, part))
+        if rows := [list(map(plain, figure)) for figure in summary.figures(part, result)]:
+            yield _table(
+                ["Metric", "Slice", "Mean", "95% interval", "n", ""],
+                ["---", "---", *["--:"] * 3, "---"],
+                rows,
+            )
+        yield plain(summary.tally(part, result))
+    yield from map(plain, (*summary.gain_lines(run), *summary.usage_lines(run)))

@@ -1,0 +1,189 @@
+"""What a summary says about a run, in sentences that the terminal, Markdown and HTML share."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..results.aggregate import Result
+from ..results.judging import has_too_many_errors
+from ..results.metric import Metric
+from ..results.run import Run
+from ..text import count, listing, one_line
+
+_MOST_SLICES = 12
+_MOST_WARNINGS = 12
+_MOST_ERROR_KINDS = 3
+
+
+class Figure(NamedTuple):
+    """A row of a result's table. `slice` is empty for the metric as a whole."""
+
+    metric: str
+    slice: str
+    mean: str
+    interval: str
+    n: str
+    note: str
+
+
+def short_path(path: str | Path) -> str:
+    path = Path(path)
+    return os.path.relpath(path) if path.is_absolute() and path.is_relative_to(Path.cwd()) else str(path)
+
+
+def interval_text(metric: Metric, figure: Mapping[str, Any], *, signed: bool = False) -> str:
+    if figure["low"] is None:
+        return "–"
+    return " to ".join(metric.show(figure[end], signed=signed).removesuffix(" points") for end in ("low", "high"))
+
+
+def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
+    """Every metric by category. Without categories, the headline alone is sliced, by the first tag."""
+    tag = "category" if part.plan.categories else next(iter(result["slices"]), "")
+    slices = result["slices"].get(tag, {})
+    floor = part.plan.floor
+    floored = set(slices) & set(floor) if isinstance(floor, list) else set()
+    for name in sorted(result["metrics"], key=lambda name: name != part.headline):
+        metric, leads = part.metrics[name], name == part.headline
+        rows = {"": result["metrics"][name]}
+        if (leads or part.plan.categories) and len(slices) <= _MOST_SLICES:
+            rows |= {value: metrics[name] for value, metrics in slices.items() if name in metrics}
+        for value, figure in rows.items():
+            is_floor = leads and (floor is True or value in floored)
+            note = "a floor" if is_floor else "in part a floor" if leads and floored and not value else ""
+            yield Figure(
+                name,
+                value,
+                metric.show(figure["mean"]),
+                interval_text(metric, figure),
+                f"{figure['n']:,}",
+                note,
+            )
+
+
+def setup_line(run: Run, part: Result) -> str:
+    header, plan = run.header, part.plan
+    data = "the bundled sample" if plan.data_is_sample else short_path(plan.data)
+    pieces = {"model": run.model, "stt": header.get("stt"), "judge": plan.judge, "data": data}
+    return " · ".join(f"{name} {value}" for name, value in pieces.items() if value)
+
+
+def tally(part: Result, result: Mapping[str, Any]) -> str:
+    outcomes, misses = result["outcomes"], result["misses"]
+    kinds = {"wrong": misses.get("wrong", 0), "unreadable": misses.get("unreadable", 0), **misses}
+    why = ", ".join(f"{number:,} {kind.replace('_', ' ')}" for kind, number in kinds.items())
+    pieces = [
+        f"{outcomes['passed']:,} passed",
+        f"{outcomes['missed']:,} missed" + (f" ({why})" if misses else ""),
+    ]
+    pieces += [f"{outcomes[name]:,} {name}" for name in ("failed", "ungraded") if outcomes[name]]
+    samples = count(result["samples"], "sample")
+    if result["samples"] < part.plan.data_size:
+        samples = f"{result['samples']:,} of {count(part.plan.data_size, 'sample')}"
+    if len(part.records) > result["samples"]:
+        samples += f", {count(len(part.records), 'item')} with repeats"
+    latency = result["usage"].get("latency")
+    speed = f" · {latency['mean']:.2f} s a reply" if latency else ""
+    return f"{samples}: {', '.join([*pieces, count(result['errors'], 'error')])}{speed}"
+
+
+def caveats(run: Run, part: Result) -> Iterator[str]:
+    """What a reader must know before quoting this result."""
+    plan = part.plan
+    if plan.data_is_sample:
+        yield f"This is the bundled sample, not the {plan.suite} benchmark. For real scores, pass --data."
+    if run.header.get("model_kind") == "oracle":
+        yield "The oracle is a self-check of the parser and scorer. No model was asked."
+    if run.header.get("blind"):
+        yield "--blind: the model was given no media. This is a control for what can be guessed."
+    floored = (
+        [name for name in plan.floor if any(r.has_tags({"category": name}) for r in part.records)]
+        if isinstance(plan.floor, list)
+        else []
+    )
+    if plan.floor is True or floored:
+        scores = f"The {' and '.join(floored)} scores" if floored else "These scores"
+        yield f"{scores} are a floor: the model read a transcript, and did not hear the audio."
+    if errors := sum(record.outcome == "error" for record in part.records):
+        yield f"The means leave out {count(errors, 'error')}."
+
+
+def warnings(run: Run) -> Iterator[str]:
+    yield from run.header["warnings"]
+    found = list(dict.fromkeys(warning for record in run.records for warning in record.warnings))
+    yield from found[:_MOST_WARNINGS]
+    if len(found) > _MOST_WARNINGS:
+        yield f"{len(found) - _MOST_WARNINGS:,} more warnings are in samples.jsonl."
+
+
+def error_lines(run: Run) -> Iterator[str]:
+    failed = [record for record in run.records if record.outcome == "error"]
+    if not failed:
+        return
+    allowed = run.header["max_errors"]
+    if has_too_many_errors(run):
+        yield f"{count(len(failed), 'error')}, over --max-errors={allowed}: the run fails."
+    else:
+        yield f"{count(len(failed), 'error')}, within --max-errors={allowed}. Gates count them at the worst value."
+    for message, times in Counter(one_line(r.message or "", 300) for r in failed).most_common(_MOST_ERROR_KINDS):
+        yield f"  {times:,} × {message}"
+    yield f"  in: {listing(dict.fromkeys(record.id for record in failed), 8)}"
+
+
+def gain_lines(run: Run) -> Iterator[str]:
+    for gain in run.mode_gains():
+        key = gain["suite"], gain["split"], gain["mode"]
+        metric = next(part for part in run.parts if part.plan.key == key).metrics[gain["metric"]]
+        difference = gain["difference"]
+        yield (
+            f"{gain['suite']} {gain['mode']} against {gain['against']}: paired gain in {gain['metric']} "
+            f"{metric.show(difference['mean'], signed=True)} (95% interval "
+            f"{interval_text(metric, difference, signed=True)}) on {count(difference['n'], 'sample')}; "
+            f"it fixed {gain['fixed']:,} and broke {gain['broke']:,}"
+        )
+
+
+def usage_lines(run: Run) -> Iterator[str]:
+    for role, used in run.header["usage"].items():
+        reused = f" ({used['reused']:,} reused)" if used.get("reused") else ""
+        tokens = (
+            f", {used['input_tokens']:,} tokens in, {used.get('output_tokens', 0):,} out"
+            if "input_tokens" in used
+            else ""
+        )
+        yield f"{role}: {count(used['calls'], 'call')}{reused}{tokens}"
+    if cost := run.header.get("cost"):
+        spent = f", of which ${cost['spent']:,.4f} in this run" if cost["spent"] != cost["total"] else ""
+        left_out = f" (without {', '.join(cost['left_out'])}: no price or no token counts)" if cost["left_out"] else ""
+        yield f"cost: ${cost['total']:,.4f}{spent}{left_out}"
+
+
+def state_lines(run: Run) -> Iterator[str]:
+    """How far the run got, if not simply to its end."""
+    header = run.header
+    planned = sum(part.plan.items for part in run.parts)
+    if early := header.get("settled_early"):
+        yield (
+            f"Stopped early: every gate was settled after {len(run.records):,} of {count(planned, 'item')}, "
+            f"which saved {count(early['saved'], 'call')}. The means are partial."
+        )
+    if not run.complete:
+        yield f"INCOMPLETE: {len(run.records):,} of {count(planned, 'item')} ran. The means are partial."
+        if header.get("stopped"):
+            yield from header["stopped"].splitlines()
+    if header.get("skipped"):
+        yield f"Skipped, and not in the means: {count(header['skipped'], 'item')}."
+
+
+def no_gate_line(run: Run) -> str | None:
+    if run.gates:
+        return None
+    if shard := run.header.get("shard"):
+        return f"This is shard {shard['index']}/{shard['count']}. No gate is judged until `mmeval merge` joins them."
+    return "No gate is set, so no score can fail this run. Add one with --gate or --against."
+
+
+def verdict_word(gate: Mapping[str, Any]) -> str:
+    return {True: "PASSED", False: "FAILED", None: "SKIPPED"}[gate["passed"]]

@@ -1,0 +1,73 @@
+"""Writes a run folder. At any moment it can be read, and says whether it is complete."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..errors import SetupError
+from ..jsonio import LineWriter, dumps, write_whole
+from ..redaction import without_keys
+from ..text import file_name
+from .record import Record
+from .run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
+
+
+class RunFolder:
+    """Opening it keeps the journal and starts the records afresh."""
+
+    def __init__(self, run: Run) -> None:
+        self.path = run.folder
+        self._writing = threading.Lock()
+        self._open = contextlib.ExitStack()
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._open.enter_context(FileLock(self.path / ".lock", timeout=0, thread_local=False))
+            self._write_header(run)
+            self._journal = self._writer(JOURNAL_FILE, keep=True)
+            self._samples = self._writer(SAMPLES_FILE, keep=False)
+        except Timeout:
+            raise SetupError(f"another process is writing the run in {self.path}") from None
+        except OSError as error:
+            self._open.close()
+            raise SetupError(f"cannot write the run folder {self.path}: {error.strerror}") from None
+
+    def add_reply(self, entry: dict[str, Any]) -> None:
+        with self._writing:
+            self._journal.write(without_keys(dumps(entry)))
+
+    def add_record(self, record: Record) -> None:
+        """The record's `files` arrive as text, and are left as paths within the folder."""
+        for name, text in record.files.items():
+            stem = file_name(record.id) + (f"-{record.repeat}" if record.repeat else "")
+            relative = Path("files", "-".join(map(file_name, record.result_key)), f"{stem}-{Path(name).name}")
+            write_whole(self.path / relative, text.encode())
+            record.files[name] = relative.as_posix()
+        self._samples.write(dumps(record))
+
+    def finish(self, run: Run) -> None:
+        with self._open:
+            exports = dict(_exports(run))
+            for name, rows in exports.items():
+                write_whole(self.path / name, dumps(rows, indent=True) + b"\n")
+            run.header["exports"] = {name: len(rows) for name, rows in exports.items()}
+            self._write_header(run)
+
+    def _writer(self, name: str, *, keep: bool) -> LineWriter:
+        return self._open.enter_context(contextlib.closing(LineWriter(self.path / name, keep=keep)))
+
+    def _write_header(self, run: Run) -> None:
+        header = {**run.header, "results": run.results, "mode_gains": run.mode_gains()}
+        write_whole(self.path / RUN_FILE, without_keys(dumps(header, indent=True)) + b"\n")
+
+
+def _exports(run: Run) -> Iterator[tuple[str, list[Any]]]:
+    """An error has no row, which an outside scorer would mark wrong; of repeats, the first answer stands."""
+    files: dict[str, dict[tuple[Any, ...], Any]] = {}
+    for record in run.records:
+        for name, row in record.exports.items() if record.outcome != "error" else ():
+            files.setdefault(Path(name).name, {}).setdefault((record.result_key, record.id), row)
+    return ((name, list(rows.values())) for name, rows in files.items())

@@ -1,0 +1,111 @@
+"""Joins the shards of one run."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import SetupError
+from ..jsonio import read_lines
+from ..text import listing
+from .folder import RunFolder
+from .plan import ResultPlan
+from .run import JOURNAL_FILE, Run
+
+_SAME_IN_RUN = (
+    "model",
+    "stt",
+    "params",
+    "judge_params",
+    "system",
+    "blind",
+    "seed",
+    "repeats",
+    "limit",
+    "version",
+)
+_SAME_IN_RESULT = ("judge", "comparable_settings", "prompt_digest", "data_size", "data_commit")
+
+
+def check_shards(shards: Sequence[Run]) -> list[Run]:
+    """The shards in order. Raises SetupError unless they are exactly the parts of one run."""
+    for shard in shards:
+        if not shard.header.get("shard"):
+            raise SetupError(f"{shard.folder} is not a shard: it was run without --shard")
+        if not shard.complete:
+            raise SetupError(f"the shard in {shard.folder} is incomplete. Finish it with --resume.")
+    first = shards[0]
+    for shard in shards[1:]:
+        ours, theirs = _identity(first), _identity(shard)
+        if name := next((name for name in ours | theirs if ours.get(name) != theirs.get(name)), None):
+            raise SetupError(
+                f"mismatched shards: {name} is {ours.get(name)!r} in {first.folder}, "
+                f"and {theirs.get(name)!r} in {shard.folder}"
+            )
+    total = first.header["shard"]["count"]
+    present = Counter(shard.header["shard"]["index"] for shard in shards)
+    if repeated := [index for index, times in present.items() if times > 1]:
+        raise SetupError(f"repeated shards: {listing(f'{index}/{total}' for index in repeated)}")
+    if missing := [index for index in range(1, total + 1) if index not in present]:
+        raise SetupError(f"missing shards: {listing(f'{index}/{total}' for index in missing)}")
+    return sorted(shards, key=lambda shard: shard.header["shard"]["index"])
+
+
+def _identity(shard: Run) -> dict[str, Any]:
+    return {
+        "the number of shards": shard.header["shard"]["count"],
+        **{name: shard.header.get(name) for name in _SAME_IN_RUN},
+        **{f"{p.plan.title} {name}": getattr(p.plan, name) for p in shard.parts for name in _SAME_IN_RESULT},
+        "the digest of the data and its selection": shard.header["shard"]["selection"],
+    }
+
+
+def join(shards: Sequence[Run], folder: Path, header: dict[str, Any]) -> tuple[Run, RunFolder]:
+    """Copy checked shards into a new run folder, which stays incomplete until it is finished."""
+    plans = [
+        dataclasses.replace(
+            part.plan,
+            items=sum(each.items for each in _plans_like(part.plan, shards)),
+            data_chosen=all(each.data_chosen for each in _plans_like(part.plan, shards)),
+        )
+        for part in shards[0].parts
+    ]
+    header = {**shards[0].header, **_totals(shards), "shard": None, "complete": False, **header}
+    writer = RunFolder(Run(folder, header, plans, []))
+    for shard in shards:
+        for entry in read_lines(shard.folder / JOURNAL_FILE):
+            writer.add_reply(entry)
+        for record in shard.records:
+            record.files = {name: _attached(shard.folder, path) for name, path in record.files.items()}
+            writer.add_record(record)
+    records = [record for shard in shards for record in shard.records]
+    return Run(folder, {**header, "complete": True}, plans, records), writer
+
+
+def _plans_like(plan: ResultPlan, shards: Sequence[Run]) -> list[ResultPlan]:
+    return [part.plan for shard in shards for part in shard.parts if part.plan.key == plan.key]
+
+
+def _attached(folder: Path, relative: str) -> str:
+    path = (folder / relative).resolve()
+    if not path.is_relative_to(folder.resolve()) or not path.is_file():
+        raise SetupError(f"the shard in {folder} lacks its file {relative}")
+    return path.read_text("utf-8")
+
+
+def _totals(shards: Sequence[Run]) -> dict[str, Any]:
+    headers = [shard.header for shard in shards]
+    usage: dict[str, Counter[str]] = {}
+    for header in headers:
+        for role, counts in header["usage"].items():
+            usage.setdefault(role, Counter()).update(counts)
+    costs = [header["cost"] for header in headers]
+    return {
+        "usage": usage,
+        "cost": {**costs[0], **{k: sum(c[k] for c in costs) for k in ("total", "spent")}} if all(costs) else None,
+        "skipped": sum(header["skipped"] for header in headers),
+        "seconds": max(header["seconds"] for header in headers),
+        "warnings": list(dict.fromkeys(warning for header in headers for warning in header["warnings"])),
+        "merged_from": [str(shard.folder) for shard in shards],
+    }

@@ -1,0 +1,42 @@
+"""What a benchmark declares about a metric."""
+
+from dataclasses import KW_ONLY, dataclass
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric's range, None meaning unbounded, and which way is better.
+
+    A `share` prints as a percentage; by default, that is any metric that runs from 0 to 1. `chance_of` names
+    the metric of which this one is the chance level or floor, for the report to mark.
+    """
+
+    low: float | None = 0
+    high: float | None = 1
+    _: KW_ONLY
+    higher_is_better: bool = True
+    share: bool | None = None
+    chance_of: str | None = None
+    help: str = ""
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return None if self.low is None or self.high is None else (self.low, self.high)
+
+    @property
+    def is_share(self) -> bool:
+        return self.bounds == (0, 1) if self.share is None else self.share
+
+    def show(self, value: float | None, *, signed: bool = False) -> str:
+        if value is None:
+            return "–"
+        sign = "+" if signed else ""
+        if self.is_share:
+            return f"{100 * value:{sign}.1f}" + (" points" if signed else "%")
+        return f"{value:{sign},.{3 if abs(value) < 10 else 2 if abs(value) < 1000 else 0}f}"
+
+
+UNBOUNDED = Metric(None, None)
+_COST = Metric(0, None, higher_is_better=False)
+# Measured for every benchmark. A benchmark's own `latency` comes first, and ours is then `reply_latency`.
+USAGE_METRICS = dict.fromkeys(("latency", "reply_latency", "tokens", "input_tokens", "output_tokens"), _COST)

@@ -1,0 +1,92 @@
+"""What a run sets out to do. Whoever collects makes it; the controller records and judges by it."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .metric import Metric
+from .record import ResultKey
+
+
+@dataclass
+class ResultPlan:
+    """One suite, split and mode."""
+
+    suite: str
+    split: str
+    mode: str
+    split_aliases: list[str] = field(default_factory=list)
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    headline: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    # Each tag's values in the whole split.
+    tags: dict[str, list[str]] = field(default_factory=dict)
+    # The tags of the samples that -m, -k or the like left out.
+    left_out: list[dict[str, Any]] = field(default_factory=list)
+    data: str = ""
+    data_commit: str | None = None
+    data_size: int = 0
+    data_is_sample: bool = False
+    # Whether --data said so, or it came by default.
+    data_chosen: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
+    scoring_settings: dict[str, Any] = field(default_factory=dict)
+    # All the settings, with a file as its digest.
+    comparable_settings: dict[str, Any] = field(default_factory=dict)
+    prompt_digest: str | None = None
+    judge: str | None = None
+    # What a transcript cannot carry, under --stt: True for all of it, or the categories.
+    floor: bool | list[str] = False
+    items: int = 0
+    # The pytest arguments that run this result again; `--sample=ID` narrows them to one sample.
+    command: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "ResultPlan":
+        known = {each.name: data[each.name] for each in dataclasses.fields(cls) if each.name in data}
+        return cls(**{**known, "metrics": {name: Metric(**each) for name, each in data["metrics"].items()}})
+
+    @property
+    def key(self) -> ResultKey:
+        return self.suite, self.split, self.mode
+
+    @property
+    def title(self) -> str:
+        return " ".join([self.suite, *(part for part in (self.split, self.mode) if part != "default")])
+
+
+class PlannedItem(NamedTuple):
+    nodeid: str
+    result: int
+    id: str
+    repeat: int
+    tags: dict[str, Any]
+    # Its place in the seeded random order.
+    rank: int
+    # Its place in the run, counting the items of other shards.
+    position: int
+
+
+@dataclass
+class Plan:
+    model: str = ""
+    model_kind: str = ""
+    results: list[ResultPlan] = field(default_factory=list)
+    items: list[PlannedItem] = field(default_factory=list)
+    other_tests: list[str] = field(default_factory=list)
+    # For each benchmark that has a model, selected or not: its metrics, splits, modes and tags.
+    suites: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Benchmarks that were skipped for want of a model.
+    idle: list[str] = field(default_factory=list)
+    # Whether --lf narrowed the run.
+    rerun: bool = False
+    # Of all that was selected before sharding, so that shards can be told to belong together.
+    selection_digest: str = ""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Plan":
+        results = [ResultPlan.from_json(each) for each in data["results"]]
+        return cls(**{**data, "results": results, "items": [PlannedItem(*each) for each in data["items"]]})

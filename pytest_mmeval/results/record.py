@@ -1,0 +1,95 @@
+"""One item's line in `samples.jsonl`."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..text import one_line
+from .metric import USAGE_METRICS
+
+OUTCOMES = ("passed", "missed", "failed", "error", "ungraded")
+
+ResultKey = tuple[str, str, str]
+
+
+@dataclass(slots=True)
+class Record:
+    suite: str
+    split: str
+    mode: str
+    id: str
+    repeat: int
+    outcome: str
+    scores: dict[str, float] = field(default_factory=dict)
+    answer: Any = None
+    expected: Any = None
+    tags: dict[str, Any] = field(default_factory=dict)
+    # Of a miss: wrong, unreadable, refused, cut_off or out_of_turns.
+    miss: str | None = None
+    message: str | None = None
+    # The first metric that the body asserted on, which leads if the benchmark names no headline.
+    asserted: str | None = None
+    transcript: list[dict[str, Any]] = field(default_factory=list)
+    media: list[dict[str, Any]] = field(default_factory=list)
+    usage: dict[str, dict[str, int]] = field(default_factory=dict)
+    timing: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    exports: dict[str, Any] = field(default_factory=dict)
+    fingerprint: str | None = None
+    nodeid: str = ""
+    position: int = 0
+
+    @classmethod
+    def from_json(cls, line: Mapping[str, Any]) -> "Record":
+        return cls(**{name: line[name] for name in _FIELDS if name in line})
+
+    @property
+    def result_key(self) -> ResultKey:
+        return self.suite, self.split, self.mode
+
+    @property
+    def counts(self) -> bool:
+        """Whether its scores belong in the means."""
+        return self.outcome in ("passed", "missed", "failed")
+
+    @property
+    def media_digest(self) -> str | None:
+        return "+".join(each["digest"][:12] for each in self.media if each.get("digest")) or None
+
+    def has_tags(self, wanted: Mapping[str, str]) -> bool:
+        return tags_match(self.tags, wanted)
+
+    def used(self, metric: str) -> float | None:
+        """The value of one of `USAGE_METRICS`, if it was measured."""
+        assert metric in USAGE_METRICS
+        if metric.endswith("latency"):
+            return self.timing.get("latency")
+        tokens = self.usage.get("model", {})
+        counts = [tokens.get(name) for name in (("input_tokens", "output_tokens") if metric == "tokens" else (metric,))]
+        return None if None in counts else sum(filter(None, counts))
+
+    def describe_miss(self, failed_assertions: list[str]) -> str:
+        kind = "" if self.miss == "wrong" else f"{(self.miss or '').replace('_', ' ')}: "
+        parts = []
+        if self.expected is not None:
+            parts.append(f"expected {one_line(repr(self.expected))}")
+        if self.answer is not None:
+            parts.append(f"got {one_line(repr(self.answer))}")
+        elif said := [entry["text"] for entry in self.transcript if entry["role"] == "assistant"]:
+            parts.append(f"got the reply {one_line(repr(said[-1]))}")
+        return kind + "; ".join(filter(None, [", ".join(parts), *failed_assertions]))
+
+
+_FIELDS = tuple(each.name for each in dataclasses.fields(Record))
+
+
+def tag_values(tags: Mapping[str, Any], name: str) -> list[str]:
+    value = tags.get(name, [])
+    return value if isinstance(value, list) else [value]
+
+
+def tags_match(tags: Mapping[str, Any], wanted: Mapping[str, str]) -> bool:
+    return all(value in tag_values(tags, name) for name, value in wanted.items())

@@ -1,0 +1,129 @@
+"""A run, in memory or read from its folder."""
+
+import json
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..errors import SetupError
+from ..jsonio import read_lines
+from .aggregate import Result
+from .paired import Pairing
+from .plan import ResultPlan
+from .record import Record
+
+FORMAT = 1
+RUN_FILE, SAMPLES_FILE, JOURNAL_FILE = "run.json", "samples.jsonl", "journal.jsonl"
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    """The content of a `run.json` or a baseline file."""
+    try:
+        header = json.loads(path.read_bytes())
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise SetupError(f"{path} is damaged, or not JSON: {error}") from None
+    if not isinstance(header, dict) or type(header.get("format")) is not int or "results" not in header:
+        raise SetupError(f"{path} was not written by pytest-mmeval")
+    if header["format"] > FORMAT:
+        raise SetupError(f"{path} has format {header['format']}, which needs a newer pytest-mmeval")
+    return header
+
+
+class Run:
+    """A run's `folder`, its `header` (the content of `run.json`) and its `records`."""
+
+    def __init__(
+        self, folder: Path, header: dict[str, Any], plans: Iterable[ResultPlan], records: Iterable[Record]
+    ) -> None:
+        self.folder, self.header = folder, header
+        # A plugin that reruns tests reports an item twice.
+        latest = {(record.result_key, record.id, record.repeat): record for record in records}
+        self.records = sorted(latest.values(), key=lambda record: record.position)
+        self.parts = [Result(plan, [r for r in self.records if r.result_key == plan.key]) for plan in plans]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Run":
+        header = read_header(folder / RUN_FILE)
+        try:
+            plans = [ResultPlan.from_json(result["plan"]) for result in header["results"]]
+            run = cls(folder, header, plans, map(Record.from_json, read_lines(folder / SAMPLES_FILE)))
+            promised = sum(sum(result["outcomes"].values()) for result in header["results"])
+        except (KeyError, TypeError, AttributeError) as error:
+            raise SetupError(f"the run in {folder} is damaged: {type(error).__name__}: {error}") from None
+        if run.complete and len(run.records) != promised:
+            raise SetupError(f"{folder / SAMPLES_FILE} has {len(run.records):,} of the run's {promised:,} records")
+        return run
+
+    def __repr__(self) -> str:
+        return f"Run({self.folder})"
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.header["complete"])
+
+    @property
+    def model(self) -> str:
+        return str(self.header["model"])
+
+    @property
+    def label(self) -> str:
+        """The run's `--name`, or else its model."""
+        return str(self.header.get("name") or self.model)
+
+    @property
+    def gates(self) -> list[dict[str, Any]]:
+        return list(self.header["gates"])
+
+    @cached_property
+    def results(self) -> list[dict[str, Any]]:
+        """The entries of `run.json`, computed from the records, so that a killed run has them too."""
+        return [part.to_json() for part in self.parts]
+
+    @property
+    def errors(self) -> int:
+        return sum(record.outcome == "error" for record in self.records)
+
+    def mode_gains(self) -> list[dict[str, Any]]:
+        """Each later mode of a split against its first, paired by sample, on the headline."""
+        gains = []
+        firsts: dict[tuple[str, str], Result] = {}
+        for part in self.parts:
+            first = firsts.setdefault(part.plan.key[:2], part)
+            name = first.headline
+            if first is part or name is None or name not in part.metrics:
+                continue
+            if pairing := Pairing.of(first.values(name), part.values(name), first.metrics[name]):
+                gains.append(
+                    {
+                        "suite": part.plan.suite,
+                        "split": part.plan.split,
+                        "mode": part.plan.mode,
+                        "against": first.plan.mode,
+                        "metric": name,
+                        "difference": pairing.difference(),
+                        "fixed": len(pairing.better),
+                        "broke": len(pairing.worse),
+                    }
+                )
+        return gains
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A flat row for each record, with `score.NAME` and `tag.NAME` columns: `pandas.DataFrame(run.rows())`."""
+        return [self._row(record) for record in self.records]
+
+    def _row(self, record: Record) -> dict[str, Any]:
+        said = {entry["role"]: entry["text"] for entry in record.transcript}
+        names = ("suite", "split", "mode", "id", "repeat", "outcome", "miss", "answer", "expected", "message")
+        return {
+            "run": self.label,
+            **{name: getattr(record, name) for name in names},
+            **{f"score.{name}": value for name, value in record.scores.items()},
+            **{f"tag.{name}": value for name, value in record.tags.items()},
+            "prompt": said.get("user"),
+            "reply": said.get("assistant"),
+            "media": next((each["path"] for each in record.media), None),
+            **{name: record.used(name) for name in ("latency", "input_tokens", "output_tokens")},
+        }

@@ -1,0 +1,58 @@
+"""Small helpers for text that people and models wrote."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Control characters, bidirectional overrides, and what XML or UTF-8 cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey or that XML forbids."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry and UTF-8 cannot."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def words(text: str) -> str:
+    """The words of a text, without case, spacing or the punctuation around them."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join(filter(None, (word.strip(".,;:!?\"'“”‘’*") for word in folded.split())))
+
+
+def count(number: int, noun: str) -> str:
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun[:-1]}ies" if noun.endswith("y") else f"{number:,} {noun}s"
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    shown = [one_line(str(name), 60) for name in names]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more if shown else "none"
+
+
+def known(name: str, names: Iterable[str]) -> str:
+    """The sentence that follows "unknown NAME": the nearest name, and all of them."""
+    names = list(names)
+    nearest = difflib.get_close_matches(name, names, n=1)
+    return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Known: {listing(names, 30)}."
+
+
+def file_name(text: str) -> str:
+    """A name that is safe on any file system, and different for different texts."""
+    from .hashing import digest
+
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text).lstrip(".")[:80]
+    return safe if safe == text.lower() else f"{safe}-{digest(text)[:6]}"
