@@ -1,0 +1,1 @@
+"""MMAU: multiple-choice questions on speech, sound and music."""

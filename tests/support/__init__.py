@@ -1,0 +1,1 @@
+"""Real parts for tests: projects that pytest runs in, loopback servers, and media."""

@@ -1,0 +1,173 @@
+"""Runs pytest and `mmeval` in a folder, in a process of their own, and reads what they leave."""
+
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+CHECKOUT = Path(__file__).parents[2]
+TIMEOUT = 120
+
+# A process forked with these already imported starts in milliseconds, where a fresh one takes two seconds.
+_FORKS = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
+if os.name == "posix":
+    _FORKS.set_forkserver_preload(["pytest", "openai", "aiohttp", "soundfile", "soxr", "scipy.special", "PIL.Image"])
+
+_NOT_INHERITED = ("PYTEST_", "OPENAI_", "MMEVAL_", "EXA_", "HF_", "GITHUB_", "CI", "FORCE_COLOR", "PY_COLORS")
+
+
+def _run_in_fork(program, args, folder, env, log):
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(env)
+    # As in a user's process: the checkout's own folders are not importable by accident.
+    sys.path[:] = [path for path in sys.path if path != str(CHECKOUT / "tests")]
+    sys.argv = [program, *args]
+    with open(log, "w") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    if program == "pytest":
+        from pytest import main
+    else:
+        from pytest_mmeval.cli import main
+    sys.exit(int(main(args) or 0))
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    folder: Path | None = None
+    junit_path: Path | None = None
+
+    def __repr__(self):
+        return f"<exit {self.code}>\n{self.out}"
+
+    @property
+    def run(self):
+        return json.loads((self.folder / "run.json").read_text("utf-8"))
+
+    @property
+    def result(self):
+        (only,) = self.run["results"]
+        return only
+
+    @property
+    def means(self):
+        return {name: figure["mean"] for name, figure in self.result["metrics"].items()}
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in (self.folder / "samples.jsonl").read_bytes().splitlines()]
+
+    @property
+    def by_id(self):
+        return {record["id"]: record for record in self.records}
+
+    @property
+    def outcomes(self):
+        return {record["id"]: record["outcome"] for record in self.records}
+
+    @property
+    def verdicts(self):
+        return [gate["passed"] for gate in self.run["gates"]]
+
+    @property
+    def cases(self):
+        """Each JUnit test case by name, as passed, skipped, failure or error."""
+        return junit_cases(self.junit_path)
+
+
+def junit_cases(path):
+    marks = ("error", "failure", "skipped")
+    return {
+        case.get("name"): next((mark for mark in marks if case.find(mark) is not None), "passed")
+        for case in ElementTree.parse(path).iter("testcase")
+    }
+
+
+class Project:
+    def __init__(self, tmp_path):
+        self.path = tmp_path / "project"
+        self.path.mkdir()
+        self._runs = 0
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(_NOT_INHERITED) and not name.endswith("_API_KEY")
+        }
+        self.env |= {
+            "MMEVAL_CACHE": str(tmp_path / "cache"),
+            "HF_HOME": str(tmp_path / "hf"),
+            "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            # A closed port on this machine, so that a default can never reach a hosted service.
+            **dict.fromkeys(("OPENAI_BASE_URL", "EXA_BASE_URL", "HF_ENDPOINT"), "http://127.0.0.1:9"),
+            "COLUMNS": "200",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTEST_PLUGINS": "pytest_mmeval.plugin.entry,xdist.plugin",
+        }
+
+    def write(self, name, content):
+        """Text is dedented, bytes go as they are, and anything else becomes JSON or JSON Lines."""
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            content = textwrap.dedent(content).encode()
+        elif not isinstance(content, bytes):
+            rows = content if name.endswith(".jsonl") else [content]
+            content = "".join(json.dumps(row) + "\n" for row in rows).encode()
+        path.write_bytes(content)
+        return path
+
+    def pytest(self, *args, env=None):
+        """Unless told otherwise, each run gets a run folder and a JUnit file of its own."""
+        args, folder, junit = self._with_outputs(args)
+        return Outcome(*self._fork("pytest", args, env), folder, junit)
+
+    def mmeval(self, *args, env=None):
+        return Outcome(*self._fork("mmeval", [str(each) for each in args], env))
+
+    def start(self, *args, env=None, python=sys.executable):
+        """A fresh interpreter, for tests of signals and imports. It leads a process group of its own."""
+        return subprocess.Popen(
+            [python, "-m", "pytest", *map(str, args)],
+            cwd=self.path,
+            env=self._environment(env),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def _with_outputs(self, args):
+        self._runs += 1
+        args = [str(each) for each in args]
+        out = next((each.partition("=")[2] for each in args if each.startswith(("--out=", "--mmeval-out="))), None)
+        if out is None and "--resume" not in args:
+            out = f"run{self._runs}"
+            args.append(f"--mmeval-out={out}")
+        junit = f"junit{self._runs}.xml"
+        return [f"--junitxml={junit}", *args], out and self.path / out, self.path / junit
+
+    def _environment(self, env):
+        return {name: value for name, value in (self.env | (env or {})).items() if value is not None}
+
+    def _fork(self, program, args, env):
+        with tempfile.TemporaryDirectory() as scratch:
+            log = Path(scratch, "log")
+            process = _FORKS.Process(target=_run_in_fork, args=(program, args, self.path, self._environment(env), log))
+            process.start()
+            process.join(TIMEOUT)
+            hung = process.is_alive()
+            if hung:
+                process.kill()
+            out = log.read_text("utf-8", errors="replace")
+        assert not hung, f"{program} {args} hung:\n{out}"
+        return process.exitcode, out
