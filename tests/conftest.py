@@ -1,11 +1,12 @@
 # This file loads in `pytest --model=…` too, so it imports nothing that a plain install lacks.
+import compileall
 import os
 from pathlib import Path
 
 import pytest
 
 from support.hub_server import HubServer
-from support.project import Project
+from support.project import CHECKOUT, Project
 from support.server import Server
 
 
@@ -15,6 +16,8 @@ def pytest_configure(config):
 
         settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
         settings.load_profile("seeded")
+        # Hundreds of runs import these, and none of them writes bytecode.
+        compileall.compile_dir(CHECKOUT / "pytest_mmeval", quiet=2)
 
 
 def pytest_ignore_collect(collection_path, config):

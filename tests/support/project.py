@@ -28,6 +28,7 @@ def _run_in_fork(program, args, folder, env, log):
     os.environ.update(env)
     # As in a user's process: the checkout's own folders are not importable by accident.
     sys.path[:] = [path for path in sys.path if path != str(CHECKOUT / "tests")]
+    sys.dont_write_bytecode = True
     sys.argv = [program, *args]
     with open(log, "w") as file:
         os.dup2(file.fileno(), 1)
@@ -109,6 +110,7 @@ class Project:
             "HF_HUB_DISABLE_TELEMETRY": "1",
             # A closed port on this machine, so that a default can never reach a hosted service.
             **dict.fromkeys(("OPENAI_BASE_URL", "EXA_BASE_URL", "HF_ENDPOINT"), "http://127.0.0.1:9"),
+            "PYTHONDONTWRITEBYTECODE": "1",
             "COLUMNS": "200",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTEST_PLUGINS": "pytest_mmeval.plugin.entry,xdist.plugin",
