@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .models.reply import ToolCall as ToolCall
     from .models.service import Service as Service
     from .models.tools import Tool as Tool
+    from .report.timeline import Timeline as Timeline
     from .results.catalog import load_run as load_run
     from .results.metric import Metric as Metric
     from .results.run import Run as Run
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from .scoring.choices import Choices as Choices
     from .scoring.extract import boxed as boxed
     from .scoring.extract import tagged as tagged
+    from .scoring.segments import Segment as Segment
+    from .scoring.segments import match_segments as match_segments
     from .settings import Setting as Setting
 
 # An installed plugin loads in every pytest run, so each name is imported when it is first used.
@@ -46,9 +49,11 @@ _MODULES = {
     "Sample": "data.sample",
     "SampleError": "errors",
     "Score": "results.score",
+    "Segment": "scoring.segments",
     "Service": "models.service",
     "Setting": "settings",
     "SetupError": "errors",
+    "Timeline": "report.timeline",
     "Tool": "models.tools",
     "ToolCall": "models.reply",
     "ToolError": "errors",
@@ -56,6 +61,7 @@ _MODULES = {
     "benchmark": "definition",
     "boxed": "scoring.extract",
     "load_run": "results.catalog",
+    "match_segments": "scoring.segments",
     "read_rows": "data.tables",
     "read_text": "data.decoding",
     "tagged": "scoring.extract",

@@ -1,0 +1,311 @@
+"""Draws a recording's true segments above one or more detectors' segments, as a standalone SVG."""
+
+import math
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any, NamedTuple
+
+from ..scoring.segments import Segment
+from ..text import one_line
+
+_WIDTH, _MARGIN = 1100, 28
+_PLOT = _WIDTH - 2 * _MARGIN
+_BAR, _MARK, _LINE = 20, 10, 15
+_MOST_STRIPS, _MOST_LANES, _MOST_LABEL_LINES = 8, 6, 3
+_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
+
+_DEFINITIONS = """<style>
+text{font:12px "DejaVu Sans",Verdana,sans-serif;fill:#1f2328}
+.title{font-size:15px;font-weight:bold}.name{font-weight:bold}.quiet{fill:#59636e;font-weight:normal}
+.label{font-size:11px;paint-order:stroke;stroke:#fff;stroke-width:3px;stroke-linejoin:round}
+.on-match{font-size:11px;fill:#fff}
+.truth{fill:#e6eaef;stroke:#59636e}.match{fill:#1f66ad;stroke:#fff}
+.miss{fill:url(#stripes);stroke:#9a5b00;stroke-dasharray:4 2}.alarm{fill:url(#dots);stroke:#b3225f}
+.grid{stroke:#e6eaef}.rule{stroke:#818b98;fill:none}
+.detected{fill:#1f2328;stroke:#1f2328}.early{fill:#fff;stroke:#1f2328}
+</style><defs>
+<pattern id="stripes" width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
+<rect width="6" height="6" fill="#fff6e0"/><rect width="2" height="6" fill="#e8a838"/></pattern>
+<pattern id="dots" width="5" height="5" patternUnits="userSpaceOnUse">
+<rect width="5" height="5" fill="#fff"/><circle cx="2.5" cy="2.5" r="1" fill="#d9669a"/></pattern>
+</defs>"""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One detector's work on one recording. `matches` is what `match_segments` returned.
+
+    Keep `to_json()` in `score.details["timeline"]`, and the HTML report stacks several runs under one truth.
+    """
+
+    title: str
+    truth: Sequence[Segment]
+    detections: Sequence[Segment]
+    matches: Sequence[tuple[int, int]]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "title": self.title,
+            "truth": [{"label": each.label, "start": each.start, "end": each.end} for each in self.truth],
+            "detections": [
+                {"label": each.label, "start": each.start, "end": each.end, "detected_at": each.detected_at}
+                for each in self.detections
+            ],
+            "matches": [list(pair) for pair in self.matches],
+        }
+
+    def to_svg(self, detector: str = "Detections") -> str:
+        return stacked_svg([(detector, self.to_json())])
+
+
+class _Bar(NamedTuple):
+    start: float
+    end: float
+    label: str
+    kind: str
+    detected_at: float | None = None
+    early: bool = False
+
+
+@dataclass
+class _Track:
+    name: str
+    note: str
+    bars: list[_Bar]
+    # The true segments that a detector missed, where the truth is shared and cannot show them.
+    misses: list[_Bar] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.bars.sort(key=lambda bar: bar[:2])
+        labels = {bar.label for bar in self.bars}
+        if len(self.bars) > 3 and len(labels) == 1 and (label := labels.pop()):
+            self.note += f" · all labelled “{one_line(label, 40)}”"
+            self.bars = [bar._replace(label="") for bar in self.bars]
+
+
+def stacked_svg(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> str:
+    """One picture of one recording, from pairs of a detector's name and its `Timeline.to_json()`."""
+    if not detectors:
+        raise ValueError("a timeline needs at least one detector")
+    tracks = list(_tracks(detectors))
+    bars = [bar for track in tracks for bar in track.bars]
+    times = [time for bar in bars for time in (bar.start, bar.end, max(0, bar.detected_at or bar.start))] or [0]
+    first, last = min(times), max(times)
+    first = 0 if 0 <= first < last / 4 else first
+    title = detectors[0][1]["title"]
+    # The clock wraps like text, into as few strips as give every label room.
+    crowded = max(len(track.bars) for track in tracks) > 400
+    for strips in range(_MOST_STRIPS if crowded else 1, _MOST_STRIPS + 1):
+        drawing = _Drawing(title, tracks, first, max(last, first + 1), strips)
+        if not drawing.unlabelled:
+            break
+    return drawing.svg()
+
+
+def _tracks(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> Iterator[_Track]:
+    shared, drawn = len(detectors) > 1, None
+    for name, timeline in detectors:
+        truth = [_Bar(each["start"], each["end"], each["label"], "truth") for each in timeline["truth"]]
+        partners = {detection: true for true, detection in timeline["matches"]}
+        found = set(partners.values())
+        judged = [bar._replace(kind="match" if index in found else "miss") for index, bar in enumerate(truth)]
+        # Runs on different versions of the truth each stand under their own.
+        if truth != drawn:
+            yield _Track("Truth", _count(len(truth), "segment", "segments"), list(truth) if shared else judged)
+            drawn = truth
+        bars = []
+        for index, each in enumerate(timeline["detections"]):
+            at, matched = each.get("detected_at"), index in partners
+            early = matched and at is not None and at < truth[partners[index]].start - 1e-9
+            bars.append(_Bar(each["start"], each["end"], each["label"], "match" if matched else "alarm", at, early))
+        misses = [bar for bar in judged if bar.kind == "miss"]
+        counts = (
+            _count(len(found), "match", "matches"),
+            _count(len(misses), "miss", "misses"),
+            _count(len(bars) - len(found), "false alarm", "false alarms"),
+        )
+        yield _Track(name, ", ".join(counts), bars, misses if shared else [])
+
+
+class _Drawing:
+    """Draws from the top down; `_y` is how far it has got."""
+
+    def __init__(self, title: str, tracks: list[_Track], first: float, last: float, strips: int) -> None:
+        self.unlabelled = 0
+        self._title = one_line(title, 40)
+        self._behind: list[str] = []
+        self._shapes: list[str] = []
+        self._texts: list[str] = []
+        self._y = 28.0
+        self._text(_MARGIN, self._y, self._title, "title")
+        self._legend(tracks)
+        span = (last - first) / strips
+        self._step = next((step for step in _STEPS if span / step <= 13), math.ceil(span / 13 / 3600) * 3600)
+        self._hours = last >= 3600
+        for strip in range(strips):
+            self._from, self._to = first + strip * span, first + (strip + 1) * span
+            self._is_first, self._is_last = strip == 0, strip == strips - 1
+            top = self._y = self._y + 16
+            for track in tracks:
+                self._track(track)
+            self._axis(top)
+
+    def svg(self) -> str:
+        height = self._y + 14
+        footer = []
+        if self.unlabelled:
+            left_out = _count(self.unlabelled, "label is", "labels are")
+            footer = [f'<text x="{_MARGIN}" y="{height + 6:g}" class="quiet">{left_out} left out for room.</text>']
+            height += 20
+        size = f'width="{_WIDTH}" height="{height:g}"'
+        head = (
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {_WIDTH} {height:g}" role="img">'
+            f'<title>Timeline of {escape(self._title)}</title>{_DEFINITIONS}<rect {size} fill="#fff"/>'
+        )
+        return "\n".join([head, *self._behind, *self._shapes, *self._texts, *footer, "</svg>\n"])
+
+    def _legend(self, tracks: list[_Track]) -> None:
+        entries = {"match": "match", "miss": "miss", "alarm": "false alarm"}
+        marked = [bar for track in tracks for bar in track.bars if bar.detected_at is not None]
+        if marked:
+            entries["detected"] = "detected at"
+        if any(bar.early for bar in marked):
+            entries["early"] = "before its segment"
+        x = _WIDTH - _MARGIN + 16 - sum(_text_width(name) + 44 for name in entries.values())
+        for kind, name in entries.items():
+            if kind in ("detected", "early"):
+                self._triangle(x + 16, self._y - 8, kind)
+            else:
+                self._rect(x, x + 22, self._y - 11, 13, kind)
+            self._text(x + 27, self._y, name, "quiet")
+            x += _text_width(name) + 44
+
+    def _track(self, track: _Track) -> None:
+        self._y += 16
+        note = f'<tspan dx="10" class="quiet">{escape(track.note)}</tspan>' if self._is_first else ""
+        name = escape(one_line(track.name, 60))
+        self._texts.append(f'<text x="{_MARGIN}" y="{self._y:g}" class="name">{name}{note}</text>')
+        self._y += 6
+        if misses := [bar for bar in track.misses if self._shows(bar.start, bar.end)]:
+            for bar in misses:
+                self._rect(*self._edges(bar), self._y, 8, "miss")
+            self._y += 11
+        lanes = self._lanes([bar for bar in track.bars if self._shows(bar.start, bar.end)])
+        pitch = _BAR + 2 + _MARK * any(bar.detected_at is not None for bar in track.bars)
+        bottom = self._y + pitch * max(1, len(lanes))
+        tops = {id(bar): self._y + pitch * number for number, lane in enumerate(lanes) for bar in lane}
+        outside = []
+        for bar in track.bars:
+            if (top := tops.get(id(bar))) is not None:
+                self._rect(*self._edges(bar), top, _BAR, bar.kind)
+                if not self._label_inside(bar, top) and self._shows(middle := (bar.start + bar.end) / 2, middle):
+                    outside.append((bar, top + _BAR))
+            self._mark(bar, (self._y if top is None else top) + _BAR + 1)
+        self._y = bottom + _LINE * self._labels_below(outside, bottom)
+
+    def _lanes(self, bars: list[_Bar]) -> list[list[_Bar]]:
+        """Bars that overlap go one under another. A sliver of overlap does not count."""
+        lanes: list[list[_Bar]] = []
+        for bar in bars:
+            left, right = self._edges(bar)
+            ends = [self._edges(lane[-1])[1] for lane in lanes]
+            free = next((n for n, end in enumerate(ends) if end - left <= min(2, (right - left) / 2)), len(lanes))
+            if free == _MOST_LANES:
+                free = ends.index(min(ends))
+            if free == len(lanes):
+                lanes.append([])
+            lanes[free].append(bar)
+        return lanes
+
+    def _label_inside(self, bar: _Bar, top: float) -> bool:
+        left, right = self._edges(bar)
+        label = one_line(bar.label, 48)
+        fits = _text_width(label) + 8 <= right - left
+        if label and fits:
+            self._text(left + 4, top + 14, label, "on-match" if bar.kind == "match" else "label")
+        return fits or not label
+
+    def _labels_below(self, bars: list[tuple[_Bar, float]], top: float) -> int:
+        """Each label hangs from its bar by a line that crosses no other label. Returns the lines of text used."""
+        taken: list[list[tuple[float, float]]] = [[] for _ in range(_MOST_LABEL_LINES)]
+        for bar, bar_bottom in sorted(bars, key=lambda each: -sum(self._edges(each[0]))):
+            label = one_line(bar.label, 48)
+            x, width = sum(self._edges(bar)) / 2, _text_width(label) + 8
+            places = [(line, left) for left in (x, x - width) for line in range(_MOST_LABEL_LINES)]
+            for line, left in places:
+                needs = [(x - 1, x + 1)] * line + [(left, left + width)]
+                clear = all(b <= c or d <= a for (a, b), row in zip(needs, taken, strict=False) for c, d in row)
+                if clear and left >= 0 and left + width <= _WIDTH:
+                    for need, row in zip(needs, taken, strict=False):
+                        row.append(need)
+                    y = top + _LINE * line + 11
+                    self._behind.append(f'<path class="rule" d="M{x:.1f} {bar_bottom:g}V{y + 1:g}"/>')
+                    self._text(x + 3 if left == x else x - 3, y, label, "label", "start" if left == x else "end")
+                    break
+            else:
+                self.unlabelled += 1
+        return sum(map(bool, taken))
+
+    def _mark(self, bar: _Bar, top: float) -> None:
+        """A triangle at `detected_at`, tied to the start of its detection."""
+        if bar.detected_at is None:
+            return
+        at = max(0, bar.detected_at)
+        if self._shows(*sorted((bar.start, at))):
+            self._shapes.append(f'<path class="rule" d="M{self._x(bar.start):.1f} {top:g}v4H{self._x(at):.1f}"/>')
+        if self._shows(at, at):
+            self._triangle(self._x(at), top, "early" if bar.early else "detected")
+
+    def _axis(self, top: float) -> None:
+        self._y += 8
+        self._shapes.append(f'<path class="rule" d="M{_MARGIN} {self._y:g}h{_PLOT}"/>')
+        for tick in range(math.ceil(self._from / self._step), math.floor(self._to / self._step) + 1):
+            x = self._x(tick * self._step)
+            self._behind.insert(0, f'<path class="grid" d="M{x:.1f} {top + 22:g}V{self._y:g}"/>')
+            self._shapes.append(f'<path class="rule" d="M{x:.1f} {self._y:g}v5"/>')
+            self._text(x, self._y + 18, _clock(tick * self._step, self._hours), "quiet", "middle")
+        self._y += 18
+
+    def _shows(self, start: float, end: float) -> bool:
+        begun = self._is_first or end > self._from or start >= self._from
+        return begun and (self._is_last or start < self._to)
+
+    def _x(self, time: float) -> float:
+        return _MARGIN + _PLOT * min(1, max(0, (time - self._from) / (self._to - self._from)))
+
+    def _edges(self, bar: _Bar) -> tuple[float, float]:
+        left = self._x(bar.start)
+        return left, max(left + 3, self._x(bar.end))
+
+    def _rect(self, left: float, right: float, top: float, height: float, kind: str) -> None:
+        self._shapes.append(
+            f'<rect class="{kind}" x="{left:.1f}" y="{top:g}" width="{right - left:.1f}" height="{height}"/>'
+        )
+
+    def _triangle(self, x: float, top: float, kind: str) -> None:
+        self._texts.append(f'<path class="{kind}" d="M{x:.1f} {top:g}l4 7h-8z"/>')
+
+    def _text(self, x: float, y: float, text: str, kind: str, anchor: str = "start") -> None:
+        self._texts.append(f'<text x="{x:.1f}" y="{y:g}" class="{kind}" text-anchor="{anchor}">{escape(text)}</text>')
+
+
+def _text_width(text: str) -> float:
+    """A generous estimate for 11 px DejaVu Sans, the widest of the fonts asked for."""
+
+    def width(letter: str) -> float:
+        if letter in "mwMW@œæŒÆ%…" or unicodedata.east_asian_width(letter) in "WF":
+            return 11.2
+        return 4.2 if letter in " iljtf.,:;'’-()" else 8.2 if letter.isupper() else 6.9
+
+    return sum(map(width, text))
+
+
+def _clock(seconds: int, hours: bool) -> str:
+    sign, (minutes, seconds) = "-" * (seconds < 0), divmod(abs(seconds), 60)
+    return sign + (f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}")
+
+
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
