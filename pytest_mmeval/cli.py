@@ -1,10 +1,14 @@
 """The `mmeval` command."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
+from importlib import metadata
+from typing import NoReturn
 
-from .commands import gating
+from .commands import exporting, gating, starter, suites, viewing
 from .errors import SetupError
 from .redaction import hide_environment_keys, redact
 from .text import printable
@@ -12,15 +16,36 @@ from .text import printable
 USAGE_ERROR = 4
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The exit codes are pytest's, where argparse's 2 means a run cut short."""
+        self.print_usage(sys.stderr)
+        self.exit(USAGE_ERROR, f"{self.prog}: {printable(message)}\n")
+
+
 def main(args: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="mmeval", description="Work with the runs that pytest-mmeval records.")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (gating,):
+    parser = _Parser(
+        prog="mmeval",
+        description="Start a benchmark, and work with the runs that pytest-mmeval records.",
+        epilog="A RUN is a run's folder, its --name, or `last`.",
+    )
+    parser.add_argument("--version", action="version", version=f"pytest-mmeval {metadata.version('pytest-mmeval')}")
+    parser.set_defaults(run=lambda options: parser.print_help() or 0)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in (starter, suites, viewing, exporting, gating):
         module.register(commands)
     options = parser.parse_args(args)
     hide_environment_keys()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(options.run(options))
+        code = int(options.run(options))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (SetupError, OSError) as error:
         print(f"mmeval: {printable(redact(str(error)))}", file=sys.stderr)
         return USAGE_ERROR
+    return code

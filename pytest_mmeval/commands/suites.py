@@ -1,0 +1,130 @@
+"""`mmeval list`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..definition import DEFAULT, Benchmark
+from ..errors import SetupError
+from ..report.terminal import Line, table
+from ..results.metric import Metric
+from ..settings import Setting
+from ..text import known
+from .common import print_lines
+
+
+def register(commands: Any) -> None:
+    listed = commands.add_parser("list", help="describe suites: their markers, settings and metrics")
+    listed.add_argument(
+        "sources",
+        metavar="SUITE|PATH",
+        nargs="*",
+        help="a bundled suite, or a test file or folder of your own, which is imported; default: every bundled suite",
+    )
+    listed.set_defaults(run=list_suites)
+
+
+def list_suites(options: argparse.Namespace) -> int:
+    from ..plugin.suites import bundled_names, import_suite
+
+    found: list[tuple[str, ModuleType]] = []
+    for source in options.sources or bundled_names():
+        if source in bundled_names():
+            found.append((f"--suite={source}", import_suite(source)))
+        elif Path(source).exists():
+            found += [(str(path), _import_file(path)) for path in _benchmark_files(Path(source))]
+        else:
+            raise SetupError(f"{source!r} is no bundled suite, file or folder. {known(source, bundled_names())}")
+    lines = [line for how, module in found for each in _declared(module) for line in _describe(each, module, how)]
+    if not lines:
+        raise SetupError(f"there is no @benchmark in {', '.join(options.sources)}")
+    print_lines([*lines, ("For benchmarks of your own: mmeval list PATH", "")] if not options.sources else lines[:-1])
+    return 0
+
+
+def _benchmark_files(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    for folder, subfolders, files in os.walk(path):
+        subfolders[:] = sorted(
+            name for name in subfolders if name[0] != "." and name not in ("site-packages", "node_modules", "build")
+        )
+        tests = (Path(folder, name) for name in sorted(files) if name.startswith("test_") or name.endswith("_test.py"))
+        for test in tests:
+            if test.suffix == ".py" and b"pytest_mmeval" in (source := test.read_bytes()) and b"benchmark(" in source:
+                yield test
+
+
+def _import_file(path: Path) -> ModuleType:
+    """As pytest would: from the first folder above it that is no package."""
+    file = path.resolve()
+    root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
+    name = ".".join(file.relative_to(root).with_suffix("").parts)
+    sys.path[:0] = [str(root), os.getcwd()]
+    sys.modules.pop(name, None)
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        raise SetupError(f"cannot import {path}: {type(error).__name__}: {error}") from None
+
+
+def _declared(module: ModuleType) -> Iterable[Benchmark]:
+    from ..plugin.case import benchmark_of
+
+    members = list(vars(module).values())
+    members += [each for member in members if isinstance(member, type) for each in vars(member).values()]
+    return dict.fromkeys(found for member in members if isinstance(found := benchmark_of(member), Benchmark))
+
+
+def _describe(benchmark: Benchmark, module: ModuleType, how: str) -> Iterator[Line]:
+    about = next(iter((benchmark.body.__doc__ or module.__doc__ or "").strip().splitlines()), "")
+    yield benchmark.name + (f": {about}" if about else ""), "bold"
+    hubs = {hub.repo: None for hub in benchmark.hub.values()}
+    markers = [benchmark.name, *benchmark.media_columns, *benchmark.markers, *benchmark.categories]
+    settings = [_setting(key, setting) for key, setting in benchmark.settings.items()]
+    settings += [("prompt=FILE", "a prompt of your own")] if benchmark.prompt else []
+    sections = {
+        "run": [f"pytest {how} --model={'baseline' if benchmark.baseline else 'SPEC'}"],
+        "data": [_data(benchmark), *([f"--data=hub: {', '.join(hubs)}"] if hubs else [])],
+        "markers": [", ".join(markers)],
+        "splits": _default_first([" or ".join(benchmark.split_names(split)) for split in benchmark.splits]),
+        "modes": _default_first(list(benchmark.modes)),
+        "tags": [", ".join(benchmark.tags)] if benchmark.tags else [],
+        "settings": table(settings, "<<") if settings else [],
+        "metrics": table([_metric(benchmark, *each) for each in benchmark.metrics.items()], "<<<")
+        if benchmark.metrics
+        else ["whichever the test records"],
+    }
+    for title, lines in sections.items():
+        yield from ((f"  {'' if number else title:<10}{line}", "") for number, line in enumerate(lines))
+    yield "", ""
+
+
+def _data(benchmark: Benchmark) -> str:
+    if benchmark.data_is_sample:
+        return "a small bundled sample, or --data=PATH"
+    if benchmark.data is None:
+        return "--data=PATH"
+    return str(benchmark.data) if isinstance(benchmark.data, str | Path) else "rows in the test's file"
+
+
+def _default_first(names: list[str]) -> list[str]:
+    return [] if names == [DEFAULT] else [", ".join([f"{names[0]} (default)", *names[1:]])]
+
+
+def _setting(key: str, setting: Setting) -> tuple[str, str]:
+    default = str(setting.default).lower() if isinstance(setting.default, bool) else setting.default
+    choices = f" ({', '.join(setting.choices)})" if setting.choices else ""
+    return f"{key}={'…' if default is None else default}", setting.help + choices
+
+
+def _metric(benchmark: Benchmark, name: str, metric: Metric) -> tuple[str, str, str]:
+    ends = [f"{word} {end:g}" for word, end in (("from", metric.low), ("to", metric.high)) if end is not None]
+    notes = [metric.help, "" if metric.higher_is_better else "lower is better"]
+    title = f"{name} (headline)" if (name,) == benchmark.headline[:1] else name
+    return title, " ".join(ends), "; ".join(filter(None, notes))

@@ -1,0 +1,132 @@
+"""`mmeval runs`, `show`, `compare` and `report`."""
+
+import argparse
+import json
+import webbrowser
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import SetupError
+from ..jsonio import dumps
+from ..report.media import MEDIA_CHOICES
+from ..report.ranking import ranking_lines
+from ..report.status import started, status
+from ..report.summary import short_path
+from ..report.terminal import summary_lines, table
+from ..results.catalog import Catalog, load_run
+from ..results.metric import UNBOUNDED
+from ..results.plan import ResultPlan
+from ..results.run import Run
+from ..text import one_line
+from .common import RUN_HELP, load_runs, print_lines
+
+
+def register(commands: Any) -> None:
+    runs = commands.add_parser("runs", help="list this project's runs, the latest first")
+    runs.set_defaults(run=list_runs)
+
+    show = commands.add_parser("show", help="print a run's scores and gates")
+    show.add_argument("source", metavar="RUN", nargs="?", default="last", help=f"{RUN_HELP} (the default)")
+    show.add_argument("--json", action="store_true", help="print it in the format of run.json")
+    show.set_defaults(run=show_run)
+
+    compare = commands.add_parser("compare", help="rank runs, with paired differences")
+    compare.add_argument("sources", metavar="RUN", nargs="+", help=RUN_HELP)
+    compare.set_defaults(run=compare_runs)
+
+    report = commands.add_parser("report", help="write runs as an HTML page that opens from disk")
+    report.add_argument("sources", metavar="RUN", nargs="*", help=f"{RUN_HELP} (the default)")
+    report.add_argument(
+        "-o",
+        "--out",
+        metavar="FILE",
+        type=Path,
+        help="default: report.html in the run's folder, or for several runs ./comparison.html",
+    )
+    report.add_argument(
+        "--media",
+        choices=MEDIA_CHOICES,
+        default="auto",
+        help="put media in the page, in a folder beside it, or nowhere; by default its size decides",
+    )
+    report.add_argument("--open", action="store_true", help="open the page in a browser")
+    report.set_defaults(run=write_page)
+
+
+def list_runs(options: argparse.Namespace) -> int:
+    runs = Catalog.around(Path.cwd()).runs()
+    if not runs:
+        print("There are no runs here yet. Try: pytest --suite=mmau --model=baseline")
+        return 0
+    rows = [row for folder, header in runs for row in _run_rows(folder, header)]
+    heading, *lines = table([("run", "name", "started", "model", "status", "headline"), *rows], "<<<<<<")
+    print_lines([(heading, "bold"), *((line, "") for line in lines)])
+    return 0
+
+
+def _run_rows(folder: Path, header: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
+    name = folder.name if folder.parent.match(".mmeval/runs") else short_path(folder)
+    try:
+        model = one_line(header["model"], 50) + " --blind" * bool(header["blind"])
+        about = (name, header["name"] or "", started(header), model, status(header).text)
+        first, *others = [_headline(result, header) for result in header["results"] if result["samples"]] or [""]
+    except (LookupError, TypeError, ValueError, AttributeError):
+        about, first, others = (name, "", "", "", "damaged"), "", []
+    yield *about, first
+    yield from ((*[""] * len(about), each) for each in others)
+
+
+def _headline(result: Mapping[str, Any], header: Mapping[str, Any]) -> str:
+    plan, name = ResultPlan.from_json(result["plan"]), result["headline"]
+    notes = {
+        "bundled sample": plan.data_is_sample,
+        "partial": not header["complete"] or header["settled_early"],
+        f"errors={result['errors']:,}": result["errors"],
+    }
+    said = [note for note, holds in notes.items() if holds]
+    if name not in result["metrics"]:
+        return f"{plan.title}: no score" + (f" ({', '.join(said)})" if said else "")
+    figure = result["metrics"][name]
+    # Only the records tell whether an undeclared metric is a share, so it is shown as a plain number.
+    shown, size = plan.metrics.get(name, UNBOUNDED).show(figure["mean"]), f"n={figure['n']:,}"
+    return f"{plan.title}: {name} {shown} ({', '.join([size, *said])})"
+
+
+def show_run(options: argparse.Namespace) -> int:
+    run = load_run(options.source)
+    if options.json:
+        content = {**run.header, "folder": run.folder, "results": run.results, "mode_gains": run.mode_gains()}
+        # In ASCII, which holds no character that a terminal would obey.
+        print(json.dumps(json.loads(dumps(content)), indent=2))
+    else:
+        print_lines([(_heading(run), "bold"), ("", ""), *summary_lines(run)])
+    return 0
+
+
+def _heading(run: Run) -> str:
+    verdict = status(run.header).text
+    return f"{one_line(run.label)} · {started(run.header)} · {verdict}"
+
+
+def compare_runs(options: argparse.Namespace) -> int:
+    runs = load_runs(options.sources)
+    if len(runs) < 2:
+        raise SetupError("compare needs two different runs or more. `mmeval runs` lists them.")
+    print_lines(ranking_lines(runs))
+    return 0
+
+
+def write_page(options: argparse.Namespace) -> int:
+    from ..report.html import write_report
+
+    runs = load_runs(options.sources)
+    page = options.out or (runs[0].folder / "report.html" if len(runs) == 1 else Path("comparison.html"))
+    if page.is_dir() or page.suffix.lower() not in (".html", ".htm"):
+        raise SetupError(f"--out needs the name of a file that ends in .html, such as report.html, not {page}")
+    folder = write_report(runs, page, options.media)
+    beside = f", with its media in {short_path(folder)}. Keep the two together." if folder else ""
+    print_lines([(f"wrote {short_path(page)}{beside}", "")])
+    if options.open and not webbrowser.open(page.absolute().as_uri()):
+        print("No browser could be opened.")
+    return 0

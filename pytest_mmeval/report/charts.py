@@ -1,0 +1,155 @@
+"""Lays out the report's bars: where a mean, its interval and chance fall on a track from 0 to 100."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..results.intervals import Estimate
+from ..results.metric import Metric
+from .comparison import Comparison, Entry, Standing
+from .summary import interval_text
+
+MOST_SLICES = 60
+
+Figures = Mapping[str, Estimate]
+
+
+class Span(NamedTuple):
+    start: float
+    width: float
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, metric: Metric, figures: Iterable[Mapping[str, Any]]) -> "Scale":
+        """The metric's own range if it has one, or else from zero to the furthest interval."""
+        ends = [0.0, *(each[end] for each in figures for end in ("mean", "low", "high") if each[end] is not None)]
+        low, high = metric.bounds or (min(ends), max(ends))
+        return cls(low, high if high > low else low + 1)
+
+    def at(self, value: float) -> float:
+        return round(min(100, max(0, 100 * (value - self.low) / (self.high - self.low))), 2)
+
+    def span(self, first: float, second: float) -> Span:
+        start, end = sorted((self.at(first), self.at(second)))
+        return Span(start, round(end - start, 2))
+
+
+class Mark(NamedTuple):
+    """A chance level or floor."""
+
+    name: str
+    text: str
+    at: float
+
+
+class Bar(NamedTuple):
+    entry: Entry
+    mean: str
+    interval: str
+    n: int
+    fill: Span
+    whisker: Span | None
+    marks: list[Mark]
+
+
+class Group(NamedTuple):
+    """A metric or a slice, with a bar for each run that has it."""
+
+    name: str
+    help: str
+    bars: list[Bar]
+
+
+class Chart(NamedTuple):
+    tag: str
+    groups: list[Group]
+    left_out: int
+
+
+class Charts:
+    """The bars of one suite, split and mode."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._entries = [standing.entry for standing in comparison.standings]
+        found = {name: metric for entry in reversed(self._entries) for name, metric in entry.part.metrics.items()}
+        self._marks = {name: metric.chance_of for name, metric in found.items() if metric.chance_of in found}
+        names = sorted(found, key=lambda name: name != comparison.headline)
+        self.metrics = {name: found[name] for name in names if name not in self._marks or name == comparison.headline}
+
+    def standing(self, standing: Standing) -> Bar | None:
+        name = self._comparison.headline
+        if name is None or standing.figure is None:
+            return None
+        scale = Scale.of(self.metrics[name], (each.figure for each in self._comparison.standings if each.figure))
+        return self._bar(standing.entry, name, {**standing.entry.result["metrics"], name: standing.figure}, scale)
+
+    def totals(self) -> Iterator[Group]:
+        """Every metric, the headline first."""
+        figures = {entry: entry.result["metrics"] for entry in self._entries}
+        for name, metric in self.metrics.items():
+            notes = [metric.help, "" if metric.higher_is_better else "lower is better"]
+            bars = self._bars(name, figures, self._scale(name, figures.values()))
+            yield Group(name, "; ".join(filter(None, notes)), bars)
+
+    def slices(self, name: str) -> list[Chart]:
+        """A metric by each tag, all on one scale. Of a tag with very many values, the commonest."""
+        tags: dict[str, dict[str, dict[Entry, Figures]]] = {}
+        for entry in self._entries:
+            for tag, values in entry.result["slices"].items():
+                for value, figures in values.items():
+                    if name in figures:
+                        tags.setdefault(tag, {}).setdefault(value, {})[entry] = figures
+        kept = {tag: _commonest(values, name) for tag, values in tags.items()}
+        scale = self._scale(name, (f for values in kept.values() for runs in values.values() for f in runs.values()))
+        return [
+            Chart(
+                tag,
+                [Group(value, "", self._bars(name, runs, scale)) for value, runs in values.items()],
+                len(tags[tag]) - len(values),
+            )
+            for tag, values in kept.items()
+        ]
+
+    def mark_names(self, name: str) -> list[str]:
+        return [mark for mark, marked in self._marks.items() if marked == name]
+
+    def _scale(self, name: str, figures: Iterable[Figures]) -> Scale:
+        names = [name, *self.mark_names(name)]
+        return Scale.of(self.metrics[name], (each[n] for each in figures for n in names if n in each))
+
+    def _bars(self, name: str, figures: Mapping[Entry, Figures], scale: Scale) -> list[Bar]:
+        return [self._bar(entry, name, each, scale) for entry, each in figures.items() if name in each]
+
+    def _bar(self, entry: Entry, name: str, figures: Figures, scale: Scale) -> Bar:
+        metric, figure = entry.part.metrics[name], figures[name]
+        levels = {mark: figures[mark]["mean"] for mark in self.mark_names(name) if mark in figures}
+        return Bar(
+            entry,
+            metric.show(figure["mean"]),
+            interval_text(metric, figure),
+            figure["n"],
+            scale.span(0, figure["mean"]),
+            _whisker(figure, scale),
+            [Mark(mark, metric.show(level), scale.at(level)) for mark, level in levels.items()],
+        )
+
+
+def differences(figures: Sequence[Mapping[str, Any]]) -> list[tuple[float, Span | None]]:
+    """Each paired difference's mean and interval, on one scale with zero in the middle."""
+    reach = 1.05 * max((abs(each[end] or 0) for each in figures for end in ("mean", "low", "high")), default=0) or 1
+    scale = Scale(-reach, reach)
+    return [(scale.at(each["mean"]), _whisker(each, scale)) for each in figures]
+
+
+def _whisker(figure: Mapping[str, Any], scale: Scale) -> Span | None:
+    return None if figure["low"] is None else scale.span(figure["low"], figure["high"])
+
+
+def _commonest(values: dict[str, dict[Entry, Figures]], name: str) -> dict[str, dict[Entry, Figures]]:
+    sizes = {value: max(figures[name]["n"] for figures in runs.values()) for value, runs in values.items()}
+    kept = set(sorted(sizes, key=lambda value: -sizes[value])[:MOST_SLICES])
+    return {value: runs for value, runs in values.items() if value in kept}

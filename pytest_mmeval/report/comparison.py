@@ -1,0 +1,248 @@
+"""Ranks runs and pairs them by sample, for the report and for `mmeval compare`."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..results.aggregate import Result
+from ..results.baseline import BaselineResult
+from ..results.intervals import Estimate, estimate
+from ..results.metric import Metric
+from ..results.paired import Pairing
+from ..results.record import ResultKey
+from ..results.regression import LEAST_OVERLAP, changed_samples
+from ..results.run import Run
+from ..text import count, listing
+from . import summary
+
+# Beyond this many runs, each is paired only with the leader and with the one above it.
+_MOST_FOR_ALL_PAIRS = 4
+
+
+@dataclass(eq=False)
+class Entry:
+    """One run's result for a suite, split and mode. `index` is the run's place among those given."""
+
+    index: int
+    label: str
+    run: Run
+    part: Result
+    result: dict[str, Any]
+
+    @cached_property
+    def samples(self) -> BaselineResult:
+        return BaselineResult.of(self.part, self.part.headline or "")
+
+    @property
+    def handicap(self) -> str | None:
+        """Why its score is no model's score on the whole selection."""
+        header = self.run.header
+        reasons = {
+            "the oracle is a self-check": header.get("model_kind") == "oracle",
+            "a blind control": header.get("blind"),
+            "the run is incomplete": not self.run.complete,
+            "the run stopped early": header.get("settled_early"),
+            "one shard of a run": header.get("shard"),
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
+    @property
+    def setup(self) -> dict[str, Any]:
+        """What may differ between runs whose scores still mean the same."""
+        header, plan = self.run.header, self.part.plan
+        return {
+            "the data's source": (plan.data, plan.data_commit),
+            "the prompt": plan.prompt_digest,
+            **{f"--set {key}": value for key, value in plan.comparable_settings.items()},
+            "--param": header.get("params"),
+            **{f"--{name}": header.get(name) for name in ("stt", "system", "seed", "repeats")},
+        }
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A row of the ranking. `unranked` says why it has no `rank`."""
+
+    entry: Entry
+    rank: int | None
+    figure: Estimate | None
+    unranked: str | None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """How `entry` did against `other` on the samples that both have a score for."""
+
+    entry: Entry
+    other: Entry
+    pairing: Pairing
+
+    @cached_property
+    def difference(self) -> dict[str, Any]:
+        return self.pairing.difference()
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.difference["low"], self.difference["high"]
+        if low is None or low <= 0 <= high:
+            return "no clear difference"
+        return "better" if (low > 0) == self.pairing.metric.higher_is_better else "worse"
+
+
+def run_labels(runs: Sequence[Run]) -> list[str]:
+    """A different label for each run."""
+    labels = [run.label for run in runs]
+    for suffixes in ([f"({run.folder.name})" for run in runs], [f"#{n}" for n in range(1, len(runs) + 1)]):
+        times = Counter(labels)
+        labels = [f"{each} {end}" if times[each] > 1 else each for each, end in zip(labels, suffixes, strict=True)]
+    return labels
+
+
+def compare(runs: Sequence[Run]) -> list["Comparison"]:
+    """One comparison for each suite, split and mode that any of the runs has records of."""
+    entries: dict[ResultKey, list[Entry]] = {}
+    for index, (run, label) in enumerate(zip(runs, run_labels(runs), strict=True)):
+        for part, result in zip(run.parts, run.results, strict=True):
+            if part.records:
+                entries.setdefault(part.plan.key, []).append(Entry(index, label, run, part, result))
+    return [Comparison(each) for each in entries.values()]
+
+
+class Comparison:
+    """The runs of one suite, split and mode, on the headline of the run that most of them can be compared with."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = entries
+        self._mismatches = {pair: _mismatch(*pair) for pair in itertools.permutations(entries, 2)}
+        self._reference = max(entries, key=self._standing_as_reference)
+        self.title = self._reference.part.plan.title
+        self.headline = self._reference.part.headline
+        self.metric = self._reference.part.metrics[self.headline] if self.headline else Metric()
+        self._values = {entry: entry.part.values(self.headline or "") for entry in entries}
+        self._unranked: dict[Entry, str] = {}
+        self._shared = self._choose_ranked()
+
+    def mismatch(self, entry: Entry, other: Entry | None = None) -> str | None:
+        """Why an entry's scores do not mean what another's do; by default, those of the ranking."""
+        return self._mismatches.get((entry, other or self._reference))
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        """The ranked runs on the samples that they share, best first; then the others, each on its own samples."""
+        figures = {entry: self._figure(entry) for entry in self.entries}
+        sign = 1 if self.metric.higher_is_better else -1
+        merits = {e: sign * figure["mean"] for e, figure in figures.items() if figure and e not in self._unranked}
+
+        def rank(entry: Entry) -> int | None:
+            if entry not in merits or len(merits) < 2:
+                return None
+            return 1 + sum(
+                merit > merits[entry] and not math.isclose(merit, merits[entry]) for merit in merits.values()
+            )
+
+        order = sorted(self.entries, key=lambda e: (e not in merits, bool(self.mismatch(e)), -merits.get(e, 0)))
+        return [Standing(entry, rank(entry), figures[entry], self._unranked.get(entry)) for entry in order]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        order = [standing.entry for standing in self.standings]
+        found = []
+        for (above, other), (below, entry) in itertools.combinations(enumerate(order), 2):
+            wanted = len(order) <= _MOST_FOR_ALL_PAIRS or above in (0, below - 1)
+            if not wanted or self.mismatch(entry, other):
+                continue
+            both_ranked = entry not in self._unranked and other not in self._unranked
+            after = self._counted(entry) if both_ranked else self._values[entry]
+            if pairing := Pairing.of(self._values[other], after, self.metric):
+                found.append(Pair(entry, other, pairing))
+        return found
+
+    @cached_property
+    def shared_caveats(self) -> list[str]:
+        """Those that hold for every run, to be said once."""
+        first, *others = (list(summary.caveats(entry.run, entry.part)) for entry in self.entries)
+        return [line for line in first if all(line in each for each in others)]
+
+    def remarks(self, standing: Standing) -> Iterator[str]:
+        """What a reader must know about one row."""
+        entry = standing.entry
+        if standing.unranked:
+            yield f"Not ranked: {standing.unranked}."
+        elif len(values := self._values[entry]) > len(self._shared):
+            whole = entry.result["metrics"][self.headline]["mean"]
+            yield f"On all its {count(len(values), 'sample')}: {self.metric.show(whole)}."
+        yield from (line for line in summary.caveats(entry.run, entry.part) if line not in self.shared_caveats)
+
+    def notes(self) -> Iterator[str]:
+        """What a reader must know about the ranking as a whole."""
+        ranked = [standing.entry for standing in self.standings if standing.rank]
+        if len(self.entries) == 1:
+            yield f"Only {self.entries[0].label} has this result, so there is nothing to compare."
+        elif not ranked:
+            yield "There is no ranking: fewer than two of these runs can be ranked together."
+        elif any(len(self._values[entry]) > len(self._shared) for entry in ranked):
+            yield f"Ranked on the {count(len(self._shared), 'sample')} that every ranked run has a score for."
+        leaders = next((pair for pair in self.pairs if [pair.other, pair.entry] == ranked[:2]), None)
+        if leaders and leaders.verdict == "no clear difference":
+            yield f"These samples do not tell {leaders.other.label} and {leaders.entry.label} apart."
+        setups = [entry.setup for entry in self.entries if not self.mismatch(entry)]
+        if differing := [name for name in setups[0] if any(each.get(name) != setups[0][name] for each in setups)]:
+            yield f"The runs also differ in {listing(differing)}."
+
+    def _standing_as_reference(self, entry: Entry) -> tuple[bool, bool, bool, int, int]:
+        peers = sum(not other.handicap and not self._mismatches.get((other, entry)) for other in self.entries)
+        is_real = not entry.part.plan.data_is_sample
+        return bool(entry.part.headline), not entry.handicap, is_real, peers, len(entry.samples.values)
+
+    def _choose_ranked(self) -> set[str]:
+        """Set aside the runs that cannot be ranked, and return the samples that the others share."""
+        shared = set(self._values[self._reference])
+        most = len(shared)
+        ranked: list[Entry] = []
+        for entry in sorted(self.entries, key=lambda e: (e is not self._reference, -len(self._values[e]))):
+            mismatches = (self.mismatch(entry, other) for other in (self._reference, *ranked))
+            overlap = shared & self._values[entry].keys()
+            if not self._values[entry] and not entry.part.headline:
+                self._unranked[entry] = "it has no scores"
+            elif reason := next(filter(None, mismatches), None) or entry.handicap:
+                self._unranked[entry] = reason
+            elif not overlap or len(overlap) < LEAST_OVERLAP * most:
+                self._unranked[entry] = (
+                    f"it has a score for only {len(overlap):,} of the {count(len(shared), 'sample')} compared"
+                )
+            else:
+                shared = overlap
+                ranked.append(entry)
+        return shared
+
+    def _counted(self, entry: Entry) -> dict[str, float]:
+        values = self._values[entry]
+        return values if entry in self._unranked else {id: each for id, each in values.items() if id in self._shared}
+
+    def _figure(self, entry: Entry) -> Estimate | None:
+        values = list(self._counted(entry).values())
+        metric = entry.part.metrics.get(self.headline or "", self.metric)
+        return estimate(values, metric.low, metric.high) if values else None
+
+
+def _mismatch(entry: Entry, other: Entry) -> str | None:
+    ours, theirs = entry.part.plan, other.part.plan
+    if ours.data_is_sample != theirs.data_is_sample:
+        sampled, real = ("it", other.label) if ours.data_is_sample else (other.label, "it")
+        return f"{sampled} ran on the bundled sample, and {real} did not"
+    if not entry.samples.samples.keys() & other.samples.samples.keys():
+        return f"it shares no sample with {other.label}"
+    if changed := changed_samples(other.samples, entry.part.records):
+        return f"its data differs from that of {other.label} in {count(len(changed), 'sample')} ({listing(changed, 3)})"
+    if ours.judge != theirs.judge:
+        return f"it was judged by {ours.judge or 'no judge'}, and {other.label} by {theirs.judge or 'no judge'}"
+    for key, value in ours.scoring_settings.items():
+        if (expected := theirs.scoring_settings.get(key, value)) != value:
+            return f"its scoring setting {key} is {value!r}, and that of {other.label} is {expected!r}"
+    if entry.part.headline and other.part.headline and other.part.headline not in entry.part.metrics:
+        return f"it is scored by {entry.part.headline}, and {other.label} by {other.part.headline}"
+    return None

@@ -1,0 +1,103 @@
+"""Runs as one HTML page, which opens from disk and fetches nothing."""
+
+import base64
+import hashlib
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from ..jsonio import dumps, write_whole
+from ..results.record import OUTCOMES
+from ..results.run import Run
+from ..text import count, printable
+from . import charts, summary
+from .comparison import compare, run_labels
+from .media import Shelf, media_folder
+from .samples import Samples, flip_key
+from .status import started, status
+
+_ASSETS = Path(__file__).with_name("page")
+_SCRIPTS = ("dom.js", "detail.js", "samples.js", "page.js")
+
+
+def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path | None:
+    """Returns the folder of media that must travel with the page, if it has one."""
+    labels, comparisons, shelf = run_labels(runs), compare(runs), Shelf(page, media)
+    samples = Samples(labels, comparisons, shelf)
+    chunks = [_json(chunk) for chunk in samples.chunks()]
+    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
+    text = (
+        _templates()
+        .get_template("page.html.j2")
+        .render(
+            runs=list(zip(labels, runs, strict=True)),
+            results=[(comparison, charts.Charts(comparison)) for comparison in comparisons],
+            index=_json(samples.index()),
+            chunks=chunks,
+            media=_json(shelf.publish()),
+            style=Markup("\n".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+    write_whole(page, text.encode())
+    return None if shelf.embeds else media_folder(page)
+
+
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    templates.filters["commas"] = "{:,}".format
+    templates.globals.update(
+        summary=summary,
+        status=status,
+        started=started,
+        differences=charts.differences,
+        flip_key=flip_key,
+        provenance=_provenance,
+        count=count,
+        outcomes=OUTCOMES,
+    )
+    return templates
+
+
+def _json(value: Any) -> Markup:
+    """JSON that cannot end the element which holds it."""
+    return Markup(dumps(value).decode().replace("<", "\\u003c"))
+
+
+def _provenance(run: Run) -> Iterator[tuple[str, str]]:
+    header = run.header
+    facts = {
+        "Model": run.model,
+        "Endpoint": header.get("endpoint"),
+        "Transcriber": header.get("stt"),
+        "Judge": header.get("judge"),
+        "Parameters": header.get("params") and dumps(header["params"]).decode(),
+        "System prompt": header.get("system"),
+        "Settings": "\n".join(
+            dict.fromkeys(
+                f"{part.plan.suite}: {', '.join(f'{key}={value}' for key, value in part.plan.settings.items())}"
+                for part in run.parts
+                if part.plan.settings
+            )
+        ),
+        "Started": started(header),
+        "Took": header.get("seconds") and f"{header['seconds']:,.1f} s",
+        "Usage": "\n".join(summary.usage_lines(run)),
+        "Notes": "\n".join(header["notes"]),
+        "Command": shlex.join(["pytest", *header.get("args", ())]),
+        "Run folder": summary.short_path(run.folder),
+        "Version": f"pytest-mmeval {header.get('version')}",
+    }
+    return ((name, str(value)) for name, value in facts.items() if value)

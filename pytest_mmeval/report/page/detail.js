@@ -1,0 +1,125 @@
+// One sample, opened: what the model was given, and what each run made of it.
+
+const ROLES = { system: "System prompt", user: "Prompt", transcript: "Transcript", assistant: "Reply" };
+
+const text = (content) => h("div.text", {}, content === "" ? h("i.muted", {}, "empty") : content);
+const alertOf = (tone, message) => h(`p.alert.lines.${tone}`, {}, message);
+const chips = (pairs) => h("ul.chips", {}, pairs.map(([name, value]) => h("li", {}, `${name} `, h("b", {}, value))));
+const block = (title, aside, ...content) => h("div", {}, h("h4", {}, title, aside ? h("span", {}, aside) : null), content);
+
+/** As an image, an SVG can neither run a script nor fetch anything. */
+function drawing(svg, alt, classes = "") {
+  return h(`img${classes}`, { alt, src: `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}` });
+}
+
+function turnBlock(turn) {
+  if (turn.role === "tool") {
+    const aside = turn.refused ? `${turn.name} (refused)` : turn.name;
+    return block("Tool call", aside, text(turn.arguments ?? ""), text(turn.text));
+  }
+  if (turn.role === "judge") {
+    const decisions = Object.entries(turn.verdict ?? {}).map(([name, yes]) => `${name}: ${yes ? "yes" : "no"}`);
+    return block("Judge", decisions.join(" · "), text(turn.text));
+  }
+  const asides = [turn.finish && turn.finish !== "stop" && spaced(turn.finish), turn.source && `from ${turn.source}`];
+  return block(ROLES[turn.role] ?? turn.role, asides.filter(Boolean).join(" · "), text(turn.text));
+}
+
+function player(media) {
+  if (media.problem) return alertOf("neutral", `The ${media.kind} is not shown: ${media.problem}.`);
+  const src = data("media")[media.file];
+  const element =
+    media.kind === "audio"
+      ? h("audio", { src, controls: true, preload: "metadata", ariaLabel: `The clip ${media.name}` })
+      : h("img.picture", { src, alt: `The picture ${media.name}` });
+  const hint = src.startsWith("data:") ? "" : ` Keep the folder ${decodeURIComponent(src.split("/")[0])} beside this page.`;
+  element.onerror = () => element.replaceWith(alertOf("warning", `This browser could not load the ${media.kind}.${hint}`));
+  return element;
+}
+
+/** Each different clip or picture once, with what is known of whether a run got it. */
+function mediaFigures(row, cells) {
+  const uses = cells.flatMap((cell, at) => (cell.media ?? []).map((media) => ({ media, run: row.runs[at] })));
+  const keyOf = ({ media }) => media.problem ?? media.file;
+  const groups = distinct(uses.map(keyOf)).map((key) => uses.filter((use) => keyOf(use) === key));
+  const isBlind = (use) => index.results[row.result].blind.includes(use.run);
+  return groups.map((group) => {
+    const { media } = group[0];
+    const names = (some) => some.map((use) => index.runs[use.run]).join(", ");
+    const blind = group.filter(isBlind);
+    const unchecked = group.filter((use) => !use.media.verified && !media.problem && !isBlind(use));
+    const caption = [
+      media.name,
+      group.length < cells.length && `in ${names(group)}`,
+      blind.length && `withheld from ${severalRuns ? names(blind) : "the model"} (--blind)`,
+      unchecked.length && `the file as it is now: ${severalRuns ? names(unchecked) : "the run"} recorded no digest of it`,
+    ];
+    const figure = h("figure", {}, player(media), h("figcaption", {}, caption.filter(Boolean).join(" · ")));
+    return block(media.kind, "", figure);
+  });
+}
+
+/** The opening turns that every run has in common. */
+function sharedTurns(cells) {
+  const [first = [], ...others] = cells.map((cell) => cell.turns).filter(Boolean);
+  const isShared = (turn, at) =>
+    ["system", "user", "transcript"].includes(turn.role) &&
+    others.every((turns) => turns[at]?.role === turn.role && turns[at].text === turn.text);
+  const end = first.findIndex((turn, at) => !isShared(turn, at));
+  return end < 0 ? first : first.slice(0, end);
+}
+
+function attachment(file) {
+  if (file.problem) return alertOf("neutral", `${file.name} is not shown: ${file.problem}.`);
+  return block("File", file.name, "svg" in file ? drawing(file.svg, file.name, ".drawing") : text(file.text));
+}
+
+function commandBlock(row, details, run) {
+  const code = h("code.text", {}, `${index.results[row.result].commands[run]} ${details.narrowing}`);
+  const button = h("button", { type: "button", ariaLive: "polite" }, "Copy");
+  button.onblur = () => (button.textContent = "Copy");
+  button.onclick = async () => {
+    getSelection().selectAllChildren(code);
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      button.textContent = "Selected";
+    }
+  };
+  return h("div.command", {}, h("h4", {}, "Run just this sample"), h("div", {}, code, button));
+}
+
+function answerColumn(row, details, at, skippedTurns) {
+  const [cell, run, [outcome, miss]] = [details.cells[at], row.runs[at], row.outcomes[at]];
+  const read = cell.answer ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
+  const facts = [["Read as", read], ["Expected", cell.expected], ["Used", cell.usage || null]];
+  const list = (pairs) => h("dl.facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value ?? "null")]));
+  return h(
+    `div.answer.stack.run-${run % 8}`,
+    {},
+    severalRuns && h("h3", {}, runName(run), outcomePill(row.outcomes[at])),
+    (cell.turns ?? []).slice(skippedTurns).map(turnBlock),
+    list(facts.filter(([, value]) => value != null)),
+    cell.message && alertOf(["error", "failed"].includes(outcome) ? outcome : "missed", cell.message),
+    cell.warnings?.map((warning) => alertOf("warning", `Warning: ${warning}`)),
+    cell.scores && chips(cell.scores),
+    cell.details && h("details", {}, h("summary", {}, "Details"), list(cell.details)),
+    cell.files?.map(attachment),
+    severalRuns && commandBlock(row, details, run),
+  );
+}
+
+function sampleDetail(row, details) {
+  const shared = sharedTurns(details.cells);
+  const tags = Object.entries(row.tags).map(([name, values]) => [name, values.join(", ")]);
+  const given = [mediaFigures(row, details.cells), shared.map(turnBlock), tags.length > 0 && block("Tags", "", chips(tags))];
+  return h(
+    severalRuns ? "div.detail" : "div.detail.single",
+    {},
+    details.timelines.map((svg) => h("figure.timeline", {}, drawing(svg, `The timeline of ${details.id}`, ".drawing"))),
+    h("div.given.stack", {}, given),
+    h("div.answers", {}, details.cells.map((_, at) => answerColumn(row, details, at, shared.length))),
+    !severalRuns && commandBlock(row, details, 0),
+  );
+}

@@ -1,0 +1,33 @@
+// What the page's other scripts share. They are joined into one module.
+
+/** An element. Strings become text nodes, and nothing here ever parses HTML; null and false are left out. */
+function h(name, attributes, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  Object.assign(element, attributes);
+  element.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return element;
+}
+
+const parsed = new Map();
+
+/** The content of a JSON element, parsed when it is first needed. */
+function data(id) {
+  if (!parsed.has(id)) parsed.set(id, JSON.parse(document.getElementById(id).textContent));
+  return parsed.get(id);
+}
+
+const index = data("index");
+const severalRuns = index.runs.length > 1;
+const detailsOf = (place) => data(`chunk-${Math.floor(place / index.chunkRows)}`)[place % index.chunkRows];
+const commas = (number) => number.toLocaleString("en-US");
+const spaced = (name) => name.replaceAll("_", " ");
+const distinct = (values) => [...new Set(values)];
+const runName = (run) => h(`span.run.run-${run % 8}`, { title: index.runs[run] }, index.runs[run]);
+
+function outcomePill([outcome, miss]) {
+  const pill = h("span.pill", {}, miss && miss !== "wrong" ? spaced(miss) : outcome);
+  pill.classList.add(outcome);
+  return pill;
+}

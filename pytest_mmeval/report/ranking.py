@@ -1,0 +1,58 @@
+"""Several runs as lines for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from ..results.run import Run
+from ..text import one_line
+from . import summary
+from .comparison import Comparison, compare, run_labels
+from .terminal import Line, table
+
+
+def ranking_lines(runs: Sequence[Run]) -> Iterator[Line]:
+    for label, run in zip(run_labels(runs), runs, strict=True):
+        yield from ((f"{one_line(label)}: {line}", "yellow") for line in summary.state_lines(run))
+        failed = [gate["name"] for gate in run.gates if gate["passed"] is False]
+        yield from ((f"{one_line(label)}: gate FAILED: {name}", "red") for name in failed)
+    for number, comparison in enumerate(compare(runs)):
+        if number:
+            yield "", ""
+        yield from _standings(comparison)
+        yield from _pairs(comparison)
+
+
+def _standings(comparison: Comparison) -> Iterator[Line]:
+    metric = comparison.metric
+    yield comparison.title + ("" if metric.higher_is_better else " (lower is better)"), "bold"
+    yield from ((line, "yellow") for line in comparison.shared_caveats)
+    rows = [("rank", "run", comparison.headline or "", "95% interval", "n")]
+    for standing in comparison.standings:
+        figure = standing.figure
+        own = standing.entry.part.metrics.get(comparison.headline or "", metric)
+        shown = ("–", "–", "0")
+        if figure:
+            shown = own.show(figure["mean"]), summary.interval_text(own, figure), f"{figure['n']:,}"
+        rows.append((str(standing.rank or "–"), standing.entry.label, *shown))
+    yield from ((f"  {line}", "") for line in table(rows, "><>>>"))
+    for standing in comparison.standings:
+        if remarks := " ".join(comparison.remarks(standing)):
+            yield one_line(f"{standing.entry.label}: {remarks}", 1000), "yellow"
+    yield from ((one_line(line, 1000), "") for line in comparison.notes())
+
+
+def _pairs(comparison: Comparison) -> Iterator[Line]:
+    metric = comparison.metric
+    rows = [
+        (
+            f"{pair.entry.label} against {pair.other.label}",
+            metric.show(pair.difference["mean"], signed=True),
+            summary.interval_text(metric, pair.difference, signed=True),
+            *(f"{len(ids):,}" for ids in (pair.pairing.gains, pair.pairing.better, pair.pairing.worse)),
+            pair.verdict,
+        )
+        for pair in comparison.pairs
+    ]
+    if rows:
+        heading = ("paired", "difference", "95% interval", "n", "better", "worse", "")
+        yield "", ""
+        yield from ((f"  {line}", "") for line in table([heading, *rows], "<>>>>><"))

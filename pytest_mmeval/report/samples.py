@@ -1,0 +1,184 @@
+"""The samples as the page's script reads them: a small index to filter by, and the details in chunks."""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..results.record import Record, tag_values
+from ..text import printable
+from .comparison import Comparison, Entry, Pair
+from .media import Shelf
+
+# The script parses a chunk when it first needs one of its rows, so a page opens without reading them all.
+CHUNK_ROWS = 200
+MOST_ATTACHED_BYTES = 2 << 20
+
+_TURN_FIELDS = ("role", "text", "name", "arguments", "refused", "verdict", "finish", "source")
+
+
+@dataclass
+class _Row:
+    """One sample and repeat, with its record in each run that has one."""
+
+    result: int
+    records: dict[Entry, Record] = field(default_factory=dict)
+
+    @property
+    def first(self) -> Record:
+        return next(iter(self.records.values()))
+
+
+def flip_key(result: int, pair: Pair, direction: str) -> str:
+    """Names the samples on which a pair's entry did `better` or `worse`."""
+    return f"{result}-{pair.entry.index}-{pair.other.index}-{direction}"
+
+
+class Samples:
+    def __init__(self, labels: Sequence[str], comparisons: Sequence[Comparison], shelf: Shelf) -> None:
+        self._labels, self._comparisons, self._shelf = labels, comparisons, shelf
+        rows: dict[tuple[int, str, int], _Row] = {}
+        for result, comparison in enumerate(comparisons):
+            for entry in comparison.entries:
+                for record in entry.part.records:
+                    rows.setdefault((result, record.id, record.repeat), _Row(result)).records[entry] = record
+        self._rows = list(rows.values())
+
+    def index(self) -> Any:
+        return _as_text(
+            {
+                "runs": list(self._labels),
+                "results": [_result(comparison) for comparison in self._comparisons],
+                "rows": [
+                    {
+                        "result": row.result,
+                        "tags": {name: tag_values(row.first.tags, name) for name in row.first.tags},
+                        "outcomes": [[record.outcome, record.miss] for record in row.records.values()],
+                        "runs": [entry.index for entry in row.records],
+                    }
+                    for row in self._rows
+                ],
+                "flips": list(self._flips()),
+                "chunkRows": CHUNK_ROWS,
+            }
+        )
+
+    def chunks(self) -> Iterator[Any]:
+        for start in range(0, len(self._rows), CHUNK_ROWS):
+            yield [_as_text(self._details(row)) for row in self._rows[start : start + CHUNK_ROWS]]
+
+    def _flips(self) -> Iterator[dict[str, Any]]:
+        places: dict[tuple[int, str], list[int]] = {}
+        for place, row in enumerate(self._rows):
+            places.setdefault((row.result, row.first.id), []).append(place)
+        for result, comparison in enumerate(self._comparisons):
+            for pair in comparison.pairs:
+                for direction, ids in (("better", pair.pairing.better), ("worse", pair.pairing.worse)):
+                    yield {
+                        "key": flip_key(result, pair, direction),
+                        "result": result,
+                        "label": f"{pair.entry.label} {direction} than {pair.other.label}",
+                        "rows": [place for id in ids for place in places[result, id]],
+                    }
+
+    def _details(self, row: _Row) -> dict[str, Any]:
+        first = row.first
+        narrowing = [f"--sample={first.id}", *([f"--repeats={first.repeat + 1}"] if first.repeat else [])]
+        timelines = _timelines(row, self._comparisons[row.result])
+        return {
+            "id": first.id,
+            "repeat": first.repeat,
+            "narrowing": shlex.join(narrowing),
+            "timelines": timelines,
+            "cells": [self._cell(entry, record, bool(timelines)) for entry, record in row.records.items()],
+        }
+
+    def _cell(self, entry: Entry, record: Record, has_timeline: bool) -> dict[str, Any]:
+        metrics = entry.part.metrics
+
+        def shown(name: str, value: float) -> str:
+            if type(value) is int and value in (0, 1):
+                return "yes" if value else "no"
+            return metrics[name].show(value) if name in metrics and metrics[name].is_share else f"{value:,.6g}"
+
+        drawn = ("timeline", "timeline.svg") if has_timeline else ()
+        usage = {"{:.2f} s": record.used("latency"), "{:,} tokens": record.used("tokens")}
+        cell = {
+            "answer": _plain(record.answer),
+            "expected": _plain(record.expected),
+            "message": record.message,
+            "scores": [[name, shown(name, value)] for name, value in record.scores.items()],
+            "turns": [_turn(turn) for turn in record.transcript],
+            "media": [self._shelf.describe(each) for each in record.media],
+            "warnings": record.warnings,
+            "details": [[name, _plain(value)] for name, value in record.details.items() if name not in drawn],
+            "files": [_attached(entry.run.folder, *file) for file in record.files.items() if file[0] not in drawn],
+            "usage": " · ".join(form.format(value) for form, value in usage.items() if value is not None),
+        }
+        return {name: value for name, value in cell.items() if value is not None and value != []}
+
+
+def _result(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "title": comparison.title,
+        "headline": comparison.headline,
+        "commands": {each.index: shlex.join(["pytest", *each.part.plan.command]) for each in comparison.entries},
+        "blind": [each.index for each in comparison.entries if each.run.header.get("blind")],
+    }
+
+
+def _turn(turn: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: turn[name] for name in _TURN_FIELDS if name in turn}
+    return kept | ({"arguments": _plain(kept["arguments"])} if "arguments" in kept else {})
+
+
+def _timelines(row: _Row, comparison: Comparison) -> list[str]:
+    """SVG for the records that hold a timeline. Runs with the same truth share a picture."""
+    stacks: list[list[tuple[Entry, Any]]] = []
+    for entry, record in row.records.items():
+        if timeline := record.details.get("timeline"):
+            stack = next((each for each in stacks if not comparison.mismatch(entry, each[0][0])), None)
+            stacks.append([(entry, timeline)]) if stack is None else stack.append((entry, timeline))
+    if not stacks:
+        return []
+    from .timeline import stacked_svg
+
+    try:
+        return [stacked_svg([(entry.label, timeline) for entry, timeline in stack]) for stack in stacks]
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return []  # a benchmark's own detail of that name, which is listed like any other
+
+
+def _attached(folder: Path, name: str, relative: str) -> dict[str, str]:
+    path = (folder / relative).resolve()
+    if not path.is_relative_to(folder.resolve()) or not path.is_file():
+        return {"name": name, "problem": f"the run folder has no {relative}"}
+    if path.stat().st_size > MOST_ATTACHED_BYTES:
+        return {"name": name, "problem": f"it is too large for this page; see {relative} in the run folder"}
+    return {"name": name, "svg" if name.endswith(".svg") else "text": path.read_text("utf-8", errors="replace")}
+
+
+def _plain(value: Any) -> str | None:
+    """Any recorded value as text to read."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, dict) and value:
+        return "\n".join(f"{name}: {_on_one_line(each)}" for name, each in value.items())
+    if isinstance(value, list) and any(isinstance(each, dict | list) for each in value):
+        return "\n".join(map(_on_one_line, value))
+    return _on_one_line(value)
+
+
+def _on_one_line(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _as_text(value: Any) -> Any:
+    """With control characters spelled out, so that no reply can hide or reorder what is shown."""
+    if isinstance(value, str):
+        return printable(value.replace("\r\n", "\n"))
+    if isinstance(value, dict):
+        return {_as_text(name): _as_text(each) for name, each in value.items()}
+    return [_as_text(each) for each in value] if isinstance(value, Iterable) else value

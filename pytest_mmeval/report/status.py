@@ -1,0 +1,40 @@
+"""A run in a word, for the report's heading and for `mmeval runs`."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from ..text import count
+
+
+class Status(NamedTuple):
+    text: str
+    # good, bad or neutral
+    tone: str
+
+
+def status(header: Mapping[str, Any]) -> Status:
+    """From `run.json` alone. Only a gate that passed makes a run good."""
+    if not header["complete"]:
+        return Status("incomplete", "bad")
+    verdicts = [gate["passed"] for gate in header["gates"]]
+    errors, failed, missed = (
+        sum(result["outcomes"][outcome] for result in header["results"]) for outcome in ("error", "failed", "missed")
+    )
+    failed += missed * header["strict_samples"]
+    if False in verdicts:
+        return Status(f"{count(verdicts.count(False), 'gate')} failed", "bad")
+    if errors > header["max_errors"]:
+        return Status(f"failed on {count(errors, 'error')}", "bad")
+    if failed:
+        return Status(f"{count(failed, 'sample')} failed", "bad")
+    if True in verdicts:
+        skipped = f", {verdicts.count(None)} skipped" if None in verdicts else ""
+        return Status(f"{count(verdicts.count(True), 'gate')} passed{skipped}", "good")
+    if shard := header.get("shard"):
+        return Status(f"shard {shard['index']}/{shard['count']}", "neutral")
+    return Status("gates skipped" if verdicts else "no gate", "neutral")
+
+
+def started(header: Mapping[str, Any]) -> str:
+    return f"{datetime.fromisoformat(header['started']).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
