@@ -1,0 +1,1 @@
+"""crate-bench: name the artist and the album from the cover."""
