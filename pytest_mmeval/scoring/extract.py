@@ -4,7 +4,8 @@ import re
 
 _THINKING_END = re.compile(r"</(?:think|thinking|reasoning)>", re.I)
 _THINKING_START = re.compile(r"<(?:think|thinking|reasoning)>", re.I)
-_BOX_TOKENS = re.compile(r"\\boxed\s*\{|\\[{}\\]|[{}]")
+# Some models double the backslash, as they would in JSON.
+_BOX_TOKENS = re.compile(r"\\{1,2}boxed\s*\{|\\[{}\\]|[{}]")
 
 
 def without_thinking(text: str) -> str:
@@ -31,6 +32,6 @@ def boxed(text: str) -> str | None:
         if token[0] == "}":
             if open_braces and (start := open_braces.pop()) is not None:
                 last = max(last, (start, token.start()))
-        elif token[0] == "{" or token[0].startswith("\\boxed"):
+        elif token[0] == "{" or "boxed" in token[0]:
             open_braces.append(None if token[0] == "{" else token.end())
     return text[last[0] : last[1]].strip() if last[0] >= 0 else None
