@@ -1,0 +1,1 @@
+"""MELD acoustic impressions: one sentence on how an utterance sounds."""
