@@ -13,7 +13,7 @@ from ..text import one_line
 _WIDTH, _MARGIN = 1100, 28
 _PLOT = _WIDTH - 2 * _MARGIN
 _BAR, _MARK, _LINE = 20, 10, 15
-_MOST_STRIPS, _MOST_LANES, _MOST_LABEL_LINES = 8, 6, 3
+_MOST_STRIPS, _MOST_LANES, _MOST_LABEL_LINES = 8, 6, 4
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 
 _DEFINITIONS = """<style>
@@ -91,8 +91,9 @@ def stacked_svg(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> str:
         raise ValueError("a timeline needs at least one detector")
     tracks = list(_tracks(detectors))
     bars = [bar for track in tracks for bar in track.bars]
-    times = [time for bar in bars for time in (bar.start, bar.end, max(0, bar.detected_at or bar.start))] or [0]
-    first, last = min(times), max(times)
+    first, last = min((bar.start for bar in bars), default=0), max((bar.end for bar in bars), default=0)
+    # A mark far off the clock stands at its edge, and does not squeeze the rest.
+    last = min(max([last, *(bar.detected_at or 0 for bar in bars)]), last + (last - first) / 4)
     first = 0 if 0 <= first < last / 4 else first
     title = detectors[0][1]["title"]
     # The clock wraps like text, into as few strips as give every label room.
@@ -228,31 +229,25 @@ class _Drawing:
         return fits or not label
 
     def _labels_below(self, bars: list[tuple[_Bar, float]], top: float) -> int:
-        """Each label hangs from its bar by a line that crosses no other label. Returns the lines of text used."""
-        taken: list[list[tuple[float, float]]] = [[] for _ in range(_MOST_LABEL_LINES)]
+        """Labels that do not fit hang from their bars on leaders. Returns the lines of text used."""
+        placed: list[_Place] = []
         for bar, bar_bottom in sorted(bars, key=lambda each: -sum(self._edges(each[0]))):
             label = one_line(bar.label, 48)
-            x, width = sum(self._edges(bar)) / 2, _text_width(label) + 8
-            places = [(line, left) for left in (x, x - width) for line in range(_MOST_LABEL_LINES)]
-            for line, left in places:
-                needs = [(x - 1, x + 1)] * line + [(left, left + width)]
-                clear = all(b <= c or d <= a for (a, b), row in zip(needs, taken, strict=False) for c, d in row)
-                if clear and left >= 0 and left + width <= _WIDTH:
-                    for need, row in zip(needs, taken, strict=False):
-                        row.append(need)
-                    y = top + _LINE * line + 11
-                    self._behind.append(f'<path class="rule" d="M{x:.1f} {bar_bottom:g}V{y + 1:g}"/>')
-                    self._text(x + 3 if left == x else x - 3, y, label, "label", "start" if left == x else "end")
-                    break
-            else:
+            x = sum(self._edges(bar)) / 2
+            if (place := _free_place(x, _text_width(label) + 8, placed)) is None:
                 self.unlabelled += 1
-        return sum(map(bool, taken))
+                continue
+            placed.append(place)
+            y = top + _LINE * place.line + 11
+            self._behind.append(f'<path class="rule" d="M{x:.1f} {bar_bottom:g}V{y + 1:g}"/>')
+            self._text(x + 3 if place.left == x else x - 3, y, label, "label", "start" if place.left == x else "end")
+        return max((place.line + 1 for place in placed), default=0)
 
     def _mark(self, bar: _Bar, top: float) -> None:
         """A triangle at `detected_at`, tied to the start of its detection."""
         if bar.detected_at is None:
             return
-        at = max(0, bar.detected_at)
+        at = bar.detected_at
         if self._shows(*sorted((bar.start, at))):
             self._shapes.append(f'<path class="rule" d="M{self._x(bar.start):.1f} {top:g}v4H{self._x(at):.1f}"/>')
         if self._shows(at, at):
@@ -289,6 +284,29 @@ class _Drawing:
 
     def _text(self, x: float, y: float, text: str, kind: str, anchor: str = "start") -> None:
         self._texts.append(f'<text x="{x:.1f}" y="{y:g}" class="{kind}" text-anchor="{anchor}">{escape(text)}</text>')
+
+
+class _Place(NamedTuple):
+    """Where a label stands, and the x of its leader."""
+
+    line: int
+    left: float
+    right: float
+    x: float
+
+
+def _free_place(x: float, width: float, placed: list[_Place]) -> _Place | None:
+    """A place on either side of the leader that covers no label, and where the fewest leaders cross one."""
+
+    def is_free(new: _Place) -> bool:
+        covers = any(old.line == new.line and old.left < new.right and new.left < old.right for old in placed)
+        return not covers and new.left >= 0 and new.right <= _WIDTH
+
+    def crossings(new: _Place) -> int:
+        return sum(upper.left < lower.x < upper.right for upper, lower in (sorted((new, old)) for old in placed))
+
+    places = (_Place(line, left, left + width, x) for left in (x, x - width) for line in range(_MOST_LABEL_LINES))
+    return min(filter(is_free, places), key=crossings, default=None)
 
 
 def _text_width(text: str) -> float:

@@ -1,0 +1,1 @@
+"""Radio segmentation: detected programme segments against true ones, on overlap and latency."""

@@ -1,0 +1,61 @@
+"""Turns `--data` into samples: each broadcast's truth, and its audio if there is any."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pytest_mmeval import Sample, SampleError, Segment, SetupError
+
+from .files import core_of, list_files, some_of
+from .labels import AUDIO_NAME
+from .readers import read_segments, shown, text_of
+
+
+def read_broadcasts(path: Path) -> list[dict[str, Any]]:
+    """A row for each truth file under `--data`, or for each recording of a file that covers several."""
+    path = path.absolute()
+    truths, audio = list_files(path, "**/*") if path.is_dir() else list_files(path.parent, "*")
+    if not path.is_dir() and AUDIO_NAME.search(path.name):
+        raise SetupError(f"--data names the truth file, and {shown(path)} is audio. It is found beside the truth.")
+    names = truths.names if path.is_dir() else {path: path.stem}
+    rows = []
+    for file, name in names.items():
+        if path.is_dir() and len(twins := truths.named(name)) > 1:
+            raise SetupError(f"{' and '.join(map(shown, twins))} are both the truth of {name!r}. Keep one there.")
+        for row in _rows(file, name):
+            clips = audio.named(row["id"]) or audio.named(row["recording"] or row["id"])
+            # Beside truth.txt, the only recording needs no name to match.
+            if not clips and not core_of(row["id"]) and len(names) == len(audio.names) == 1:
+                clips = list(audio.names)
+            if len(clips) > 1:
+                row["warnings"] = [*row["warnings"], f"{row['id']} has several recordings; using {shown(clips[0])}"]
+            rows.append({**row, "audio": str(clips[0]) if clips else None, "truth_file": str(file)})
+    used = {row["audio"] for row in rows}
+    if path.is_dir() and (strays := [shown(clip) for clip in audio.names if str(clip) not in used]):
+        for row in rows:
+            row["warnings"] = [*row["warnings"], f"Not scored, for want of a truth file: {some_of(strays)}"]
+    return rows
+
+
+def _rows(file: Path, name: str) -> Iterator[dict[str, Any]]:
+    try:
+        reading = read_segments(text_of(file), shown(file))
+    except SampleError as error:
+        yield {"id": name, "recording": "", "truth": [], "warnings": [], "problem": str(error)}
+        return
+    recordings = reading.by_recording()
+    for recording, segments in recordings.items():
+        yield {
+            "id": recording if len(recordings) > 1 else name,
+            "recording": recording,
+            # Sorted, so that reordering a file does not change the sample for --against.
+            "truth": sorted([each.start, each.end, each.label] for each in segments),
+            "warnings": reading.warnings,
+            "problem": None if segments else f"{shown(file)}: there is no true segment to find in {recording or 'it'}",
+        }
+
+
+def truth_of(sample: Sample) -> list[Segment]:
+    if sample["problem"]:
+        raise SampleError(sample["problem"])
+    return [Segment(*row) for row in sample["truth"]]

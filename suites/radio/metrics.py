@@ -1,0 +1,60 @@
+"""From one broadcast's matches to its metrics."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from pytest_mmeval import Metric, Segment
+
+METRICS = {
+    "score": Metric(0, 100, help="F1 × quality"),
+    "causal_score": Metric(0, 100, help="score, with latency credited match by match and none for an early one"),
+    "quality": Metric(0, 100, help="overlap and latency of the matches, whatever was missed"),
+    "f1": Metric(help="the harmonic mean of precision and recall"),
+    "precision": Metric(help="the detections that match"),
+    "recall": Metric(help="the true segments that match"),
+    "mean_iou": Metric(share=False, help="intersection over union of the matches"),
+    "matches": Metric(0, None, help="pairs of a true segment and a detection"),
+    "latency": Metric(None, None, higher_is_better=False, help="seconds from a true start to its detected_at"),
+    "early": Metric(0, None, higher_is_better=False, help="matches detected before their true segment starts"),
+}
+
+Pair = tuple[Segment, Segment]
+
+
+def overlap_metrics(pairs: Sequence[Pair], true_count: int, detection_count: int) -> dict[str, float]:
+    metrics = {
+        "f1": 2 * len(pairs) / (true_count + detection_count),
+        "precision": len(pairs) / detection_count if detection_count else 0.0,
+        "recall": len(pairs) / true_count,
+        "matches": float(len(pairs)),
+    }
+    return metrics | {"mean_iou": fmean(true.iou(found) for true, found in pairs)} if pairs else metrics
+
+
+def latency_metrics(pairs: Sequence[Pair], f1: float, settings: Mapping[str, Any]) -> dict[str, float]:
+    """The metrics that need `detected_at`: none, unless every match has it."""
+    if not pairs:
+        return {"score": 0.0, "causal_score": 0.0, "early": 0.0}
+    latencies = [round(found.detected_at - true.start, 9) for true, found in pairs if found.detected_at is not None]
+    if len(latencies) < len(pairs):
+        return {}
+    mean_iou = fmean(true.iou(found) for true, found in pairs)
+
+    def credit(latency: float) -> float:
+        full, zero = settings["latency_full"], settings["latency_zero"]
+        return float(min(1, max(0, 1 - (latency - full) / (zero - full))))
+
+    def quality(latency_credit: float) -> float:
+        weights = [settings["iou_weight"], settings["latency_weight"]]
+        return 100 * fmean([mean_iou, latency_credit], weights)
+
+    published = quality(credit(fmean(latencies)))
+    causal = quality(fmean(credit(latency) if latency >= 0 else 0 for latency in latencies))
+    return {
+        "score": f1 * published,
+        "causal_score": f1 * causal,
+        "quality": published,
+        "latency": fmean(latencies),
+        "early": float(sum(latency < 0 for latency in latencies)),
+    }

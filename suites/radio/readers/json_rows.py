@@ -1,0 +1,181 @@
+"""JSON and JSON Lines, with comments and trailing commas."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .columns import find_columns
+from .reading import Reading
+from .times import is_time, is_unknown
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/|#[^\n]*|^```\w*$"
+_COMMENTS = re.compile(rf"({_STRING})|{_COMMENT}", re.M)
+_TRAILING_COMMAS = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+_OPENINGS = re.compile(rf"{_STRING}|[\[{{\n]")
+_SPACE = re.compile(r"[\s,]*")
+_BEGINNING = re.compile(r"""\s*(?:\{\s*["'}]|\{\s*\w+\s*:|\[\s*(?:[\[{]|\]\s*$|$))""")
+_LISTS = ("detections", "chroniques", "segments", "predictions", "events", "results", "annotations", "chapters")
+# Keys under which a row may keep both its times.
+_SPANS = ("segment", "timestamp", "timestamps", "time", "times", "span", "interval", "range")
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """The text without what the pattern finds outside strings, and with every line where it was."""
+    return pattern.sub(lambda match: match[1] or "\n" * match[0].count("\n") or " ", text)
+
+
+def is_json(text: str) -> bool:
+    return bool(_BEGINNING.match(_blanked(_COMMENTS, text)))
+
+
+def read_json(text: str, reading: Reading) -> None:
+    try:
+        _Document(_blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text)), reading).read()
+    except RecursionError:
+        reading.fail(1, "the JSON is nested too deeply")
+
+
+class _Object(dict[str, Any]):
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+class _Document:
+    def __init__(self, text: str, reading: Reading) -> None:
+        self._reading = reading
+        self._values = list(self._decode(text))
+        self._lines: dict[int, int] = {}
+        openings = _lines_of_openings(text)
+        for value in self._values:
+            self._place(value, openings)
+
+    def read(self) -> None:
+        rows = [row for value in self._values for row in self._rows(value)]
+        has_ends = any(find_columns(row).keys() & {"end", "duration"} for _, row in rows)
+        for line, row in rows:
+            if "start" not in (columns := find_columns(row)) and "end" not in columns:
+                if not has_ends:
+                    self._reading.fail(line, f"expected a start and an end among the keys: {', '.join(row)}")
+                self._reading.note(line, json.dumps(row, ensure_ascii=False))
+                continue
+            # Among whole segments, a row without an end is not a start marker.
+            if has_ends and not columns.keys() & {"end", "duration"}:
+                row = {**row, "end": None}
+            self._reading.add_cells(line, [_cell(value) for value in row.values()], find_columns(row))
+
+    def _decode(self, text: str) -> Iterator[Any]:
+        # Numbers stay text, so that one parser reads all times.
+        decoder = json.JSONDecoder(object_pairs_hook=_Object, parse_int=str, parse_constant=str, strict=False)
+        at = 0
+        while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            try:
+                value, end = decoder.raw_decode(text, at)
+            except json.JSONDecodeError as error:
+                self._reading.fail(error.lineno, f"not valid JSON: {error.msg}")
+            if not isinstance(value, list | dict):
+                self._reading.fail(text.count("\n", 0, at) + 1, "not valid JSON: text follows the list")
+            yield value
+            at = end
+
+    def _place(self, value: Any, openings: Iterator[int]) -> None:
+        if isinstance(value, list | dict):
+            line = self._lines[id(value)] = next(openings)
+            if isinstance(value, _Object) and len(value) < len(value.pairs):
+                keys = [key for key, _ in value.pairs]
+                self._reading.fail(line, f"the key {next(key for key in keys if keys.count(key) > 1)!r} is repeated")
+            for child in value.values() if isinstance(value, dict) else value:
+                self._place(child, openings)
+
+    def _rows(self, value: Any) -> Iterator[tuple[int, dict[str, Any]]]:
+        line = self._lines[id(value)]
+        if isinstance(value, list):
+            for item in [value] if _listed_row(value) else value:
+                row = _flat(item) if isinstance(item, dict) else _listed_row(item)
+                if row is None:
+                    found = json.dumps(item, ensure_ascii=False)[:60]
+                    self._reading.fail(self._lines.get(id(item), line), f"expected a segment, found {found}")
+                yield self._lines[id(item)], row
+        elif value.get("error"):
+            self._reading.fail(line, f"the file reports an error: {_cell(value['error'])[:200]}")
+        elif holders := self._holders(value):
+            yield from self._held_rows(value, holders)
+        elif (columns := find_columns(row := _flat(value))).keys() & {"start", "end"}:
+            starts = list(row.values())[columns["start"].position] if "start" in columns else None
+            if isinstance(starts, list | dict):
+                self._reading.fail(line, "the JSON has a list for each column. Write an object for each segment.")
+            yield line, row
+        elif value and all(isinstance(each, dict) or _listed_row(each) for each in value.values()):
+            for label, each in value.items():
+                yield self._lines[id(each)], {"name": label, **(_listed_row(each) or _flat(each))}
+        elif len(self._values) > 1:
+            self._reading.note(line, json.dumps(value, ensure_ascii=False))
+        else:
+            self._reading.fail(line, f"expected a list of segments, alone or under `detections`: {', '.join(value)}")
+
+    def _holders(self, value: dict[str, Any]) -> list[str]:
+        """The keys under which there are lists of segments."""
+
+        def holds(key: str, child: Any) -> bool:
+            if isinstance(child, dict):
+                return bool(self._holders(child))
+            if not isinstance(child, list) or _listed_row(child):
+                return False
+            return key.lower() in _LISTS or any(_is_row(item) for item in child)
+
+        keys = [key for key, child in value.items() if holds(key, child)]
+        # A line of JSON Lines may be a segment with parts of its own, such as words.
+        is_segment = len(self._values) > 1 and _is_row(value)
+        return [] if is_segment else keys
+
+    def _held_rows(self, value: dict[str, Any], holders: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+        known = [key for key in holders if key.lower() in _LISTS] or holders
+        if len(known) > 1:
+            self._reading.fail(self._lines[id(value)], f"cannot tell which list to read: {', '.join(known)}")
+        for key in holders:
+            if key != known[0]:
+                self._reading.warn(self._lines[id(value[key])], f"left out the list {key!r}, and read {known[0]!r}")
+        yield from self._rows(value[known[0]])
+
+
+def _lines_of_openings(text: str) -> Iterator[int]:
+    line = 1
+    for token in _OPENINGS.findall(text):
+        if token in "[{":
+            yield line
+        line += token == "\n"
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        # With a fourth decimal, the point cannot be taken for a thousands separator.
+        return f"{value!r}0" if re.fullmatch(r"\d+\.\d{3}", repr(value)) else repr(value)
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return ", ".join(value)
+    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.encode(errors="replace").decode()
+
+
+def _is_row(item: Any) -> bool:
+    return "start" in find_columns(_flat(item)) if isinstance(item, dict) else bool(_listed_row(item))
+
+
+def _listed_row(item: Any) -> dict[str, Any] | None:
+    """`[start, end]`, with a label before or after."""
+    if not isinstance(item, list) or any(isinstance(each, list | dict) for each in item):
+        return None
+    for keys in (("start", "end"), ("start", "end", "label"), ("label", "start", "end")):
+        if len(keys) == len(item):
+            row = dict(zip(keys, item, strict=True))
+            if all(is_time(time := _cell(row[key])) or is_unknown(time) for key in ("start", "end")):
+                return row
+    return None
+
+
+def _flat(row: dict[str, Any]) -> dict[str, Any]:
+    for key in _SPANS:
+        if inner := row.get(key) if isinstance(row.get(key), dict) else _listed_row(row.get(key)):
+            return {**inner, **{name: value for name, value in row.items() if name != key}}
+    return row

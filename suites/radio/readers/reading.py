@@ -1,0 +1,110 @@
+"""Collects a file's segments, and accounts for every row that gives none."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NoReturn
+
+from pytest_mmeval import SampleError, Segment
+
+from ..labels import AUDIO_NAME
+from .columns import Column
+from .times import bare, is_unknown, seconds
+
+_TIMES = ("start", "end", "duration", "detected_at")
+_DECIMAL = re.compile(r"\d+([.,])\d+")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Reading:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._recordings: dict[str, list[Segment]] = {}
+        self.warnings: list[str] = []
+        # Each decimal mark that is in use beyond doubt, and where each might group thousands instead.
+        self._marks: set[str] = set()
+        self._doubts: dict[str, tuple[int, str]] = {}
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [segment for segments in self._recordings.values() for segment in segments]
+
+    def by_recording(self) -> dict[str, list[Segment]]:
+        """The segments under the name of the recording that their rows give, or else under an empty name."""
+        return {name: segments for name, segments in self._recordings.items() if name or segments} or {"": []}
+
+    def warn(self, line: int, message: str) -> None:
+        self.warnings.append(f"{self.name}, line {line}: {message}")
+
+    def fail(self, line: int, message: str) -> NoReturn:
+        raise SampleError(f"{self.name}, line {line}: {message}") from None
+
+    def note(self, line: int, text: str) -> None:
+        self.warn(line, f"left out as a note: {_quoted(text)}")
+
+    def add_cells(self, line: int, cells: Sequence[str], columns: Mapping[str, Column]) -> None:
+        row = {role: cells[at] if at < len(cells) else "" for role, (at, _) in columns.items()}
+        units = {}
+        for role, (_, unit) in columns.items():
+            if unit is None and role in _TIMES:
+                self.fail(line, f"the {role} counts samples or frames, at an unknown rate. Give seconds.")
+            units[role] = unit or 1
+        self.add(line, row, units)
+
+    def add(self, line: int, row: Mapping[str, str], units: Mapping[str, float] | None = None) -> None:
+        """A row with neither an `end` nor a `duration` key is a start marker, which has no length."""
+        recording = AUDIO_NAME.sub("", row.get("recording", "").strip().replace("\\", "/"))
+        segments = self._recordings.setdefault(recording, [])
+        label = " ".join(row.get("label", "").split())
+        times = {}
+        for role in _TIMES:
+            if role in row and not is_unknown(row[role]) and not (role == "duration" and "end" in times):
+                times[role] = self._seconds(line, role, row[role], (units or {}).get(role, 1))
+        start = times.get("start")
+        if start is not None and "end" not in times and ("duration" in times or not row.keys() & {"end", "duration"}):
+            times["end"] = round(start + times.get("duration", 0), 9)
+        if start is None or "end" not in times:
+            unknown = "start" if start is None else "end"
+            self.warn(line, f"left out {_quoted(label) if label else 'a row'}, as its {unknown} is unknown")
+            return
+        if start < 0:
+            self.fail(line, f"the start ({start:g} s) is before the recording begins")
+        try:
+            confidence = self._confidence(line, row.get("confidence", ""))
+            segments.append(Segment(start, times["end"], label, times.get("detected_at"), confidence))
+        except ValueError as error:
+            self.fail(line, str(error))
+
+    def check_decimal_marks(self) -> None:
+        for mark, (line, text) in self._doubts.items():
+            if self._marks - {mark} and mark not in self._marks:
+                self.fail(
+                    line,
+                    f"{text} may be {text.replace(',', '.')} or {text.replace(mark, '')} seconds, as other times "
+                    "here have another decimal mark. Write it without a thousands separator.",
+                )
+
+    def _seconds(self, line: int, role: str, text: str, unit: float) -> float:
+        if decimal := _DECIMAL.fullmatch(bare(text)):
+            if _MAYBE_THOUSANDS.fullmatch(decimal[0]):
+                self._doubts.setdefault(decimal[1], (line, decimal[0]))
+            else:
+                self._marks.add(decimal[1])
+        try:
+            return seconds(text, unit)
+        except ValueError as error:
+            self.fail(line, f"{role}: {error}")
+
+    def _confidence(self, line: int, text: str) -> float | None:
+        if is_unknown(text):
+            return None
+        try:
+            number = float(bare(text).replace(",", ".").removesuffix("%"))
+        except ValueError:
+            self.warn(line, f"ignored the confidence {_quoted(text)}, which is not a number")
+            return None
+        return round(number / 100, 9) if "%" in text else number
+
+
+def _quoted(text: str) -> str:
+    text = " ".join(text.split())
+    return repr(text if len(text) <= 70 else text[:69] + "…")

@@ -1,0 +1,117 @@
+"""Radio segmentation: a detector's programme segments against the true ones, on overlap and latency."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from pytest_mmeval import Context, Model, Sample, SampleError, Score, Segment, Setting, SetupError, Timeline, benchmark
+
+from . import baseline
+from .broadcasts import read_broadcasts, truth_of
+from .labels import read_aliases
+from .matching import explanations, match
+from .metrics import METRICS, latency_metrics, overlap_metrics
+from .readers import read_segments
+from .results import Result, find_result
+from .windows import PROMPT, follow
+
+SETTINGS = {
+    "match": Setting("iou", "pair segments by overlap, or by their starts", choices=["iou", "onset"]),
+    "iou": Setting(0.5, "the least intersection over union of a match", low=0, high=1),
+    "tolerance": Setting(5.0, "under match=onset, the most seconds between the two starts", low=0),
+    "aliases": Setting(None, "a file of labels that mean the same", kind=Path),
+    "min_confidence": Setting(None, "leave out detections under this confidence", kind=float, scoring=False),
+    "iou_weight": Setting(0.6, "the weight of overlap in quality", low=0),
+    "latency_weight": Setting(0.4, "the weight of latency in quality", low=0),
+    "latency_full": Setting(5.0, "the latency in seconds that still earns full credit", low=0),
+    "latency_zero": Setting(60.0, "the latency in seconds that earns none", low=0),
+    "window": Setting(20.0, "the seconds that a live detector hears at a time", low=1, high=600, scoring=False),
+}
+
+
+def check_settings(context: Context) -> None:
+    settings = context.settings
+    if settings["latency_zero"] <= settings["latency_full"]:
+        raise SetupError(f"--set latency_zero must be over latency_full, which is {settings['latency_full']:g}")
+    if settings["iou_weight"] == settings["latency_weight"] == 0:
+        raise SetupError("--set iou_weight and latency_weight cannot both be 0")
+    read_aliases(settings["aliases"])
+
+
+def true_segments(sample: Sample) -> list[dict[str, Any]]:
+    return [dataclasses.asdict(each) | {"detected_at": each.start} for each in truth_of(sample)]
+
+
+async def detect(sample: Sample, model: Model, score: Score) -> Result:
+    """Live detectors go window by window. A file, the baseline and the oracle answer for the whole broadcast."""
+    if model.kind in ("chat", "agent"):
+        if not sample.audio.given:
+            raise SampleError(f"{sample.id}: a live detector needs audio, in a file that is named like the truth file")
+        return await follow(sample, model, score)
+    reply = await model.ask(sample.audio, f"List the segments of {sample.id}.")
+    if isinstance(reply, Result):
+        return reply
+    return Result(reply.text, segments=read_segments(reply.text, model.name).segments, timed=True)
+
+
+def confident(result: Result, sample: Sample, score: Score) -> list[Segment]:
+    if (least := sample.settings["min_confidence"]) is None:
+        return list(result.segments)
+    if unrated := sum(each.confidence is None for each in result.segments):
+        score.warn(f"{sample.id}: min_confidence kept the detections that have no confidence: {unrated:,}")
+    kept = [each for each in result.segments if each.confidence is None or each.confidence >= least]
+    score.details["under_min_confidence"] = len(result.segments) - len(kept)
+    return kept
+
+
+@benchmark(
+    "radio",
+    data="../../fixtures/radio",
+    data_is_sample=True,
+    read=read_broadcasts,
+    audio="audio",
+    columns=["truth"],
+    answer="truth",
+    modes=["labelled", "agnostic"],
+    metrics=METRICS,
+    headline=["score", "f1"],
+    settings=SETTINGS,
+    prompt=PROMPT,
+    oracle=true_segments,
+    baseline=baseline.detect,
+    find_reply=find_result,
+    check=check_settings,
+)
+async def test_radio(sample: Sample, model: Model, score: Score) -> None:
+    truth, settings, labelled = truth_of(sample), sample.settings, sample.mode == "labelled"
+    if settings["match"] == "iou" and all(each.start == each.end for each in truth):
+        raise SampleError(f"{sample.id}: the truth has only start markers. Score it with --set match=onset.")
+    result = await detect(sample, model, score)
+    detections = confident(result, sample, score)
+
+    matches = match(truth, detections, settings, labelled=labelled)
+    pairs = [(truth[true], detections[found]) for true, found in matches]
+    metrics = overlap_metrics(pairs, len(truth), len(detections))
+    if result.timed:
+        metrics |= latency_metrics(pairs, metrics["f1"], settings)
+    score.expect("f1", metrics.pop("f1"))
+    for name, value in metrics.items():
+        score.record(name, value)
+
+    if result.timed and "score" not in metrics:
+        score.warn(f"{sample.id} has no score and is not in its mean, as some of its matches lack detected_at.")
+    if early := metrics.get("early"):
+        score.warn(
+            f"{sample.id}: {early:,.0f} of {len(pairs):,} matches are early: their detected_at is before the true "
+            "start, which no live detector can do. score rewards that, and causal_score does not."
+        )
+    for explanation in explanations(truth, detections, len(pairs), settings, labelled=labelled):
+        score.warn(f"{sample.id}: {explanation}")
+    for warning in (*result.warnings, *sample["warnings"]):
+        score.warn(warning)
+
+    score.expected = {"segments": len(truth)}
+    score.answer = {"detections": len(detections), "matches": len(pairs)} if result.readable else None
+    timeline = Timeline(sample.id, truth, detections, matches)
+    score.details["timeline"] = timeline.to_json()
+    score.attach("timeline.svg", timeline.to_svg(result.source or model.name))
