@@ -30,11 +30,13 @@ def main(args: Sequence[str] | None = None) -> int:
         epilog="A RUN is a run's folder, its --name, or `last`.",
     )
     parser.add_argument("--version", action="version", version=f"pytest-mmeval {metadata.version('pytest-mmeval')}")
-    parser.set_defaults(run=lambda options: parser.print_help() or 0)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for module in (starter, suites, viewing, exporting, gating):
         module.register(commands)
     options = parser.parse_args(args)
+    if "run" not in options:
+        parser.print_help()
+        return 0
     hide_environment_keys()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -81,6 +81,7 @@ def _headline(result: Mapping[str, Any], header: Mapping[str, Any]) -> str:
     plan, name = ResultPlan.from_json(result["plan"]), result["headline"]
     notes = {
         "bundled sample": plan.data_is_sample,
+        "from transcripts": plan.floor,
         "partial": not header["complete"] or header["settled_early"],
         f"errors={result['errors']:,}": result["errors"],
     }

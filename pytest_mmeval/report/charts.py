@@ -53,6 +53,8 @@ class Bar(NamedTuple):
     fill: Span
     whisker: Span | None
     marks: list[Mark]
+    # Alone and without a range, a bar would be full whatever its value.
+    has_scale: bool = True
 
 
 class Group(NamedTuple):
@@ -85,7 +87,10 @@ class Charts:
         if name is None or standing.figure is None:
             return None
         scale = Scale.of(self.metrics[name], (each.figure for each in self._comparison.standings if each.figure))
-        return self._bar(standing.entry, name, {**standing.entry.result["metrics"], name: standing.figure}, scale)
+        marks = {
+            mark: found for mark in self.mark_names(name) if (found := self._comparison.figure(standing.entry, mark))
+        }
+        return self._bar(standing.entry, name, {**marks, name: standing.figure}, scale)
 
     def totals(self) -> Iterator[Group]:
         """Every metric, the headline first."""
@@ -93,6 +98,8 @@ class Charts:
         for name, metric in self.metrics.items():
             notes = [metric.help, "" if metric.higher_is_better else "lower is better"]
             bars = self._bars(name, figures, self._scale(name, figures.values()))
+            if len(bars) == 1 and not metric.bounds and not bars[0].marks:
+                bars = [bars[0]._replace(has_scale=False)]
             yield Group(name, "; ".join(filter(None, notes)), bars)
 
     def slices(self, name: str) -> list[Chart]:

@@ -38,15 +38,23 @@ class Entry:
         return BaselineResult.of(self.part, self.part.headline or "")
 
     @property
+    def is_oracle(self) -> bool:
+        return self.run.header.get("model_kind") == "oracle"
+
+    @property
+    def is_partial(self) -> bool:
+        return not self.run.complete or bool(self.run.header.get("settled_early"))
+
+    @property
     def handicap(self) -> str | None:
         """Why its score is no model's score on the whole selection."""
         header = self.run.header
         reasons = {
-            "the oracle is a self-check": header.get("model_kind") == "oracle",
-            "a blind control": header.get("blind"),
             "the run is incomplete": not self.run.complete,
             "the run stopped early": header.get("settled_early"),
-            "one shard of a run": header.get("shard"),
+            "it is one shard of a run": header.get("shard"),
+            "it is the oracle": self.is_oracle,
+            "it is blind": header.get("blind"),
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 
@@ -88,6 +96,9 @@ class Pair:
     @property
     def verdict(self) -> str:
         low, high = self.difference["low"], self.difference["high"]
+        # Where a run stopped may depend on how it was doing, and then the interval does not hold.
+        if self.entry.is_partial or self.other.is_partial:
+            return "partial run"
         if low is None or low <= 0 <= high:
             return "no clear difference"
         return "better" if (low > 0) == self.pairing.metric.higher_is_better else "worse"
@@ -117,7 +128,7 @@ class Comparison:
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
-        self._mismatches = {pair: _mismatch(*pair) for pair in itertools.permutations(entries, 2)}
+        self._mismatches = {pair: _difference_in_meaning(*pair) for pair in itertools.permutations(entries, 2)}
         self._reference = max(entries, key=self._standing_as_reference)
         self.title = self._reference.part.plan.title
         self.headline = self._reference.part.headline
@@ -126,14 +137,17 @@ class Comparison:
         self._unranked: dict[Entry, str] = {}
         self._shared = self._choose_ranked()
 
-    def mismatch(self, entry: Entry, other: Entry | None = None) -> str | None:
-        """Why an entry's scores do not mean what another's do; by default, those of the ranking."""
-        return self._mismatches.get((entry, other or self._reference))
+    def figure(self, entry: Entry, name: str) -> Estimate | None:
+        """A metric on the samples that the ranked runs share; for another run, on all its own."""
+        is_ranked = entry not in self._unranked
+        values = [value for id, value in entry.part.values(name).items() if not is_ranked or id in self._shared]
+        metric = entry.part.metrics.get(name)
+        return estimate(values, metric.low, metric.high) if values and metric else None
 
     @cached_property
     def standings(self) -> list[Standing]:
         """The ranked runs on the samples that they share, best first; then the others, each on its own samples."""
-        figures = {entry: self._figure(entry) for entry in self.entries}
+        figures = {entry: self.figure(entry, self.headline or "") for entry in self.entries}
         sign = 1 if self.metric.higher_is_better else -1
         merits = {e: sign * figure["mean"] for e, figure in figures.items() if figure and e not in self._unranked}
 
@@ -144,20 +158,23 @@ class Comparison:
                 merit > merits[entry] and not math.isclose(merit, merits[entry]) for merit in merits.values()
             )
 
-        order = sorted(self.entries, key=lambda e: (e not in merits, bool(self.mismatch(e)), -merits.get(e, 0)))
+        order = sorted(
+            self.entries, key=lambda e: (e not in merits, bool(self._mismatch(e, self._reference)), -merits.get(e, 0))
+        )
         return [Standing(entry, rank(entry), figures[entry], self._unranked.get(entry)) for entry in order]
 
     @cached_property
     def pairs(self) -> list[Pair]:
         order = [standing.entry for standing in self.standings]
+        # To lose to the oracle says nothing, so it is paired only for want of another run.
+        if len(models := [entry for entry in order if not entry.is_oracle]) > 1:
+            order = models
         found = []
         for (above, other), (below, entry) in itertools.combinations(enumerate(order), 2):
             wanted = len(order) <= _MOST_FOR_ALL_PAIRS or above in (0, below - 1)
-            if not wanted or self.mismatch(entry, other):
+            if not wanted or self._mismatches[entry, other]:
                 continue
-            both_ranked = entry not in self._unranked and other not in self._unranked
-            after = self._counted(entry) if both_ranked else self._values[entry]
-            if pairing := Pairing.of(self._values[other], after, self.metric):
+            if pairing := Pairing.of(self._values[other], self._values[entry], self.metric):
                 found.append(Pair(entry, other, pairing))
         return found
 
@@ -185,16 +202,27 @@ class Comparison:
         elif not ranked:
             yield "There is no ranking: fewer than two of these runs can be ranked together."
         elif any(len(self._values[entry]) > len(self._shared) for entry in ranked):
-            yield f"Ranked on the {count(len(self._shared), 'sample')} that every ranked run has a score for."
+            yield (
+                f"Ranked on the {count(len(self._shared), 'sample')} that every ranked run has a score for. "
+                "A paired difference uses all that its two runs share."
+            )
+        if own := {entry.part.headline for entry in ranked} - {self.headline}:
+            yield f"Ranked by {self.headline}, as not every run leads with {listing(sorted(map(str, own)))}."
         leaders = next((pair for pair in self.pairs if [pair.other, pair.entry] == ranked[:2]), None)
         if leaders and leaders.verdict == "no clear difference":
             yield f"These samples do not tell {leaders.other.label} and {leaders.entry.label} apart."
-        setups = [entry.setup for entry in self.entries if not self.mismatch(entry)]
+        setups = [entry.setup for entry in self.entries if not self._mismatch(entry, self._reference)]
         if differing := [name for name in setups[0] if any(each.get(name) != setups[0][name] for each in setups)]:
             yield f"The runs also differ in {listing(differing)}."
 
+    def _mismatch(self, entry: Entry, reference: Entry) -> str | None:
+        """Why an entry cannot be ranked by another's headline."""
+        name = reference.part.headline
+        lacks = f"it did not record {name}" if name and name not in entry.part.metrics else None
+        return self._mismatches.get((entry, reference)) or lacks
+
     def _standing_as_reference(self, entry: Entry) -> tuple[bool, bool, bool, int, int]:
-        peers = sum(not other.handicap and not self._mismatches.get((other, entry)) for other in self.entries)
+        peers = sum(not other.handicap and not self._mismatch(other, entry) for other in self.entries)
         is_real = not entry.part.plan.data_is_sample
         return bool(entry.part.headline), not entry.handicap, is_real, peers, len(entry.samples.values)
 
@@ -204,9 +232,9 @@ class Comparison:
         most = len(shared)
         ranked: list[Entry] = []
         for entry in sorted(self.entries, key=lambda e: (e is not self._reference, -len(self._values[e]))):
-            mismatches = (self.mismatch(entry, other) for other in (self._reference, *ranked))
+            mismatches = [self._mismatch(entry, self._reference), *(self._mismatches[entry, each] for each in ranked)]
             overlap = shared & self._values[entry].keys()
-            if not self._values[entry] and not entry.part.headline:
+            if not entry.part.headline:
                 self._unranked[entry] = "it has no scores"
             elif reason := next(filter(None, mismatches), None) or entry.handicap:
                 self._unranked[entry] = reason
@@ -219,17 +247,9 @@ class Comparison:
                 ranked.append(entry)
         return shared
 
-    def _counted(self, entry: Entry) -> dict[str, float]:
-        values = self._values[entry]
-        return values if entry in self._unranked else {id: each for id, each in values.items() if id in self._shared}
 
-    def _figure(self, entry: Entry) -> Estimate | None:
-        values = list(self._counted(entry).values())
-        metric = entry.part.metrics.get(self.headline or "", self.metric)
-        return estimate(values, metric.low, metric.high) if values else None
-
-
-def _mismatch(entry: Entry, other: Entry) -> str | None:
+def _difference_in_meaning(entry: Entry, other: Entry) -> str | None:
+    """Why the scores of two runs cannot be set against each other."""
     ours, theirs = entry.part.plan, other.part.plan
     if ours.data_is_sample != theirs.data_is_sample:
         sampled, real = ("it", other.label) if ours.data_is_sample else (other.label, "it")
@@ -243,6 +263,4 @@ def _mismatch(entry: Entry, other: Entry) -> str | None:
     for key, value in ours.scoring_settings.items():
         if (expected := theirs.scoring_settings.get(key, value)) != value:
             return f"its scoring setting {key} is {value!r}, and that of {other.label} is {expected!r}"
-    if entry.part.headline and other.part.headline and other.part.headline not in entry.part.metrics:
-        return f"it is scored by {entry.part.headline}, and {other.label} by {other.part.headline}"
     return None

@@ -87,9 +87,10 @@ def _provenance(run: Run) -> Iterator[tuple[str, str]]:
         "System prompt": header.get("system"),
         "Settings": "\n".join(
             dict.fromkeys(
-                f"{part.plan.suite}: {', '.join(f'{key}={value}' for key, value in part.plan.settings.items())}"
+                f"{part.plan.suite}: {key}={value}"
                 for part in run.parts
-                if part.plan.settings
+                for key, value in part.plan.settings.items()
+                if value is not None
             )
         ),
         "Started": started(header),

@@ -10,15 +10,20 @@ from .terminal import Line, table
 
 
 def ranking_lines(runs: Sequence[Run]) -> Iterator[Line]:
+    yield f"{len(runs)} runs compared", "bold"
     for label, run in zip(run_labels(runs), runs, strict=True):
-        yield from ((f"{one_line(label)}: {line}", "yellow") for line in summary.state_lines(run))
-        failed = [gate["name"] for gate in run.gates if gate["passed"] is False]
-        yield from ((f"{one_line(label)}: gate FAILED: {name}", "red") for name in failed)
-    for number, comparison in enumerate(compare(runs)):
-        if number:
-            yield "", ""
+        yield from ((f"{one_line(label)}: {line}", "yellow") for line in _alerts(run))
+    for comparison in compare(runs):
+        yield "", ""
         yield from _standings(comparison)
         yield from _pairs(comparison)
+
+
+def _alerts(run: Run) -> Iterator[str]:
+    yield from summary.state_lines(run)
+    yield from (f"gate FAILED: {gate['name']}" for gate in run.gates if gate["passed"] is False)
+    if warnings := list(summary.warnings(run)):
+        yield f"WARNING: {one_line(warnings[0], 400)}" + (" (`mmeval show` has more)" if warnings[1:] else "")
 
 
 def _standings(comparison: Comparison) -> Iterator[Line]:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..results.metric import UNBOUNDED
 from ..results.record import Record, tag_values
 from ..text import printable
 from .comparison import Comparison, Entry, Pair
 from .media import Shelf
+from .timeline import stacked_svg
 
 # The script parses a chunk when it first needs one of its rows, so a page opens without reading them all.
 CHUNK_ROWS = 200
@@ -86,13 +88,13 @@ class Samples:
     def _details(self, row: _Row) -> dict[str, Any]:
         first = row.first
         narrowing = [f"--sample={first.id}", *([f"--repeats={first.repeat + 1}"] if first.repeat else [])]
-        timelines = _timelines(row, self._comparisons[row.result])
+        timeline = _timeline(row)
         return {
             "id": first.id,
             "repeat": first.repeat,
             "narrowing": shlex.join(narrowing),
-            "timelines": timelines,
-            "cells": [self._cell(entry, record, bool(timelines)) for entry, record in row.records.items()],
+            "timeline": timeline,
+            "cells": [self._cell(entry, record, bool(timeline)) for entry, record in row.records.items()],
         }
 
     def _cell(self, entry: Entry, record: Record, has_timeline: bool) -> dict[str, Any]:
@@ -101,7 +103,8 @@ class Samples:
         def shown(name: str, value: float) -> str:
             if type(value) is int and value in (0, 1):
                 return "yes" if value else "no"
-            return metrics[name].show(value) if name in metrics and metrics[name].is_share else f"{value:,.6g}"
+            metric = metrics.get(name, UNBOUNDED)
+            return f"{value:,.0f}" if value == round(value) and not metric.is_share else metric.show(value)
 
         drawn = ("timeline", "timeline.svg") if has_timeline else ()
         usage = {"{:.2f} s": record.used("latency"), "{:,} tokens": record.used("tokens")}
@@ -134,21 +137,13 @@ def _turn(turn: dict[str, Any]) -> dict[str, Any]:
     return kept | ({"arguments": _plain(kept["arguments"])} if "arguments" in kept else {})
 
 
-def _timelines(row: _Row, comparison: Comparison) -> list[str]:
-    """SVG for the records that hold a timeline. Runs with the same truth share a picture."""
-    stacks: list[list[tuple[Entry, Any]]] = []
-    for entry, record in row.records.items():
-        if timeline := record.details.get("timeline"):
-            stack = next((each for each in stacks if not comparison.mismatch(entry, each[0][0])), None)
-            stacks.append([(entry, timeline)]) if stack is None else stack.append((entry, timeline))
-    if not stacks:
-        return []
-    from .timeline import stacked_svg
-
+def _timeline(row: _Row) -> str | None:
+    """One picture of every run's detections, for a sample that has a timeline."""
+    drawn = [(entry.label, found) for entry, record in row.records.items() if (found := record.details.get("timeline"))]
     try:
-        return [stacked_svg([(entry.label, timeline) for entry, timeline in stack]) for stack in stacks]
+        return stacked_svg(drawn) if drawn else None
     except (LookupError, TypeError, ValueError, AttributeError):
-        return []  # a benchmark's own detail of that name, which is listed like any other
+        return None  # a benchmark's own detail of that name, which is listed like any other
 
 
 def _attached(folder: Path, name: str, relative: str) -> dict[str, str]:

@@ -8,8 +8,8 @@ const chips = (pairs) => h("ul.chips", {}, pairs.map(([name, value]) => h("li", 
 const block = (title, aside, ...content) => h("div", {}, h("h4", {}, title, aside ? h("span", {}, aside) : null), content);
 
 /** As an image, an SVG can neither run a script nor fetch anything. */
-function drawing(svg, alt, classes = "") {
-  return h(`img${classes}`, { alt, src: `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}` });
+function drawing(svg, alt) {
+  return h("img.drawing", { alt, src: `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}` });
 }
 
 function turnBlock(turn) {
@@ -52,7 +52,7 @@ function mediaFigures(row, cells) {
       media.name,
       group.length < cells.length && `in ${names(group)}`,
       blind.length && `withheld from ${severalRuns ? names(blind) : "the model"} (--blind)`,
-      unchecked.length && `the file as it is now: ${severalRuns ? names(unchecked) : "the run"} recorded no digest of it`,
+      unchecked.length && `may have changed since ${severalRuns ? `${names(unchecked)} ran` : "the run"} (no digest)`,
     ];
     const figure = h("figure", {}, player(media), h("figcaption", {}, caption.filter(Boolean).join(" · ")));
     return block(media.kind, "", figure);
@@ -71,11 +71,13 @@ function sharedTurns(cells) {
 
 function attachment(file) {
   if (file.problem) return alertOf("neutral", `${file.name} is not shown: ${file.problem}.`);
-  return block("File", file.name, "svg" in file ? drawing(file.svg, file.name, ".drawing") : text(file.text));
+  return block("File", file.name, "svg" in file ? drawing(file.svg, file.name) : text(file.text));
 }
 
 function commandBlock(row, details, run) {
-  const code = h("code.text", {}, `${index.results[row.result].commands[run]} ${details.narrowing}`);
+  const command = `${index.results[row.result].commands[run]} ${details.narrowing}`;
+  // Word by word, or a line would break after the dashes of an option.
+  const code = h("code.text", {}, command.split(/(\s+)/).map((piece, at) => (at % 2 ? piece : h("span", {}, piece))));
   const button = h("button", { type: "button", ariaLive: "polite" }, "Copy");
   button.onblur = () => (button.textContent = "Copy");
   button.onclick = async () => {
@@ -93,7 +95,8 @@ function commandBlock(row, details, run) {
 function answerColumn(row, details, at, skippedTurns) {
   const [cell, run, [outcome, miss]] = [details.cells[at], row.runs[at], row.outcomes[at]];
   const read = cell.answer ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
-  const facts = [["Read as", read], ["Expected", cell.expected], ["Used", cell.usage || null]];
+  const [why, fault] = outcome === "missed" ? [cell.message, null] : [null, cell.message];
+  const facts = [["Read as", read], ["Expected", cell.expected], ["Missed", why], ["Took", cell.usage || null]];
   const list = (pairs) => h("dl.facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value ?? "null")]));
   return h(
     `div.answer.stack.run-${run % 8}`,
@@ -101,7 +104,7 @@ function answerColumn(row, details, at, skippedTurns) {
     severalRuns && h("h3", {}, runName(run), outcomePill(row.outcomes[at])),
     (cell.turns ?? []).slice(skippedTurns).map(turnBlock),
     list(facts.filter(([, value]) => value != null)),
-    cell.message && alertOf(["error", "failed"].includes(outcome) ? outcome : "missed", cell.message),
+    fault && alertOf(outcome, fault),
     cell.warnings?.map((warning) => alertOf("warning", `Warning: ${warning}`)),
     cell.scores && chips(cell.scores),
     cell.details && h("details", {}, h("summary", {}, "Details"), list(cell.details)),
@@ -117,7 +120,7 @@ function sampleDetail(row, details) {
   return h(
     severalRuns ? "div.detail" : "div.detail.single",
     {},
-    details.timelines.map((svg) => h("figure.timeline", {}, drawing(svg, `The timeline of ${details.id}`, ".drawing"))),
+    details.timeline && h("figure.timeline", {}, drawing(details.timeline, `The timeline of ${details.id}`)),
     h("div.given.stack", {}, given),
     h("div.answers", {}, details.cells.map((_, at) => answerColumn(row, details, at, shared.length))),
     !severalRuns && commandBlock(row, details, 0),

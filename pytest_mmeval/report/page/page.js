@@ -43,6 +43,10 @@ for (const section of document.querySelectorAll(".slices")) {
   select.onchange = () => section.querySelectorAll(".panel").forEach((panel, at) => (panel.hidden = at !== select.selectedIndex));
 }
 
+for (const button of document.querySelectorAll(".unfold")) {
+  button.onclick = () => button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") === "false");
+}
+
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button[data-result]");
   if (!button) return;

@@ -169,6 +169,7 @@ function startSamples() {
   offer(filters.run, "Any", numbered(index.runs));
   const columns = document.getElementById("columns");
   columns.parentElement.style.setProperty("--runs", index.runs.length);
+  columns.parentElement.classList.toggle("crowded", index.runs.length > 5);
   columns.append(h("span", {}, "Sample"), h("span", {}, "Expected"));
   columns.append(...index.runs.map((_, run) => (severalRuns ? runName(run) : h("span", {}, "Outcome and answer"))));
   filterBy({});

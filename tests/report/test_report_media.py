@@ -1,0 +1,104 @@
+import base64
+
+import pytest
+
+from pytest_mmeval.hashing import digest
+from pytest_mmeval.report import media
+from pytest_mmeval.report.media import Shelf
+from support.media import clip, picture, wav
+
+
+@pytest.fixture
+def reference(tmp_path):
+    def write(name, content, kind="audio", *, digested=True):
+        (tmp_path / name).write_bytes(content)
+        return {"kind": kind, "path": str(tmp_path / name), "digest": digest(content) if digested else None}
+
+    return write
+
+
+def shelf_in(tmp_path, choice="auto"):
+    return Shelf(tmp_path / "page.html", choice)
+
+
+def test_equal_files_are_embedded_once_by_what_they_hold(tmp_path, reference):
+    shelf = shelf_in(tmp_path)
+    first, second = shelf.describe(reference("a.mp3", wav())), shelf.describe(reference("b", wav(), digested=False))
+    assert (first["file"], first["verified"], second["file"], second["verified"]) == (0, True, 0, False)
+    assert shelf.publish() == [f"data:audio/wav;base64,{base64.b64encode(wav()).decode()}"]
+
+
+def test_what_browsers_cannot_read_is_converted(tmp_path, reference):
+    shelf = shelf_in(tmp_path)
+    for each in (("a", clip("AIFF")), ("b", clip("MP3")), ("c", picture("TIFF"), "image")):
+        shelf.describe(reference(*each))
+    assert [each.partition(";")[0] for each in shelf.publish()] == [
+        "data:audio/wav",
+        "data:audio/mpeg",
+        "data:image/png",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [
+        ("audio", b"private notes"),
+        ("audio", "private notes".encode("utf-16")),
+        ("audio", b"ID3 private notes"),
+        ("audio", b"....ftyp private notes"),
+        ("audio", b""),
+        ("audio", picture()),
+        ("image", b"<svg xmlns='http://www.w3.org/2000/svg'><text>private</text></svg>"),
+        ("image", b"\x89PNG\r\n\x1a\nprivate notes"),
+    ],
+    ids=range(8),
+)
+def test_only_real_media_is_published(tmp_path, reference, kind, content):
+    shelf = shelf_in(tmp_path, "copy")
+    described = shelf.describe(reference("file.wav", content, kind))
+    assert "private" not in described["problem"].replace(str(tmp_path), "")
+    assert shelf.publish() == []
+    assert not (tmp_path / "page_media").exists()
+
+
+def test_a_file_that_changed_or_went_is_not_shown(tmp_path, reference):
+    changed, gone, shelf = reference("a.wav", wav(1)), reference("b.wav", wav(2)), shelf_in(tmp_path)
+    (tmp_path / "a.wav").write_bytes(wav(3))
+    (tmp_path / "b.wav").unlink()
+    assert "has changed since the run" in shelf.describe(changed)["problem"]
+    assert "there is no file" in shelf.describe(gone)["problem"]
+    assert "kept no file" in shelf.describe({"kind": "audio", "path": None, "digest": "0"})["problem"]
+    assert shelf.publish() == []
+
+
+@pytest.mark.parametrize("limit", ["MOST_EMBEDDED_BYTES", "MOST_EMBEDDED_FILES"])
+def test_over_a_limit_media_goes_beside_the_page(tmp_path, reference, monkeypatch, limit):
+    monkeypatch.setattr(media, limit, 1)
+    shelf = shelf_in(tmp_path)
+    for number in range(2):
+        shelf.describe(reference(f"{number}.wav", wav(number)))
+    assert [(tmp_path / address).read_bytes() for address in shelf.publish()] == [wav(0), wav(1)]
+
+
+def test_writing_again_keeps_the_copies_in_use_and_drops_only_ours(tmp_path, reference):
+    references = [reference(f"{n}.wav", wav(n), digested=n != 1) for n in range(3)]
+    first = shelf_in(tmp_path, "copy")
+    for each in references:
+        first.describe(each)
+    addresses = first.publish()
+    (tmp_path / "page_media/notes.txt").touch()
+    (tmp_path / "0.wav").write_bytes(wav(9))
+    (tmp_path / "1.wav").unlink()
+
+    second = shelf_in(tmp_path, "copy")
+    for each in references[:2]:
+        second.describe(each)
+    assert [(tmp_path / address).read_bytes() for address in second.publish()] == [wav(0), wav(1)]
+    assert not (tmp_path / addresses[2]).exists()
+    assert (tmp_path / "page_media/notes.txt").exists()
+
+
+def test_a_report_can_leave_media_out(tmp_path, reference):
+    shelf = shelf_in(tmp_path, "none")
+    assert "without media" in shelf.describe(reference("a.wav", wav()))["problem"]
+    assert shelf.publish() == []

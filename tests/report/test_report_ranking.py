@@ -1,0 +1,128 @@
+import pytest
+from made_runs import make_run, record
+
+from pytest_mmeval import Metric
+from pytest_mmeval.report.comparison import compare, run_labels
+from pytest_mmeval.report.ranking import ranking_lines
+from pytest_mmeval.report.status import status
+
+
+@pytest.fixture
+def run(tmp_path):
+    return lambda name, records, **options: make_run(tmp_path / name, records, **options)
+
+
+def ranks(*runs):
+    (comparison,) = compare(runs)
+    return [(standing.entry.label, standing.rank) for standing in comparison.standings]
+
+
+def said(*runs):
+    return "\n".join(text for text, _ in ranking_lines(runs))
+
+
+def test_best_first_and_ties_share_a_rank(run):
+    runs = run("c", "1000"), run("a", "1110"), run("b", "0111")
+    assert ranks(*runs) == [("a", 1), ("b", 1), ("c", 3)]
+    assert "do not tell a and b apart" in said(*runs)
+
+
+def test_lower_can_be_better(run):
+    plan = {"metrics": {"wer": Metric(0, None, higher_is_better=False)}, "headline": ["wer"]}
+    runs = [
+        run(name, [record(n, scores={"wer": level + n * spread}) for n in range(8)], plan=plan)
+        for name, level, spread in (("poor", 3.0, 0.1), ("good", 0.1, 0.01))
+    ]
+    (pair,) = compare(runs)[0].pairs
+    assert ranks(*runs) == [("good", 1), ("poor", 2)]
+    assert (pair.verdict, len(pair.pairing.worse)) == ("worse", 8)
+    assert pair.difference["mean"] == pytest.approx(2.9 + 3.5 * 0.09)
+
+
+def test_errors_on_the_hard_samples_win_nothing(run):
+    runs = run("flaky", "111110eeee"), run("steady", "1111110000")
+    assert ranks(*runs) == [("steady", 1), ("flaky", 2)]
+    for words in ("Ranked on the 6 samples", "leave out 4 errors", "steady: On all its 10 samples: 60.0%"):
+        assert words in said(*runs)
+
+
+def test_a_third_run_does_not_change_a_paired_difference(run):
+    a, b = run("a", "11111111"), run("b", "11111100")
+    pair = next(pair for pair in compare([a, b, run("c", "000000ee")])[0].pairs if pair.entry.label == "b")
+    assert (pair.difference["mean"], pair.pairing.worse) == (-0.25, ["q6", "q7"])
+
+
+@pytest.mark.parametrize(
+    ("records", "options", "reason", "is_paired"),
+    [
+        ("111111", {"complete": False}, "the run is incomplete", True),
+        ("111111", {"settled_early": {"saved": 2}}, "the run stopped early", True),
+        ("111111", {"shard": {"index": 1, "count": 2}}, "it is one shard", True),
+        ("111111", {"blind": True}, "it is blind", True),
+        ("11", {}, "it has a score for only 2 of the 6 samples", True),
+        ("11eeee", {}, "it has a score for only 2 of the 6 samples", True),
+        ("111111", {"model_kind": "oracle"}, "it is the oracle", False),
+        ("eeeeee", {}, "it has no scores", False),
+        ("uuuuuu", {}, "it has no scores", False),
+        ("      111111", {}, "it shares no sample with a", False),
+        ("111111", {"plan": {"judge": "rules"}}, "it was judged by rules, and a by no judge", False),
+        ("111111", {"plan": {"scoring_settings": {"iou": 0.1}}}, "its scoring setting iou is 0.1", False),
+        ("111111", {"plan": {"data_is_sample": True}}, "it ran on the bundled sample, and a did not", False),
+        ([record(n, fingerprint="new") for n in range(6)], {}, "its data differs from that of a in 6 samples", False),
+    ],
+)
+def test_a_run_that_would_mislead_is_set_aside(run, records, options, reason, is_paired):
+    plan = {"scoring_settings": {"iou": 0.5}}
+    runs = run("odd", records, **options), run("a", "111000", plan=plan), run("b", "100000", plan=plan)
+    assert ranks(*runs) == [("a", 1), ("b", 2), ("odd", None)]
+    assert f"odd: Not ranked: {reason}" in said(*runs)
+    assert ("odd against a" in said(*runs)) == is_paired
+
+
+def test_other_media_under_the_same_id_is_other_data(run):
+    runs = [run(name, [record(0, media=[{"kind": "audio", "digest": name * 32}])]) for name in "ab"]
+    assert ranks(*runs) == [("a", None), ("b", None)]
+    assert "its data differs" in said(*runs)
+
+
+def test_a_partial_run_gets_no_verdict(run):
+    (pair,) = compare([run("a", "1" * 30), run("b", "0" * 30, settled_early={"saved": 1})])[0].pairs
+    assert pair.verdict == "partial run"
+
+
+def test_runs_rank_by_the_headline_that_all_of_them_have(run):
+    plan = {"metrics": {"timed": Metric(), "accuracy": Metric()}, "headline": ["timed", "accuracy"]}
+    timed = run("timed", [record(n, scores={"timed": 1, "accuracy": n % 2}) for n in range(4)], plan=plan)
+    runs = timed, run("a", "1110", plan=plan), run("b", "0000", plan=plan)
+    assert ranks(*runs) == [("a", 1), ("timed", 2), ("b", 3)]
+    assert "Ranked by accuracy, as not every run leads with timed" in said(*runs)
+
+
+def test_repeats_count_as_one_sample(run):
+    repeated = run("a", [record(n, mark, repeat=r) for n in range(4) for r, mark in enumerate("10")], repeats=2)
+    runs = repeated, run("b", "1111", repeats=1)
+    (pair,) = compare(runs)[0].pairs
+    assert (pair.difference["mean"], pair.difference["n"]) == (-0.5, 4)
+    assert "also differ in --repeats" in said(*runs)
+
+
+def test_labels_are_told_apart(tmp_path):
+    runs = [make_run(tmp_path / folder, "1", name=None) for folder in ("x", "one/y", "two/y")]
+    assert run_labels(runs) == ["m (x)", "m (y) #2", "m (y) #3"]
+
+
+@pytest.mark.parametrize(
+    ("records", "verdicts", "options", "expected"),
+    [
+        ("10", [], {}, ("no gate", "neutral")),
+        ("10", [None], {}, ("gates skipped", "neutral")),
+        ("10", [True, None], {}, ("1 gate passed, 1 skipped", "good")),
+        ("10", [True, False], {}, ("1 gate failed", "bad")),
+        ("1e", [True], {}, ("failed on 1 error", "bad")),
+        ("1e", [True], {"max_errors": 1}, ("1 gate passed", "good")),
+        ("10", [True], {"strict_samples": True}, ("1 sample failed", "bad")),
+        ("11", [True], {"complete": False}, ("incomplete", "bad")),
+    ],
+)
+def test_status(run, records, verdicts, options, expected):
+    assert status(run("a", records, gates=[{"passed": each} for each in verdicts], **options).header) == expected
