@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .scoring.choices import Choices as Choices
     from .scoring.extract import boxed as boxed
     from .scoring.extract import tagged as tagged
+    from .scoring.extract import without_thinking as without_thinking
     from .scoring.segments import Segment as Segment
     from .scoring.segments import match_segments as match_segments
     from .settings import Setting as Setting
@@ -65,6 +66,7 @@ _MODULES = {
     "read_rows": "data.tables",
     "read_text": "data.decoding",
     "tagged": "scoring.extract",
+    "without_thinking": "scoring.extract",
 }
 
 if not TYPE_CHECKING:

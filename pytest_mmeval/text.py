@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 # Control characters, bidirectional overrides, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_QUOTES = "\"'“”‘’*"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -28,7 +29,7 @@ def encodable(text: str) -> str:
 def words(text: str) -> str:
     """The words of a text, without case, spacing or the punctuation around them."""
     folded = unicodedata.normalize("NFKC", text).casefold()
-    return " ".join(filter(None, (word.strip(".,;:!?\"'“”‘’*") for word in folded.split())))
+    return " ".join(filter(None, (word.strip(_QUOTES).rstrip(_QUOTES + ".,;:!?") for word in folded.split())))
 
 
 def count(number: int, noun: str) -> str:

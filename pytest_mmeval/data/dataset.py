@@ -46,6 +46,7 @@ class Dataset:
         self.entries = [
             Entry(id, row.fields, row.place, self._tags(row)) for id, row in zip(self._ids(rows), rows, strict=True)
         ]
+        self.rows = tuple(entry.fields for entry in self.entries)
         _check_unique(self.entries)
 
     def fingerprint(self, fields: Fields) -> str:

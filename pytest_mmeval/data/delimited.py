@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..errors import SetupError
+from ..text import count
 from .rows import Fields, Row, fold
 
 _DELIMITERS = ",;\t|"
@@ -31,7 +32,7 @@ def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row
     for line, cells in lines:
         if len(cells) < width or any(cells[len(header) :]):
             raise SetupError(
-                f"{path}, line {line}: {len(cells)} cells, but the header on line {header_line} has {width}. "
+                f"{path}, line {line}: {count(len(cells), 'cell')}, but the header on line {header_line} has {width}. "
                 f"A cell that holds {delimiter!r} needs quotes."
             )
         # Files joined end to end repeat their header.

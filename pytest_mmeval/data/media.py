@@ -64,7 +64,8 @@ class Media:
 
     def reference(self) -> dict[str, Any]:
         """How a record points at this media."""
-        return {"kind": self.kind, "path": self.path and os.path.normpath(self.path), "digest": self._digest}
+        known = None if self._data is None else self.digest
+        return {"kind": self.kind, "path": self.path and os.path.normpath(self.path), "digest": known}
 
     def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
         """A format and the bytes in it, checked for damage. Converts only if the format is not accepted."""

@@ -107,7 +107,7 @@ class Sample(Mapping[str, Any]):
     @property
     def dataset(self) -> Sequence[Mapping[str, Any]]:
         """Every row of the split, selected or not."""
-        return [entry.fields for entry in self._variant.dataset.entries]
+        return self._variant.dataset.rows
 
     @property
     def audio(self) -> Audio:
@@ -187,5 +187,5 @@ def without_answer(sample: Sample) -> Sample:
     }
     fields = Fields({name: cell for name, cell in sample._entry.fields.items() if name not in hidden})
     entry = dataclasses.replace(sample._entry, fields=fields)
-    dataset.entries = [entry]
+    dataset.entries, dataset.rows = [entry], (fields,)
     return Sample(dataclasses.replace(sample._variant, dataset=dataset), entry, sample.repeat)

@@ -8,7 +8,7 @@ from ..data.tables import read_table
 from ..definition import Benchmark
 from ..errors import SampleError, SetupError
 from ..text import listing
-from .agent import as_reply
+from .consultation import as_reply
 from .reply import Question, Reply
 from .trial import current_trial
 

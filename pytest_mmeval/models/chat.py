@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ from .providers import CHAT_AUDIO
 from .reply import Part, Question, Reply, ToolCall
 from .spec import Spec
 from .tools import use_tool
-from .trial import current_trial
+from .trial import current_trial, not_run
 
 _PATH = "/chat/completions"
 Message = dict[str, Any]
@@ -53,6 +54,8 @@ class Chat(Hosted):
                 break
             if turn == question.max_turns:
                 finish = "out_of_turns"
+                late = (call["function"] for call in message["tool_calls"])
+                used += [not_run(str(each.get("name")), _parsed(each.get("arguments"))) for each in late]
                 break
             history += await self._use_tools(question, message, used)
         whole = finish == "stop"
@@ -74,7 +77,7 @@ class Chat(Hosted):
             *(use_tool(question.tools, r["function"].get("name"), r["function"].get("arguments")) for r in requests),
             return_exceptions=True,
         )
-        messages = [{**message, "tool_calls": requests}]
+        messages = [{**message, "tool_calls": [_echoed(request) for request in requests]}]
         for request, outcome in zip(requests, outcomes, strict=True):
             if isinstance(outcome, BaseException):
                 raise outcome
@@ -145,6 +148,22 @@ class Chat(Hosted):
             return Answer(reply, tokens, seconds)
 
         return await self._calls.make("control", [self._peer.url, request], perform)
+
+
+def _parsed(arguments: Any) -> Any:
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        return json.loads(arguments)
+    return arguments
+
+
+def _echoed(call: dict[str, Any]) -> dict[str, Any]:
+    """Servers parse the arguments in the history, and would refuse the whole chat for the model's bad JSON."""
+    arguments = call["function"].get("arguments")
+    if not isinstance(parsed := _parsed(arguments), dict):
+        arguments = "{}"
+    elif not isinstance(arguments, str):
+        arguments = dumps(parsed).decode()
+    return {**call, "function": {**call["function"], "arguments": arguments}}
 
 
 def _content_part(part: Part, encoded: tuple[str, bytes] | None) -> dict[str, Any]:

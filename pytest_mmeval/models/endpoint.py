@@ -103,7 +103,7 @@ class Endpoint:
         start = time.monotonic()
 
         def let_others_go() -> None:
-            self._limiter.ramp_up(min(0.3, max(0.02, (time.monotonic() - start) / 10)))
+            self._limiter.ramp_up(min(0.5, max(0.1, (time.monotonic() - start) / 2)))
             first_reply.set()
 
         with contextlib.ExitStack() as stack:

@@ -120,7 +120,10 @@ def _advice(peer: Peer, status: int, raw: str) -> str | None:
     if status == 401 or (status == 403 and not _MODERATED.search(raw)) or _BAD_KEY.search(raw):
         return f"The key was refused. Set {peer.key_variable or 'a key'} to one that this server accepts."
     if status in (404, 405) or 300 <= status < 400:
+        if peer.model is None:
+            return f"Check {peer.option}."
         return f"Check the model's name and the URL in {peer.option}. The URL usually ends in /v1."
-    if status in (400, 422) and _BAD_FIELD.search(raw):
-        return f"The server refuses a field of the request. Change --param, or {peer.option}."
+    if status in (400, 422) and peer.model and _BAD_FIELD.search(raw):
+        params = "--judge-param" if peer.role == "judge" else "--param"
+        return f"The server refuses a field of the request. Change {params}, or {peer.option}."
     return None

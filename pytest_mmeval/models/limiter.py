@@ -3,11 +3,12 @@
 import asyncio
 from collections import deque
 
-_RAMP_STEP = 8
-# The share of recent calls that were refused. Between the two, the limit holds: a few stray 429s do not
-# say that the server is full.
-_SHRINK_ABOVE, _GROW_BELOW = 0.15, 0.04
-_MEMORY = 20
+# We open at a quarter, so one round of successes that each add three brings us to the whole.
+_RAMP_FACTOR = 4
+# We shrink when this share of the last few calls was refused: a stray 429 does not say that the server is full.
+_SHRINK_ABOVE, _MEMORY = 0.35, 6
+# Successes to wait for, beyond two rounds, before trying one more in flight. Each try that holds halves it.
+_PATIENCE = 20
 
 
 class Limiter:
@@ -15,6 +16,7 @@ class Limiter:
         self._most = self._limit = most
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._refused_share = 0.0
+        self._successes = self._patience = 0
         self._ramp: asyncio.TimerHandle | None = None
         self._ramped = False
         self.in_flight = 0
@@ -38,30 +40,37 @@ class Limiter:
         self._admit()
 
     def ramp_up(self, interval: float) -> None:
-        """Open in steps, once, so that a small server refuses a few requests and not a whole burst."""
+        """Open in steps, once, so that a small server refuses a few requests and not a whole burst.
+
+        Replies may be slow, so the limit also doubles after each `interval` without a refusal.
+        """
         if not self._ramped:
-            self._ramped, self._limit = True, 0
-            self._step(interval)
+            self._ramped = True
+            self._step(max(_RAMP_FACTOR, min(16, self._most // _RAMP_FACTOR)), interval)
 
     def accepted(self) -> None:
         self._refused_share -= self._refused_share / _MEMORY
-        if self._refused_share < _GROW_BELOW and self._ramp is None:
+        self._successes += 1
+        if self._ramp:
+            self._limit = min(self._most, self._limit + _RAMP_FACTOR - 1)
+        elif self._successes >= self._patience:
             self._limit = min(self._most, self._limit + 1)
+            self._successes, self._patience = 0, self._patience // 2
 
     def refused(self) -> None:
         """Called while the refused call still holds its place."""
         self._refused_share += (1 - self._refused_share) / _MEMORY
+        if self._ramp or self._refused_share > _SHRINK_ABOVE:
+            self._limit = max(1, min(self._limit, self.in_flight - 1))
+            self._successes, self._patience = 0, _PATIENCE + 2 * self._limit
         if self._ramp:
             self._ramp.cancel()
             self._ramp = None
-            self._refused_share = max(self._refused_share, _SHRINK_ABOVE * 1.01)
-        if self._refused_share > _SHRINK_ABOVE:
-            self._limit = max(1, min(self._limit, self.in_flight - 1))
 
-    def _step(self, interval: float) -> None:
-        self._limit = min(self._most, self._limit + max(_RAMP_STEP, self._limit // 3))
-        more = self._limit < self._most
-        self._ramp = asyncio.get_running_loop().call_later(interval, self._step, interval) if more else None
+    def _step(self, limit: int, interval: float) -> None:
+        self._limit, self._ramp = min(self._most, limit), None
+        if self._limit < self._most:
+            self._ramp = asyncio.get_running_loop().call_later(interval, lambda: self._step(2 * self._limit, interval))
         self._admit()
 
     def _admit(self) -> None:

@@ -48,6 +48,8 @@ class Model:
         trial.log("user", text)
         sent, transcript = await self._with_transcripts(sent)
         described = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
+        if len({tool.name for tool in described}) < len(described):
+            raise ValueError("model.ask was given two tools of the same name")
         reply = await self._backend.answer(Question(sent, self._system, described, max_turns, transcript))
         trial.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
         if not reply.finished:

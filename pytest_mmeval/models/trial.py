@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.sample import Sample, variant_of
 from ..errors import SetupError
+from .reply import ToolCall
 
 if TYPE_CHECKING:
     from .calls import Calls
@@ -33,6 +34,10 @@ class Trial:
     def log(self, role: str, text: str, **details: Any) -> None:
         self.transcript.append({"role": role, "text": text, **{k: v for k, v in details.items() if v}})
 
+    def log_tool_call(self, use: ToolCall) -> ToolCall:
+        self.log("tool", use.result, name=use.name, arguments=use.arguments, refused=not use.ok)
+        return use
+
     def count(self, role: str, tokens: dict[str, int], seconds: float) -> None:
         self.usage.setdefault(role, Counter()).update(tokens, calls=1)
         if role in ("model", "stt"):
@@ -44,3 +49,8 @@ def current_trial() -> Trial:
         return _current.get()
     except LookupError:
         raise SetupError("models can be asked only from the body of a @benchmark test") from None
+
+
+def not_run(name: str, arguments: Any) -> ToolCall:
+    """Record a tool call that came too late to be run."""
+    return current_trial().log_tool_call(ToolCall(name, arguments, "Not run: out of turns.", ok=False))

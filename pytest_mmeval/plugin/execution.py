@@ -52,7 +52,7 @@ class Executor:
         # Under xdist: the indexes of the items in this worker's queue.
         self.queued: Callable[[int], list[int]] | None = None
         self._debugging = any(config.getoption(name, False) for name in ("usepdb", "trace"))
-        self._lookahead = Lookahead(self._coming)
+        self._lookahead = Lookahead(self._coming, options.reach)
         self._jobs: dict[pytest.Item, Job] = {}
         self._runner: Runner | None = None
         self._patch = pytest.MonkeyPatch()
@@ -72,6 +72,7 @@ class Executor:
         """Start nothing more, and give the calls in flight this many seconds. Any thread may call this."""
         self._deadline = min(self._deadline, time.monotonic() + grace)
         self._calls.stopped = True
+        self._abandoned = self._abandoned or not grace
 
     def close(self) -> None:
         runner, self._runner = self._runner, None
@@ -87,7 +88,8 @@ class Executor:
         """Once the run has stopped, report the bodies that got to their end, and pass over all the rest."""
         if self._calls.stopped and not self._abandoned:
             job = self._jobs.get(item)
-            self._abandoned = job is None or not job.started or self._wait(job).was_stopped
+            if job is None or not job.started or self._wait(job).was_stopped:
+                self._abandoned = True
         return self._abandoned or None
 
     @pytest.hookimpl(wrapper=True)

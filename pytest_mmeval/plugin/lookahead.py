@@ -59,9 +59,9 @@ def _sort_fixtures(item: pytest.Function) -> tuple[str | None, list[pytest.Fixtu
 class Lookahead:
     """Walks the items to come, as far as they need nothing beyond what the current one has set up."""
 
-    def __init__(self, coming: Callable[[pytest.Item, int], Sequence[pytest.Item]]) -> None:
+    def __init__(self, coming: Callable[[pytest.Item, int], Sequence[pytest.Item]], reach: int | None) -> None:
         """`coming(item, n)` gives the items after `item`, less the first n."""
-        self._coming = coming
+        self._coming, self._reach = coming, reach
         self._seen: deque[pytest.Item] = deque()
         self._seen_set: set[pytest.Item] = set()
         self._blocked = False
@@ -81,6 +81,8 @@ class Lookahead:
             return
         needs = needs_of(current)
         for item in self._coming(current, len(self._seen)):
+            if self._reach and len(self._seen) >= self._reach:
+                return
             if needs_of(item) != needs:
                 self._blocked = True
                 return

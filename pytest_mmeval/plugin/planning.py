@@ -122,6 +122,7 @@ class Planner:
             floor=hearing if isinstance(hearing, bool) else list(hearing),
             items=running,
             command=self._command(first, case),
+            sample_flag=flag_for(self._config, "sample"),
         )
 
     def _note_model(self, item: pytest.Function) -> str:
@@ -165,7 +166,7 @@ class Planner:
 
     def _check_media(self, variant: Variant, kind: str) -> None:
         dataset = variant.dataset
-        rows = [entry.fields for entry in dataset.entries]
+        rows = dataset.rows
         for medium, column in dataset.benchmark.media_columns.items():
             if medium == "audio" and any(row.get(column) and not row.get("transcript") for row in rows):
                 self._roster.check_listener()

@@ -20,6 +20,11 @@ def parser_of(config: pytest.Config) -> pytest.Parser:
     return config._parser
 
 
+def exempt_from_assertion_rewriting(config: pytest.Config, package: str) -> None:
+    """pytest rewrites all of an installed plugin, anew in each run where it cannot cache bytecode."""
+    getattr(config.pluginmanager.rewrite_hook, "_must_rewrite", set()).discard(package)
+
+
 def compile_marker_expression(text: str) -> Callable[[Any], bool] | None:
     """A function of a matcher, which takes a marker's name and arguments. None leaves the error to pytest."""
     try:

@@ -131,8 +131,9 @@ class Recorder:
     def _write_page(self, run: Run, page: Path) -> None:
         from ..report.html import write_report
 
-        write_report([Run.read(run.folder)], page)
-        self._closing_lines.append(f"report: {short_path(page)}")
+        media = write_report([Run.read(run.folder)], page)
+        beside = f", with its media in {short_path(media)}" if media else ""
+        self._closing_lines.append(f"report: {short_path(page)}{beside}")
 
     def _publish(self, what: str, write: Callable[[], None]) -> None:
         try:

@@ -163,6 +163,7 @@ class Controller:
         share = self._options.concurrency // workers + (slot < self._options.concurrency % workers)
         if scheduler := self._dispatcher.scheduler:
             scheduler.shares[node] = share
+            scheduler.reach = self._options.reach
         resumed, reused = self._recorder.earlier_replies
         self._dispatcher.send(node, ("begin", dumps([share, slot == 0, resumed + self._orphaned, reused])))
         if self._stop_grace is not None:

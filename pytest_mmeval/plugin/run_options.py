@@ -72,6 +72,11 @@ class RunOptions:
     dry: bool
     distribution: str
 
+    @property
+    def reach(self) -> int | None:
+        """How many items may start ahead of their turn. Only --stop-early limits it, for those calls may be wasted."""
+        return 3 * self.concurrency if self.stop_early else None
+
 
 class _Reader:
     def __init__(self, config: pytest.Config) -> None:

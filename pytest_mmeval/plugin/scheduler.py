@@ -18,6 +18,8 @@ class LoadScheduling(load.LoadScheduling):  # type: ignore[misc]
         # Each worker's part of --concurrency; empty in a run without benchmarks.
         self.shares: dict[Any, int] = {}
         self.stopped = False
+        # Under --stop-early: how far beyond the oldest unfinished item the others may go.
+        self.reach: int | None = None
         self.collection: list[str] | None
 
     def schedule(self) -> None:
@@ -34,7 +36,7 @@ class LoadScheduling(load.LoadScheduling):  # type: ignore[misc]
     def check_schedule(self, node: Any, duration: float = 0) -> None:
         if not self.shares:
             super().check_schedule(node, duration)
-        elif self.stopped or len(self.node2pending[node]) <= self.shares.get(node, 0) * (_DEPTH - 2):
+        elif self.stopped or self.reach or len(self.node2pending[node]) <= self.shares.get(node, 0) * (_DEPTH - 2):
             self._top_up()
 
     def _top_up(self) -> None:
@@ -47,8 +49,14 @@ class LoadScheduling(load.LoadScheduling):  # type: ignore[misc]
         def load_of(node: Any) -> float:
             return (len(self.node2pending[node]) + len(hands[node])) / self.shares[node]
 
+        oldest = min((queue[0] for queue in (*self.node2pending.values(), self.pending) if queue), default=0)
         dealt = 0
         while hands and dealt < len(self.pending) and load_of(node := min(hands, key=load_of)) < _DEPTH:
+            if self.reach and self.pending[dealt] > oldest + self.reach:
+                # A worker starts an item only once it knows the next.
+                waiting = (each for each in hands if self.node2pending[each] + hands[each] == [oldest])
+                if (node := next(waiting, None)) is None:
+                    break
             hands[node].append(self.pending[dealt])
             dealt += 1
         del self.pending[:dealt]

@@ -15,7 +15,9 @@ _GATE = re.compile(
     r"(?P<suite>[A-Za-z][\w-]*)\.(?P<metric>[^\s\[\]<>=!]+)\s*(?P<filters>\[.*\])?\s*"
     r"(?P<comparison>[<>]=?)\s*(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<percent>%)?"
 )
-_FILTER = re.compile(r"""[\[,]\s*([\w .-]+?)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\],="']+?))\s*(?:\](?=\[|$)|(?=,))""")
+_FILTER = re.compile(
+    r"""[\[,]\s*([\w .-]+?)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\],="'][^\],=]*?))\s*(?:\](?=\[|$)|(?=,))"""
+)
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,9 @@ def _problem(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) ->
         values = dict.fromkeys(each for result in covered for each in result.tags.get(tag, ()))
         if covered and value not in values:
             return f"names a slice that the data does not have: {tag}={value}. {known(value, values)}"
-    if not covered and not gate.configured and not plan.rerun:
+    selected = (item for item in plan.items if gate.covers(plan.results[item.result]))
+    # A shard's own part may well lack a slice.
+    has_samples = covered and (plan.selection_digest or any(tags_match(item.tags, gate.tags) for item in selected))
+    if not has_samples and not gate.configured and not plan.rerun:
         return "has nothing to judge: none of its samples is selected. Check -m and -k."
     return None

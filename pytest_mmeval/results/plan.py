@@ -39,8 +39,9 @@ class ResultPlan:
     # What a transcript cannot carry, under --stt: True for all of it, or the categories.
     floor: bool | list[str] = False
     items: int = 0
-    # The pytest arguments that run this result again; `--sample=ID` narrows them to one sample.
+    # The pytest arguments that run this result again; `sample_flag=ID` narrows them to one sample.
     command: list[str] = field(default_factory=list)
+    sample_flag: str = "--sample"
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "ResultPlan":

@@ -15,6 +15,7 @@ from .record import Record
 
 FORMAT = 1
 RUN_FILE, SAMPLES_FILE, JOURNAL_FILE = "run.json", "samples.jsonl", "journal.jsonl"
+_ALWAYS_THERE = ("complete", "model", "started", "seconds", "gates", "notes", "warnings", "usage", "max_errors")
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -47,6 +48,8 @@ class Run:
     @classmethod
     def read(cls, folder: Path) -> "Run":
         header = read_header(folder / RUN_FILE)
+        if missing := [key for key in _ALWAYS_THERE if key not in header]:
+            raise SetupError(f"{folder / RUN_FILE} is damaged: it has no {missing[0]!r}")
         try:
             plans = [ResultPlan.from_json(result["plan"]) for result in header["results"]]
             run = cls(folder, header, plans, map(Record.from_json, read_lines(folder / SAMPLES_FILE)))

@@ -50,8 +50,8 @@ class Choices:
 
     @property
     def chance(self) -> float:
-        """How often a random guess is right."""
-        return self.options.count(self.answer) / len(self) if self.answer else 1 / len(self)
+        """One over the number of options, as published chance levels have it, even if an option is repeated."""
+        return 1 / len(self)
 
     def prompt(self, question: str) -> str:
         return f"{question}\n\n{self}\n\n{self.instruction}"
@@ -78,12 +78,11 @@ class Choices:
             if answer in spellings:
                 return self.options[spellings.index(answer)]
         for spellings in (self.options, listed):
-            alike = {self.options[i] for i, text in enumerate(spellings) if words(text) == words(answer)}
+            alike = {self.options[i] for i, text in enumerate(spellings) if text.casefold() == answer.casefold()}
             if len(alike) == 1:
                 return alike.pop()
-        if letter := re.fullmatch(r"\(?([A-Z])\)?", answer):
-            with contextlib.suppress(IndexError):
-                return self.options[string.ascii_uppercase.index(letter[1])]
+        if answer in list(string.ascii_uppercase[: len(self)]):
+            return self.options[string.ascii_uppercase.index(answer)]
         raise SampleError(f"the answer {one_line(answer)!r} is not among the choices {one_line(str(self.options))}")
 
 

@@ -3,7 +3,7 @@
 import re
 import string
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .extract import boxed, tagged, without_thinking
@@ -13,6 +13,10 @@ _EDGES = " \t\n.,;:!\"'“”‘’$_。"
 _BARE_LETTER = re.compile(r"(?:(?:option|choice|letter|answer)\s*:?\s*)?[(\[{<]?\s*([a-z])\s*[)\]}>]?", re.I)
 # A word keeps what makes it another chord, time or number: F#, A:min/5, 2.14, twenty-one, C++.
 _WORD = re.compile(r"(?:(?<![\w.])-(?=\d))?\w+(?:(?:[#+]*[:/'-]|(?<=\d)[.,](?=\d)|#)\w+)*[#+]*")
+# "Bells, water and a choir" names the option "Bells, water, choir".
+_FILLERS = ("a", "an", "the", "and")
+_ARTICLE = re.compile(r"\b(?:an?|the) $", re.I)
+_NOTE_A = re.compile(r"A(?:[,;]| (?i:major|minor|flat|sharp|natural|dominant|diminished|augmented|to|and|then)\b)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"')]?\s+|\n+")
 _STATEMENT = re.compile(
     r"\b(?:answer|(?:correct|best|right|closest|final|my|likely|appropriate|suitable) (?:option|choice|match))"
@@ -23,14 +27,14 @@ _STATEMENT = re.compile(
 _ADVERBS = r"(?:(?:definitely|probably|clearly|likely|most|certainly|therefore|thus|actually|simply)\s+)*"
 _LETTER = re.compile(
     r"\((?P<round>[A-Za-z])\)|\[(?P<square>[A-Z])\]|\b(?i:option|choice|letter)\s+(?P<named>[A-Z])(?![\w#'/-]|:\w)"
-    r"|(?<![\w#'/.:°-])(?P<bare>[A-Z])(?![\w#'/+-]|[:.]\w)"
+    r"|(?<![\w#'/.°-])(?<![A-Za-z\d]:)(?P<bare>[A-Z])(?![\w#'/+-]|[:.]\w)"
 )
 # What follows a capital that is an option's letter, and never the article A or the pronoun I.
 _AFTER_LETTER = re.compile(
     r"\s*(?:$|[.,;:!?)\]}\"'$\n(–—]|-\s|(?:is|or|and|because|since|as|would|seems|fits|but|nor)\b)"
 )
 _BEFORE_LETTER = re.compile(
-    rf"(?:^|\n|[.!?:,;]\s|\b(?:is|it's|be|or|and|nor|not|but|either|between|say|think|with|maybe|so)\s)"
+    rf"(?:^|\n|[.!?,;]\s|:|\b(?:is|it's|be|both|or|and|nor|not|but|either|between|say|think|with|maybe|so)\s)"
     rf"\s*{_ADVERBS}[\"'$({{\[]*$",
     re.I,
 )
@@ -91,8 +95,6 @@ class Picker:
         text = _plain(marked).strip()
         if (whole := self._as_whole(text)) is not None:
             return whole
-        if _DOUBT.fullmatch(text) or not text:
-            return None
         return self._from_prose(text)
 
     def is_letter(self, reply: str) -> bool:
@@ -161,17 +163,20 @@ class Picker:
         return sorted(texts + letters)
 
     def _text_mentions(self, text: str) -> list[Mention]:
-        found = list(_WORD.finditer(text))
-        folded = [word[0].casefold() for word in found]
+        every_word = list(_WORD.finditer(text))
+        telling = [word for word in every_word if word[0].casefold() not in _FILLERS]
         spans: dict[tuple[int, int], list[str]] = {}
         for option, key in self._keys.items():
-            own = _WORD.findall(key)
-            wanted = [word.casefold() for word in own]
-            for at in (i for i, word in enumerate(folded) if own and word == wanted[0]):
-                if folded[at : at + len(own)] == wanted:
-                    span = found[at].start(), found[at + len(own) - 1].end()
-                    if len(key) > 2 or not key.isalpha() or _is_short_option(text, span, key):
-                        spans.setdefault(span, []).append(option)
+            own = [word.casefold() for word in _WORD.findall(key)]
+            # In "A minor" and "Plan A", the A is what the option says.
+            says_a = "A" in _WORD.findall(key)[1:] or _NOTE_A.match(key)
+            wanted = [] if says_a else [word for word in own if word not in _FILLERS]
+            for start, end in _runs(telling, wanted) if wanted else _runs(every_word, own):
+                if len(key) > 2 or not key.isalpha():
+                    article = _ARTICLE.search(text, max(0, start - 4), start)
+                    spans.setdefault((article.start() if article else start, end), []).append(option)
+                elif _is_short_option(text, (start, end), key):
+                    spans.setdefault((start, end), []).append(option)
         mentions: list[Mention] = []
         for (start, end), options in sorted(spans.items(), key=lambda item: (item[0][0], -item[0][1])):
             # "Rain" inside "rain and thunder" is no mention of its own.
@@ -179,6 +184,14 @@ class Picker:
                 exact = [option for option in options if self._keys[option] == text[start:end]] or options
                 mentions.append(Mention(start, end, exact[0] if len(exact) == 1 else None, False))
         return mentions
+
+
+def _runs(found: list[re.Match[str]], wanted: list[str]) -> Iterator[tuple[int, int]]:
+    """Where these words follow each other."""
+    folded = [word[0].casefold() for word in found]
+    for at, word in enumerate(folded if wanted else ()):
+        if word == wanted[0] and folded[at : at + len(wanted)] == wanted:
+            yield found[at].start(), found[at + len(wanted) - 1].end()
 
 
 def _is_short_option(text: str, span: tuple[int, int], key: str) -> bool:
@@ -255,7 +268,7 @@ def _from_first_sentence(frame: str, start: int, chosen: list[Mention], *, state
         return _only(later)
     if first.by_letter and first in sentence and (stated or leads or len(sentence) == 1):
         offered_too = len(later) > 1 and re.fullmatch(
-            r"[\s,/&)(]*(?:(?:or|and|maybe|possibly|perhaps)\b[\s,]*)*(?:an? |the )?",
+            r"[ ,/&)(]*(?:(?:or|and|maybe|possibly|perhaps)\b[\s,]*)*(?:an? |the )?",
             frame[first.end : later[1].start],
         )
         rivals = letters if not stated or _CORRECTION.search(frame, start) else [m for m in letters if m in sentence]

@@ -1,0 +1,38 @@
+"""A chat server that answers after 200 ms; under /slow, one reply in 100 takes 5 s. It prints its port."""
+
+import asyncio
+import itertools
+import json
+import socket
+
+from aiohttp import web
+
+REPLY = json.dumps(
+    {
+        "id": "1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": "m",
+        "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "A"}}],
+        "usage": {"prompt_tokens": 300, "completion_tokens": 1, "total_tokens": 301},
+    }
+)
+slow_requests = itertools.count(1)
+
+
+async def complete(request: web.Request) -> web.Response:
+    async for _ in request.content.iter_any():
+        pass
+    is_slow = request.match_info["pace"] == "slow" and next(slow_requests) % 100 == 50
+    await asyncio.sleep(5 if is_slow else 0.2)
+    # Fewer tokens without the clip, as from a server that does read it.
+    body = REPLY if (request.content_length or 0) > 10_000 else REPLY.replace("300", "50")
+    return web.Response(text=body, content_type="application/json")
+
+
+if __name__ == "__main__":
+    listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+    print(listener.getsockname()[1], flush=True)
+    app = web.Application()
+    app.router.add_post("/{pace}/v1/chat/completions", complete)
+    web.run_app(app, sock=listener, print=None, access_log=None)

@@ -1,0 +1,159 @@
+"""The statistics, against SciPy and by seeded simulation. Each bound allows for the simulation's own error.
+
+`pytest tests/test_statistics.py -rP` shows the figures.
+"""
+
+import math
+import random
+import statistics
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from pytest_mmeval import Metric
+from pytest_mmeval.results.intervals import cluster_means, estimate, t_quantile
+from pytest_mmeval.results.paired import ALPHA, Pairing
+from pytest_mmeval.results.sequential import RegressionOutlook, SideOfThreshold
+
+
+def slack(trials):
+    return 2.5 * math.sqrt(ALPHA * (1 - ALPHA) / trials)
+
+
+def pairing(before, after, metric=None):
+    return Pairing.of(dict(enumerate(before)), dict(enumerate(after)), metric or Metric())
+
+
+@given(st.integers(1, 400), st.floats(0, 1))
+def test_wilson_agrees_with_scipy(n, share):
+    right = round(n * share)
+    found = estimate([1] * right + [0] * (n - right), 0, 1)
+    assert (found["low"], found["high"]) == pytest.approx(stats.binomtest(right, n).proportion_ci(method="wilson"))
+
+
+@given(st.integers(1, 5000), st.sampled_from([0.95, 0.975]))
+def test_t_quantiles_agree_with_scipy(degrees, probability):
+    assert t_quantile(probability, degrees) == pytest.approx(stats.t.ppf(probability, degrees), rel=2e-3)
+
+
+@pytest.mark.parametrize("bounds", [(0, 1), (None, None)])
+def test_a_graded_interval_is_close_to_scipys_t_interval(bounds):
+    dice = random.Random(0)
+    values = [dice.betavariate(3, 2) for _ in range(300)]
+    found = estimate(values, *bounds)
+    assert (found["low"], found["high"]) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval(), abs=1e-3)
+
+
+@given(st.lists(st.floats(-0.5, 1.1), min_size=1, max_size=30))
+def test_an_interval_holds_its_mean_and_stays_in_range(values):
+    found = estimate(values, -0.5, 1.1)
+    assert -0.5 - 1e-9 <= found["low"] <= found["mean"] <= found["high"] <= 1.1 + 1e-9
+
+
+def test_equal_values_do_not_make_certainty():
+    found = estimate([0.5] * 3, 0, 1)
+    assert found["high"] - found["low"] > 0.5
+
+
+@given(st.integers(0, 60), st.integers(0, 60), st.integers(1, 60))
+def test_mcnemar_agrees_with_scipy(losses, wins, ties):
+    found = pairing([1] * losses + [0] * wins + [1] * ties, [0] * losses + [1] * wins + [1] * ties).p_value(0)
+    assert found == pytest.approx(stats.binomtest(losses, losses + wins, alternative="greater").pvalue if losses else 1)
+
+
+def test_the_paired_t_test_agrees_with_scipy_in_both_directions():
+    dice = random.Random(0)
+    before = [dice.random() for _ in range(50)]
+    after = [value * dice.uniform(0.7, 1) for value in before]
+    expected = stats.ttest_rel([value + 0.06 for value in after], before, alternative="less").pvalue
+    assert pairing(before, after).p_value(0.06) == pytest.approx(expected)
+    assert pairing(after, before, Metric(higher_is_better=False)).p_value(0.06) == pytest.approx(expected)
+
+
+DRAWS = {
+    "coin": (0.6, lambda dice: [dice.random() < 0.6]),
+    "rare": (0.05, lambda dice: [dice.random() < 0.05]),
+    "skewed": (0.8, lambda dice: [dice.random() ** 0.25]),
+    "narrow": (0.5, lambda dice: [dice.uniform(0.45, 0.55)]),
+    "three repeats that mostly agree": (0.75, lambda dice: [dice.random() < p for p in [dice.random() ** (1 / 3)] * 3]),
+}
+
+
+@pytest.mark.parametrize("name", DRAWS)
+def test_intervals_cover_93_to_97_percent_at_300_samples(name):
+    (truth, draw), dice, trials = DRAWS[name], random.Random(1), 1000
+    covered = 0
+    for _ in range(trials):
+        found = estimate(list(cluster_means((n, v) for n in range(300) for v in draw(dice)).values()), 0, 1)
+        covered += found["low"] <= truth <= found["high"]
+    print("figure:", covered / trials)
+    assert 0.93 <= covered / trials <= 0.97
+
+
+@pytest.mark.parametrize(("graded", "drop"), [(False, 0), (True, 0), (False, 0.05)])
+def test_a_model_that_dropped_no_more_than_allowed_fails_at_most_5_percent(graded, drop):
+    dice, trials = random.Random(2), 1000
+    ease = [dice.uniform(0.1, 0.9) for _ in range(300)]
+
+    def run(less):
+        return [p + dice.uniform(-0.1, 0.1) if graded else dice.random() < p - less for p in ease]
+
+    failures = sum(pairing(run(0), run(drop)).p_value(drop) <= ALPHA for _ in range(trials))
+    print("figure:", failures / trials)
+    assert failures / trials <= ALPHA + slack(trials)
+
+
+def test_the_detectable_drop_is_detected_about_four_times_in_five():
+    dice = random.Random(3)
+
+    def compare(drop):
+        return pairing(*([dice.random() < p for _ in range(400)] for p in (0.6, 0.6 - drop)))
+
+    drop = compare(0).detectable_drop(0)
+    assert 0.72 < statistics.mean(compare(drop).p_value(0) <= ALPHA for _ in range(400)) < 0.88
+
+
+def settle(values, add):
+    """The verdict, if there is one before the end, and the samples that it took."""
+    return next(
+        ((verdict, n) for n, value in enumerate(values, 1) if (verdict := add(value)) is not None), (None, len(values))
+    )
+
+
+def early_verdicts(right, size, threshold, trials):
+    dice, values = random.Random(4), [1] * right + [0] * (size - right)
+    for _ in range(trials):
+        side = SideOfThreshold(size, (0, 1), ALPHA)
+        yield settle(dice.sample(values, size), lambda value, side=side: side.add(value, threshold, threshold))
+
+
+@pytest.mark.parametrize(
+    ("right", "threshold"), [(120, 0.6), (119, 0.6), (116, 0.6), (130, 0.6), (191, 0.95), (9, 0.05)]
+)
+def test_stop_early_is_wrong_at_most_5_percent_at_any_margin(right, threshold):
+    trials, truth = 400, right / 200 >= threshold
+    wrong = sum(verdict is (not truth) for verdict, _ in early_verdicts(right, 200, threshold, trials))
+    print("figure:", wrong / trials)
+    assert wrong / trials <= ALPHA + slack(trials)
+
+
+@pytest.mark.parametrize(("right", "threshold"), [(700, 0.6), (500, 0.6), (600, 0.5)])
+def test_ten_points_from_the_threshold_settle_within_a_median_of_200_of_1000(right, threshold):
+    median = statistics.median(n for _, n in early_verdicts(right, 1000, threshold, 300))
+    print("figure:", median)
+    assert median <= 200
+
+
+@pytest.mark.parametrize(("losses", "wins"), [(5, 0), (4, 0), (30, 17), (29, 17), (20, 20), (70, 10)])
+def test_stop_early_foretells_the_full_regression_verdict(losses, wins):
+    dice, size, trials = random.Random(5), 200, 300
+    gains = [-1] * losses + [1] * wins + [0] * (size - losses - wins)
+    truth = pairing([gain < 0 for gain in gains], [gain > 0 for gain in gains]).p_value(0) > ALPHA
+    wrong = 0
+    for _ in range(trials):
+        outlook = RegressionOutlook(size, 1, 0, ALPHA)
+        wrong += settle(dice.sample(gains, size), lambda gain, o=outlook: o.add(gain, exact=True))[0] is (not truth)
+    print("figure:", wrong / trials)
+    assert wrong / trials <= ALPHA + slack(trials)
