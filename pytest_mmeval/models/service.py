@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
+from ..errors import SampleError, SetupError
 from ..jsonio import dumps
 from .endpoint import Endpoint, read_key
 from .faults import Peer, Transient, error_inside
@@ -24,11 +26,16 @@ class Service:
     key_header: str | None = None
 
     def check_key(self) -> None:
-        """Raise `SetupError` if the key is missing. Call it from a benchmark's `check`."""
+        """Raise `SetupError` if the key is missing or the URL unusable. Call it from a benchmark's `check`."""
+        self._check_url()
         read_key(self.key_variable, needed_by=self._needed_by)
 
     async def post(self, path: str, body: Mapping[str, Any], *, valid: Callable[[Any], bool] | None = None) -> Any:
         """The JSON reply. One that is not `valid` is asked for again, like an outage."""
+        calls = current_trial().calls
+        if calls.offline:
+            raise SampleError(f"--offline, so {self.name} cannot be asked. Only a tool's results are reused.")
+        self._check_url()
         peer = Peer(self.name, self.url.rstrip("/"), self.key_variable)
 
         def read(reply: Any) -> Any:
@@ -38,9 +45,21 @@ class Service:
                 raise Transient(f"{peer.url} answered in an unexpected shape")
             return reply
 
-        endpoint = Endpoint.of(current_trial().calls, peer, needed_by=self._needed_by, key_header=self.key_header)
+        endpoint = Endpoint.of(calls, peer, needed_by=self._needed_by, key_header=self.key_header)
         reply, _ = await endpoint.post(path, lambda: {"content": dumps(body)}, read)
         return reply
+
+    def _check_url(self) -> None:
+        try:
+            parts = urlsplit(self.url)
+            usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            usable = False
+        # Neither message shows the URL, which may hold a secret.
+        if not usable:
+            raise SetupError(f"the {self.name} service's URL is not valid: expected http://HOST or https://HOST.")
+        if parts.username or parts.password or parts.query:
+            raise SetupError(f"the {self.name} service's URL holds a login or a query, which the run would record.")
 
     @property
     def _needed_by(self) -> str | None:

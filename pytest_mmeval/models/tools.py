@@ -3,8 +3,11 @@
 import functools
 import inspect
 import json
+import re
+import sys
 import time
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 from ..errors import ToolError
@@ -15,13 +18,17 @@ from .journal import Answer
 from .reply import ToolCall
 from .trial import current_trial
 
+# A name, a type hint, and the default as JSON or else "".
+_Parameter = tuple[str, Any, str]
+
 
 class Tool:
     """A function, sync or async, described to the model by its name, docstring and type hints.
 
     `model.ask(tools=[…])` takes plain functions too; use this class to rename one or to give its `source`.
     Results are journalled and reused like replies, so `source` should name whatever else decides them, such
-    as a URL or a file's digest. A `local` tool costs nothing and still runs under `--offline`.
+    as a URL or a file's digest. Without one, a result is reused only for the sample that got it. A `local` tool
+    costs nothing and still runs under `--offline`.
 
     A `ToolError` from the function goes back to the model. Any other exception makes the sample an error.
     """
@@ -36,9 +43,11 @@ class Tool:
         local: bool = False,
     ) -> None:
         self.function, self.source, self.local = function, source, local
-        self.name: str = name or function.__name__
+        self.name: str = name or getattr(_unwrapped(function), "__name__", type(function).__name__)
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
+            raise ValueError(f"servers refuse a tool named {self.name!r}. Rename it with Tool(…, name=…).")
         self._arguments, self.parameters = _arguments_model(_signature(function))
-        described = {"description": text} if (text := description or inspect.getdoc(function)) else {}
+        described = {"description": text} if (text := description or inspect.getdoc(_unwrapped(function))) else {}
         self.schema = {
             "type": "function",
             "function": {"name": self.name, **described, "parameters": self.parameters},
@@ -57,22 +66,35 @@ class Tool:
         except pydantic.ValidationError as error:
             problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
             raise ToolError(f"invalid arguments: {'; '.join(problems)}") from None
-        return {field.alias: getattr(checked, name) for name, field in self._arguments.model_fields.items()}
+        # What the model left out takes the function's own default, which JSON may not be able to hold.
+        fields = self._arguments.model_fields.items()
+        return {field.alias: getattr(checked, name) for name, field in fields if field.alias in arguments}
 
 
-def _signature(function: Callable[..., Any]) -> tuple[tuple[str, Any, str], ...]:
-    target = function.func if isinstance(function, functools.partial) else function
+def _signature(function: Callable[..., Any]) -> tuple[_Parameter, ...]:
+    """The parameters that a model fills in. One without a type hint is text."""
     bound = function.keywords if isinstance(function, functools.partial) else {}
-    hints = get_type_hints(target if inspect.isroutine(target) else type(target).__call__, include_extras=True)
-    return tuple(
-        (name, hints.get(name, str), "" if each.default is each.empty else dumps(each.default).decode())
+    namespace = getattr(sys.modules.get(getattr(_unwrapped(function), "__module__", "")), "__dict__", {})
+    parameters = {
+        name: each
         for name, each in inspect.signature(function).parameters.items()
         if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) and name not in bound
+    }
+    # Only these hints are resolved: the others may name what is imported for type checking alone.
+    written = {name: str if each.annotation is each.empty else each.annotation for name, each in parameters.items()}
+    hints = get_type_hints(SimpleNamespace(__annotations__=written), namespace, include_extras=True)
+    return tuple(
+        (name, hints[name], "" if each.default is each.empty else dumps(each.default).decode())
+        for name, each in parameters.items()
     )
 
 
+def _unwrapped(function: Callable[..., Any]) -> Callable[..., Any]:
+    return _unwrapped(function.func) if isinstance(function, functools.partial) else function
+
+
 @functools.lru_cache(maxsize=256)
-def _arguments_model(signature: tuple[tuple[str, Any, str], ...]) -> tuple[Any, dict[str, Any]]:
+def _arguments_model(signature: tuple[_Parameter, ...]) -> tuple[Any, dict[str, Any]]:
     import pydantic
 
     # Under aliases, because a parameter may share its name with an attribute of pydantic's.
@@ -96,16 +118,19 @@ async def use_tool(tools: Sequence[Tool], name: Any, arguments: Any) -> ToolCall
             raise ToolError(f"there is no tool {name!r}, only: {', '.join(tool.name for tool in tools)}")
         result, ok = await _run(tool, tool._checked(arguments))
     except ToolError as error:
-        result, ok = f"Error: {error}", False
-    current_trial().log("tool", result, name=str(name), arguments=arguments, refused=not ok)
-    return ToolCall(str(name), arguments, result, ok)
+        result, ok = _refusal(error), False
+    return current_trial().log_tool_call(ToolCall(str(name), arguments, result, ok))
+
+
+def _refusal(error: ToolError) -> str:
+    return encodable(f"Error: {error}")
 
 
 def _parsed(arguments: Any) -> Any:
     try:
         return json.loads(arguments or "{}") if isinstance(arguments, str | None) else arguments
     except (ValueError, RecursionError) as error:
-        raise ToolError(f"the arguments are not valid JSON: {error}") from None
+        raise ToolError(f"the arguments are not valid JSON ({error}): {one_line(arguments, 200)}") from None
 
 
 async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
@@ -115,9 +140,11 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
             returned = await call(tool.function, **arguments)
             reply = [encodable(returned) if isinstance(returned, str) else dumps(returned).decode(), True]
         except ToolError as error:
-            reply = [f"Error: {error}", False]
+            reply = [_refusal(error), False]
         return Answer(reply, {}, round(time.perf_counter() - start, 4))
 
-    request = [tool.name, tool.source, arguments]
-    result, ok = (await current_trial().calls.make("tool", request, perform, local=tool.local)).reply
+    trial = current_trial()
+    # A function defined in the body may well read its sample, and must not answer for another.
+    request = [tool.name, tool.parameters, tool.source or trial.scope, arguments]
+    result, ok = (await trial.calls.make("tool", request, perform, local=tool.local)).reply
     return result, ok
