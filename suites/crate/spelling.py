@@ -64,7 +64,7 @@ def words(text: str) -> tuple[Word, ...]:
         if previous in _NUMBER_SIGNS and spelled.isdecimal() and len(found) > 1:
             word = found.pop()
         found.append(Word(spelled, word.before))
-    symbols = "".join(folded.split())
+    symbols = "".join(folded.split() or text.split())
     return tuple(found) or ((Word(symbols, ""),) if symbols else ())
 
 

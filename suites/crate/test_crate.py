@@ -3,7 +3,19 @@
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
-from pytest_mmeval import Judge, Metric, Model, Reply, Sample, SampleError, Score, Setting, benchmark, boxed
+from pytest_mmeval import (
+    Judge,
+    Metric,
+    Model,
+    Reply,
+    Sample,
+    SampleError,
+    Score,
+    Setting,
+    benchmark,
+    boxed,
+    without_thinking,
+)
 
 from .baseline import search_by_colour
 from .grading import GUIDANCE, QUESTIONS, by_rules
@@ -26,7 +38,7 @@ def release_of(sample: Sample) -> Release:
 async def right_answer(sample: Sample, tools: Mapping[str, Callable[..., Awaitable[str]]]) -> str:
     """The names as the cover has them. In open mode it searches once, so that the self-check covers the tool."""
     release = release_of(sample)
-    if tools:
+    if tools and sample.settings["max_turns"] > 1:
         await tools["web_search"](release.album)
     return in_box(f"{release.printed_artist} - {release.album}")
 
@@ -84,7 +96,7 @@ async def test_crate(sample: Sample, model: Model, judge: Judge, score: Score) -
         record_searches(reply, score)
 
     box = boxed(reply.text)
-    answer = reply.text.strip() if box is None else plain(box)
+    answer = without_thinking(reply.text).strip() if box is None else plain(box)
     score.answer, score.expected = answer or None, str(release)
     verdict = await judge.ask(
         QUESTIONS, reply=answer, expected=release.for_judge(), guidance=GUIDANCE, rules=by_rules(answer, release)
