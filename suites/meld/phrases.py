@@ -17,6 +17,8 @@ from .vocabulary import (
 
 _VARIATIONS = {VARIATION, PITCH_VARIATION, VOLUME_VARIATION}
 _JOINTS = ("AND", "OR", "BUT", "COMMA", "BREAK")
+_MIDDLES = ("medium", "mid", "mid_range", "middle", "moderate")
+_EXTREMES = ("low", "lower", "high", "upper", "fast", "slow", "loud", "soft")
 _SWEEP = {PITCH: PITCH_VARIATION, VOLUME: VOLUME_VARIATION}
 
 
@@ -36,14 +38,23 @@ def phrases(tokens: list[Token]) -> list[Token]:
 def _nouns(tokens: list[Token]) -> list[Token]:
     # "Speaking rate" and "the pitch of her voice" are about the rate and the pitch.
     tokens = rewrite(tokens, "VOICE+ TOPIC?", lambda found: found[-1:])
-    tokens = rewrite(tokens, "TOPIC (OF|IN) THE? VOICE", lambda found: found[:1])
+    tokens = rewrite(tokens, "(TOPIC ASPECT? | ASPECT) (OF|IN|AT|THE) THE? VOICE", _without_voice)
     # A list of topics ends before one that is the subject of a verb.
-    topics = "(TOPIC|VOICE) ((COMMA TOPIC){0,4} COMMA? (AND|OR|NOT) (IN|THE)? TOPIC (?!IS|ASPECT))?"
-    tokens = rewrite(tokens, f"ASPECT (AND ASPECT)? (IN|OF) THE? {topics}", _spread)
-    tokens = rewrite(tokens, "ASPECT (IN|OF) THE? WORD", lambda found: [Token("NOUN", subjects=(OTHER,))])
+    last = "(IN? TOPIC | THE TOPIC (?!THAT|QUALITY)) (?!IS | ASPECT | (OF|IN) TOPIC)"
+    topics = f"(TOPIC|VOICE) ((COMMA TOPIC){{0,4}} COMMA? (AND|OR|NOT) {last})?"
+    tokens = rewrite(tokens, f"(?<!TOPIC) ASPECT (AND ASPECT)? (IN|OF) THE? {topics}", _spread)
+    tokens = rewrite(tokens, "(?<!TOPIC) ASPECT (IN|OF) THE? WORD", lambda found: [Token("NOUN", subjects=(OTHER,))])
     tokens = rewrite(tokens, "QUALITY ASPECT (TOPIC|VOICE)", _without_range)
-    tokens = rewrite(tokens, "((?<!AND) TOPIC (AND|OR))? (TOPIC|VOICE) ASPECT", _shared_spread)
+    two_clauses = "(?<=QUALITY) TOPIC AND TOPIC ASPECT IS"
+    tokens = rewrite(tokens, f"((?<!AND) (?!{two_clauses}) TOPIC (AND|OR))? (TOPIC|VOICE) ASPECT", _shared_spread)
     return [token.but(kind="NOUN") if token.subjects else token for token in tokens]
+
+
+def _without_voice(found: list[Token]) -> list[Token]:
+    """Variation "in the tone" is of pitch, while "in the clip" adds nothing."""
+    if found[0].kind == "ASPECT" and found[-1].subjects == (VOICE,):
+        return found
+    return [token for token in found if token.kind in ("TOPIC", "ASPECT")]
 
 
 def _spread(found: list[Token]) -> list[Token]:
@@ -117,10 +128,9 @@ def _stacked(found: list[Token]) -> list[Token]:
     """In "medium-high" and "consistently loud", the first word only grades the second."""
     if len(found) == 2:
         first, last = found
-        if first.text in ("medium", "mid", "moderate") and last.text in ("low", "high", "fast", "slow", "loud", "soft"):
-            return [last.but(hedged=True)]
-        if first.sense is HEIGHT and last.text in ("mid", "mid_range", "middle", "medium"):
-            return [first.but(hedged=True)]
+        for middle, extreme in ((first, last), (last, first)):
+            if middle.text in _MIDDLES and extreme.text in _EXTREMES:
+                return [extreme.but(hedged=True)]
         if (first.sense is STEADINESS and first.text.endswith("ly")) or first.text == "some":
             return [last]
     return found
@@ -132,7 +142,7 @@ def _compound(found: list[Token]) -> list[Token]:
     is_compound = noun.text in ("pitched", "paced") or (rest and rest[0].subjects == (VOICE,))
     if not is_compound or not quality.sense or len(noun.subjects) > 1:
         return found
-    if dimension := quality.sense.on.get(noun.subjects[0]):
+    if dimension := quality.sense.on.get(PITCH_RANGE if noun.subjects == (RANGE,) else noun.subjects[0]):
         return [quality.but(text=noun.text, sense=Sense(alone=dimension)), *rest]
     return [quality, *rest] if (quality.sense.alone,) == noun.subjects else found
 
@@ -144,9 +154,11 @@ def _with_hedges(tokens: list[Token]) -> list[Token]:
     def hedge_first(found: list[Token]) -> list[Token]:
         return [found[0].but(hedged=True), *found[1:]]
 
+    # In "softly, possibly suggesting calm" the doubt is about the calm.
+    tokens = rewrite(tokens, "GUESS BREAK", lambda found: found[1:] if found[1].text.isalpha() else found)
     tokens = rewrite(tokens, "HEDGE THE? QUALITY", hedge_last)
     tokens = rewrite(tokens, "GUESS [^ AND OR BUT COMMA BREAK QUALITY]{0,8} QUALITY", hedge_last)
-    tokens = rewrite(tokens, "QUALITY NOUN? COMMA? (HEDGE|GUESS) (?=AND|BUT|COMMA|BREAK|WITH|$)", hedge_first)
+    tokens = rewrite(tokens, "QUALITY NOUN? COMMA? (HEDGE|GUESS) (?=AND|BUT|COMMA|BREAK|$)", hedge_first)
     return [token for token in tokens if token.kind not in ("HEDGE", "GUESS")]
 
 

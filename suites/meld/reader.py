@@ -1,5 +1,6 @@
 """Reads a sentence into claims, as a listener would."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -26,10 +27,21 @@ from .vocabulary import (
 )
 
 _LEVEL_SENSES = (HEIGHT, MIDDLE, SCALE)
+_NEED_A_SUBJECT = (*_LEVEL_SENSES, STEADINESS)
 _VAGUE = (VOICE, SPEECH, SPEAKER, None)
 
 
+class Use(NamedTuple):
+    """A quality said of a subject."""
+
+    quality: Token
+    subject: str | None = None
+    is_next_to_it: bool = False
+
+
 class Mention(NamedTuple):
+    """A quality said of a dimension. A hint gives way to any mention that is not one."""
+
     dimension: str
     quality: Token
     is_hint: bool = False
@@ -44,8 +56,10 @@ def read_claims(sentence: str) -> dict[str, Claim]:
 
 def _claim(mentions: list[Mention]) -> Claim | None:
     stated = [each for each in mentions if not each.quality.negated]
-    hints = [each for each in stated if each.quality.level != MEDIUM] or stated
-    if counted := [each.quality for each in [each for each in stated if not each.is_hint] or hints]:
+    outright = [each for each in stated if not each.is_hint]
+    # Of two hints, as in "a measured, deliberate pace", the one that leans a way says more.
+    leaning = [each for each in stated if each.quality.level != MEDIUM]
+    if counted := [each.quality for each in outright or leaning or stated]:
         if len({quality.level for quality in counted}) > 1:
             return Claim(CONTRADICTION)
         return Claim(counted[0].level, all(quality.hedged for quality in counted))
@@ -63,13 +77,13 @@ def _topic(subject: str) -> str:
     return subject.partition("_")[0]
 
 
-def _mention(quality: Token, subject: str | None, *, is_next_to_it: bool = False) -> Mention | None:
+def _mention(quality: Token, subject: str | None, is_next_to_it: bool = False) -> Mention | None:
     """What a quality says when it describes this subject."""
     sense = quality.sense
     assert sense
     if sense.alone and not is_next_to_it and subject not in (OTHER, VOLUME):
         return Mention(sense.alone, quality)
-    if subject in sense.on:
+    if subject and subject in sense.on:
         return Mention(sense.on[subject], quality)
     if subject in sense.hints:
         return Mention(sense.hints[subject], quality, is_hint=True)
@@ -132,53 +146,51 @@ class _Listener:
             self._add([Mention(each, present, is_hint=True) for each in self._subjects if each.endswith(VARIATION)])
 
     def _hear_qualities(self, group: Group) -> None:
-        pairs = list(self._pairs(group))
-        heard = [_mention(quality, subject, is_next_to_it=is_next) for quality, subject, is_next in pairs]
-        settled = [each.dimension for each in heard if each and not _is_vague(each)]
-        topics = _topics_of([each.dimension for each in heard if each and each.dimension not in SPREADS] or settled)
+        uses = list(self._uses(group))
+        heard = [_mention(*use) for use in uses]
+        dimensions = [each.dimension for each in heard if each and not _borrows_its_topic(each)]
+        topics = _topics_of([each for each in dimensions if each not in SPREADS] or dimensions)
         main = next((topic for topic in (PITCH, VOLUME, RATE) if topic in topics), None)
-        for index, (quality, subject, _) in enumerate(pairs):
-            # What is steady in "a loud, steady voice" is the volume.
-            if main and subject in _VAGUE and quality.sense in (STEADINESS, VARYING):
-                heard[index] = Mention(spread_of(main, VARIATION), quality, is_hint=True)
-            elif subject is None and group.tokens[-1].text in ("pitched", "paced") and heard[index] is None:
-                heard[index] = _mention(quality, PITCH if group.tokens[-1].text == "pitched" else RATE)
-            elif main and subject in (SPEAKER, None) and quality.sense is HEIGHT:
-                heard[index] = _mention(quality, SPEECH)  # "low and slow"
+        for index, use in enumerate(uses):
+            if main and use.subject in _VAGUE:
+                partner = heard[index - 1] if index and _is_paired(group, use.quality) else None
+                topic = _topic(partner.dimension) if partner else main
+                heard[index] = _among_others(use, group, topic) or heard[index]
         self._add(heard)
         self._qualities, self._ahead = group.tokens[-1:], group.right
-        if main and all(subject in _VAGUE for _, subject, _ in pairs):
+        if main and all(use.subject in _VAGUE for use in uses):
             self._topics = self._subjects = [main]
         elif main and main not in self._topics and not group.right:
             self._topics = [main]
 
-    def _pairs(self, group: Group) -> Iterator[tuple[Token, str | None, bool]]:
-        """Each quality with each subject that it describes, and whether it is the nearest to that subject."""
+    def _uses(self, group: Group) -> Iterator[Use]:
+        """Each quality with each subject that it describes."""
         qualities = [token for token in group.tokens if token.kind == "QUALITY"]
         left, right = self._resolve(group.left), self._resolve(group.right)
         if len(left) == len(qualities) and fits("COMMA? RESPECTIVELY .*", group.after):
-            yield from ((quality, subject, False) for quality, subject in zip(qualities, left, strict=True))
+            yield from map(Use, qualities, left)
             return
         if right and self._names_a_level(group, qualities[-1]):
-            right = [_topic(right[0]), *right[1:]]
+            is_bare = group.right[0].subjects == (RANGE,)
+            right = (self._topics if is_bare and self._topics else [PITCH]) + right[1:]
         # Between two nouns, the qualities after the last comma, "and" or "but" belong to the second.
         joints = [n for n, token in enumerate(group.tokens) if token.kind in ("COMMA", "AND", "BUT")]
         first_right = joints[-1] if left and joints else 0
+        ends_in_a_word = fits("WORD .*", group.after)
+        nearby = self._subjects if group.is_nearby else []
         for index, quality in enumerate(group.tokens):
             if quality.kind != "QUALITY":
                 continue
             is_last = index == len(group.tokens) - 1
             if right and (index >= first_right or not any(_mention(quality, each) for each in left)):
-                subjects: list[str] = right
+                subjects, is_next = right, is_last and not group.after
                 if not is_last and quality.sense is HEIGHT and qualities[-1].sense not in _LEVEL_SENSES:
                     subjects = [_topic(each) for each in right]  # "a high, narrow pitch range"
-                is_next = is_last and not group.after
-            elif is_last and fits("WORD .*", group.after) and quality.sense in _LEVEL_SENSES and (index or not left):
+            elif is_last and ends_in_a_word and quality.sense in _NEED_A_SUBJECT and (index or not left):
                 subjects, is_next = [OTHER], False  # "high stakes"
             else:
-                subjects, is_next = left or self._nearby(group, quality), bool(left) and index == 0
-            for subject in subjects or [None]:
-                yield quality, subject, is_next and subject == subjects[0]
+                subjects, is_next = left or self._left_open(nearby, group, quality), bool(left) and index == 0
+            yield from [Use(quality, each, is_next and each == subjects[0]) for each in subjects] or [Use(quality)]
 
     def _names_a_level(self, group: Group, quality: Token) -> bool:
         """A pitch "in the upper range" is high, whatever its range."""
@@ -188,13 +200,13 @@ class _Listener:
         is_unrated = subjects == (RANGE,) and not self._rated & set(self._topics)
         return quality.sense is HEIGHT or (quality.level == MEDIUM and is_unrated)
 
-    def _nearby(self, group: Group, quality: Token) -> list[str]:
-        if not group.is_nearby or (fits("WORD .*", group.after) and group.tokens[-1].sense is STEADINESS):
+    def _left_open(self, subjects: list[str], group: Group, quality: Token) -> list[str]:
+        """In "at a fast pace, high and loud" the pace has its level already, so something else is high."""
+        if quality.sense and quality.sense.alone:
             return []
-        # In "at a fast pace, high and loud" the pace has been dealt with.
-        if quality.sense in _LEVEL_SENSES and self._rated & set(self._subjects) and not fits(".* THAT .*", group.before):
-            return [SPEECH]
-        return [each for each in self._subjects if each != OTHER]
+        if quality.sense in _LEVEL_SENSES and self._rated & set(subjects):
+            return [_topic(each) for each in subjects] if fits(".* THAT .*", group.before) else [SPEECH]
+        return [each for each in subjects if each != OTHER]
 
     def _add(self, heard: list[Mention | None]) -> None:
         mentions = [each for each in heard if each]
@@ -202,7 +214,24 @@ class _Listener:
         self._rated |= {each.dimension for each in mentions if not each.quality.negated}
 
 
-def _is_vague(mention: Mention) -> bool:
+def _among_others(use: Use, group: Group, topic: str) -> Mention | None:
+    """A quality without a clear subject is understood from the others in its list, which are about this topic."""
+    quality, suffix = use.quality, group.tokens[-1].text
+    if quality.sense in (STEADINESS, VARYING):
+        return Mention(spread_of(topic, VARIATION), quality, is_hint=True)  # "a loud, steady voice"
+    if quality.sense in _LEVEL_SENSES and suffix in ("pitched", "paced") and use.subject is None:
+        return _mention(quality, PITCH if suffix == "pitched" else RATE)  # "low- or high-pitched"
+    if quality.sense is HEIGHT and use.subject != VOICE:
+        return _mention(quality, SPEECH)  # "low and slow"
+    return None
+
+
+def _is_paired(group: Group, quality: Token) -> bool:
+    """As "steady" is with "loud" in "high, loud and steady"."""
+    return any(token is quality and joint.kind in ("AND", "BUT") for joint, token in itertools.pairwise(group.tokens))
+
+
+def _borrows_its_topic(mention: Mention) -> bool:
     return mention.is_hint and mention.quality.sense in (STEADINESS, VARYING)
 
 

@@ -17,7 +17,7 @@ _FEATURES = {
 }
 LABEL_COLUMNS = {dimension: f"{feature}_category" for dimension, feature in _FEATURES.items()}
 # These give the labels away too. Some copies of the dataset have them and some do not.
-DERIVED_COLUMNS = ("impression", "description", *_FEATURES.values(), "mean_hnr", "mean_hnr_category")
+DERIVED_COLUMNS = ("impression", "description", *_FEATURES.values())
 _FOLDED = {"very_low": LOW, "low": LOW, "medium": MEDIUM, "high": HIGH, "very_high": HIGH, "none": None}
 
 

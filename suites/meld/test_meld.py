@@ -53,7 +53,9 @@ def measured(sample: Sample, audio: Audio | None) -> str:
     prepare=prepare,
     needs_hearing=True,
     metrics={
-        "reward": Metric(share=False, help="0.8 of the impression reward, and 0.1 each for one sentence and the format"),
+        "reward": Metric(
+            share=False, help="0.8 of the impression reward, and 0.1 each for one sentence and the format"
+        ),
         "impression_reward": Metric(share=False, help="the mean over the labelled dimensions, held to 0..1"),
         "one_sentence_reward": Metric(help="the impression has at most one sentence end"),
         "format_reward": Metric(help="the reply is the tags and nothing else"),

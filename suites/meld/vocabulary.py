@@ -20,9 +20,10 @@ NOUNS = {
         shifts swing swings modulation modulations movement movements deviation deviations standard_deviation
         contrast contrasts jumps leaps spikes bursts excursions differences pitch_dynamics""",
     RANGE: "range ranges span spread compass band",
-    VOICE: "voice voices voiced vocal vocals tone tones toned tonal tonality tone_of_voice",
+    VOICE: "voice alto tenor voices voiced vocal vocals tone tones toned tonal tonality tone_of_voice",
     SPEECH: """speech speak speaks speaking spoke spoken talk talks talking talked delivery delivered delivers
-        delivering utterance articulation enunciation manner words said says prosody""",
+        delivering utterance articulation enunciation manner words said says prosody
+        clip recording audio phrase sentence""",
     SPEAKER: "speaker speakers he she they person man woman someone",
     OTHER: """energy emotion emotions emotional_intensity emotional_range arousal mood spirits demeanor demeanour
         attitude confidence excitement enthusiasm anger sadness sorrow frustration anxiety stress tension urgency
@@ -46,6 +47,10 @@ class Sense:
 
 
 def _itself(*dimensions: str) -> dict[str, str]:
+    return {dimension: dimension for dimension in dimensions}
+
+
+def _hints_at(*dimensions: str) -> dict[str | None, str]:
     return {dimension: dimension for dimension in dimensions}
 
 
@@ -73,12 +78,12 @@ QUALITIES = [
     (
         SCALE,
         "reduced decreased diminished",
-        "normal typical usual ordinary standard regular_amount unremarkable",
+        "normal typical usual ordinary standard unremarkable",
         "elevated heightened increased",
     ),
     # These also have other uses: "the average pitch is high", "a slow, natural pace".
     (
-        Sense(hints={**_itself(*DIMENSIONS)}),
+        Sense(hints=_hints_at(*DIMENSIONS)),
         "",
         "average neutral natural conversational comfortable balanced regular everyday",
         "",
@@ -89,12 +94,12 @@ QUALITIES = [
         "minimal minimum negligible small minor tiny subtle few scant modest absent none nonexistent zero",
         "fair_amount",
         """significant considerable substantial noticeable notable marked pronounced large big great greater huge
-        major dramatic extreme frequent strong_amount lots plenty many ample abundant extensive drastic""",
+        major dramatic extreme frequent lots plenty many ample abundant extensive drastic""",
     ),
-    (Sense(hints={**_itself(*SPREADS)}), "mild", "some occasional", "sharp sudden abrupt distinct rich evident"),
+    (Sense(hints=_hints_at(*SPREADS)), "mild", "some occasional", "sharp sudden abrupt distinct rich evident"),
     (
         WIDTH,
-        "narrow narrower limited restricted compressed constrained confined tight",
+        "narrow narrower limited restricted restrained compressed constrained confined tight",
         "",
         "wide wider broad broader expansive sweeping vast wide_ranging expanded extended",
     ),
@@ -111,11 +116,11 @@ QUALITIES = [
         "",
         "",
         """varied varies vary varying variable fluctuating fluctuates fluctuate changing shifting swinging modulated
-        modulates modulating undulating oscillating oscillates moves up_and_down""",
+        modulates modulating undulating oscillating oscillates up_and_down""",
     ),
     (LIVELINESS, "inexpressive expressionless", "", "expressive expressively animated animatedly dynamic"),
     (Sense({**_MOVEMENT, RATE: RATE}, hints=_hint(PITCH_VARIATION, VOICE)), "", "", "lively"),
-    (Sense({**_MOVEMENT, **_itself(RATE), RATE: OTHER}, alone=PITCH_VARIATION), "flat flatter flatly", "", ""),
+    (Sense({**_MOVEMENT, RATE: OTHER}, alone=PITCH_VARIATION), "flat flatter flatly", "", ""),
     (
         Sense({VOLUME: VOLUME_VARIATION}, alone=PITCH_VARIATION),
         "monotone monotonous monotonously monotonic monotony monotoned droning drone drones toneless uninflected",
@@ -124,7 +129,7 @@ QUALITIES = [
     ),
     (
         Sense(alone=PITCH),
-        "deep deeper bass bassy baritone",
+        "deep deeper bass bassy baritone contralto",
         "",
         "shrill shrilly squeaky squeaking squealing falsetto piping soprano screechy",
     ),
@@ -142,19 +147,19 @@ QUALITIES = [
         "",
         "strong powerful forceful forcefully",
     ),
-    (Sense(hints={**_itself(VOLUME, *SPREADS), RATE: RATE}), "gentle", "", ""),
+    (Sense(hints=_hints_at(VOLUME, RATE, *SPREADS)), "gentle", "", ""),
     (Sense(_itself(VOLUME, PITCH_RANGE)), "", "", "full"),
     (
         Sense(_itself(PITCH_VARIATION, VOLUME_VARIATION), alone=RATE),
         "",
         "",
         """fast faster quick quicker quickly rapid rapidly rapid_fire brisk briskly swift swiftly speedy speedily
-        hurried hurriedly rushed rushing rushes hasty hastily racing breakneck accelerated""",
+        hurried hurriedly rushed rushing rushes hasty hastily racing races breakneck accelerated""",
     ),
     (Sense(alone=RATE), "slow slower slowly slowed sluggish sluggishly plodding drawling drawl languid", "", ""),
     (Sense(hints=_hint(RATE, RATE, *_ANYONE)), "unhurried unhurriedly leisurely drawn_out", "", ""),
-    (Sense(hints=_hint(RATE, RATE, SPEECH)), "deliberate deliberately", "measured", ""),
-    (Sense(hints=_hint(RATE, RATE)), "relaxed", "", "energetic frantic urgent"),
+    (Sense(hints=_hint(RATE, RATE, SPEECH)), "deliberate deliberately halting haltingly", "measured", ""),
+    (Sense(hints=_hint(RATE, RATE)), "relaxed easy", "", "energetic upbeat frantic urgent"),
 ]
 
 # Words that grade the next one ("widely varied") or a variation ("it changes little"), by the amount they mean.
@@ -173,8 +178,9 @@ GRAMMAR = {
         roughly approximately more_or_less borderline""",
     "GUESS": """likely probably possibly perhaps maybe presumably apparently seemingly arguably potentially might may
         could mostly largely generally i_think i_guess i_believe""",
-    "NOT": "not never neither nor unlikely",
-    "NO": "no without lacks lack lacking lack_of absence_of devoid_of free_of than instead_of far_from anything_but",
+    "NOT": "not not_so not_as not_that never neither nor unlikely",
+    "NO": """no non without lacks lack lacking lack_of absence_of devoid_of free_of than instead_of far_from
+        anything_but avoids avoiding""",
     "DOUBT": """whether if unclear cannot unable impossible hard_to_tell hard_to_say hard_to_judge difficult_to
         unknown unsure""",
     "AND": "and & / plus as_well_as",
