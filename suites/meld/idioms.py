@@ -23,6 +23,7 @@ _ASIDES = {
     r",? (?:on the whole|for the most part|on average|in general|at times|however)\b,?": "",
     rf"\b(?:throughout|across|during|for \w+ of) (?:the|this) (?:\w+ )?{_CLIP}\b": "",
     r"\b\d{1,4}(?:\.\d+)? ?(?:k?hz|hertz|db|decibels|wpm)\b": "",
+    rf", not (?:the )?\w+,(?= (?:is|are|pace|{_SOUND})\b)": "",
     r"\blow key\b|\bhigh spirited\b|\bdeep in thought\b": "",
 }
 _HEDGES = {
@@ -40,6 +41,8 @@ _LEVELS = {
     rf"\btop of {_THEIR} (?:voice|lungs)\b": "loudly",
     rf"\btak(?:es?|ing) {_THEIR} time\b": "speaks slowly",
     r"\b(at an? (?:\w+,? ){1,2})clip\b": r"\1pace",
+    r"\b((?:pitch|volume|pace) (?:is )?(?:kept |stays )?)up\b(?! and down)": r"\1high",
+    r"\b((?:pitch|volume|pace) (?:is )?(?:kept |stays )?)down\b(?! and up)": r"\1low",
     r"\blittle volume(?= ?[,.;]|$| and (?!pitch))": "low volume",
     r"\brang(?:es?|ing)(?= (?:from|between) (?:\w+ ){0,3}(?:moderate|medium|mid)\b)": "is",
 }
@@ -65,6 +68,7 @@ _STEADINESS = {
 }
 # Words that are left out because they came just before.
 _ELLIPSES = {
+    r"\b(pitch|volume|pace|range)\b((?:(?!pitch|volume|pace|range).){0,60}) one(?= ?[,.;]|$)": r"\1\2 \1",
     r"\bin (?:both|either|each)(?= ?(?:[,.;]|$| and\b))": "in pitch and volume",
     r"\b(variation|variability|range)\b(.{0,60}?)\bthat (?=(?:of|in)\b)": r"\1\2\1 ",
     rf"\b({_CHANGES})( in \w+,? (?:but|and|yet) (?:\w+ )?(?:little|less|more|much|lot)) (?=in\b)": r"\1\2 \1 ",
@@ -82,6 +86,7 @@ def plainly(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     # A new line parts the items of a list, but not a wrapped sentence.
     text = re.sub(r"\n(?= {0,8}(?:[-*•]|\d\.|[\w ]{1,30}:))", " ; ", text)
+    text = text.replace("medium-range", "mid-range")
     text = re.sub(r"\s[-–]\s|--", " — ", text)
     text = " ".join(re.sub(r"[-‐‑–_*`\"“”]", " ", text).split())
     for idiom, plain in _REWRITES:

@@ -6,6 +6,7 @@ from .vocabulary import (
     AMOUNT,
     HEIGHT,
     LIVELINESS,
+    MIDDLE,
     OTHER,
     RANGE,
     STEADINESS,
@@ -73,8 +74,10 @@ def _shared_spread(found: list[Token]) -> list[Token]:
 
 
 def _without_range(found: list[Token]) -> list[Token]:
-    """A "high-range voice" is high."""
-    return found[::2] if found[1].subjects == (RANGE,) and found[0].sense is HEIGHT else found
+    """A "high-range voice" is high, and a "wide-range pitch" wide."""
+    quality, aspect, noun = found
+    is_redundant = aspect.subjects == (RANGE,) and (quality.sense in (HEIGHT, MIDDLE) or noun.subjects == (PITCH,))
+    return [quality, noun] if is_redundant else found
 
 
 def _qualities(tokens: list[Token]) -> list[Token]:

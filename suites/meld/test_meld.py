@@ -1,8 +1,5 @@
 """MELD acoustic impressions (labels: Wu et al., 2024): one sentence on an utterance's pitch, volume and rate."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from pytest_mmeval import Audio, Metric, Model, Sample, SampleError, Score, benchmark
 
 from . import rewards
@@ -17,16 +14,16 @@ or high: pitch, pitch variation, pitch range, volume, volume variation and speak
 Describe prosody alone: not the words, the speaker or the emotion. Put the sentence inside <impression></impression> \
 tags, and write nothing else."""
 
-# By the identity of a split's first row, which is kept so that no other row can take that identity.
-_best_constants: dict[int, tuple[Mapping[str, Any], dict[str, Claim]]] = {}
+# By the identity of a split's rows, which are kept so that nothing else can take that identity.
+_best_constants: dict[int, tuple[object, dict[str, Claim]]] = {}
 
 
 def best_constant(sample: Sample) -> dict[str, Claim]:
     """The best answer to give to every clip of the sample's split."""
     rows = sample.dataset
-    if id(rows[0]) not in _best_constants:
-        _best_constants[id(rows[0])] = rows[0], rewards.best_constant(scorable_labels(rows))
-    return _best_constants[id(rows[0])][1]
+    if id(rows) not in _best_constants:
+        _best_constants[id(rows)] = rows, rewards.best_constant(scorable_labels(rows))
+    return _best_constants[id(rows)][1]
 
 
 def measured(sample: Sample, audio: Audio | None) -> str:

@@ -94,7 +94,7 @@ QUALITIES = [
         "minimal minimum negligible small minor tiny subtle few scant modest absent none nonexistent zero",
         "fair_amount",
         """significant considerable substantial noticeable notable marked pronounced large big great greater huge
-        major dramatic extreme frequent lots plenty many ample abundant extensive drastic""",
+        major dramatic extreme frequent lots plenty many ample abundant extensive drastic heavy""",
     ),
     (Sense(hints=_hints_at(*SPREADS)), "mild", "some occasional", "sharp sudden abrupt distinct rich evident"),
     (
@@ -108,7 +108,7 @@ QUALITIES = [
         """steady steadier steadily stable consistent consistently constant even evenly uniform uniformly unchanging
         unchanged unvarying unvaried unwavering invariant static fixed same""",
         "",
-        "unsteady unstable inconsistent uneven erratic irregular wavering wavers volatile",
+        "unsteady unstable inconsistent uneven erratic irregular wavering wavers volatile all_over_the_place",
     ),
     (Sense(hints={PITCH: PITCH_VARIATION, VOLUME: VOLUME_VARIATION}), "controlled sustained", "", ""),
     (
@@ -129,14 +129,14 @@ QUALITIES = [
     ),
     (
         Sense(alone=PITCH),
-        "deep deeper bass bassy baritone contralto",
+        "deep deeper bass bassy baritone contralto rumbling",
         "",
-        "shrill shrilly squeaky squeaking squealing falsetto piping soprano screechy",
+        "shrill shrilly squeaky squeaking squealing falsetto piping soprano screechy piercing",
     ),
     (
         Sense(alone=VOLUME),
         """quiet quieter quietly soft softer softly hushed faint faintly whisper whispers whispered whispering
-        whispery murmur murmurs murmured murmuring""",
+        whispery murmur murmurs murmured murmuring mutters muttered muttering""",
         "",
         """loud louder loudly booming shout shouts shouted shouting yell yells yelled yelling scream screams screamed
         screaming bellowing bellows thunderous blaring deafening""",
@@ -154,16 +154,21 @@ QUALITIES = [
         "",
         "",
         """fast faster quick quicker quickly rapid rapidly rapid_fire brisk briskly swift swiftly speedy speedily
-        hurried hurriedly rushed rushing rushes hasty hastily racing races breakneck accelerated""",
+        hurried hurriedly rushed rushing rushes hasty hastily racing races breakneck mile_a_minute accelerated""",
     ),
-    (Sense(alone=RATE), "slow slower slowly slowed sluggish sluggishly plodding drawling drawl languid", "", ""),
+    (
+        Sense(alone=RATE),
+        "slow slower slowly slowed sluggish sluggishly plodding drawling drawl languid crawl dragging",
+        "",
+        "",
+    ),
     (Sense(hints=_hint(RATE, RATE, *_ANYONE)), "unhurried unhurriedly leisurely drawn_out", "", ""),
     (Sense(hints=_hint(RATE, RATE, SPEECH)), "deliberate deliberately halting haltingly", "measured", ""),
     (Sense(hints=_hint(RATE, RATE)), "relaxed easy", "", "energetic upbeat frantic urgent"),
 ]
 
 # Words that grade the next one ("widely varied") or a variation ("it changes little"), by the amount they mean.
-SLIGHT = "slight slightly a_little a_bit a_little_bit a_touch a_tad mildly marginally subtly"
+SLIGHT = "slight slightly a_little a_bit a_little_bit a_touch a_tad a_shade mildly marginally subtly"
 DEGREES = {
     LOW: "little barely hardly scarcely rarely minimally less narrowly",
     MEDIUM: "moderately normally",
@@ -177,7 +182,7 @@ GRAMMAR = {
     "HEDGE": """somewhat fairly rather relatively comparatively reasonably pretty kind_of sort_of almost nearly near
         roughly approximately more_or_less borderline""",
     "GUESS": """likely probably possibly perhaps maybe presumably apparently seemingly arguably potentially might may
-        could mostly largely generally i_think i_guess i_believe""",
+        could tends tending leans leaning mostly largely generally i_think i_guess i_believe""",
     "NOT": "not not_so not_as not_that never neither nor unlikely",
     "NO": """no non without lacks lack lacking lack_of absence_of devoid_of free_of than instead_of far_from
         anything_but avoids avoiding""",
