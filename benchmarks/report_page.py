@@ -76,9 +76,8 @@ def measure(browser: Browser, page: Path) -> tuple[float, float]:
     assert tab.locator(".sample").count()
     typed = time.perf_counter()
     tab.fill("[name=text]", "nowhere")
-    tab.evaluate(PAINTED)
+    tab.get_by_text("No sample matches.").wait_for()
     searched = time.perf_counter()
-    assert not tab.locator(".sample").count()
     tab.close()
     return opened - start, searched - typed
 

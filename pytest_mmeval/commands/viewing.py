@@ -126,7 +126,7 @@ def write_page(options: argparse.Namespace) -> int:
     if page.is_dir() or page.suffix.lower() not in (".html", ".htm"):
         raise SetupError(f"--out needs the name of a file that ends in .html, such as report.html, not {page}")
     folder = write_report(runs, page, options.media)
-    beside = f", with its media in {short_path(folder)}. Keep the two together." if folder else ""
+    beside = f" and the folder {short_path(folder)}. Keep the two together." if folder else ""
     print_lines([(f"wrote {short_path(page)}{beside}", "")])
     if options.open and not webbrowser.open(page.absolute().as_uri()):
         print("No browser could be opened.")

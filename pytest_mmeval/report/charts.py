@@ -96,7 +96,12 @@ class Charts:
         """Every metric, the headline first."""
         figures = {entry: entry.result["metrics"] for entry in self._entries}
         for name, metric in self.metrics.items():
-            notes = [metric.help, "" if metric.higher_is_better else "lower is better"]
+            has_odd_range = metric.bounds and metric.low != 0
+            notes = [
+                metric.help,
+                f"from {metric.low:g} to {metric.high:g}" if has_odd_range else "",
+                "" if metric.higher_is_better else "lower is better",
+            ]
             bars = self._bars(name, figures, self._scale(name, figures.values()))
             if len(bars) == 1 and not metric.bounds and not bars[0].marks:
                 bars = [bars[0]._replace(has_scale=False)]

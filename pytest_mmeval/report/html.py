@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import itertools
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,15 +21,22 @@ from .media import Shelf, media_folder
 from .samples import Samples, flip_key
 from .status import started, status
 
+# A browser reads the whole page before it is open, so the text of further samples goes into the folder beside it.
+MOST_TEXT_IN_PAGE = 4_000_000
+
 _ASSETS = Path(__file__).with_name("page")
 _SCRIPTS = ("dom.js", "detail.js", "samples.js", "page.js")
 
 
 def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path | None:
-    """Returns the folder of media that must travel with the page, if it has one."""
+    """Returns the folder that must travel with the page, if it has one."""
     labels, comparisons, shelf = run_labels(runs), compare(runs), Shelf(page, media)
     samples = Samples(labels, comparisons, shelf)
     chunks = [_json(chunk) for chunk in samples.chunks()]
+    sizes = itertools.accumulate(map(len, chunks))
+    inside = len(chunks) if media in ("embed", "none") else sum(size <= MOST_TEXT_IN_PAGE for size in sizes)
+    # A page on disk may not fetch JSON, but it may load a script.
+    outside = [shelf.add_script(f"document.currentScript.rows = {chunk};".encode()) for chunk in chunks[inside:]]
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     text = (
         _templates()
@@ -37,7 +45,8 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path |
             runs=list(zip(labels, runs, strict=True)),
             results=[(comparison, charts.Charts(comparison)) for comparison in comparisons],
             index=_json(samples.index()),
-            chunks=chunks,
+            chunks=chunks[:inside],
+            scripts=_json([None] * inside + outside),
             media=_json(shelf.publish()),
             style=Markup("\n".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))),
             script=Markup(script),

@@ -32,6 +32,7 @@ _TYPES = {
 _KINDS: dict[str, type[Audio | Image]] = {"audio": Audio, "image": Image}
 # A copy is named for its content and then for where it came from.
 _COPY = re.compile(r"([0-9a-f]{16})-([0-9a-f]{8})\.\w+")
+_SCRIPT = re.compile(r"samples-[0-9a-f]{16}\.js")
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Shelf:
     def __init__(self, page: Path, choice: str) -> None:
         self._folder, self._choice = media_folder(page), choice
         self._files: list[_File] = []
+        self._scripts: dict[str, bytes] = {}
         self._indexes: dict[str, int] = {}
         self._described: dict[tuple[Any, ...], dict[str, Any]] = {}
         # Where the originals have gone, as in a downloaded artifact, an earlier report's copies stand in.
@@ -74,8 +76,17 @@ class Shelf:
             self._described[key] = {"kind": kind, "name": Path(path or "").name, **found}
         return self._described[key]
 
+    def add_script(self, source: bytes) -> str:
+        """Put a script in the folder, and return its address. Its name keeps another page from loading it."""
+        name = f"samples-{digest(source)[:16]}.js"
+        self._scripts[name] = source
+        return self._address(name)
+
     @property
     def embeds(self) -> bool:
+        """Whether the page stands alone."""
+        if self._scripts:
+            return False
         is_small = len(self._files) <= MOST_EMBEDDED_FILES and sum(f.size for f in self._files) <= MOST_EMBEDDED_BYTES
         return self._choice == "embed" or not self._files or (self._choice == "auto" and is_small)
 
@@ -94,11 +105,16 @@ class Shelf:
             elif file.source != self._folder / file.name:
                 # A copy, since a link would follow later edits of the original.
                 shutil.copyfile(file.source, self._folder / file.name)
-        names = {file.name for file in self._files}
+        for name, source in self._scripts.items():
+            write_whole(self._folder / name, source)
+        names = {*self._scripts, *(file.name for file in self._files)}
         for path in self._folder.iterdir():
-            if _COPY.fullmatch(path.name) and path.name not in names:
+            if (_COPY.fullmatch(path.name) or _SCRIPT.fullmatch(path.name)) and path.name not in names:
                 path.unlink()
-        return [f"{quote(self._folder.name, errors='surrogateescape')}/{file.name}" for file in self._files]
+        return [self._address(file.name) for file in self._files]
+
+    def _address(self, name: str) -> str:
+        return f"{quote(self._folder.name, errors='surrogateescape')}/{name}"
 
     def _take(self, kind: Any, path: str | None, recorded: str | None) -> int:
         if self._choice == "none":

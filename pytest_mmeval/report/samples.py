@@ -14,7 +14,7 @@ from .comparison import Comparison, Entry, Pair
 from .media import Shelf
 from .timeline import stacked_svg
 
-# The script parses a chunk when it first needs one of its rows, so a page opens without reading them all.
+# The script reads a chunk when it first needs one of its rows, so a page opens without reading them all.
 CHUNK_ROWS = 200
 MOST_ATTACHED_BYTES = 2 << 20
 
@@ -87,7 +87,7 @@ class Samples:
 
     def _details(self, row: _Row) -> dict[str, Any]:
         first = row.first
-        narrowing = [f"--sample={first.id}", *([f"--repeats={first.repeat + 1}"] if first.repeat else [])]
+        narrowing = [first.id, *([f"--repeats={first.repeat + 1}"] if first.repeat else [])]
         timeline = _timeline(row)
         return {
             "id": first.id,
@@ -111,6 +111,7 @@ class Samples:
         cell = {
             "answer": _plain(record.answer),
             "expected": _plain(record.expected),
+            "fields": _fields(record.answer, record.expected),
             "message": record.message,
             "scores": [[name, shown(name, value)] for name, value in record.scores.items()],
             "turns": [_turn(turn) for turn in record.transcript],
@@ -127,7 +128,11 @@ def _result(comparison: Comparison) -> dict[str, Any]:
     return {
         "title": comparison.title,
         "headline": comparison.headline,
-        "commands": {each.index: shlex.join(["pytest", *each.part.plan.command]) for each in comparison.entries},
+        # Each ends where a row's `narrowing` goes on.
+        "commands": {
+            each.index: shlex.join(["pytest", *each.part.plan.command, f"{each.part.plan.sample_flag}="])
+            for each in comparison.entries
+        },
         "blind": [each.index for each in comparison.entries if each.run.header.get("blind")],
     }
 
@@ -153,6 +158,16 @@ def _attached(folder: Path, name: str, relative: str) -> dict[str, str]:
     if path.stat().st_size > MOST_ATTACHED_BYTES:
         return {"name": name, "problem": f"it is too large for this page; see {relative} in the run folder"}
     return {"name": name, "svg" if name.endswith(".svg") else "text": path.read_text("utf-8", errors="replace")}
+
+
+def _fields(answer: Any, expected: Any) -> list[list[str]]:
+    """For an answer of several named parts: each name, what was read and what was expected."""
+    if not (isinstance(answer, dict) and isinstance(expected, dict) and answer.keys() & expected.keys()):
+        return []
+    return [
+        [name, *("–" if each.get(name) is None else _on_one_line(each[name]) for each in (answer, expected))]
+        for name in expected | answer
+    ]
 
 
 def _plain(value: Any) -> str | None:

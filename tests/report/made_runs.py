@@ -32,6 +32,7 @@ def make_run(folder, records, *, plan=None, **header):
         "model_kind": "chat",
         "blind": False,
         "started": "2026-01-02T03:04:05+00:00",
+        "seconds": 1.0,
         "max_errors": 0,
         "strict_samples": False,
         "settled_early": None,

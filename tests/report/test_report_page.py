@@ -10,6 +10,7 @@ from made_runs import make_run, record
 
 from pytest_mmeval import Metric, load_run
 from pytest_mmeval.hashing import digest
+from pytest_mmeval.report import html
 from pytest_mmeval.report.html import write_report
 from support import quiz
 from support.media import picture, wav
@@ -41,7 +42,7 @@ def tab():
 class Page:
     def __init__(self, tab, folder):
         self.tab, self._folder = tab, folder
-        self.problems, self.requests = [], []
+        self.problems, self.requests, self.tolerated = [], [], None
         self.listeners = {
             "pageerror": lambda error: self.problems.append(error),
             "console": lambda message: self.problems.append(message.text),
@@ -84,7 +85,7 @@ def page(tab, tmp_path):
     yield page
     for event, listener in page.listeners.items():
         tab.remove_listener(event, listener)
-    assert page.problems == []
+    assert [each for each in page.problems if not page.tolerated or page.tolerated not in str(each)] == []
     assert [url for url in page.requests if not url.startswith(("file:", "data:"))] == []
 
 
@@ -132,6 +133,7 @@ def test_every_bundled_suite(project, page):
     assert re.search(r"TOOL CALL\s*web_search\s+query: .*JUDGE.*by the rules", details["crate"].inner_text(), re.S)
     assert width_shown(details["radio"].locator(".timeline img")) > 100
     assert page.tab.locator("svg").count() == 0
+    assert re.search(r"Read as\s+Expected\s+pitch\s+\w+\s+\w+", details["meld"].locator("table").inner_text())
 
 
 def test_bars_stand_where_their_numbers_say(page, tmp_path):
@@ -222,7 +224,8 @@ def test_a_page_says_what_the_model_did_not_get(page, tmp_path):
     assert "withheld from control (--blind)" in withheld.inner_text()
 
 
-def test_a_large_run_loads_media_on_demand_after_a_move(page, tmp_path):
+def test_a_large_run_loads_media_on_demand_after_a_move(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(html, "MOST_TEXT_IN_PAGE", 50_000)
     (tmp_path / "clips").mkdir()
     records = []
     for number in range(1001):
@@ -237,11 +240,20 @@ def test_a_large_run_loads_media_on_demand_after_a_move(page, tmp_path):
     assert (len(page.ids), page.text("#count")) == (50, "1,001 of 1,001; showing 1 to 50")
     page.press("[data-turn='1']")
     assert page.ids[0] == "q50"
+    assert len(page.requests) == 1
     page.tab.fill("[name=text]", "brulee CREME")
+    page.tab.get_by_text("1 of 1,001", exact=True).wait_for()
     assert page.ids == ["q1000"]
     assert not any(url.endswith(".wav") for url in page.requests)
     assert seconds_played(page.expand()) == pytest.approx(0.02)
     assert any(url.endswith(".wav") for url in page.requests)
+
+    shutil.rmtree(tmp_path / "artifact/a #1 é%_media")
+    page.tab.reload()
+    page.expand().get_by_text("could not load the audio. Keep the folder a #1 é%_media").wait_for()
+    page.tab.fill("[name=text]", "plain")
+    page.tab.get_by_text("These samples could not be loaded").wait_for()
+    page.tolerated = "ERR_FILE_NOT_FOUND"
 
 
 def test_keyboard_themes_and_a_narrow_screen(page, tmp_path):

@@ -1,5 +1,6 @@
 // One sample, opened: what the model was given, and what each run made of it.
 
+const MOST_TURNS_UNSCROLLED = 6;
 const ROLES = { system: "System prompt", user: "Prompt", transcript: "Transcript", assistant: "Reply" };
 
 const text = (content) => h("div.text", {}, content === "" ? h("i.muted", {}, "empty") : content);
@@ -32,7 +33,7 @@ function player(media) {
     media.kind === "audio"
       ? h("audio", { src, controls: true, preload: "metadata", ariaLabel: `The clip ${media.name}` })
       : h("img.picture", { src, alt: `The picture ${media.name}` });
-  const hint = src.startsWith("data:") ? "" : ` Keep the folder ${decodeURIComponent(src.split("/")[0])} beside this page.`;
+  const hint = src.startsWith("data:") ? "" : ` ${keepFolder(src)}`;
   element.onerror = () => element.replaceWith(alertOf("warning", `This browser could not load the ${media.kind}.${hint}`));
   return element;
 }
@@ -75,7 +76,7 @@ function attachment(file) {
 }
 
 function commandBlock(row, details, run) {
-  const command = `${index.results[row.result].commands[run]} ${details.narrowing}`;
+  const command = index.results[row.result].commands[run] + details.narrowing;
   // Word by word, or a line would break after the dashes of an option.
   const code = h("code.text", {}, command.split(/(\s+)/).map((piece, at) => (at % 2 ? piece : h("span", {}, piece))));
   const button = h("button", { type: "button", ariaLive: "polite" }, "Copy");
@@ -92,18 +93,28 @@ function commandBlock(row, details, run) {
   return h("div.command", {}, h("h4", {}, "Run just this sample"), h("div", {}, code, button));
 }
 
+function fieldTable(fields) {
+  const heading = h("tr", {}, ["", "Read as", "Expected"].map((name) => h("th", { scope: "col" }, name)));
+  const line = ([name, read, expected]) =>
+    h("tr", {}, h("th", { scope: "row" }, name), h("td", {}, read === expected ? read : h("mark", {}, read)), h("td", {}, expected));
+  return h("table.fields", {}, heading, fields.map(line));
+}
+
 function answerColumn(row, details, at, skippedTurns) {
   const [cell, run, [outcome, miss]] = [details.cells[at], row.runs[at], row.outcomes[at]];
+  const turns = (cell.turns ?? []).slice(skippedTurns).map(turnBlock);
   const read = cell.answer ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
   const [why, fault] = outcome === "missed" ? [cell.message, null] : [null, cell.message];
-  const facts = [["Read as", read], ["Expected", cell.expected], ["Missed", why], ["Took", cell.usage || null]];
+  const compared = cell.fields ? [] : [["Read as", read], ["Expected", cell.expected]];
+  const facts = [...compared, ["Missed", why], ["Took", cell.usage || null]].filter(([, value]) => value != null);
   const list = (pairs) => h("dl.facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value ?? "null")]));
   return h(
     `div.answer.stack.run-${run % 8}`,
     {},
     severalRuns && h("h3", {}, runName(run), outcomePill(row.outcomes[at])),
-    (cell.turns ?? []).slice(skippedTurns).map(turnBlock),
-    list(facts.filter(([, value]) => value != null)),
+    turns.length > MOST_TURNS_UNSCROLLED ? h("div.stack.turns", {}, turns) : turns,
+    cell.fields && fieldTable(cell.fields),
+    facts.length > 0 && list(facts),
     fault && alertOf(outcome, fault),
     cell.warnings?.map((warning) => alertOf("warning", `Warning: ${warning}`)),
     cell.scores && chips(cell.scores),

@@ -20,11 +20,31 @@ function data(id) {
 
 const index = data("index");
 const severalRuns = index.runs.length > 1;
-const detailsOf = (place) => data(`chunk-${Math.floor(place / index.chunkRows)}`)[place % index.chunkRows];
+const chunkOf = (place) => Math.floor(place / index.chunkRows);
+const detailsOf = (place) => data(`chunk-${chunkOf(place)}`)[place % index.chunkRows];
+const keepFolder = (address) => `Keep the folder ${decodeURIComponent(address.split("/")[0])} beside this page.`;
 const commas = (number) => number.toLocaleString("en-US");
 const spaced = (name) => name.replaceAll("_", " ");
 const distinct = (values) => [...new Set(values)];
 const runName = (run) => h(`span.run.run-${run % 8}`, { title: index.runs[run] }, index.runs[run]);
+
+const loading = new Map();
+
+function loadChunk(chunk) {
+  const src = data("scripts")[chunk];
+  return new Promise((resolve, reject) => {
+    const script = h("script", { src });
+    script.onerror = () => reject(new Error(`These samples could not be loaded. ${keepFolder(src)}`));
+    script.onload = () => (script.rows ? resolve(parsed.set(`chunk-${chunk}`, script.rows)) : script.onerror());
+    document.head.append(script);
+  });
+}
+
+/** A promise for each chunk of these rows that is still in the folder beside the page. */
+function loadDetails(places) {
+  const absent = distinct(places.map(chunkOf)).filter((chunk) => data("scripts")[chunk] && !parsed.has(`chunk-${chunk}`));
+  return absent.map((chunk) => loading.get(chunk) ?? loading.set(chunk, loadChunk(chunk)).get(chunk));
+}
 
 function outcomePill([outcome, miss]) {
   const pill = h("span.pill", {}, miss && miss !== "wrong" ? spaced(miss) : outcome);

@@ -9,6 +9,7 @@ const rowsElement = document.getElementById("rows");
 const searchTexts = [];
 let matching = [];
 let firstShown = 0;
+let latestView = 0;
 
 const fold = (string) => string.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const sliceKey = (tag, value) => JSON.stringify([tag, value]);
@@ -61,6 +62,23 @@ function offerChoices() {
   offer(filters.flip, "Flipped or not", pairs.length ? [new Option("Between any runs", "any"), ...pairs] : []);
 }
 
+/** Draw once these rows' details are there, unless the reader has asked for something else by then. */
+async function withDetails(places, draw) {
+  const [view, pending] = [++latestView, loadDetails(places)];
+  if (pending.length) {
+    showMessage("Loading…");
+    const failure = await Promise.all(pending).then(() => null, (error) => error);
+    if (view !== latestView) return;
+    if (failure) return showMessage(failure.message);
+  }
+  draw();
+}
+
+function showMessage(message) {
+  rowsElement.replaceChildren(h("p.empty.muted", {}, message));
+  document.getElementById("count").textContent = "";
+}
+
 function applyFilters() {
   const [outcome, run, flip] = [filters.outcome.value, filters.run.value, filters.flip.value];
   const words = fold(filters.text.value).split(/\s+/).filter(Boolean);
@@ -68,25 +86,36 @@ function applyFilters() {
   const flipped = new Set(index.flips.filter(({ key }) => flip === "any" || flip === key).flatMap(({ rows }) => rows));
   const hasOutcome = (row) =>
     row.outcomes.some((each, at) => (!run || row.runs[at] === Number(run)) && (!outcome || each.includes(outcome)));
-  matching = [...index.rows.keys()].filter((place) => {
+  const candidates = [...index.rows.keys()].filter((place) => {
     const row = index.rows[place];
     return (
       isInResult(row) &&
       hasOutcome(row) &&
       (!slice || (Object.hasOwn(row.tags, slice[0]) && row.tags[slice[0]].includes(slice[1]))) &&
-      (!flip || flipped.has(place)) &&
-      words.every((word) => (searchTexts[place] ??= searchText(place)).includes(word))
+      (!flip || flipped.has(place))
     );
   });
-  showPage(0);
+  const hasWords = (place) => words.every((word) => (searchTexts[place] ??= searchText(place)).includes(word));
+  matching = [];
+  setPage(0);
+  withDetails(words.length ? candidates : [], () => {
+    matching = candidates.filter(hasWords);
+    showPage(0);
+  });
+}
+
+/** Of an answer in parts, those that are not as expected. */
+function differing(cell) {
+  const fields = cell.fields?.filter(([, read, expected]) => read !== expected);
+  return fields?.length ? fields.map(([name, read]) => `${name}: ${read}`).join("\n") : null;
 }
 
 /** The headline's value if it is a number, and what was read, or else the reply or the error. */
 function gist(cell, [outcome], headline) {
   const value = cell.scores?.find(([name]) => name === headline)?.[1];
   const reply = cell.turns?.findLast((turn) => turn.role === "assistant")?.text;
-  const said = outcome === "error" ? cell.message : (cell.answer ?? reply ?? cell.message);
-  return [value && !["yes", "no"].includes(value) && h("b", {}, `${value} `), brief(said ?? "")];
+  const said = outcome === "error" ? cell.message : (differing(cell) ?? cell.answer ?? reply ?? cell.message);
+  return [value && !["yes", "no"].includes(value) && h("b.value", {}, `${value} `), brief(said ?? "")];
 }
 
 const brief = (string) => string.slice(0, 200).replaceAll("\n", " · ");
@@ -131,12 +160,8 @@ function sampleRow(place) {
   return element;
 }
 
-function showPage(first) {
+function setPage(first) {
   firstShown = first;
-  const shown = matching.slice(first, first + PAGE_ROWS);
-  rowsElement.replaceChildren(...(shown.length ? shown.map(sampleRow) : [h("p.empty.muted", {}, "No sample matches.")]));
-  const range = matching.length > PAGE_ROWS ? `; showing ${commas(first + 1)} to ${commas(first + shown.length)}` : "";
-  document.getElementById("count").textContent = `${commas(matching.length)} of ${commas(index.rows.length)}${range}`;
   for (const button of document.querySelectorAll("[data-turn]")) {
     const next = first + button.dataset.turn * PAGE_ROWS;
     button.hidden = matching.length <= PAGE_ROWS;
@@ -144,10 +169,20 @@ function showPage(first) {
   }
 }
 
-function turnPage(by) {
-  showPage(firstShown + by * PAGE_ROWS);
+function showPage(first) {
+  setPage(first);
+  const shown = matching.slice(first, first + PAGE_ROWS);
+  return withDetails(shown, () => {
+    shown.length ? rowsElement.replaceChildren(...shown.map(sampleRow)) : showMessage("No sample matches.");
+    const range = matching.length > PAGE_ROWS ? `; showing ${commas(first + 1)} to ${commas(first + shown.length)}` : "";
+    document.getElementById("count").textContent = `${commas(matching.length)} of ${commas(index.rows.length)}${range}`;
+  });
+}
+
+async function turnPage(by) {
+  await showPage(firstShown + by * PAGE_ROWS);
   document.getElementById("samples").scrollIntoView();
-  rowsElement.querySelector("summary").focus({ preventScroll: true });
+  rowsElement.querySelector("summary")?.focus({ preventScroll: true });
 }
 
 /** Show just these samples. With nothing asked for, show them all. */
