@@ -38,6 +38,7 @@ def cases() -> Iterator[tuple[str, list[Segment], list[Segment]]]:
     cuts = itertools.accumulate((chance.randint(5, 60) for _ in range(SIZE)), initial=0)
     truth = [Segment(start, end, f"show {start % 20}") for start, end in itertools.pairwise(cuts)]
     yield "back to back", truth, jittered(truth, 4)
+    yield "two detections for each", truth, jittered(truth[: SIZE // 2] * 2, 4)
     truth = [Segment(at, at + 3) for at in range(SIZE)]
     yield "one chain of rivals", truth, [Segment(at + 1, at + 4) for at in range(SIZE)]
     truth = [Segment(at, at + chance.uniform(20, 60)) for at in range(SIZE)]

@@ -14,6 +14,7 @@ _WIDTH, _MARGIN = 1100, 28
 _PLOT = _WIDTH - 2 * _MARGIN
 _BAR, _MARK, _LINE = 20, 10, 15
 _MOST_STRIPS, _MOST_LANES, _MOST_LABEL_LINES = 8, 6, 4
+_CROWD = 60
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 
 _DEFINITIONS = """<style>
@@ -97,7 +98,7 @@ def stacked_svg(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> str:
     first = 0 if 0 <= first < last / 4 else first
     title = detectors[0][1]["title"]
     # The clock wraps like text, into as few strips as give every label room.
-    crowded = max(len(track.bars) for track in tracks) > 400
+    crowded = max(len(track.bars) for track in tracks) > _CROWD * _MOST_STRIPS
     for strips in range(_MOST_STRIPS if crowded else 1, _MOST_STRIPS + 1):
         drawing = _Drawing(title, tracks, first, max(last, first + 1), strips)
         if not drawing.unlabelled:
@@ -203,25 +204,31 @@ class _Drawing:
                 self._rect(*self._edges(bar), top, _BAR, bar.kind)
                 if not self._label_inside(bar, top) and self._shows(middle := (bar.start + bar.end) / 2, middle):
                     outside.append((bar, top + _BAR))
-            self._mark(bar, (self._y if top is None else top) + _BAR + 1)
+            if bar.detected_at is not None:
+                self._mark(bar, bar.detected_at, (self._y if top is None else top) + _BAR + 1)
         self._y = bottom + _LINE * self._labels_below(outside, bottom)
 
     def _lanes(self, bars: list[_Bar]) -> list[list[_Bar]]:
         """Bars that overlap go one under another. A sliver of overlap does not count."""
         lanes: list[list[_Bar]] = []
+        ends: list[float] = []
+        two_pixels = 2 * (self._to - self._from) / _PLOT
         for bar in bars:
-            left, right = self._edges(bar)
-            ends = [self._edges(lane[-1])[1] for lane in lanes]
-            free = next((n for n, end in enumerate(ends) if end - left <= min(2, (right - left) / 2)), len(lanes))
+            slack = min(two_pixels, (bar.end - bar.start) / 2)
+            free = next((number for number, end in enumerate(ends) if end - bar.start <= slack), len(lanes))
             if free == _MOST_LANES:
                 free = ends.index(min(ends))
             if free == len(lanes):
                 lanes.append([])
+                ends.append(bar.end)
             lanes[free].append(bar)
+            ends[free] = max(ends[free], bar.end)
         return lanes
 
     def _label_inside(self, bar: _Bar, top: float) -> bool:
         left, right = self._edges(bar)
+        if right - left < 12:
+            return not bar.label
         label = one_line(bar.label, 48)
         fits = _text_width(label) + 8 <= right - left
         if label and fits:
@@ -230,6 +237,10 @@ class _Drawing:
 
     def _labels_below(self, bars: list[tuple[_Bar, float]], top: float) -> int:
         """Labels that do not fit hang from their bars on leaders. Returns the lines of text used."""
+        # In such a crowd, nobody could tell which bar a leader points to.
+        if len(bars) > _CROWD:
+            self.unlabelled += len(bars)
+            return 0
         placed: list[_Place] = []
         for bar, bar_bottom in sorted(bars, key=lambda each: -sum(self._edges(each[0]))):
             label = one_line(bar.label, 48)
@@ -243,12 +254,9 @@ class _Drawing:
             self._text(x + 3 if place.left == x else x - 3, y, label, "label", "start" if place.left == x else "end")
         return max((place.line + 1 for place in placed), default=0)
 
-    def _mark(self, bar: _Bar, top: float) -> None:
+    def _mark(self, bar: _Bar, at: float, top: float) -> None:
         """A triangle at `detected_at`, tied to the start of its detection."""
-        if bar.detected_at is None:
-            return
-        at = bar.detected_at
-        if self._shows(*sorted((bar.start, at))):
+        if self._shows(min(bar.start, at), max(bar.start, at)):
             self._shapes.append(f'<path class="rule" d="M{self._x(bar.start):.1f} {top:g}v4H{self._x(at):.1f}"/>')
         if self._shows(at, at):
             self._triangle(self._x(at), top, "early" if bar.early else "detected")

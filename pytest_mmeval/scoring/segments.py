@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-9
 # Costs are whole numbers up to this, so that the solver's sums are exact.
 _COST_STEPS = 10**9
+_BATCH_EDGES = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,21 +126,40 @@ def _assign(edges: list[Edges], width: int) -> list[tuple[int, int]]:
     # Most pairs have no rival, and then the solver need not even be imported.
     rivals = (counts[rows] > 1) | (numpy.bincount(columns, minlength=width)[columns] > 1)
     pairs = list(zip(rows[~rivals].tolist(), columns[~rivals].tolist(), strict=True))
-    return pairs + _solve(rows[rivals], columns[rivals], costs[rivals], width) if rivals.any() else pairs
+    rows, columns, costs = rows[rivals], columns[rivals], costs[rivals]
+    for batch in _batches(rows, columns):
+        pairs += _solve(rows[batch], columns[batch], costs[batch])
+    return pairs
 
 
-def _solve(rows: NDArray[Any], columns: NDArray[Any], costs: NDArray[Any], width: int) -> list[tuple[int, int]]:
+def _batches(rows: NDArray[Any], columns: NDArray[Any]) -> Iterator[slice]:
+    """The solver's time grows with the square of its size, so cut wherever no later row shares a column."""
+    import numpy
+
+    lowest_to_come = numpy.minimum.accumulate(columns[::-1])[::-1]
+    is_cut = (rows[1:] != rows[:-1]) & (numpy.maximum.accumulate(columns)[:-1] < lowest_to_come[1:])
+    start = 0
+    for end in (is_cut.nonzero()[0] + 1).tolist():
+        if end - start >= _BATCH_EDGES:
+            yield slice(start, end)
+            start = end
+    if start < len(rows):
+        yield slice(start, len(rows))
+
+
+def _solve(rows: NDArray[Any], columns: NDArray[Any], costs: NDArray[Any]) -> list[tuple[int, int]]:
     """Each row may also stay unmatched, in a column of its own that costs more than all real pairs together."""
     import numpy
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
     names, rows = numpy.unique(rows, return_inverse=True)
-    own = numpy.arange(len(names))
+    column_names, columns = numpy.unique(columns, return_inverse=True)
+    own, width = numpy.arange(len(names)), len(column_names)
     unmatched = numpy.full(len(names), (len(names) + 1.0) * _COST_STEPS)
     # The solver takes a cost of 0 for no edge.
     weights = numpy.concatenate([numpy.rint(costs * _COST_STEPS), unmatched]) + 1
     places = numpy.concatenate([rows, own], dtype="int32"), numpy.concatenate([columns, width + own], dtype="int32")
     rows, columns = min_weight_full_bipartite_matching(csr_array((weights, places)))
     matched = columns < width
-    return list(zip(names[rows[matched]].tolist(), columns[matched].tolist(), strict=True))
+    return list(zip(names[rows[matched]].tolist(), column_names[columns[matched]].tolist(), strict=True))

@@ -73,6 +73,7 @@ def _frames(windows: Iterable[NDArray[Any]]) -> Iterator[tuple[bool, bool, float
         frames, rest = sound[:whole].reshape(-1, _FRAME), sound[whole:]
         levels = 10 * numpy.log10((frames**2).mean(axis=1) + 1e-12)
         spectra = abs(numpy.fft.rfft(frames * taper))
+        spectra -= spectra.mean(axis=1, keepdims=True)
         spectra /= numpy.linalg.norm(spectra, axis=1, keepdims=True) + 1e-12
         for level, spectrum in zip(levels.tolist(), spectra, strict=True):
             peak = max(level, peak - _FADE)

@@ -20,7 +20,7 @@ def read_broadcasts(path: Path) -> list[dict[str, Any]]:
     names = truths.names if path.is_dir() else {path: path.stem}
     rows = []
     for file, name in names.items():
-        if path.is_dir() and len(twins := truths.named(name)) > 1:
+        if path.is_dir() and len(twins := truths.alike(name)) > 1:
             raise SetupError(f"{' and '.join(map(shown, twins))} are both the truth of {name!r}. Keep one there.")
         for row in _rows(file, name):
             clips = audio.named(row["id"]) or audio.named(row["recording"] or row["id"])

@@ -36,8 +36,12 @@ class Files:
             self._by_words[words_of(name)].append(path)
             self._by_core[core_of(name)].append(path)
 
+    def alike(self, name: str) -> list[Path]:
+        """The files whose names differ from this one only in saying what kind of file they are."""
+        return self._by_core.get(core_of(name), [])
+
     def named(self, name: str) -> list[Path]:
-        close = self._by_words.get(words_of(name)) or self._by_core.get(core_of(name), [])
+        close = self._by_words.get(words_of(name)) or self.alike(name)
         return [path for path in close if self.names[path] == name] or close
 
 

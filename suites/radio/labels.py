@@ -79,7 +79,7 @@ def _alias_groups(path: Path) -> list[list[str]]:
     groups = []
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line.strip(",;") and not line.startswith("#"):
-            sign = next((sign for sign in (r"=>?|->", r"\t", ";", r"\|", ": ", ",") if re.search(sign, line)), "=")
+            sign = next((sign for sign in (r"=>?|->", r"\t", ": ", ";", r"\|", ",") if re.search(sign, line)), "=")
             names = re.findall(r'"[^"]*"|[^,"]+', line) if sign == "," else re.split(sign, line)
             if sign in (r"=>?|->", ": "):
                 # A comma on the right may part names, or belong to one.

@@ -114,4 +114,4 @@ async def test_radio(sample: Sample, model: Model, score: Score) -> None:
     score.answer = {"detections": len(detections), "matches": len(pairs)} if result.readable else None
     timeline = Timeline(sample.id, truth, detections, matches)
     score.details["timeline"] = timeline.to_json()
-    score.attach("timeline.svg", timeline.to_svg(result.source or model.name))
+    score.attach("timeline.svg", timeline.to_svg(Path(result.source).name if result.source else model.name))

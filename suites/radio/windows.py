@@ -16,6 +16,8 @@ from .results import Result
 RATE = 16_000
 # Transcription services refuse a clip that is much shorter.
 _SHORTEST_WINDOW = 0.2
+# How far a rounded time may be from the end of the window that it means.
+_SLACK = 0.01
 
 PROMPT = """\
 You are following a live radio broadcast, one clip at a time, and marking where its programme segments start and end.
@@ -47,22 +49,22 @@ class Log:
 
     def hear(self, changes: list[Change], start: float, end: float) -> None:
         """Take in what a model said of the window from `start` to `end`."""
+        # A segment that ran to the very end of the last window may turn out to go on.
+        may_go_on = bool(self.segments) and self.segments[-1].end == start
+        for label, begins, ends, confidence in changes:
+            if begins is not None:
+                if not (may_go_on and begins <= 0 and normalised(label) == normalised(self.segments[-1].label)):
+                    at = round(max(start + begins, self.segments[-1].start if self.segments else 0), 3)
+                    if self.on_air or (may_go_on and begins < 0):
+                        self._end_at(at)
+                    self.segments.append(Segment(at, at, label, end, confidence))
+                self.on_air = True
+            if ends is not None and start + ends <= end + _SLACK and (self.on_air or (may_go_on and ends <= 0)):
+                self._end_at(end if start + ends >= end - _SLACK else round(start + ends, 3))
+                self.on_air = False
+            may_go_on = False
         if self.on_air:
             self._end_at(end)
-        for label, begins, ends, confidence in changes:
-            if begins is not None and not self._continues(label, begins):
-                at = round(max(start + begins, self.segments[-1].start if self.segments else 0), 3)
-                if self.on_air:
-                    self._end_at(at)
-                self.segments.append(Segment(at, max(at, end), label, end, confidence))
-                self.on_air = True
-            # What runs to the end of the window may go on in the next.
-            if ends is not None and start + ends < end and self.on_air:
-                self._end_at(round(start + ends, 3))
-                self.on_air = False
-
-    def _continues(self, label: str, begins: float) -> bool:
-        return self.on_air and begins <= 0 and normalised(label) == normalised(self.segments[-1].label)
 
     def _end_at(self, time: float) -> None:
         self.segments[-1] = dataclasses.replace(self.segments[-1], end=max(time, self.segments[-1].start))

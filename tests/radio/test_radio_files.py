@@ -150,7 +150,7 @@ def test_a_sample_is_its_truth_wherever_and_however_it_is_written(project):
     ("truths", "args", "message"),
     [
         (["a.txt"], ["--set=latency_zero=5"], "latency_zero must be over latency_full"),
-        (["a.txt", "a.csv"], [], "are both the truth of 'a'"),
+        (["a.txt", "a_results.csv"], [], "are both the truth of 'a'"),
     ],
 )
 def test_usage_errors(project, truths, args, message):

@@ -1,4 +1,5 @@
 import math
+import random
 from fractions import Fraction
 
 import pytest
@@ -65,6 +66,18 @@ def test_one_more_match_outweighs_any_overlap():
     truth = [Segment(at, at + 3) for at in range(2000)]
     found = [Segment(at + 1, at + 4) for at in range(2000)]
     assert match_segments(truth, found) == [(at, at) for at in range(2000)]
+
+
+def test_a_long_list_matches_as_its_separate_parts_do():
+    chance = random.Random(0)
+
+    def crowd(offset):
+        return [Segment(start := offset + chance.uniform(0, 5), start + chance.uniform(3, 9)) for _ in range(6)]
+
+    parts = [(crowd(20 * number), crowd(20 * number)) for number in range(100)]
+    apart = [(6 * at + a, 6 * at + b) for at, part in enumerate(parts) for a, b in match_segments(*part)]
+    truth, found = ([each for part in parts for each in part[side]] for side in (0, 1))
+    assert match_segments(truth, found) == apart
 
 
 def test_the_threshold_forgives_rounding_and_no_more():

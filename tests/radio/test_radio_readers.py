@@ -59,6 +59,7 @@ SPELLINGS = [
     "news 63 85.5\nthe weather 90 3725",
     "news from 1:03 to 1:25.5\nthe weather from 1:30 to 62:05",
     "Segment 1: 1:03 - 1:25.5 (news)\nSegment 2: 1:30 - 62:05 the weather",
+    "Part 1 (1:03 - 1:25.5) : news\nPart 2 [1:30 - 62:05] - the weather",
     "63.000000\t85.500000\tnews\n\\\t100.0\t2000.0\n90.000000\t3725.000000\tthe weather\n",
     "63,000000\t85,500000\tnews\n90,000000\t3725,000000\tthe weather\n",
     "63,85.5,news\n90,3725,the weather",
@@ -151,6 +152,8 @@ def test_labels_and_numbers_are_told_apart(text, expected):
         ("Monday\n\nlabel,start,end\nnews,63,85.5\nad,,\nad,86,n/a\nthe weather,90,3725\nchecked twice", [1, 5, 6, 8]),
         ("63\t85.5\tnews\n86\t\tad\n?\t?\tad\nchecked twice\n90\t3725\tthe weather", [2, 3, 4]),
         ("news,63,85.5,70,0.9\nthe weather,90,3725,95,0.8", [1]),
+        ("label,start,end\nnews,63,85.5\nthe weather,90,3725\nTotal,153,3810.5", [4]),
+        ("1:03 - 1:25.5 news\n1:26 (3:00) ad\n1:30 - 62:05 the weather", [2]),
         ("von,bis,was\n63,85.5,news\n90,3725,the weather", [1]),
         ("start - end label\n1:03 - 1:25.5 news\n1:30 - 62:05 the weather", [1]),
         (
@@ -176,6 +179,7 @@ def test_each_row_that_is_left_out_is_named(text, lines):
         ("0:01 - 0:02 a\n\nNaN - 0:20 b", "line 3: start: NaN is not a finite"),
         ("0:01 - 0:02 a\n0:03 - 0:75 b", "line 2: end: 0:75 has more than 59"),
         ("00:00:01:12 - 00:00:02:00 a", "line 1: .* counts frames"),
+        ("0:01 - 0:02 a\n12.30 - 13:00 b", "line 2: 12.30 may be seconds, or 12:30"),
         ("0\t1\ta\n2\tnan\tb", "line 2: end: nan"),
         ("0\t1\ta\n-2\t3\tb", "line 2: the start .* before the recording"),
         ("start,end\n0,1\n2,3O", "line 3: end: '3O' is not a time"),
@@ -214,6 +218,11 @@ def test_detected_at_and_confidence_are_read():
     expected = [Segment(1, 2, "a", 90, 0.75)]
     assert read("label;start;end;Detected at;Confidence\na;1;2;1:30;75 %").segments == expected
     assert read('[{"label": "a", "start": 1, "end": 2, "detectedAt": 90, "score": 0.75}]').segments == expected
+
+
+def test_an_end_under_an_unknown_name_is_not_passed_over():
+    (warning,) = read("start,last,label\n0,5,a\n5,9,b").warnings
+    assert "line 2: read the rows as start markers" in warning
 
 
 def test_recordings_are_kept_apart():

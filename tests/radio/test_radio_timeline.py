@@ -61,4 +61,4 @@ def test_a_two_hour_show_has_every_label_and_none_covers_another():
 def test_labels_without_room_are_counted():
     svg = timeline([Segment(at, at + 1, f"segment {at}") for at in range(1000)], []).to_svg()
     shown = sum(text.startswith("segment ") for text in texts(svg))
-    assert f"{1000 - shown} labels are left out for room." in texts(svg)
+    assert f"{1000 - shown:,} labels are left out for room." in texts(svg)

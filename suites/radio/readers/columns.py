@@ -12,10 +12,11 @@ _NAMES = {
     "start": "start begin onset debut beginning starts started from in tmin tbeg tstart t0 anfang beginn inicio",
     "end": "end stop offset fin finish ends ended to out until tmax tend ende",
     "duration": "duration dur duree length len tdur dauer",
-    "detected_at": "detectedat detected detection detectedtime detecte detectea emittedat",
+    "detected_at": "detectedat detected detect detection detectedtime detecte detectea emittedat",
     "confidence": "confidence conf confiance probability prob proba confidencescore score",
     "label": "label labels eventlabel nom name title titre chronique segmentname segmentlabel markername class "
-    "classname event speaker category type annotation tag programme program segment topic text description",
+    "classname event speaker speakerid classid category type annotation tag programme program segment topic "
+    "text description",
     "recording": "filename file audiofile audiofilename recording recordingid broadcast uri fileid fichier audio",
 }
 _ROLES = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}

@@ -23,6 +23,7 @@ def has_cues(text: str) -> bool:
 
 
 def read_cues(text: str, reading: Reading) -> None:
+    names_cues = text.lstrip().startswith("WEBVTT")
     for block in _blocks(text.split("\n")):
         number, first = block[0]
         timing = next((at for at, (_, line) in enumerate(block[:2]) if _is_timing(line)), None)
@@ -30,6 +31,8 @@ def read_cues(text: str, reading: Reading) -> None:
             if not first.startswith(("WEBVTT", "STYLE", "REGION")):
                 reading.note(number, " ".join(line for _, line in block))
             continue
+        if timing and not first.isdigit() and not names_cues:
+            reading.note(number, first)
         number, line = block[timing]
         start, _, rest = line.partition("-->")
         words = " ".join(line for _, line in block[timing + 1 :])

@@ -15,7 +15,8 @@ _COMMENTS = re.compile(rf"({_STRING})|{_COMMENT}", re.M)
 _TRAILING_COMMAS = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 _OPENINGS = re.compile(rf"{_STRING}|[\[{{\n]")
 _SPACE = re.compile(r"[\s,]*")
-_BEGINNING = re.compile(r"""\s*(?:\{\s*["'}]|\{\s*\w+\s*:|\[\s*(?:[\[{]|\]\s*$|$))""")
+_GAP = rf"(?:\s|{_COMMENT})*+"
+_BEGINNING = re.compile(rf"""{_GAP}(?:\{{{_GAP}(?:["'}}]|\w+\s*:|\Z)|\[{_GAP}(?:[\[{{]|\]{_GAP}\Z|\Z))""", re.M)
 _LISTS = ("detections", "chroniques", "segments", "predictions", "events", "results", "annotations", "chapters")
 # Keys under which a row may keep both its times.
 _SPANS = ("segment", "timestamp", "timestamps", "time", "times", "span", "interval", "range")
@@ -27,12 +28,14 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 def is_json(text: str) -> bool:
-    return bool(_BEGINNING.match(_blanked(_COMMENTS, text)))
+    return bool(_BEGINNING.match(text))
 
 
 def read_json(text: str, reading: Reading) -> None:
+    if re.search(r"//|/\*|#|```|,\s*[\]}]", text):
+        text = _blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text))
     try:
-        _Document(_blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text)), reading).read()
+        _Document(text, reading).read()
     except RecursionError:
         reading.fail(1, "the JSON is nested too deeply")
 
@@ -80,13 +83,14 @@ class _Document:
             yield value
             at = end
 
-    def _place(self, value: Any, openings: Iterator[int]) -> None:
-        if isinstance(value, list | dict):
-            line = self._lines[id(value)] = next(openings)
-            if isinstance(value, _Object) and len(value) < len(value.pairs):
-                keys = [key for key, _ in value.pairs]
-                self._reading.fail(line, f"the key {next(key for key in keys if keys.count(key) > 1)!r} is repeated")
-            for child in value.values() if isinstance(value, dict) else value:
+    def _place(self, value: list[Any] | _Object, openings: Iterator[int]) -> None:
+        """Lists and objects are walked in the order in which they open, which gives each its line."""
+        line = self._lines[id(value)] = next(openings)
+        if isinstance(value, _Object) and len(value) < len(value.pairs):
+            keys = [key for key, _ in value.pairs]
+            self._reading.fail(line, f"the key {next(key for key in keys if keys.count(key) > 1)!r} is repeated")
+        for child in value.values() if isinstance(value, dict) else value:
+            if isinstance(child, (list, _Object)):
                 self._place(child, openings)
 
     def _rows(self, value: Any) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -126,8 +130,8 @@ class _Document:
             return key.lower() in _LISTS or any(_is_row(item) for item in child)
 
         keys = [key for key, child in value.items() if holds(key, child)]
-        # A line of JSON Lines may be a segment with parts of its own, such as words.
-        is_segment = len(self._values) > 1 and _is_row(value)
+        # A segment may have parts of its own, such as words.
+        is_segment = _is_row(value) and "words" in keys
         return [] if is_segment else keys
 
     def _held_rows(self, value: dict[str, Any], holders: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -175,7 +179,7 @@ def _listed_row(item: Any) -> dict[str, Any] | None:
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
-    for key in _SPANS:
-        if inner := row.get(key) if isinstance(row.get(key), dict) else _listed_row(row.get(key)):
+    for key in filter(row.__contains__, _SPANS):
+        if inner := row[key] if isinstance(row[key], dict) else _listed_row(row[key]):
             return {**inner, **{name: value for name, value in row.items() if name != key}}
     return row

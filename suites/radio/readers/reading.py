@@ -8,7 +8,7 @@ from pytest_mmeval import SampleError, Segment
 
 from ..labels import AUDIO_NAME
 from .columns import Column
-from .times import bare, is_unknown, seconds
+from .times import bare, is_time, is_unknown, seconds
 
 _TIMES = ("start", "end", "duration", "detected_at")
 _DECIMAL = re.compile(r"\d+([.,])\d+")
@@ -48,6 +48,10 @@ class Reading:
             if unit is None and role in _TIMES:
                 self.fail(line, f"the {role} counts samples or frames, at an unknown rate. Give seconds.")
             units[role] = unit or 1
+        if not columns.keys() & {"end", "duration"} and not self._recordings:
+            named = {column.position for column in columns.values()}
+            if any(is_time(cell) for at, cell in enumerate(cells) if at not in named):
+                self.warn(line, "read the rows as start markers, as none of their numbers is named end or duration")
         self.add(line, row, units)
 
     def add(self, line: int, row: Mapping[str, str], units: Mapping[str, float] | None = None) -> None:

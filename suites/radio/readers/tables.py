@@ -17,6 +17,10 @@ _DELIMITERS = "\t;|, "
 _HEADER_WITHIN = 50
 # In 00:01:03,000,00:01:25,000,news two of the commas are decimal.
 _COMMA_CLOCKS = re.compile(r"(\d:\d\d),(\d+)\s*,\s*(\d+:[\d:]+),(\d+)(?=\s*(?:,|$))")
+# A spreadsheet's last row of sums.
+_TOTAL = re.compile(
+    r'(?:[^\t,;|]*[\t,;|])*?\s*"?(?:(?:grand )?totals?|sum|somme|mean|average):?"?\s*(?:[\t,;|]|$)', re.I
+)
 _TYPED_RANGE = re.compile(r"\d\]?\s*(?:-+>?|[–—→\t])\s*\[?\d+:\d\d")
 
 
@@ -30,6 +34,14 @@ def read_table(lines: Sequence[Line], reading: Reading) -> bool:
     """False if the lines are not a table."""
     # Under a label, Audacity may give its frequencies.
     lines = [(number, text) for number, text in lines if not text.startswith("\\\t")]
+    total = lines.pop() if len(lines) > 2 and _TOTAL.match(lines[-1][1]) else None
+    is_table = _read_rows(lines, reading)
+    if is_table and total:
+        reading.note(*total)
+    return is_table
+
+
+def _read_rows(lines: Sequence[Line], reading: Reading) -> bool:
     headers = [header for delimiter in _DELIMITERS if (header := _find_header(lines, delimiter))]
     if headers:
         _, line, delimiter = max(headers, key=lambda header: (header[0], -header[1]))

@@ -1,5 +1,6 @@
 """Times, in the spellings that people and programs give them."""
 
+import functools
 import math
 import re
 
@@ -18,13 +19,16 @@ _PLAIN = re.compile(rf"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?|{NOT_FINITE}",
 _GROUPED = re.compile(r"\d{1,3}([,. '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _IS_CLOCK = re.compile(CLOCK)
 _IS_UNITS = re.compile(rf"(?:PT)?(?:{_UNITS})", re.I)
+_IS_TIME = re.compile("|".join(each.pattern for each in (_PLAIN, _IS_CLOCK, _IS_UNITS, _GROUPED)), re.I)
 _PART = re.compile(rf"({_NUMBER}) ?(ms|''|[hms'′’\"″]|)", re.I)
+_ASCII = str.maketrans("−．：，", "-.:,")
 _SCALES = {"h": 3600, "ms": 0.001} | dict.fromkeys("m'′’", 60) | dict.fromkeys(("s", "''", '"', "″"), 1)
 
 
+@functools.lru_cache(maxsize=64)
 def bare(text: str) -> str:
     """A cell without the brackets, odd spaces and spreadsheet guards around a time."""
-    return " ".join(text.replace("−", "-").split()).strip("[]() \u200b\ufeff").lstrip("'~≈")
+    return " ".join(text.translate(_ASCII).split()).strip("[]() \u200b\ufeff").lstrip("'~≈")
 
 
 def is_unknown(text: str) -> bool:
@@ -33,8 +37,7 @@ def is_unknown(text: str) -> bool:
 
 def is_time(text: str) -> bool:
     """Whether this is meant as a time, valid or not."""
-    text = bare(text)
-    return any(pattern.fullmatch(text) for pattern in (_PLAIN, _IS_CLOCK, _IS_UNITS, _GROUPED))
+    return bool(_IS_TIME.fullmatch(bare(text)))
 
 
 def seconds(text: str, unit: float = 1) -> float:

@@ -20,7 +20,9 @@ _BULLET = (
 _TIMES_FIRST = re.compile(rf"{_BULLET}?{_RANGE}(?P<after>.*)", re.I)
 # Of `Top 50 - 1:00 - 2:00` the label is `Top 50`, so no time may follow the pair but in brackets.
 _AFTER = rf"(?P<after>\s*(?:[\[(:|–-](?!\s*{_VALUE}\]?$).*)?)"
-_LABEL_FIRST = re.compile(rf"(?P<before>.*?\S)(?:\s+|(?<=\D[:=])|(?=[\[(])){_RANGE}{_AFTER}", re.I)
+_NUMBER_THEN_CLOCKS = rf"\d+[\s(\[:–-]*[\s(\[]{CLOCK}\]?\s*{_DASH}?\s*\[?{CLOCK}"
+_BEFORE = rf"(?P<before>.*?\S)(?:\s+|(?<=\D[:=])|(?=[\[(]))(?!{_NUMBER_THEN_CLOCKS})"
+_LABEL_FIRST = re.compile(f"{_BEFORE}{_RANGE}{_AFTER}", re.I)
 _NUMBERED_FIRST = re.compile(rf"(?P<before>[^\W\d]+ ?#? ?\d+) ?: {_RANGE}(?P<after>.*)", re.I)
 _ONE_TIME = re.compile(rf"{_BULLET}?[\[(]?(?P<start>{TIME})(?![^\W_]|[.:,]\d)[\])]?(?P<after>.*)", re.I)
 _DURATION = re.compile(rf"[\[(]\s*(?:(?:dur\w*|length)\s*[:=]?\s*{TIME}|{CLOCK}|[\d.,]+ ?s)\s*[\])]", re.I)
@@ -64,6 +66,10 @@ def read_typed(lines: Sequence[Line], reading: Reading) -> None:
         is_odd = row and row.doubtful and (has_clocks or row.end is None or row.times_first != times_first)
         if row is None or is_odd or (times_first and not row.times_first):
             reading.note(number, text)
+        elif ":" in (row.end or "") and re.fullmatch(r"\d+\.\d\d", row.start):
+            reading.fail(
+                number, f"{row.start} may be seconds, or {row.start.replace('.', ':')}. Write it like the end."
+            )
         else:
             end = {} if are_markers and row.end is None else {"end": row.end or ""}
             reading.add(number, {"start": row.start, "label": row.label, **end})
@@ -102,10 +108,14 @@ def _row(text: str) -> _Row | None:
 
 
 def _is_range(found: re.Match[str]) -> bool:
-    """In `12:40 - 80 seconds` and `12:40 7h30 news`, the second number begins the label."""
+    """In `12:40 - 80 seconds` and `12:40 7h30 news`, the second number begins the label.
+
+    In `12:40 (3:15) news`, it is not an end either.
+    """
     start, end = found["start"], found["end"]
     opens_label = ":" in start and ":" not in end and end[0].isdigit() and (" " in end or found["after"].strip())
-    return not opens_label
+    is_aside = re.fullmatch(r"\s+\(", found.string[found.end("start") : found.start("end")])
+    return not opens_label and not is_aside
 
 
 def _label(text: str) -> str:
