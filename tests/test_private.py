@@ -10,6 +10,10 @@ def test_options_are_listed(pytestconfig):
     assert ("--maxfail" in flags, "--model" in flags) == (True, False)
 
 
+def test_our_modules_are_not_rewritten(pytestconfig):
+    assert "pytest_mmeval" not in pytestconfig.pluginmanager.rewrite_hook._must_rewrite
+
+
 def test_marker_expressions_compile():
     evaluate = private.compile_marker_expression("a and not tag(b=1)")
     assert evaluate(lambda name, **arguments: not arguments)

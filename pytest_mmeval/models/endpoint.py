@@ -99,6 +99,7 @@ class Endpoint:
         if first_reply := self._first_replies.get(kind):
             await first_reply.wait()
             return await self._try(path, payload, read)
+        earlier = list(self._first_replies.values())
         first_reply = self._first_replies[kind] = asyncio.Event()
         start = time.monotonic()
 
@@ -108,6 +109,8 @@ class Endpoint:
 
         with contextlib.ExitStack() as stack:
             stack.callback(let_others_go)
+            for other_kind in earlier:
+                await other_kind.wait()
             self._connect()
             start = time.monotonic()
             stack.callback(asyncio.get_running_loop().call_later(_FIRST_REPLY_SECONDS, let_others_go).cancel)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from . import options
+from . import options, private
 
 if TYPE_CHECKING:
     from .dispatcher import Dispatcher
     from .roles import Role
 
+_YOUNG_OBJECTS = 20_000
 _ROLE: pytest.StashKey[Role] = pytest.StashKey()
 _DISPATCHER: pytest.StashKey[Dispatcher] = pytest.StashKey()
 
@@ -22,7 +24,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(args: list[str], parser: pytest.Parser) -> Generator[None]:
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, args: list[str], parser: pytest.Parser
+) -> Generator[None]:
+    private.exempt_from_assertion_rewriting(early_config, "pytest_mmeval")
     yield
     options.lengthen_short_names(args, parser)
 
@@ -59,7 +64,16 @@ def pytest_runtestloop(session: pytest.Session) -> Generator[None, Any, Any]:
 def _activate(session: pytest.Session) -> Any:
     stash = session.config.stash
     if _ROLE not in stash:
+        _collect_garbage_less_often(session.config)
         from .roles import choose_role
 
         stash[_ROLE] = choose_role(session, stash.get(_DISPATCHER, None))
     return stash[_ROLE]
+
+
+def _collect_garbage_less_often(config: pytest.Config) -> None:
+    """Imports, items and reports are many objects that all stay alive, and scanning them is wasted time."""
+    thresholds = gc.get_threshold()
+    if 0 < thresholds[0] < _YOUNG_OBJECTS:
+        gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
+        config.add_cleanup(lambda: gc.set_threshold(*thresholds))

@@ -49,6 +49,7 @@ class Executor:
             [options.model_folder, config.invocation_params.dir, config.rootpath],
         )
         self.cases: Mapping[pytest.Item, Case] = {}
+        self.current: pytest.Item | None = None
         # Under xdist: the indexes of the items in this worker's queue.
         self.queued: Callable[[int], list[int]] | None = None
         self._debugging = any(config.getoption(name, False) for name in ("usepdb", "trace"))
@@ -86,6 +87,7 @@ class Executor:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
         """Once the run has stopped, report the bodies that got to their end, and pass over all the rest."""
+        self.current = item
         if self._calls.stopped and not self._abandoned:
             job = self._jobs.get(item)
             if job is None or not job.started or self._wait(job).was_stopped:

@@ -1,5 +1,7 @@
 """The fixtures. They exist only in a run that has a benchmark; `sample` is each item's parameter."""
 
+from types import ModuleType
+
 import pytest
 
 from ..models.judge import Judge
@@ -7,25 +9,27 @@ from ..models.model import Model
 from ..results.score import Score
 from .execution import Executor
 
-EXECUTOR = pytest.StashKey[Executor]()
 
+def make_fixtures(executor: Executor) -> ModuleType:
+    """A plugin of closures: asking for `request` instead would double the time of each item's setup."""
 
-@pytest.fixture(scope="session")
-def model(request: pytest.FixtureRequest) -> Model:
-    """The model that --model names. In a benchmark: `reply = await model.ask(sample.audio, "…")`."""
-    return request.config.stash[EXECUTOR].roster.model
+    @pytest.fixture(scope="session")
+    def model() -> Model:
+        """The model that --model names. In a benchmark: `reply = await model.ask(sample.audio, "…")`."""
+        return executor.roster.model
 
+    @pytest.fixture(scope="session")
+    def judge() -> Judge:
+        """The judge that --judge names. In a benchmark: `await judge.ask("…?", reply=…, expected=…)`."""
+        return executor.roster.judge
 
-@pytest.fixture(scope="session")
-def judge(request: pytest.FixtureRequest) -> Judge:
-    """The judge that --judge names. In a benchmark: `await judge.ask("…?", reply=…, expected=…)`."""
-    return request.config.stash[EXECUTOR].roster.judge
+    @pytest.fixture
+    def score() -> Score:
+        """Records a benchmark sample's scores: `score.expect("accuracy", …)`."""
+        if executor.current is None or executor.current not in executor.cases:
+            pytest.fail("the `score` fixture is for @benchmark tests", pytrace=False)
+        return executor.job_for(executor.current).score
 
-
-@pytest.fixture
-def score(request: pytest.FixtureRequest) -> Score:
-    """Records a benchmark sample's scores: `score.expect("accuracy", …)`."""
-    executor = request.config.stash[EXECUTOR]
-    if request.node not in executor.cases:
-        pytest.fail("the `score` fixture is for @benchmark tests", pytrace=False)
-    return executor.job_for(request.node).score
+    plugin = ModuleType(__name__)
+    vars(plugin).update(model=model, judge=judge, score=score)
+    return plugin

@@ -15,10 +15,11 @@ from ..jsonio import dumps
 from ..models.journal import Entry
 from ..results.plan import Plan
 from ..text import printable
-from . import fixtures, private
+from . import private
 from .collection import Collector
 from .dispatcher import CHANNEL
 from .execution import Executor
+from .fixtures import make_fixtures
 from .progress import DownloadProgress
 from .recording import Recorder
 from .run_options import RunOptions, read_options
@@ -50,14 +51,15 @@ class _Running:
 
     def __init__(self, session: pytest.Session, options: RunOptions) -> None:
         self._session, self._options = session, options
-        self._executor = session.config.stash[fixtures.EXECUTOR] = Executor(session, options, self.tell)
+        self._executor = Executor(session, options, self.tell)
         self._collector = Collector(session.config, options, self._executor.roster, self.show_download)
-        plugins = {
+        for name, plugin in {
             "role": self,
             "suites": BundledSuites(session.config, options),
             "collector": self._collector,
-        }
-        for name, plugin in {**plugins, "executor": self._executor, "fixtures": fixtures}.items():
+            "executor": self._executor,
+            "fixtures": make_fixtures(self._executor),
+        }.items():
             session.config.pluginmanager.register(plugin, f"mmeval-{name}")
 
     def tell(self, event: str, *details: Any) -> None:
