@@ -1,5 +1,6 @@
 """Lists a folder's files, and finds those that are named after a broadcast."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ _ROLE = re.compile(
 )
 
 
+@functools.cache
 def words_of(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", unaccented(name)))
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_mmeval import Reply, Sample, SampleError, Segment
 
@@ -22,58 +22,81 @@ class Result(Reply):
     readable: bool = True
 
 
+class _Broadcast(NamedTuple):
+    id: str
+    recording: str
+    truth_file: str
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "_Broadcast":
+        return cls(row["id"], row["recording"], row["truth_file"])
+
+    @property
+    def names(self) -> list[str]:
+        """What its result may be named after, the likeliest first."""
+        return [self.id, self.recording, Path(self.truth_file).stem] if self.recording else [self.id]
+
+
 def find_result(path: Path, sample: Sample) -> Result:
     path = path.absolute()
-    dataset = sample.dataset
-    file, warnings = path, []
-    if path.is_dir():
-        file = _result_file(path, sample)
-        files = _results(path)
-        paired = {each for row in dataset for name in _names(row) for each in files.named(name)}
-        if len(dataset) > 1 and (strays := [shown(each) for each in files.names if each not in paired]):
-            warnings.append(f"Not scored, for want of a truth file: {some_of(strays)}")
+    broadcast, everyone = _Broadcast.of(sample), tuple(map(_Broadcast.of, sample.dataset))
+    file = _result_file(path, broadcast) if path.is_dir() else path
     text, reading = _read(file, file.stat().st_mtime_ns if file.exists() else 0)
     recordings = reading.by_recording()
-    own = _own_recording(list(recordings), sample)
-    if own is None:
+    warnings = []
+    if (own := _own_recording(list(recordings), broadcast)) is None:
         # One list of detections cannot stand for several broadcasts.
-        is_named = core_of(file.stem) == core_of(sample.id) or (path.is_dir() and file in files.named(sample.id))
-        if len(recordings) > 1 or (len(dataset) > 1 and not is_named):
+        is_named = core_of(file.stem) == core_of(sample.id) or (
+            path.is_dir() and file in _results(path).named(sample.id)
+        )
+        if len(recordings) > 1 or (len(everyone) > 1 and not is_named):
             raise SampleError(
                 f"{shown(file)} has no result for {sample.id!r}. For several broadcasts, give a folder with a file "
                 "named after each, or one file with a column for the recording."
             )
         own = next(iter(recordings))
-        if own and sample["recording"]:
-            warnings.append(f"{shown(file)} is of the recording {own!r}, and its truth of {sample['recording']!r}")
+        if own and broadcast.recording:
+            warnings.append(f"{shown(file)} is of the recording {own!r}, and its truth of {broadcast.recording!r}")
+    strays = _stray_files(path, everyone) if path.is_dir() and len(everyone) > 1 else []
+    if len(recordings) > 1:
+        strays = strays + [f"{name} in {shown(file)}" for name in _stray_recordings(tuple(recordings), everyone)]
+        text = f"{len(recordings[own]):,} rows for {own}"
+    if strays:
+        warnings.append(f"Not scored, for want of a truth file: {some_of(strays)}")
     timed = _is_timed(reading) or (path.is_dir() and _any_timed(path))
-    excerpt = text if len(recordings) == 1 else f"{len(recordings[own]):,} rows for {own}"
-    return Result(
-        excerpt, source=shown(file), segments=recordings[own], warnings=[*warnings, *reading.warnings], timed=timed
-    )
+    return Result(text, source=shown(file), segments=recordings[own], warnings=warnings + reading.warnings, timed=timed)
 
 
-def _names(row: Mapping[str, Any]) -> list[str]:
-    """What a broadcast's result may be named after, the likeliest first."""
-    return [row["id"], row["recording"] or row["id"], Path(row["truth_file"]).stem if row["recording"] else row["id"]]
+@functools.lru_cache(maxsize=2)
+def _stray_files(folder: Path, everyone: tuple[_Broadcast, ...]) -> list[str]:
+    files = _results(folder)
+    paired = {file for broadcast in everyone for name in broadcast.names for file in files.named(name)}
+    return [shown(file) for file in files.names if file not in paired]
 
 
-def _own_recording(recordings: list[str], sample: Sample) -> str | None:
+@functools.lru_cache(maxsize=2)
+def _stray_recordings(recordings: tuple[str, ...], everyone: tuple[_Broadcast, ...]) -> list[str]:
+    paired = {_own_recording(recordings, broadcast) for broadcast in everyone}
+    return [name or "the rows that name no recording" for name in recordings if name not in paired]
+
+
+def _own_recording(recordings: Sequence[str], broadcast: _Broadcast) -> str | None:
     for spelled in (str, lambda name: words_of(name.rpartition("/")[2])):
-        wanted = {spelled(name) for name in _names(sample)[:2]}
+        wanted = {spelled(name) for name in broadcast.names[:2]}
         if len(found := [name for name in recordings if name and spelled(name) in wanted]) == 1:
             return found[0]
     return None
 
 
-def _result_file(folder: Path, sample: Sample) -> Path:
-    truth = Path(sample["truth_file"]).resolve()
-    files = next(filter(None, map(_results(folder).named, _names(sample))), [])
+def _result_file(folder: Path, broadcast: _Broadcast) -> Path:
+    truth = Path(broadcast.truth_file).resolve()
+    files = next(filter(None, map(_results(folder).named, broadcast.names)), [])
     files = [file for file in files if file.resolve() != truth]
     if not files:
-        raise SampleError(f"{shown(folder)} has no result for {sample.id!r}: expected a file such as {sample.id}.json")
+        example = f"{broadcast.id}.json"
+        raise SampleError(f"{shown(folder)} has no result for {broadcast.id!r}: expected a file such as {example}")
     if len(files) > 1:
-        raise SampleError(f"{' and '.join(map(shown, files))} are both results for {sample.id!r}. Keep one there.")
+        raise SampleError(f"{' and '.join(map(shown, files))} are both results for {broadcast.id!r}. Keep one there.")
     return files[0]
 
 

@@ -123,9 +123,12 @@ def test_settings(project):
 
 def test_a_file_of_several_recordings_is_a_sample_for_each(project):
     project.write("truth.tsv", "a.wav\t0\t10\tcar\nb.wav\t20\t30\tbus\nc.wav\t0\t5\tcar\nd.wav\t0\t5\tcar")
-    project.write("found.tsv", "filename,onset,offset,event_label\nx/a.wav,0,10,car\nb.wav,0,10,car\nc.wav,,,")
+    project.write(
+        "found.tsv", "filename,onset,offset,event_label\nx/a.wav,0,10,car\nb.wav,0,10,car\nc.wav,,,\ne.wav,0,1,x"
+    )
     outcome = project.pytest("--suite=radio", "--data=truth.tsv", "--model=file:found.tsv")
     assert outcome.outcomes == {"a": "passed", "b": "missed", "c": "missed", "d": "error"}
+    assert "for want of a truth file: e in found.tsv" in outcome.out
 
 
 @pytest.mark.parametrize("model", ["truth", "one.json"])

@@ -154,6 +154,7 @@ def test_labels_and_numbers_are_told_apart(text, expected):
         ("news,63,85.5,70,0.9\nthe weather,90,3725,95,0.8", [1]),
         ("label,start,end\nnews,63,85.5\nthe weather,90,3725\nTotal,153,3810.5", [4]),
         ("1:03 - 1:25.5 news\n1:26 (3:00) ad\n1:30 - 62:05 the weather", [2]),
+        ("show,63,85.5,news\nshow,90,3725,the weather", [1]),
         ("von,bis,was\n63,85.5,news\n90,3725,the weather", [1]),
         ("start - end label\n1:03 - 1:25.5 news\n1:30 - 62:05 the weather", [1]),
         (

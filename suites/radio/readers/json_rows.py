@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .columns import find_columns
+from .columns import Column, find_columns
 from .reading import Reading
 from .times import is_time, is_unknown
 
@@ -66,11 +66,11 @@ class _Document:
                 continue
             # Among whole segments, a row without an end is not a start marker.
             if has_ends and not columns.keys() & {"end", "duration"}:
-                row = {**row, "end": None}
-            self._reading.add_cells(line, [_cell(value) for value in row.values()], find_columns(row))
+                columns = {**columns, "end": Column(len(row))}
+            self._reading.add_cells(line, [_cell(value) for value in row.values()], columns)
 
     def _decode(self, text: str) -> Iterator[Any]:
-        # Numbers stay text, so that one parser reads all times.
+        # Whole numbers and NaN stay text, to be judged where their line is known.
         decoder = json.JSONDecoder(object_pairs_hook=_Object, parse_int=str, parse_constant=str, strict=False)
         at = 0
         while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
@@ -155,7 +155,7 @@ def _lines_of_openings(text: str) -> Iterator[int]:
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         # With a fourth decimal, the point cannot be taken for a thousands separator.
-        return f"{value!r}0" if re.fullmatch(r"\d+\.\d{3}", repr(value)) else repr(value)
+        return f"{text}0" if (text := repr(value))[-4:-3] == "." and "e" not in text else text
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
         return ", ".join(value)
     text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

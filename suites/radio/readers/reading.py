@@ -88,7 +88,7 @@ class Reading:
                 )
 
     def _seconds(self, line: int, role: str, text: str, unit: float) -> float:
-        if decimal := _DECIMAL.fullmatch(bare(text)):
+        if decimal := _DECIMAL.fullmatch(text) or _DECIMAL.fullmatch(bare(text)):
             if _MAYBE_THOUSANDS.fullmatch(decimal[0]):
                 self._doubts.setdefault(decimal[1], (line, decimal[0]))
             else:

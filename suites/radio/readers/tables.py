@@ -122,7 +122,7 @@ def _read_headed(lines: Sequence[Line], header_line: int, delimiter: str, readin
                 if not ends_in_label or (delimiter == "," and cells[width - 1].isdigit()):
                     problem = f"{len(cells)} cells, but the header on line {header_line} has {width}."
                     reading.fail(number, f"{problem} A cell that holds {delimiter!r} needs quotes.")
-                cells[width - 1] = f"{delimiter} ".join(filter(None, cells[width - 1 :]))
+                cells[width - 1] = _rejoined(cells[width - 1 :], delimiter)
             reading.add_cells(number, cells, columns)
 
 
@@ -163,40 +163,52 @@ def _read_headless(rows: list[_Row], delimiter: str, reading: Reading) -> bool:
     if delimiter == "," and all(re.fullmatch(r"\d+(,\d+){3}", ",".join(row.cells[start : start + 4])) for row in data):
         reading.fail(data[0].line, "these commas may be decimal ones. Use decimal points, or name the columns.")
 
-    width = max(len(row.cells) for row in data)
-    others = [at for at in range(is_numbered, width) if at not in (start, start + 1) and any(_column(data, at))]
-    words = [at for at in others if any(cell and not is_time(cell) for cell in _column(data, at))]
-    columns = {"start": Column(start), "end": Column(start + 1)}
-    after = [at for at in words if at > start]
-    if after and words[0] < start and (names_files or len(set(_column(data, words[0]))) == 1):
-        columns |= {"recording": Column(words[0]), "label": Column(after[0])}
-    elif words or (len(others) == 1 and "".join(_column(data, others[0])).isdecimal()):
-        columns["label"] = Column((words or others)[0])
-    # Words that run on to the end of the row are one label.
-    runs_on = (
-        delimiter in ", " and after and columns["label"].position == after[0] and after == [*range(after[0], width)]
-    )
-    runs_on = runs_on and (delimiter == " " or not all(_column(data, width - 1)))
-    used = {column.position for column in columns.values()}
-    if unused := [str(at + 1) for at in others if at not in used and not (runs_on and at in after)]:
-        reading.warn(
-            data[0].line,
-            f"ignored column {', '.join(unused)}. Name the columns in a first row, "
-            "such as label,start,end,detected_at,confidence",
-        )
+    columns, runs_on = _guess_columns(data, start, is_numbered, delimiter, reading)
     for number, text, cells in rows:
-        given = [*cells, *[""] * width][start : start + 2]
+        given = cells[start : start + 2]
         is_row = len(cells) > start + 1 and (any(map(is_time, given)) or all(map(is_unknown, given)))
         if is_comment(text) and not (is_row and start and text[0] != "#"):
             reading.note(number, text)
         elif is_row or ("recording" in columns and AUDIO_NAME.search(cells[0])):
             if runs_on:
-                cells[after[0] :] = [f"{delimiter} ".join(filter(None, cells[after[0] :]))]
+                at = columns["label"].position
+                cells[at:] = [_rejoined(cells[at:], delimiter)]
             reading.add_cells(number, cells, columns)
         elif not is_blank(text):
             _check_not_header(number, cells, start, reading)
             read_stray(number, text, reading)
     return True
+
+
+def _guess_columns(
+    data: list[_Row], start: int, is_numbered: bool, delimiter: str, reading: Reading
+) -> tuple[dict[str, Column], bool]:
+    """The columns of a table without a header, and whether its label runs on to the end of the row."""
+    width = max(len(row.cells) for row in data)
+    others = [at for at in range(is_numbered, width) if at not in (start, start + 1) and any(_column(data, at))]
+    words = [at for at in others if any(cell and not is_time(cell) for cell in _column(data, at))]
+    after = [at for at in words if at > start]
+    columns = {"start": Column(start), "end": Column(start + 1)}
+    doubts = []
+    first = set(_column(data, words[0])) if after and words[0] < start else set()
+    if first and ((are_files := all(map(AUDIO_NAME.search, first))) or len(first) == 1):
+        columns |= {"recording": Column(words[0]), "label": Column(after[0])}
+        doubts += [] if are_files else [f"took column {after[0] + 1} for the label"]
+    elif words or (len(others) == 1 and "".join(_column(data, others[0])).isdecimal()):
+        columns["label"] = Column((words or others)[0])
+    is_last = bool(after) and columns["label"].position == after[0] and after == [*range(after[0], width)]
+    # After commas, a last column that every row fills is a column, and not more of the label.
+    runs_on = is_last and (delimiter == " " or (delimiter == "," and not all(_column(data, width - 1))))
+    used = {column.position for column in columns.values()}.union(after if runs_on else ())
+    doubts += [f"ignored column {at + 1}" for at in others if at not in used]
+    if doubts:
+        advice = "Name the columns in a first row, such as label,start,end,detected_at,confidence"
+        reading.warn(data[0].line, f"{', '.join(doubts)}. {advice}")
+    return columns, runs_on
+
+
+def _rejoined(cells: list[str], delimiter: str) -> str:
+    return f"{delimiter} ".join(filter(None, cells))
 
 
 def _check_not_header(number: int, cells: list[str], start: int, reading: Reading) -> None:

@@ -1,6 +1,5 @@
 """Times, in the spellings that people and programs give them."""
 
-import functools
 import math
 import re
 
@@ -25,14 +24,15 @@ _ASCII = str.maketrans("−．：，", "-.:,")
 _SCALES = {"h": 3600, "ms": 0.001} | dict.fromkeys("m'′’", 60) | dict.fromkeys(("s", "''", '"', "″"), 1)
 
 
-@functools.lru_cache(maxsize=64)
 def bare(text: str) -> str:
     """A cell without the brackets, odd spaces and spreadsheet guards around a time."""
+    if text.replace(".", "").isdigit():
+        return text
     return " ".join(text.translate(_ASCII).split()).strip("[]() \u200b\ufeff").lstrip("'~≈")
 
 
 def is_unknown(text: str) -> bool:
-    return bool(_IS_UNKNOWN.fullmatch(bare(text)))
+    return not text[:1].isdigit() and bool(_IS_UNKNOWN.fullmatch(bare(text)))
 
 
 def is_time(text: str) -> bool:
