@@ -43,7 +43,9 @@ def list_suites(options: argparse.Namespace) -> int:
     lines = [line for how, module in found for each in _declared(module) for line in _describe(each, module, how)]
     if not lines:
         raise SetupError(f"there is no @benchmark in {', '.join(options.sources)}")
-    print_lines([*lines, ("For benchmarks of your own: mmeval list PATH", "")] if not options.sources else lines[:-1])
+    hints = ["""Select markers, splits and modes with -m NAME, and tags with -m "tag(NAME='VALUE')"."""]
+    hints += [] if options.sources else ["For benchmarks of your own: mmeval list PATH"]
+    print_lines([*lines, *((hint, "") for hint in hints)])
     return 0
 
 
@@ -62,6 +64,8 @@ def _benchmark_files(path: Path) -> Iterator[Path]:
 
 def _import_file(path: Path) -> ModuleType:
     """As pytest would: from the first folder above it that is no package."""
+    import pytest
+
     file = path.resolve()
     root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
     name = ".".join(file.relative_to(root).with_suffix("").parts)
@@ -69,7 +73,7 @@ def _import_file(path: Path) -> ModuleType:
     sys.modules.pop(name, None)
     try:
         return importlib.import_module(name)
-    except Exception as error:
+    except (Exception, SystemExit, pytest.skip.Exception) as error:
         raise SetupError(f"cannot import {path}: {type(error).__name__}: {error}") from None
 
 

@@ -112,7 +112,7 @@ class Samples:
             "answer": _plain(record.answer),
             "expected": _plain(record.expected),
             "fields": _fields(record.answer, record.expected),
-            "message": record.message,
+            "message": _message(record),
             "scores": [[name, shown(name, value)] for name, value in record.scores.items()],
             "turns": [_turn(turn) for turn in record.transcript],
             "media": [self._shelf.describe(each) for each in record.media],
@@ -158,6 +158,13 @@ def _attached(folder: Path, name: str, relative: str) -> dict[str, str]:
     if path.stat().st_size > MOST_ATTACHED_BYTES:
         return {"name": name, "problem": f"it is too large for this page; see {relative} in the run folder"}
     return {"name": name, "svg" if name.endswith(".svg") else "text": path.read_text("utf-8", errors="replace")}
+
+
+def _message(record: Record) -> str | None:
+    """Of a miss, just the assertions: the page has the answer and the expected one in full."""
+    if record.outcome != "missed" or not record.message:
+        return record.message
+    return record.message.removeprefix(record.describe_miss([])).removeprefix("; ") or None
 
 
 def _fields(answer: Any, expected: Any) -> list[list[str]]:
