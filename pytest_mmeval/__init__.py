@@ -1,4 +1,7 @@
-"""Audio and image benchmarks as pytest tests. The names listed here are the public API; nothing else is."""
+"""Audio and image benchmarks as pytest tests. The names listed here are the public API; nothing else is.
+
+PYTEST_DONT_REWRITE, which spares a warning to programs that import this package and then call `pytest.main`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

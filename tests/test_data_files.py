@@ -114,6 +114,12 @@ def test_a_missing_column_is_named_and_can_be_mapped(project, serve):
     assert (run.means["accuracy"], [request.media for request in server.requests]) == (1, [[wav()]])
 
 
+def test_a_tag_in_another_case_stays_in_its_slice(project):
+    quiz.add(project, 4)
+    project.write("quiz.jsonl", [*quiz.rows(3), quiz.rows(4)[3] | {"level": "Easy", "category": "ODD"}])
+    assert set(project.pytest("--model=oracle", "-m", "odd and tag(level='easy')").by_id) == {"q1", "q3"}
+
+
 def test_ids_never_come_from_positions(project):
     quiz.add(project, 4)
     rows = [{key: value for key, value in row.items() if key != "id"} | {"clip": "clips/0.wav"} for row in quiz.rows(4)]

@@ -49,7 +49,7 @@ def test_a_worker_sees_its_queue(project):
         def test_queue(pytestconfig, n):
             if n == 0:
                 time.sleep(0.2)
-                assert (worker_queue(pytestconfig)(0)[:3], worker_queue(pytestconfig)(2)[:1]) == ([1, 2, 3], [3])
+                assert (worker_queue(pytestconfig)(0, 3), worker_queue(pytestconfig)(2, 3)) == ([1, 2, 3], [3])
         """,
     )
     assert project.pytest("-n", "1").code == 0

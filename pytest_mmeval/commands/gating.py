@@ -85,7 +85,7 @@ def _gates(shards: list[Run], typed: list[str]) -> list[Gate]:
 
 
 def _regression(shards: list[Run], options: argparse.Namespace, catalog: Catalog) -> Regression | None:
-    asked = next((shard.header["against"] for shard in shards if shard.header["against"]), {})
+    asked: dict[str, Any] = next((shard.header["against"] for shard in shards if shard.header["against"]), {})
     name = options.against or asked.get("run")
     max_drop = asked.get("max_drop", 0.0) if options.max_drop is None else options.max_drop
     if not 0 <= max_drop < float("inf") or (options.max_drop is not None and not name):

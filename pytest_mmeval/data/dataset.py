@@ -1,10 +1,10 @@
 """From a source's rows to a split's entries: columns found, ids checked, tags read."""
 
+import itertools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..definition import Benchmark
 from ..errors import SampleError, SetupError
@@ -14,12 +14,10 @@ from .cache import Stored
 from .hub import ShowProgress
 from .rows import Fields, Row, as_text, fold, make_row
 from .sources import Source, open_source
+from .tags import Tags, read_tags
 
-Tags = dict[str, str | list[str]]
 
-
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     id: str
     fields: Fields
     place: str
@@ -43,9 +41,8 @@ class Dataset:
         rows = [self._prepared(row) for row in source.rows] if benchmark.prepare else source.rows
         self.source = Source(source.name, [], source.media_folder, source.downloaded, source.commit)
         self.columns = _columns_of(rows)
-        self.entries = [
-            Entry(id, row.fields, row.place, self._tags(row)) for id, row in zip(self._ids(rows), rows, strict=True)
-        ]
+        described = zip(self._ids(rows), rows, read_tags(rows, benchmark.tags, benchmark.categories), strict=True)
+        self.entries = [Entry(id, row.fields, row.place, tags) for id, row, tags in described]
         self.rows = tuple(entry.fields for entry in self.entries)
         _check_unique(self.entries)
 
@@ -97,23 +94,10 @@ class Dataset:
             return names
         return [digest([name, self.fingerprint(row.fields)])[:12] for name, row in zip(names, rows, strict=True)]
 
-    def _tags(self, row: Row) -> Tags:
-        tags: Tags = {}
-        for name in self.benchmark.tags:
-            cell = row.fields.get(name)
-            if isinstance(cell, list | tuple):
-                values = list(dict.fromkeys(filter(None, map(as_text, cell))))
-                if values:
-                    tags[name] = values if len(values) > 1 else values[0]
-            elif value := as_text(cell):
-                tags[name] = value
-        if self.benchmark.categories and isinstance(category := tags.get("category"), str):
-            declared = (name for name in self.benchmark.categories if fold(name) == fold(category))
-            tags["category"] = next(declared, category)
-        return tags
-
 
 def _name_of(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
     if isinstance(cell, Stored):
         return Path(cell.name).name if cell.name else cell.path.stem[:12]
     if isinstance(cell, dict):
@@ -122,7 +106,7 @@ def _name_of(cell: Any) -> str:
 
 
 def _columns_of(rows: list[Row]) -> dict[str, None]:
-    return dict.fromkeys(column for row in rows for column in row.fields)
+    return dict.fromkeys(itertools.chain.from_iterable(row.fields for row in rows))
 
 
 def _expected_columns(benchmark: Benchmark, renames: Mapping[str, str]) -> set[str]:

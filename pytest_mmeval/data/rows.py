@@ -36,10 +36,15 @@ class Row(NamedTuple):
     place: str
 
 
+@functools.lru_cache(maxsize=256)
+def _folded(columns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(fold, columns))
+
+
 def make_row(cells: Any, place: str) -> Row:
-    if not isinstance(cells, dict | Mapping):
+    if not isinstance(cells, dict) and not isinstance(cells, Mapping):
         raise SetupError(f"{place}: expected an object with named fields, found {type(cells).__name__}")
-    fields = Fields({fold(column): value for column, value in cells.items()})
+    fields = Fields(zip(_folded(tuple(cells)), cells.values(), strict=True))
     if len(fields) < len(cells):
         twins = [column for column in cells if sum(fold(column) == fold(other) for other in cells) > 1]
         raise SetupError(f"{place}: the columns {twins[0]!r} and {twins[1]!r} have the same name")

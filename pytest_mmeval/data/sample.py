@@ -18,7 +18,8 @@ from .media import Media
 from .rows import Fields, fold
 
 if TYPE_CHECKING:
-    from .dataset import Dataset, Entry, Tags
+    from .dataset import Dataset, Entry
+    from .tags import Tags
 
 _M = TypeVar("_M", bound=Media)
 # Braces after a word, as in \boxed{name}, are the prompt's own text.
@@ -186,6 +187,6 @@ def without_answer(sample: Sample) -> Sample:
         for name in (column, *dataset.benchmark.aliases.get(column, ()))
     }
     fields = Fields({name: cell for name, cell in sample._entry.fields.items() if name not in hidden})
-    entry = dataclasses.replace(sample._entry, fields=fields)
+    entry = sample._entry._replace(fields=fields)
     dataset.entries, dataset.rows = [entry], (fields,)
     return Sample(dataclasses.replace(sample._variant, dataset=dataset), entry, sample.repeat)

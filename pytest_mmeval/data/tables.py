@@ -51,7 +51,7 @@ class _JsonReader:
     """Reads value by value, so that each row knows its line."""
 
     def __init__(self, text: str, path: Path) -> None:
-        self._text, self._path = text, path
+        self._text, self._path = text, str(path)
         self._at = self._counted = 0
         self._line = 1
 
@@ -94,7 +94,7 @@ class _JsonReader:
         place, start = self._place(), self._at
         try:
             value, self._at = _DECODER.raw_decode(self._text, start)
-            too_deep = _is_too_deep(self._text[start : self._at])
+            too_deep = self._at - start > 2 * MAX_NESTING and _is_too_deep(self._text[start : self._at])
         except json.JSONDecodeError as error:
             raise SetupError(f"{self._path}, line {error.lineno}: not valid JSON: {error.msg}") from None
         except ValueError as error:

@@ -143,16 +143,14 @@ class Endpoint:
         self._calls.raise_if_stopped()
         transport = self._connect()
         start = time.perf_counter()
-        body = await transport.post(self.peer, path, payload)
+        body = await transport.post(path, payload)
         return read(body), round(time.perf_counter() - start, 4)
 
     def _connect(self) -> Transport:
         if self._transport is None:
             from .transport import Transport
 
-            self._transport = Transport(self.peer.url, self._key, self._key_header, self._calls.timeout)
-            if self.peer.key_variable != "OPENAI_API_KEY":
-                self._transport.forget_openai_account()
+            self._transport = Transport(self.peer, self._key, self._key_header, self._calls.timeout)
         return self._transport
 
     def _give_up(self, fault: Transient, tries: int) -> Exception:

@@ -1,8 +1,8 @@
 """HTTP, through the `openai` SDK. Importing it is slow, so this module loads at the first real call."""
 
 import asyncio
+import functools
 import json
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,17 +16,30 @@ from .faults import Peer, Transient, Unreachable, classify
 _CONNECT_SECONDS = 10
 
 
+class _Client(openai.AsyncOpenAI):  # type: ignore[misc]
+    """Sends only the headers that a server needs, since each costs time at every layer.
+
+    The SDK would also add an organisation, a project and custom headers from the environment. Those are meant for
+    OpenAI alone.
+    """
+
+    is_openai = False
+
+    @functools.cached_property
+    def default_headers(self) -> dict[str, Any]:
+        needed = {"Accept": "application/json", "User-Agent": self.user_agent}
+        own = super().default_headers if self.is_openai else {}
+        return needed | {name: value for name, value in own.items() if not name.startswith("X-Stainless")}
+
+
 class Transport:
-    def __init__(self, url: str, key: str | None, key_header: str | None, timeout: float) -> None:
-        self._timeout = timeout
-        headers: dict[str, Any] = {}
-        if key_header or not key:
-            headers["Authorization"] = openai.omit
+    def __init__(self, peer: Peer, key: str | None, key_header: str | None, timeout: float) -> None:
+        self._peer, self._timeout = peer, timeout
+        self._headers: dict[str, Any] = {"Authorization": openai.omit} if key_header or not key else {}
         if key_header and key:
-            headers[key_header] = key
-        self._headers = headers
-        self._client = openai.AsyncOpenAI(
-            base_url=url,
+            self._headers[key_header] = key
+        self._client = _Client(
+            base_url=peer.url,
             api_key=key or "none",
             admin_api_key="",
             max_retries=0,
@@ -34,23 +47,16 @@ class Transport:
             # A redirect could carry a key in a custom header to another host.
             http_client=openai.DefaultAioHttpClient(follow_redirects=False),
         )
+        self._client.is_openai = peer.key_variable == "OPENAI_API_KEY"
 
-    def forget_openai_account(self) -> None:
-        """The SDK adds these from the environment, and they are meant for OpenAI alone."""
-        custom = (line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n"))
-        ours = {name.lower() for name in self._headers}
-        for name in ("OpenAI-Organization", "OpenAI-Project", *filter(None, custom)):
-            if name.lower() not in ours:
-                bearer = f"Bearer {self._client.api_key}"
-                self._headers[name] = bearer if name.lower() == "authorization" else openai.omit
-
-    async def post(self, peer: Peer, path: str, payload: Mapping[str, Any]) -> Any:
+    async def post(self, path: str, payload: Mapping[str, Any]) -> Any:
         """The reply's JSON. `payload` has `content` (encoded JSON), or `body` and `files` (a form)."""
+        peer = self._peer
         content_type = "application/json" if "content" in payload else "multipart/form-data"
         options: Any = {"headers": {**self._headers, "Content-Type": content_type}}
         try:
             async with asyncio.timeout(self._timeout):
-                raw = await self._client.post(path, cast_to=bytes, options=options, **payload)
+                raw = await self._client.post(peer.url + path, cast_to=bytes, options=options, **payload)
         except openai.APIStatusError as error:
             raise classify(peer, error.status_code, error.response.text, error.response.headers) from None
         except TimeoutError:

@@ -1,6 +1,5 @@
 """What the plugin knows about a benchmark's item."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pytest
@@ -41,8 +40,7 @@ def find_override(item: pytest.Function, name: str) -> Override | None:
     return Override(f"fixture {function.__module__}.{function.__name__}", wraps_ours)
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(NamedTuple):
     sample: Sample
     # The sample's mode, and after it the test's other parameters: each value of theirs is a result of its own.
     mode: str
@@ -50,8 +48,8 @@ class Case:
     @classmethod
     def of(cls, item: pytest.Item) -> "Case | None":
         callspec = getattr(item, "callspec", None)
-        sample = callspec and callspec.params.get("sample")
-        if callspec is None or not isinstance(sample, Sample):
+        sample = callspec.params.get("sample") if callspec else None
+        if callspec is None or type(sample) is not Sample:
             return None
         if len(callspec.params) == 1:
             return cls(sample, sample.mode)

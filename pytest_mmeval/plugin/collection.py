@@ -34,7 +34,7 @@ class Collector:
         # Raised here it would be a collection error; it is a usage error.
         self._problem: SetupError | None = None
         self._selected: list[pytest.Item] | None = None
-        self._not_drawn: set[Sample] = set()
+        self._not_drawn: set[pytest.Item] = set()
         self._other_shards: set[pytest.Item] = set()
         self.cases: dict[pytest.Item, Case] = {}
 
@@ -66,11 +66,16 @@ class Collector:
         dataset, repeats = variant.dataset, self._options.repeats
         benchmark = dataset.benchmark
         prefix = f"{dataset.split}-" * (len(benchmark.splits) > 1) + f"{variant.mode}-" * (len(benchmark.modes) > 1)
+        # Fresh marks for each item would nearly double collection time.
+        distinct = {id(entry.tags): entry.tags for entry in dataset.entries}
+        marks = {
+            key: self._markers.marks(benchmark, dataset.split, variant.mode, tags) for key, tags in distinct.items()
+        }
         return [
             pytest.param(
                 Sample(variant, entry, repeat),
                 id=f"{prefix}{entry.id}" + (f"-r{repeat}" if repeat else ""),
-                marks=self._markers.marks(benchmark, dataset.split, variant.mode, entry.tags),
+                marks=marks[id(entry.tags)],
             )
             for entry in dataset.entries
             for repeat in range(repeats)
@@ -86,26 +91,24 @@ class Collector:
             if (item not in self.cases and _sample_of(item) is _RuledOut)
             or (ids and item in self.cases and self.cases[item].sample.id not in ids)
         }
-        chosen = {item: case for item, case in self.cases.items() if item not in dropped}
-        drawn, in_shard = self._draw({case.identity for case in chosen.values()})
-        self._not_drawn = {case.sample for case in chosen.values() if case.identity not in drawn}
-        dropped |= {item for item, case in chosen.items() if case.identity not in drawn}
         self._selected = [item for item in items if item not in dropped]
-        self._other_shards = {i for i, case in chosen.items() if i not in dropped and case.identity not in in_shard}
-        if dropped := dropped | self._other_shards:
+        if self._options.limit or self._options.shard:
+            self._draw({item: self.cases[item] for item in self._selected if item in self.cases})
+        if dropped := dropped | self._not_drawn | self._other_shards:
             self._config.hook.pytest_deselected(items=[item for item in items if item in dropped])
             items[:] = [item for item in items if item not in dropped]
 
-    def _draw(self, samples: set[tuple[str, str, str]]) -> tuple[set[tuple[str, str, str]], set[tuple[str, str, str]]]:
-        """The samples within --limit, and of those the ones in this shard."""
-        if not self._options.limit and not self._options.shard:
-            return samples, samples
+    def _draw(self, cases: dict[pytest.Item, Case]) -> None:
+        """Find the items that are beyond --limit, and those that belong to other shards."""
         by_suite: dict[str, list[tuple[str, str, str]]] = {}
+        samples = {case.identity for case in cases.values()}
         for sample in sorted(samples, key=lambda sample: (sample[0], rank(self._options.seed, *sample))):
             by_suite.setdefault(sample[0], []).append(sample)
         drawn = [sample for suite in by_suite.values() for sample in suite[: self._options.limit]]
         index, shards = self._options.shard or (1, 1)
-        return set(drawn), set(drawn[index - 1 :: shards])
+        within_limit, in_shard = set(drawn), set(drawn[index - 1 :: shards])
+        self._not_drawn = {item for item, case in cases.items() if case.identity not in within_limit}
+        self._other_shards = {item for item, case in cases.items() if case.identity not in in_shard} - self._not_drawn
 
     def make_plan(self, session: pytest.Session) -> Plan | None:
         """None if collection broke off. Raises SetupError for whatever can be found wrong before any call."""

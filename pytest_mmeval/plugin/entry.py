@@ -1,7 +1,11 @@
-"""What pytest loads in every run. The rest loads only once there is an option of ours or a benchmark."""
+"""What pytest loads in every run. The rest loads only once there is an option of ours or a benchmark.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 
+import atexit
 import gc
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
@@ -76,4 +80,6 @@ def _collect_garbage_less_often(config: pytest.Config) -> None:
     thresholds = gc.get_threshold()
     if 0 < thresholds[0] < _YOUNG_OBJECTS:
         gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
+        # Nor need the interpreter look through them on its way out.
+        atexit.register(gc.freeze)
         config.add_cleanup(lambda: gc.set_threshold(*thresholds))

@@ -51,7 +51,7 @@ class Executor:
         self.cases: Mapping[pytest.Item, Case] = {}
         self.current: pytest.Item | None = None
         # Under xdist: the indexes of the items in this worker's queue.
-        self.queued: Callable[[int], list[int]] | None = None
+        self.queued: Callable[[int, int], list[int]] | None = None
         self._debugging = any(config.getoption(name, False) for name in ("usepdb", "trace"))
         self._lookahead = Lookahead(self._coming, options.reach)
         self._jobs: dict[pytest.Item, Job] = {}
@@ -176,8 +176,10 @@ class Executor:
         return obstacle is None
 
     def _start_those_after(self, current: pytest.Function) -> None:
-        jobs = []
-        for item in self._lookahead.startable(current):
+        runner, jobs = self._runner, []
+        if runner is None or not (wanted := runner.wanted):
+            return
+        for item in self._lookahead.startable(current, wanted):
             if item in self.cases and isinstance(item, pytest.Function):
                 try:
                     arguments = {name: self._value(name, item, current) for name in private.argument_names(item)}
@@ -186,8 +188,8 @@ class Executor:
                     jobs.append(self._prepare(item, args, arguments, hold_output=True))
                 except SetupError:
                     continue  # it comes up again in the item's own turn
-        if jobs and self._runner:
-            self._runner.submit(jobs)
+        if jobs:
+            runner.submit(jobs)
 
     def _value(self, name: str, item: pytest.Function, current: pytest.Function) -> object:
         """What a fixture will be for an item whose wider-scoped fixtures are those of the current one."""
@@ -209,11 +211,12 @@ class Executor:
         job.output = output.HeldOutput() if hold_output else None
         return job
 
-    def _coming(self, current: pytest.Item, skip: int) -> Sequence[pytest.Item]:
+    def _coming(self, current: pytest.Item, start: int, stop: int) -> Sequence[pytest.Item]:
         items = self._session.items
         if self.queued:
-            return [items[index] for index in self.queued(skip)]
-        return items[self._positions[current] + 1 + skip :]
+            return [items[index] for index in self.queued(start, stop)]
+        following = self._positions[current] + 1
+        return items[following + start : following + stop]
 
     @functools.cached_property
     def _positions(self) -> dict[pytest.Item, int]:

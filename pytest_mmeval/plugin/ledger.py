@@ -77,8 +77,12 @@ class Ledger:
         record.position = self.planned[record.nodeid].position
         self.waiting.discard(record.nodeid)
         self._write(self._folder.add_record, record)
-        # On disk now, and of no use to the statistics.
-        record.transcript, record.details, record.tags = [], {}, self.planned[record.nodeid].tags
+        # Ten thousand stay in memory, so drop what the statistics do not need, and share what the plan has.
+        planned = self.planned[record.nodeid]
+        record.transcript.clear()
+        record.details.clear()
+        record.nodeid, record.id, record.tags = planned.nodeid, planned.id, planned.tags
+        record.suite, record.split, record.mode = self._plan.results[planned.result].key
         self._records.append(record)
         if self._early:
             self._early.add(record)

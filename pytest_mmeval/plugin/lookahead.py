@@ -59,8 +59,8 @@ def _sort_fixtures(item: pytest.Function) -> tuple[str | None, list[pytest.Fixtu
 class Lookahead:
     """Walks the items to come, as far as they need nothing beyond what the current one has set up."""
 
-    def __init__(self, coming: Callable[[pytest.Item, int], Sequence[pytest.Item]], reach: int | None) -> None:
-        """`coming(item, n)` gives the items after `item`, less the first n."""
+    def __init__(self, coming: Callable[[pytest.Item, int, int], Sequence[pytest.Item]], reach: int | None) -> None:
+        """`coming(item, start, stop)` gives a slice of the items after `item`."""
         self._coming, self._reach = coming, reach
         self._seen: deque[pytest.Item] = deque()
         self._seen_set: set[pytest.Item] = set()
@@ -75,14 +75,12 @@ class Lookahead:
         while item in self._seen_set:
             self._seen_set.remove(self._seen.popleft())
 
-    def startable(self, current: pytest.Item) -> Iterator[pytest.Item]:
-        """The items that may start now and were not given before."""
+    def startable(self, current: pytest.Item, most: int) -> Iterator[pytest.Item]:
+        """The next items that may start now, of so many more."""
         if self._blocked:
             return
-        needs = needs_of(current)
-        for item in self._coming(current, len(self._seen)):
-            if self._reach and len(self._seen) >= self._reach:
-                return
+        needs, stop = needs_of(current), len(self._seen) + most
+        for item in self._coming(current, len(self._seen), min(stop, self._reach or stop)):
             if needs_of(item) != needs:
                 self._blocked = True
                 return

@@ -1,12 +1,13 @@
 """A benchmark's markers, and which of its splits and modes `-m` could select."""
 
+import functools
 import itertools
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import pytest
 
-from ..data.dataset import Tags
+from ..data.tags import Tags
 from ..definition import DEFAULT, Benchmark
 from ..results.record import tag_values
 from . import private
@@ -50,8 +51,6 @@ class Markers:
         self._config = config
         self._expression = config.option.markexpr and private.compile_marker_expression(config.option.markexpr)
         self._ours: set[str] = set()
-        # Fresh marks for each item would nearly double collection time.
-        self._marks: dict[tuple[Any, ...], list[pytest.MarkDecorator]] = {}
         config.addinivalue_line("markers", "tag(name=value): a benchmark sample's tags")
 
     def register(self, benchmark: Benchmark) -> None:
@@ -61,11 +60,8 @@ class Markers:
                 self._config.addinivalue_line("markers", f"{name}: selects benchmark samples")
 
     def marks(self, benchmark: Benchmark, split: str, mode: str, tags: Tags) -> list[pytest.MarkDecorator]:
-        key = (benchmark.name, split, mode, str(tags))
-        if key not in self._marks:
-            names = marker_names(benchmark, split, mode, tag_values(tags, "category"))
-            self._marks[key] = [*(getattr(pytest.mark, name) for name in names), *_tag_marks(tags)]
-        return self._marks[key]
+        names = marker_names(benchmark, split, mode, tag_values(tags, "category"))
+        return [*map(_mark, names), *_tag_marks(tags)]
 
     def selectable(self, benchmark: Benchmark, definition: pytest.Function) -> Iterator[tuple[str, str, str]]:
         """Each split and mode to load, with a category that -m could select in it."""
@@ -113,6 +109,12 @@ class Markers:
         hooks = (definition.ihook.pytest_collection_modifyitems, definition.ihook.pytest_itemcollected)
         by_conftest = any(each.plugin_name.endswith("conftest.py") for hook in hooks for each in hook.get_hookimpls())
         return name in registered or by_conftest
+
+
+@functools.cache
+def _mark(name: str) -> pytest.MarkDecorator:
+    mark: pytest.MarkDecorator = getattr(pytest.mark, name)
+    return mark
 
 
 def _tag_marks(tags: Tags) -> Iterator[pytest.MarkDecorator]:

@@ -7,7 +7,7 @@ import pytest
 
 from ..data.dataset import missing_column
 from ..data.rows import fold
-from ..data.sample import Sample, Variant, fingerprint
+from ..data.sample import Variant, fingerprint
 from ..definition import DEFAULT, Benchmark, Context
 from ..errors import SetupError
 from ..hashing import digest, rank
@@ -33,7 +33,7 @@ class Planner:
         options: RunOptions,
         roster: Roster,
         cases: Mapping[pytest.Item, Case],
-        not_drawn: set[Sample],
+        not_drawn: set[pytest.Item],
     ) -> None:
         self._config, self._options, self._roster = config, options, roster
         self._cases, self._not_drawn = cases, not_drawn
@@ -53,16 +53,16 @@ class Planner:
         if len({result.key for result in plan.results}) < len(plan.results):
             keys = [result.key for result in plan.results]
             raise SetupError(f"two benchmarks are named {max(keys, key=keys.count)[0]!r}. Rename one.")
-        ranks = {item: rank(self._options.seed, *cases[item].identity) for item in selected}
+        ranks = {}
         if self._options.stop_early:
+            ranks = {item: rank(self._options.seed, *cases[item].identity) for item in selected}
             self._shuffle(session.items, ranks)
-        for position, item in enumerate(selected):
-            case, sample = cases[item], cases[item].sample
-            if item in running:
-                result = indexes[case.variant, case.mode]
-                plan.items.append(
-                    PlannedItem(item.nodeid, result, sample.id, sample.repeat, sample.tags, ranks[item], position)
-                )
+        positions = {item: position for position, item in enumerate(selected) if item in running}
+        for key, result in indexes.items():
+            for item in filter(running.__contains__, groups[key]):
+                sample = cases[item].sample
+                described = sample.id, sample.repeat, sample.tags, ranks.get(item, 0), positions[item]
+                plan.items.append(PlannedItem(item.nodeid, result, *described))
         if self._options.shard:
             plan.selection_digest = digest(sorted((cases[i].identity, fingerprint(cases[i].sample)) for i in selected))
         plan.other_tests = [item.nodeid for item in session.items if item not in cases]
@@ -91,8 +91,8 @@ class Planner:
         assert isinstance(first, pytest.Function)
         benchmark, variant, dataset = case.benchmark, case.variant, case.variant.dataset
         kept = {self._cases[item].sample.id for item in items}
-        kept |= {sample.id for sample in self._not_drawn if Case(sample, "").variant is variant}
-        left_out = {dumps(entry.tags): entry.tags for entry in dataset.entries if entry.id not in kept}
+        kept |= {other.sample.id for other in map(self._cases.__getitem__, self._not_drawn) if other.variant is variant}
+        left_out = {id(entry.tags): entry.tags for entry in dataset.entries if entry.id not in kept}
         kind = self._note_model(first)
         if not self._options.dry and not all(map(private.will_be_skipped, items)):
             self._check(first, variant, kind)
@@ -173,9 +173,13 @@ class Planner:
             has_text = medium == "audio" and any(isinstance(row.get("transcript"), str) for row in rows)
             if any(row.get(column) for row in rows) or (has_text and (self._options.stt or kind == "agent")):
                 continue
-            present = {name: None for name in dataset.columns if name != fold(column)}
-            hint = " To use its transcripts, pass --stt=SPEC." if has_text else " To run without, pass --blind."
-            raise SetupError(f"{dataset.benchmark.name}: {missing_column(column, dataset.source.name, present)}{hint}")
+            source, own_format = dataset.source.name, dataset.benchmark.read is not None
+            problem = f"no sample of {source} has {medium}, which this model needs."
+            if not own_format:
+                present = {name: None for name in dataset.columns if name != fold(column)}
+                hint = "To use its transcripts, pass --stt=SPEC." if has_text else "To run without, pass --blind."
+                problem = f"{missing_column(column, source, present)} {hint}"
+            raise SetupError(f"{dataset.benchmark.name}: {problem}")
 
     def _command(self, item: pytest.Function, case: Case) -> list[str]:
         options, benchmark = self._options, case.benchmark
@@ -210,10 +214,9 @@ def _declared_order(variant: Variant, benchmarks: list[Benchmark]) -> tuple[int,
 
 
 def _tag_values(variant: Variant) -> dict[str, list[str]]:
-    benchmark, entries = variant.dataset.benchmark, variant.dataset.entries
-    values = {
-        tag: sorted({value for entry in entries for value in tag_values(entry.tags, tag)}) for tag in benchmark.tags
-    }
+    benchmark = variant.dataset.benchmark
+    distinct = {id(entry.tags): entry.tags for entry in variant.dataset.entries}.values()
+    values = {tag: sorted({value for tags in distinct for value in tag_values(tags, tag)}) for tag in benchmark.tags}
     if benchmark.categories:
         declared = [name for name in benchmark.categories if name in values["category"]]
         values["category"] = list(dict.fromkeys(declared + values["category"]))

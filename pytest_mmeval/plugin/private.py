@@ -61,14 +61,14 @@ def will_be_skipped(item: pytest.Item) -> bool:
         return True
 
 
-def worker_queue(config: pytest.Config) -> Callable[[int], list[int]]:
-    """In an xdist worker: a function that gives the indexes of the items to come, after skipping some."""
+def worker_queue(config: pytest.Config) -> Callable[[int, int], list[int]]:
+    """In an xdist worker: a function that gives a slice of the indexes of the items to come."""
     plugins = config.pluginmanager.get_plugins()
     worker: Any = next(plugin for plugin in plugins if type(plugin).__name__ == "WorkerInteractor")
 
-    def queued(skip: int) -> list[int]:
+    def queued(start: int, stop: int) -> list[int]:
         with worker.torun.lock() as queue:
-            coming = itertools.islice(itertools.chain([worker.nextitem_index], queue), skip, None)
+            coming = itertools.islice(itertools.chain([worker.nextitem_index], queue), start, stop)
             return list(itertools.takewhile(lambda index: isinstance(index, int), coming))
 
     return queued

@@ -7,7 +7,6 @@ import functools
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable
 
 from ..models.calls import Calls
 from .job import Job
@@ -27,10 +26,17 @@ class Runner:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, name="mmeval-run-ahead", daemon=True)
         self._thread.start()
-        self.started = 0
+        self.started = self._submitted = self._dequeued = 0
 
-    def submit(self, jobs: Iterable[Job]) -> None:
-        self._loop.call_soon_threadsafe(self._enqueue, list(jobs))
+    @property
+    def wanted(self) -> int:
+        """How many more jobs to submit: enough to keep the window full, and too few to weigh on memory."""
+        enough = 2 * self._window + 32
+        return enough if self._submitted - self._dequeued < enough else 0
+
+    def submit(self, jobs: list[Job]) -> None:
+        self._submitted += len(jobs)
+        self._loop.call_soon_threadsafe(self._enqueue, jobs)
 
     def start_now(self, job: Job) -> None:
         """It is this job's turn, so nothing may hold it back."""
@@ -61,6 +67,7 @@ class Runner:
 
     def _fill(self) -> None:
         while self._queue and len(self._tasks) < self._window and self._failures_left:
+            self._dequeued += 1
             self._start(self._queue.popleft())
 
     def _start(self, job: Job) -> None:

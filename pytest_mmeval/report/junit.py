@@ -11,8 +11,7 @@ GATE_NODE = "mmeval::gate[{}]"
 
 def properties(record: Record) -> list[tuple[str, object]]:
     """What a sample's test case carries."""
-    named = ("suite", "split", "mode", "id", "outcome")
-    return [(f"mmeval.{name}", getattr(record, name)) for name in named] + list(record.scores.items())
+    return [("mmeval.outcome", record.outcome), *record.scores.items()]
 
 
 def junit(run: Run) -> bytes:

@@ -53,6 +53,8 @@ def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
         for value, figure in rows.items():
             is_floor = leads and (floor is True or value in floored)
             note = "a floor" if is_floor else "in part a floor" if leads and floored and not value else ""
+            if metric.chance_of and not value:
+                note = f"to beat, for {metric.chance_of}"
             yield Figure(
                 name,
                 value,

@@ -63,7 +63,7 @@ class PlannedItem(NamedTuple):
     id: str
     repeat: int
     tags: dict[str, Any]
-    # Its place in the seeded random order.
+    # Its place in the seeded random order of --stop-early.
     rank: int
     # Its place in the run, counting the items of other shards.
     position: int

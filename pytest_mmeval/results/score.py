@@ -45,7 +45,7 @@ class Score:
     def record(self, name: str, value: SupportsFloat) -> None:
         """Keep a value without asserting anything about it."""
         __tracebackhide__ = True
-        if isinstance(value, str) or not isinstance(value, SupportsFloat) or not math.isfinite(value):
+        if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
             raise SampleError(f"the score {name!r} must be a truth value or a finite number, not {value!r}")
         if name in self._values:
             raise SampleError(f"the score {name!r} was recorded twice")

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..errors import SampleError
-from ..text import one_line, words
+from ..text import one_line
 from .picking import Picker
 
+_LONE_LETTER = re.compile(r"[\"'(]?[A-Za-z][\"').]?")
 _LABEL = re.compile(r"\(([A-Z])\)\s*|([A-Z])[.)]\s+")
 
 
@@ -44,7 +45,7 @@ class Choices:
     @property
     def instruction(self) -> str:
         """How to answer. Where an option is itself a letter, a bare letter could mean either."""
-        if any(re.fullmatch(r"[A-Za-z]", words(option)) for option in self):
+        if any(map(_LONE_LETTER.fullmatch, self.options)):
             return "Answer with both the label and the text of one option, in the form: (label) text"
         return "Answer with the letter of one option."
 
@@ -110,6 +111,8 @@ def _from_cell(cell: str) -> Any:
 
 
 def _without_labels(options: list[str]) -> list[str]:
+    if not options or not _LABEL.match(options[0]):
+        return options
     labels = [_LABEL.match(option) for option in options]
     letters = [label and (label[1] or label[2]) for label in labels]
     if letters != list(string.ascii_uppercase[: len(options)]):

@@ -1,5 +1,6 @@
 """Reads which option a reply chooses. Where a reader could doubt it, the answer is None."""
 
+import functools
 import re
 import string
 import unicodedata
@@ -78,10 +79,14 @@ def _key(text: str) -> str:
     return " ".join(text.strip(_EDGES).split())
 
 
+@functools.lru_cache(maxsize=4096)
+def _option_key(option: str) -> str:
+    return _key(_plain(option))
+
+
 class Picker:
     def __init__(self, options: Sequence[str]) -> None:
-        self._options = options
-        self._keys = {option: _key(_plain(option)) for option in options}
+        self._keys = {option: _option_key(option) for option in options}
         self._by_letter = dict(zip(string.ascii_uppercase, options, strict=False))
 
     def pick(self, reply: str) -> str | None:

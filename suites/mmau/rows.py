@@ -10,18 +10,9 @@ _CATEGORIES = ("speech", "sound", "music")
 
 
 def prepare(row: dict[str, Any]) -> dict[str, Any]:
-    attributes = row.get("other_attributes") or {}
-    if isinstance(attributes, str):
-        try:
-            attributes = json.loads(attributes)
-        except ValueError as error:
-            raise ValueError(f"other_attributes is not valid JSON: {error}") from None
-    if not isinstance(attributes, dict):
-        raise ValueError("other_attributes is not an object")
+    row = _attributes(row.get("other_attributes")) | row
     if not str(row.get("question") or "").strip():
         raise ValueError("the question is empty")
-    row = {name.replace("-", "_"): cell for name, cell in attributes.items()} | row
-
     # Upstream's `task` is our category, and its `category` our kind.
     kind = _single(row.get("category"))
     ours_already = not row.get("task") and str(kind).lower() in _CATEGORIES
@@ -33,6 +24,18 @@ def prepare(row: dict[str, Any]) -> dict[str, Any]:
         "kind": row.get("kind") if ours_already else kind,
         "skill": row.get("skill") or row.get("sub_category"),
     }
+
+
+def _attributes(cell: Any) -> dict[str, Any]:
+    if not cell:
+        return {}
+    try:
+        attributes = json.loads(cell) if isinstance(cell, str) else cell
+    except ValueError as error:
+        raise ValueError(f"other_attributes is not valid JSON: {error}") from None
+    if not isinstance(attributes, dict):
+        raise ValueError("other_attributes is not an object")
+    return {name.replace("-", "_"): value for name, value in attributes.items()}
 
 
 def _audio(row: dict[str, Any]) -> Any:
@@ -50,7 +53,10 @@ def _single(cell: Any) -> Any:
 
 def _unlabelled(row: dict[str, Any]) -> dict[str, Any]:
     """The same choices and answer from every shape. A faulty row stays, to be that one sample's error."""
+    options, answer = row.get("choices") or (), row.get("answer")
+    if isinstance(options, list) and options and not str(options[0]).startswith(("(A)", "A.", "A)")):
+        return {}
     with contextlib.suppress(SampleError):
-        choices = Choices(row.get("choices") or (), answer=row.get("answer") or None)
-        return {"choices": list(choices), "answer": choices.answer or row.get("answer")}
+        choices = Choices(options, answer=answer or None)
+        return {"choices": list(choices), "answer": choices.answer or answer}
     return {}

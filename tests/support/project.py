@@ -1,5 +1,6 @@
 """Runs pytest and `mmeval` in a folder, in a process of their own, and reads what they leave."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -16,13 +17,16 @@ TIMEOUT = 120
 
 # A process forked with these already imported starts in milliseconds, where a fresh one takes two seconds.
 _FORKS = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
+_PRELOADED = ["soundfile", "soxr", "scipy.special", "scipy.sparse.csgraph", "PIL.Image", "jinja2", "execnet"]
+_PRELOADED += ["pytest_mmeval.plugin.roles", "pytest_mmeval.models.transport", "pytest_mmeval.cli"]
 if os.name == "posix":
-    _FORKS.set_forkserver_preload(["pytest", "openai", "aiohttp", "soundfile", "soxr", "scipy.special", "PIL.Image"])
+    _FORKS.set_forkserver_preload(_PRELOADED)
 
 _NOT_INHERITED = ("PYTEST_", "OPENAI_", "MMEVAL_", "EXA_", "HF_", "GITHUB_", "CI", "FORCE_COLOR", "PY_COLORS")
 
 
 def _run_in_fork(program, args, folder, env, log):
+    gc.freeze()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
