@@ -130,6 +130,7 @@ def test_concurrency_follows_a_small_server_down_and_back_up(project, serve, wor
 
     run = project.pytest(f"--model={serve(respond).spec}", "--concurrency=64", *workers)
     assert (run.code, run.result["metrics"]["accuracy"]["n"]) == (0, 500), run
+    print("refused before 250 were served:", counts["refused"])
     assert 0 < counts["refused"] < (250 + counts["refused"]) / 5
     assert counts["late peak"] > 16
 

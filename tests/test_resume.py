@@ -6,13 +6,9 @@ import signal
 import threading
 from collections import Counter
 
-import pytest
-
 from pytest_mmeval import load_run
 from support import quiz
 from support.media import wav
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals and resource limits")
 
 
 def interrupt(project, server, after, send, *args):
@@ -26,20 +22,18 @@ def interrupt(project, server, after, send, *args):
             over.wait(60)
         return "yes"
 
-    server.respond = respond
-    process = project.start(f"--model={server.spec}", "--concurrency=4", *args)
-    try:
+    def send_when_stuck(group):
         assert stuck.wait(60)
-        os.killpg(process.pid, send)
-        out = process.communicate(timeout=30)[0]
+        os.killpg(group, send)
+
+    server.respond = respond
+    try:
+        return project.pytest(f"--model={server.spec}", "--concurrency=4", *args, meanwhile=send_when_stuck)
     finally:
-        process.kill()
         over.set()
-    server.respond = lambda request: "yes"
-    return process.returncode, out
+        server.respond = lambda request: "yes"
 
 
-@posix_only
 def test_resume_repeats_only_what_was_in_flight_even_after_a_second_kill(project, serve, workers):
     quiz.add(project, 100)
     server = serve()
@@ -54,15 +48,14 @@ def test_resume_repeats_only_what_was_in_flight_even_after_a_second_kill(project
     assert len(server.requests) == 100 + 4 + 4
 
 
-@posix_only
 def test_ctrl_c_prints_a_command_that_resumes(project, serve, workers):
     quiz.add(project, 60)
     server = serve()
-    code, out = interrupt(project, server, 10, signal.SIGINT, "--gate=quiz.accuracy >= 0.5", *workers)
-    assert (code, "INCOMPLETE" in out, "gate FAILED" in out) == (2, True, True), out
+    stopped = interrupt(project, server, 10, signal.SIGINT, "--gate=quiz.accuracy >= 0.5", *workers)
+    assert (stopped.code, "INCOMPLETE" in stopped.out, stopped.verdicts) == (2, True, [False]), stopped
 
-    command = shlex.split(out.partition("to resume: ")[2].splitlines()[0])
-    run = project.pytest(*command[1:], "-n", "0")
+    command = shlex.split(stopped.out.partition("to resume: ")[2].splitlines()[0])
+    run = project.pytest(*command[1:])
     assert (run.code, run.verdicts, len(server.requests)) == (0, [True], 64), run
 
 
@@ -89,7 +82,6 @@ def test_a_crashed_worker_leaves_an_incomplete_run_and_its_replies(project, serv
     assert len(server.requests) <= 40 + 8
 
 
-@posix_only
 def test_a_full_disk_stops_the_run_and_leaves_it_readable(project, serve, workers):
     quiz.add(project, 300)
     project.write(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,8 @@ class Calls:
     # One process in a run checks that the server reads media.
     checks_media: bool = True
     stopped: bool = False
+    # Grows while this process or another is getting replies, by role.
+    served: Counter[str] = field(default_factory=Counter)
     replies: Replies = field(default_factory=Replies)
     _limiters: dict[str, Limiter] = field(default_factory=dict)
     endpoints: dict[tuple[str, ...], Endpoint] = field(default_factory=dict)

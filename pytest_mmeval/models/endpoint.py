@@ -47,7 +47,6 @@ class Endpoint:
         self._transport: Transport | None = None
         self._first_replies: dict[str, asyncio.Event] = {}
         self._reached = False
-        self._successes = 0
         self._failures_in_a_row = 0
 
     @classmethod
@@ -73,12 +72,12 @@ class Endpoint:
         tries = failures = 0
         while True:
             tries += 1
-            successes = self._successes
+            served = self._calls.served[self.peer.role]
             try:
                 return await self._try_in_turn(path, payload, read, kind)
             except Transient as fault:
                 # Turned away while others are served: our turn will come.
-                failures += not (fault.crowded and self._successes > successes)
+                failures += not (fault.crowded and self._calls.served[self.peer.role] > served)
                 if failures > self._calls.retries:
                     raise self._give_up(fault, tries) from None
                 pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** max(0, failures - 1)) * random.uniform(0.75, 1)
@@ -101,10 +100,9 @@ class Endpoint:
             return await self._try(path, payload, read)
         earlier = list(self._first_replies.values())
         first_reply = self._first_replies[kind] = asyncio.Event()
-        start = time.monotonic()
 
         def let_others_go() -> None:
-            self._limiter.ramp_up(min(0.5, max(0.1, (time.monotonic() - start) / 2)))
+            self._limiter.ramp_up()
             first_reply.set()
 
         with contextlib.ExitStack() as stack:
@@ -112,7 +110,6 @@ class Endpoint:
             for other_kind in earlier:
                 await other_kind.wait()
             self._connect()
-            start = time.monotonic()
             stack.callback(asyncio.get_running_loop().call_later(_FIRST_REPLY_SECONDS, let_others_go).cancel)
             return await self._try(path, payload, read)
 
@@ -134,7 +131,7 @@ class Endpoint:
             except SetupError as error:
                 raise self._fatal(str(error)) from None
             self._reached = True
-            self._successes += 1
+            self._calls.served[self.peer.role] += 1
             self._failures_in_a_row = 0
             self._limiter.accepted()
             return result

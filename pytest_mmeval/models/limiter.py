@@ -5,10 +5,13 @@ from collections import deque
 
 # We open at a quarter, so one round of successes that each add three brings us to the whole.
 _RAMP_FACTOR = 4
+# Long enough for refusals to have come back, even to a busy process.
+_RAMP_SECONDS = 0.5
+_FIRST_REST, _LONGEST_REST = 0.1, 0.8
 # We shrink when this share of the last few calls was refused: a stray 429 does not say that the server is full.
 _SHRINK_ABOVE, _MEMORY = 0.35, 6
 # Successes to wait for, beyond two rounds, before trying one more in flight. Each try that holds halves it.
-_PATIENCE = 20
+_PATIENCE = 30
 
 
 class Limiter:
@@ -18,11 +21,12 @@ class Limiter:
         self._refused_share = 0.0
         self._successes = self._patience = 0
         self._ramp: asyncio.TimerHandle | None = None
-        self._ramped = False
+        self._ramped = self._resting = False
+        self._rest = _FIRST_REST
         self.in_flight = 0
 
     async def __aenter__(self) -> None:
-        if self.in_flight < self._limit and not self._waiting:
+        if self.in_flight < self._limit and not self._waiting and not self._resting:
             self.in_flight += 1
             return
         turn = asyncio.get_running_loop().create_future()
@@ -39,18 +43,19 @@ class Limiter:
         self.in_flight -= 1
         self._admit()
 
-    def ramp_up(self, interval: float) -> None:
+    def ramp_up(self) -> None:
         """Open in steps, once, so that a small server refuses a few requests and not a whole burst.
 
-        Replies may be slow, so the limit also doubles after each `interval` without a refusal.
+        Replies may be slow, so the limit also doubles with time, until the first refusal.
         """
         if not self._ramped:
             self._ramped = True
-            self._step(max(_RAMP_FACTOR, min(16, self._most // _RAMP_FACTOR)), interval)
+            self._step(max(4, min(16, self._most // _RAMP_FACTOR)))
 
     def accepted(self) -> None:
         self._refused_share -= self._refused_share / _MEMORY
         self._successes += 1
+        self._rest = _FIRST_REST
         if self._ramp:
             self._limit = min(self._most, self._limit + _RAMP_FACTOR - 1)
         elif self._successes >= self._patience:
@@ -63,18 +68,27 @@ class Limiter:
         if self._ramp or self._refused_share > _SHRINK_ABOVE:
             self._limit = max(1, min(self._limit, self.in_flight - 1))
             self._successes, self._patience = 0, _PATIENCE + 2 * self._limit
+            if self.in_flight == 1 and not self._resting:
+                # Even one is too many, as when other workers fill the server. Do not send the queue in to be refused.
+                self._resting = True
+                asyncio.get_running_loop().call_later(self._rest, self._wake)
+                self._rest = min(_LONGEST_REST, 2 * self._rest)
         if self._ramp:
             self._ramp.cancel()
             self._ramp = None
 
-    def _step(self, limit: int, interval: float) -> None:
+    def _step(self, limit: int) -> None:
         self._limit, self._ramp = min(self._most, limit), None
         if self._limit < self._most:
-            self._ramp = asyncio.get_running_loop().call_later(interval, lambda: self._step(2 * self._limit, interval))
+            self._ramp = asyncio.get_running_loop().call_later(_RAMP_SECONDS, lambda: self._step(2 * self._limit))
+        self._admit()
+
+    def _wake(self) -> None:
+        self._resting = False
         self._admit()
 
     def _admit(self) -> None:
-        while self._waiting and self.in_flight < self._limit:
+        while self._waiting and self.in_flight < self._limit and not self._resting:
             if not (turn := self._waiting.popleft()).done():
                 self.in_flight += 1
                 turn.set_result(None)

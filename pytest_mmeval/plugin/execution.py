@@ -69,6 +69,10 @@ class Executor:
     def know(self, replies: list[Entry]) -> None:
         self._calls.replies.add(replies, shared=False)
 
+    def served_elsewhere(self, role: str) -> None:
+        """Another worker got a reply, so a server that turns us away is busy and not broken."""
+        self._calls.served[role] += 1
+
     def stop(self, grace: float) -> None:
         """Start nothing more, and give the calls in flight this many seconds. Any thread may call this."""
         self._deadline = min(self._deadline, time.monotonic() + grace)

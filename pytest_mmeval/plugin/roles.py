@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,8 @@ from .suites import BundledSuites
 
 if TYPE_CHECKING:
     from .dispatcher import Dispatcher
+
+_HEARTBEAT_SECONDS = 0.5
 
 
 @contextlib.contextmanager
@@ -133,12 +136,7 @@ class Worker(_Running):
             self._executor.stop(0)
 
     def _receive(self, message: tuple[str, bytes]) -> None:
-        handlers: Any = {
-            "begin": self._executor.begin,
-            "stop": self._executor.stop,
-            "know": self._executor.know,
-        }
-        handlers[message[0]](*orjson.loads(message[1]))
+        getattr(self._executor, message[0])(*orjson.loads(message[1]))
 
 
 class Controller:
@@ -149,6 +147,7 @@ class Controller:
         self._replies: dict[Any, list[Entry]] = {}
         self._orphaned: list[Entry] = []
         self._stop_grace: float | None = None
+        self._next_heartbeat: dict[str, float] = {}
         dispatcher.controller = self
         session.config.pluginmanager.register(self._recorder, "mmeval-recorder")
 
@@ -175,6 +174,10 @@ class Controller:
         details = orjson.loads(encoded)
         if event == "reply":
             self._replies.setdefault(node, []).append(details[0])
+            role, now = details[0]["role"], time.monotonic()
+            if not details[1] and now > self._next_heartbeat.get(role, 0):
+                self._next_heartbeat[role] = now + _HEARTBEAT_SECONDS
+                self._dispatcher.broadcast(("served_elsewhere", dumps([role])))
         self._recorder.receive(event, *details)
 
     def lost(self, node: Any) -> None:

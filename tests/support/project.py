@@ -1,9 +1,8 @@
 """Runs pytest and `mmeval` in a folder, in a process of their own, and reads what they leave."""
 
-import gc
 import json
-import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,36 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from .forks import FORKS, run_program
+
 CHECKOUT = Path(__file__).parents[2]
 TIMEOUT = 120
 
-# A process forked with these already imported starts in milliseconds, where a fresh one takes two seconds.
-_FORKS = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
-_PRELOADED = ["soundfile", "soxr", "scipy.special", "scipy.sparse.csgraph", "PIL.Image", "jinja2", "execnet"]
-_PRELOADED += ["pytest_mmeval.plugin.roles", "pytest_mmeval.models.transport", "pytest_mmeval.cli"]
-if os.name == "posix":
-    _FORKS.set_forkserver_preload(_PRELOADED)
-
 _NOT_INHERITED = ("PYTEST_", "OPENAI_", "MMEVAL_", "EXA_", "HF_", "GITHUB_", "CI", "FORCE_COLOR", "PY_COLORS")
-
-
-def _run_in_fork(program, args, folder, env, log):
-    gc.freeze()
-    os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(env)
-    # As in a user's process: the checkout's own folders are not importable by accident.
-    sys.path[:] = [path for path in sys.path if path != str(CHECKOUT / "tests")]
-    sys.dont_write_bytecode = True
-    sys.argv = [program, *args]
-    with open(log, "w") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-    if program == "pytest":
-        from pytest import main
-    else:
-        from pytest_mmeval.cli import main
-    sys.exit(int(main(args) or 0))
 
 
 @dataclass
@@ -132,24 +107,23 @@ class Project:
         path.write_bytes(content)
         return path
 
-    def pytest(self, *args, env=None):
-        """Unless told otherwise, each run gets a run folder and a JUnit file of its own."""
+    def pytest(self, *args, env=None, meanwhile=None):
+        """Unless told otherwise, each run gets a run folder and a JUnit file. `meanwhile` gets its process group."""
         args, folder, junit = self._with_outputs(args)
-        return Outcome(*self._fork("pytest", args, env), folder, junit)
+        return Outcome(*self._fork("pytest", args, env, meanwhile), folder, junit)
 
     def mmeval(self, *args, env=None):
         return Outcome(*self._fork("mmeval", [str(each) for each in args], env))
 
-    def start(self, *args, env=None, python=sys.executable):
-        """A fresh interpreter, for tests of signals and imports. It leads a process group of its own."""
+    def start(self, *args, env=None):
+        """A fresh interpreter, for tests of what gets imported."""
         return subprocess.Popen(
-            [python, "-m", "pytest", *map(str, args)],
+            [sys.executable, "-m", "pytest", *map(str, args)],
             cwd=self.path,
             env=self._environment(env),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            start_new_session=True,
         )
 
     def _with_outputs(self, args):
@@ -165,15 +139,18 @@ class Project:
     def _environment(self, env):
         return {name: value for name, value in (self.env | (env or {})).items() if value is not None}
 
-    def _fork(self, program, args, env):
+    def _fork(self, program, args, env, meanwhile=None):
         with tempfile.TemporaryDirectory() as scratch:
             log = Path(scratch, "log")
-            process = _FORKS.Process(target=_run_in_fork, args=(program, args, self.path, self._environment(env), log))
+            process = FORKS.Process(target=run_program, args=(program, args, self.path, self._environment(env), log))
             process.start()
-            process.join(TIMEOUT)
-            hung = process.is_alive()
-            if hung:
-                process.kill()
+            try:
+                if meanwhile:
+                    meanwhile(process.pid)
+                process.join(TIMEOUT)
+            finally:
+                if hung := process.is_alive():
+                    os.killpg(process.pid, signal.SIGKILL)
             out = log.read_text("utf-8", errors="replace")
         assert not hung, f"{program} {args} hung:\n{out}"
         return process.exitcode, out
