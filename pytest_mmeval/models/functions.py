@@ -49,9 +49,6 @@ class Function:
             elif unknown and parameter.kind is not parameter.VAR_POSITIONAL:
                 raise SetupError(f"{label} takes {parameter.name!r}, but is given only: {', '.join(offered)}")
 
-    def takes(self, name: str) -> bool:
-        return name in self.wanted or name == self._first
-
     async def __call__(self, offer: Mapping[str, Any]) -> Any:
         first = [offer[self._first]] if self._first else []
         return await call(self._function, *first, **{name: offer[name] for name in self.wanted})

@@ -7,6 +7,8 @@ from collections import deque
 _RAMP_FACTOR = 4
 # Long enough for refusals to have come back, even to a busy process.
 _RAMP_SECONDS = 0.5
+# Calls let in on one turn of the event loop. A whole burst would be sent before its first refusal is read.
+_AT_ONCE = 2
 _FIRST_REST, _LONGEST_REST = 0.1, 0.8
 # We shrink when this share of the last few calls was refused: a stray 429 does not say that the server is full.
 _SHRINK_ABOVE, _MEMORY = 0.35, 6
@@ -19,16 +21,13 @@ class Limiter:
         self._most = self._limit = most
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._refused_share = 0.0
-        self._successes = self._patience = 0
+        self._successes = self._patience = self._admitted = 0
         self._ramp: asyncio.TimerHandle | None = None
         self._ramped = self._resting = False
         self._rest = _FIRST_REST
         self.in_flight = 0
 
     async def __aenter__(self) -> None:
-        if self.in_flight < self._limit and not self._waiting and not self._resting:
-            self.in_flight += 1
-            return
         turn = asyncio.get_running_loop().create_future()
         self._waiting.append(turn)
         self._admit()
@@ -88,7 +87,14 @@ class Limiter:
         self._admit()
 
     def _admit(self) -> None:
-        while self._waiting and self.in_flight < self._limit and not self._resting:
+        while self._waiting and self.in_flight < self._limit and self._admitted < _AT_ONCE and not self._resting:
             if not (turn := self._waiting.popleft()).done():
+                if not self._admitted:
+                    asyncio.get_running_loop().call_soon(self._next_turn)
+                self._admitted += 1
                 self.in_flight += 1
                 turn.set_result(None)
+
+    def _next_turn(self) -> None:
+        self._admitted = 0
+        self._admit()
