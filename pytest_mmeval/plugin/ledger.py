@@ -1,5 +1,6 @@
 """The account of a run in progress: every reply and record goes through here to the run folder."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from ..results.early import EarlyStop
 from ..results.folder import RunFolder
 from ..results.judging import judge_run
 from ..results.plan import Plan, PlannedItem
-from ..results.record import Record
+from ..results.record import Record, ResultKey
 from ..results.regression import Regression
 from ..results.run import Run
 from ..results.verdicts import Settled
@@ -77,13 +78,8 @@ class Ledger:
         record.position = self.planned[record.nodeid].position
         self.waiting.discard(record.nodeid)
         self._write(self._folder.add_record, record)
-        # Ten thousand stay in memory, so drop what the statistics do not need, and share what the plan has.
         planned = self.planned[record.nodeid]
-        record.transcript.clear()
-        record.details.clear()
-        record.nodeid, record.id, record.tags = planned.nodeid, planned.id, planned.tags
-        record.suite, record.split, record.mode = self._plan.results[planned.result].key
-        self._records.append(record)
+        self._records.append(_slim(record, planned, self._plan.results[planned.result].key))
         if self._early:
             self._early.add(record)
 
@@ -154,3 +150,32 @@ class Ledger:
         except OSError as error:
             self._write_failed = True
             self.on_fatal(f"cannot write to {self._folder.path}: {error.strerror}. Make room, then resume.", 0)
+
+
+_EMPTY_LIST: list[Any] = []
+_EMPTY_DICT: dict[str, Any] = {}
+
+
+def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
+    """A record that is on disk, with only what the summary needs: ten thousand of them stay in memory."""
+    return Record(
+        *key,
+        planned.id,
+        record.repeat,
+        sys.intern(record.outcome),
+        scores=record.scores,
+        tags=planned.tags,
+        miss=record.miss and sys.intern(record.miss),
+        message=record.message if record.outcome == "error" else None,
+        asserted=record.asserted and sys.intern(record.asserted),
+        transcript=_EMPTY_LIST,
+        media=[{"digest": each["digest"]} for each in record.media],
+        usage=record.usage,
+        timing=record.timing,
+        warnings=record.warnings or _EMPTY_LIST,
+        details=_EMPTY_DICT,
+        files=_EMPTY_DICT,
+        exports=record.exports or _EMPTY_DICT,
+        fingerprint=record.fingerprint,
+        position=record.position,
+    )

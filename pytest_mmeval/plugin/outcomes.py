@@ -44,7 +44,6 @@ def settle(
             _skip(report, item, f"missed: {record.message}")
     record.nodeid = item.nodeid
     item.user_properties.extend((printable(name), value) for name, value in properties(record))
-    report.user_properties = list(item.user_properties)
     setattr(report, RECORD, without_keys(dumps(record)).decode())
     setattr(report, OUTCOME, record.outcome)
 

@@ -25,6 +25,7 @@ from .outcomes import NOT_RUN, OUTCOME, RECORD
 from .progress import RunProgress
 from .run_options import RunOptions
 
+_NO_KEYWORDS: dict[str, Literal[1]] = {}
 _STOPPED = "stopped"
 _STATUSES = {
     "missed": ("missed", "m", ("MISSED", {"yellow": True})),
@@ -90,6 +91,9 @@ class Recorder:
             self._progress.add(record)
         elif report.skipped and getattr(report, OUTCOME, None) != NOT_RUN:
             ledger.skip(report.nodeid)
+        if report.nodeid in ledger.planned and report.when != "call" and report.passed:
+            # The terminal keeps every report. All listeners have seen this one, and its keywords are most of it.
+            report.keywords = _NO_KEYWORDS
         if self._session.shouldfail:
             self._stop(0)
 

@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import contextvars
+import ctypes
 import functools
+import sys
 import threading
 import time
 from collections import deque
@@ -12,6 +14,7 @@ from ..models.calls import Calls
 from .job import Job
 
 _CLEANUP_SECONDS = 2
+_TRIM_EVERY = 128
 
 
 class Runner:
@@ -74,6 +77,8 @@ class Runner:
         if not job.started and not self._calls.stopped:
             job.started = True
             self.started += 1
+            if self.started % _TRIM_EVERY == 0:
+                _return_free_memory()
             task = self._loop.create_task(job.run(), context=contextvars.Context())
             self._tasks.add(task)
             task.add_done_callback(functools.partial(self._finished, job))
@@ -97,3 +102,9 @@ class Runner:
             await asyncio.wait(others, timeout=_CLEANUP_SECONDS)
         await self._calls.close()
         await self._loop.shutdown_asyncgens()
+
+
+def _return_free_memory() -> None:
+    """Small, lasting objects land between the freed clips, and glibc then keeps all of that memory."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
