@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_mmeval import Metric
-from pytest_mmeval.results.intervals import cluster_means, estimate, t_quantile
+from pytest_mmeval.results.intervals import estimate, mean, t_quantile
 from pytest_mmeval.results.paired import ALPHA, Pairing
 from pytest_mmeval.results.sequential import RegressionOutlook, SideOfThreshold
 
@@ -86,7 +86,7 @@ def test_intervals_cover_93_to_97_percent_at_300_samples(name):
     (truth, draw), dice, trials = DRAWS[name], random.Random(1), 1000
     covered = 0
     for _ in range(trials):
-        found = estimate(list(cluster_means((n, v) for n in range(300) for v in draw(dice)).values()), 0, 1)
+        found = estimate([mean(draw(dice)) for _ in range(300)], 0, 1)
         covered += found["low"] <= truth <= found["high"]
     print("figure:", covered / trials)
     assert 0.93 <= covered / trials <= 0.97
