@@ -7,17 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .data.audio import Audio as Audio
-    from .data.decoding import read_text as read_text
-    from .data.hub import Hub as Hub
-    from .data.image import Image as Image
+    from .data.media.audio import Audio as Audio
+    from .data.media.image import Image as Image
     from .data.sample import Sample as Sample
     from .data.tables import read_rows as read_rows
+    from .data.text_files import read_text as read_text
     from .definition import Context as Context
     from .definition import benchmark as benchmark
     from .errors import SampleError as SampleError
     from .errors import SetupError as SetupError
     from .errors import ToolError as ToolError
+    from .hub import Hub as Hub
+    from .metric import Metric as Metric
     from .models.judge import Judge as Judge
     from .models.judge import Verdict as Verdict
     from .models.model import Model as Model
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from .models.tools import Tool as Tool
     from .report.timeline import Timeline as Timeline
     from .results.catalog import load_run as load_run
-    from .results.metric import Metric as Metric
     from .results.run import Run as Run
     from .results.score import Score as Score
     from .scoring.choices import Choices as Choices
@@ -40,13 +40,13 @@ if TYPE_CHECKING:
 
 # An installed plugin loads in every pytest run, so each name is imported when it is first used.
 _MODULES = {
-    "Audio": "data.audio",
+    "Audio": "data.media.audio",
     "Choices": "scoring.choices",
     "Context": "definition",
-    "Hub": "data.hub",
-    "Image": "data.image",
+    "Hub": "hub",
+    "Image": "data.media.image",
     "Judge": "models.judge",
-    "Metric": "results.metric",
+    "Metric": "metric",
     "Model": "models.model",
     "Reply": "models.reply",
     "Run": "results.run",
@@ -67,7 +67,7 @@ _MODULES = {
     "load_run": "results.catalog",
     "match_segments": "scoring.segments",
     "read_rows": "data.tables",
-    "read_text": "data.decoding",
+    "read_text": "data.text_files",
     "tagged": "scoring.extract",
     "without_thinking": "scoring.extract",
 }

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .data.hub import Hub
-from .data.sample import Sample
-from .results.metric import Metric
+from .hub import Hub
+from .metric import Metric
 from .settings import Setting
 
 Body = Callable[..., Coroutine[Any, Any, None]]
@@ -66,7 +65,7 @@ class Benchmark:
     oracle: Callable[..., Any] | None
     baseline: Callable[..., Any] | None
     reply_column: str | None
-    find_reply: Callable[[Path, Sample], Any] | None
+    find_reply: Callable[[Path, Any], Any] | None
     needs_hearing: bool | tuple[str, ...]
     check: Callable[[Context], None] | None
 
@@ -111,7 +110,7 @@ def benchmark(
     oracle: Callable[..., Any] | None = None,
     baseline: Callable[..., Any] | None = None,
     reply_column: str | None = None,
-    find_reply: Callable[[Path, Sample], Any] | None = None,
+    find_reply: Callable[[Path, Any], Any] | None = None,
     needs_hearing: bool | Sequence[str] = False,
     check: Callable[[Context], None] | None = None,
 ) -> Callable[[Body], Callable[..., None]]:
@@ -143,7 +142,7 @@ def benchmark(
         oracle: Gives the right reply. Like an agent it names what it wants, `sample` included.
         baseline: A simple offline method, called like `oracle` but without the answer.
         reply_column: The customary reply column of answer files, tried after `reply`.
-        find_reply: Finds a sample's reply under the path of `--model=file:PATH`, for a format of your own.
+        find_reply: Given the path of `--model=file:PATH` and a sample, finds its reply in a format of your own.
         needs_hearing: True, or the categories, whose score through `--stt` is only a floor.
         check: Runs before any call for each selected split and mode, and may raise `SetupError`.
     """
@@ -207,3 +206,8 @@ def benchmark(
         return test
 
     return decorate
+
+
+def benchmark_of(function: object) -> Benchmark | None:
+    declared: Benchmark | None = getattr(function, "__mmeval__", None)
+    return declared

@@ -1,5 +1,6 @@
 """Stable digests and seeded ranks. They detect change; they are no defence against a forger."""
 
+import re
 from typing import Any
 
 import xxhash
@@ -14,3 +15,9 @@ def digest(value: Any) -> str:
 def rank(*parts: object) -> int:
     """A number that looks random and depends on nothing but the parts."""
     return xxhash.xxh3_64_intdigest("\x1f".join(map(str, parts)).encode(errors="replace")) >> 11
+
+
+def file_name(text: str) -> str:
+    """A name that is safe on any file system, and different for different texts."""
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text).lstrip(".")[:80]
+    return safe if safe == text.lower() else f"{safe}-{digest(text)[:6]}"

@@ -1,9 +1,11 @@
 """Small helpers for text that people and models wrote."""
 
 import difflib
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 
 # Control characters, bidirectional overrides, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -51,9 +53,6 @@ def known(name: str, names: Iterable[str]) -> str:
     return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Known: {listing(names, 30)}."
 
 
-def file_name(text: str) -> str:
-    """A name that is safe on any file system, and different for different texts."""
-    from .hashing import digest
-
-    safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text).lstrip(".")[:80]
-    return safe if safe == text.lower() else f"{safe}-{digest(text)[:6]}"
+def short_path(path: str | Path) -> str:
+    path = Path(path)
+    return os.path.relpath(path) if path.is_absolute() and path.is_relative_to(Path.cwd()) else str(path)

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import pytest_mmeval
-from pytest_mmeval.plugin.options import OPTIONS
+from pytest_mmeval.plugin.options.table import OPTIONS
 from support.media import picture, wav
 from support.project import CHECKOUT
 from support.server import tool_calls

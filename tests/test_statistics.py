@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_mmeval import Metric
-from pytest_mmeval.results.intervals import estimate, mean, t_quantile
-from pytest_mmeval.results.paired import ALPHA, Pairing
-from pytest_mmeval.results.sequential import RegressionOutlook, SideOfThreshold
+from pytest_mmeval.stats.intervals import estimate, mean, t_quantile
+from pytest_mmeval.stats.paired import ALPHA, Pairing
+from pytest_mmeval.stats.sequential import RegressionOutlook, SideOfThreshold
 
 
 def slack(trials):

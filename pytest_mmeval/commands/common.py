@@ -4,10 +4,10 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
-from ..report.terminal import Line
-from ..results.catalog import load_run
-from ..results.run import Run
-from ..text import printable
+from pytest_mmeval.report.terminal import Line
+from pytest_mmeval.results.catalog import load_run
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import printable
 
 RUN_HELP = "a folder, a label or `last`"
 _STYLES = {"bold": 1, "red": 31, "green": 32, "yellow": 33}

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from ..jsonio import dumps, write_whole
-from ..report.comparison import run_labels
-from ..report.summary import state_lines
-from ..results.run import Run
-from ..text import count, encodable, printable
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.jsonio import dumps, write_whole
+from pytest_mmeval.report.comparison import run_labels
+from pytest_mmeval.report.summary import state_lines
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import count, encodable, printable
+
 from .common import RUN_HELP, load_runs, print_lines
 
 Columns = dict[str, list[Any]]

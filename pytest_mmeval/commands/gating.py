@@ -5,19 +5,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from ..jsonio import write_whole
-from ..report.junit import junit
-from ..report.markdown import append_step_summary
-from ..report.terminal import summary_lines
-from ..results.baseline import Baseline
-from ..results.catalog import Catalog, load_run
-from ..results.gates import Gate
-from ..results.judging import has_failed, judge_run
-from ..results.merge import check_shards, join
-from ..results.regression import Regression
-from ..results.run import RUN_FILE, Run
-from ..text import count
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.gates.baseline import Baseline
+from pytest_mmeval.gates.decision import decide_gates, has_failed
+from pytest_mmeval.gates.gate import Gate
+from pytest_mmeval.gates.regression import Regression
+from pytest_mmeval.jsonio import write_whole
+from pytest_mmeval.report.junit import junit
+from pytest_mmeval.report.markdown import append_step_summary
+from pytest_mmeval.report.terminal import summary_lines
+from pytest_mmeval.results.catalog import Catalog, load_run
+from pytest_mmeval.results.merge import check_shards, join
+from pytest_mmeval.results.run import RUN_FILE, Run
+from pytest_mmeval.text import count
 
 
 def register(commands: Any) -> None:
@@ -68,7 +68,7 @@ def merge_shards(options: argparse.Namespace) -> int:
             "rerun": any(shard.header["rerun"] for shard in shards),
         },
     )
-    run.header["gates"] = judge_run(run, gates, regression)
+    run.header["gates"] = decide_gates(run, gates, regression)
     writer.finish(run)
     catalog.remember(folder)
     write_whole(options.junitxml or folder / "junit.xml", junit(run))

@@ -11,8 +11,9 @@ import wave
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from ..text import listing
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.text import listing
+
 from .common import print_lines
 
 _TEST_FILE = "test_tones.py"

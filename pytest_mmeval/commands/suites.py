@@ -9,12 +9,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..definition import DEFAULT, Benchmark
-from ..errors import SetupError
-from ..report.terminal import Line, table
-from ..results.metric import Metric
-from ..settings import Setting
-from ..text import known
+from pytest_mmeval.bundled import bundled_names, import_suite
+from pytest_mmeval.definition import DEFAULT, Benchmark, benchmark_of
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.metric import Metric
+from pytest_mmeval.report.terminal import Line, table
+from pytest_mmeval.settings import Setting
+from pytest_mmeval.text import known
+
 from .common import print_lines
 
 
@@ -30,8 +32,6 @@ def register(commands: Any) -> None:
 
 
 def list_suites(options: argparse.Namespace) -> int:
-    from ..plugin.suites import bundled_names, import_suite
-
     found: list[tuple[str, ModuleType]] = []
     for source in options.sources or bundled_names():
         if source in bundled_names():
@@ -64,8 +64,6 @@ def _benchmark_files(path: Path) -> Iterator[Path]:
 
 def _import_file(path: Path) -> ModuleType:
     """As pytest would: from the first folder above it that is no package."""
-    import pytest
-
     file = path.resolve()
     root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
     name = ".".join(file.relative_to(root).with_suffix("").parts)
@@ -73,13 +71,13 @@ def _import_file(path: Path) -> ModuleType:
     sys.modules.pop(name, None)
     try:
         return importlib.import_module(name)
-    except (Exception, SystemExit, pytest.skip.Exception) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # sys.exit and pytest.skip raise what is no Exception
         raise SetupError(f"cannot import {path}: {type(error).__name__}: {error}") from None
 
 
 def _declared(module: ModuleType) -> Iterable[Benchmark]:
-    from ..plugin.case import benchmark_of
-
     members = list(vars(module).values())
     members += [each for member in members if isinstance(member, type) for each in vars(member).values()]
     return dict.fromkeys(found for member in members if isinstance(found := benchmark_of(member), Benchmark))

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from ..jsonio import dumps
-from ..report.media import MEDIA_CHOICES
-from ..report.ranking import ranking_lines
-from ..report.status import started, status
-from ..report.summary import short_path
-from ..report.terminal import summary_lines, table
-from ..results.catalog import Catalog, load_run
-from ..results.metric import UNBOUNDED
-from ..results.plan import ResultPlan
-from ..results.run import Run
-from ..text import one_line
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.metric import UNBOUNDED
+from pytest_mmeval.report.media import MEDIA_CHOICES
+from pytest_mmeval.report.ranking import ranking_lines
+from pytest_mmeval.report.status import started, status
+from pytest_mmeval.report.terminal import summary_lines, table
+from pytest_mmeval.results.catalog import Catalog, load_run
+from pytest_mmeval.results.plan import ResultPlan
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import one_line, short_path
+
 from .common import RUN_HELP, load_runs, print_lines
 
 
@@ -119,7 +119,7 @@ def compare_runs(options: argparse.Namespace) -> int:
 
 
 def write_page(options: argparse.Namespace) -> int:
-    from ..report.html import write_report
+    from pytest_mmeval.report.html import write_report
 
     runs = load_runs(options.sources)
     page = options.out or (runs[0].folder / "report.html" if len(runs) == 1 else Path("comparison.html"))

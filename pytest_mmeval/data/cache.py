@@ -6,13 +6,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import SetupError
-from ..hashing import digest
-from ..jsonio import dumps, read_lines
-from .formats import SUFFIXES, recognise
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hashing import digest
+from pytest_mmeval.jsonio import dumps, read_lines
+
+from .media.formats import SUFFIXES, recognise
 from .rows import Row, make_row
 
 _STORED = "$media"
+
+# Shows how far the cache is filled; the flag says that the line is the last.
+ShowProgress = Callable[[str, bool], None]
 
 
 class Stored(NamedTuple):

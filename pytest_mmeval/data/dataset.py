@@ -1,4 +1,4 @@
-"""From a source's rows to a split's entries: columns found, ids checked, tags read."""
+"""From a source's rows to a split's samples: columns found, ids checked, tags read."""
 
 import itertools
 import os
@@ -6,18 +6,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..definition import Benchmark
-from ..errors import SampleError, SetupError
-from ..hashing import digest
-from ..text import listing
-from .cache import Stored
-from .hub import ShowProgress
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.hashing import digest
+from pytest_mmeval.text import listing
+
+from .cache import ShowProgress, Stored
 from .rows import Fields, Row, as_text, fold, make_row
 from .sources import Source, open_source
 from .tags import Tags, read_tags
 
 
-class Entry(NamedTuple):
+class SampleRow(NamedTuple):
+    """A row with its id and tags. The samples of every mode and repeat share it."""
+
     id: str
     fields: Fields
     place: str
@@ -42,9 +44,9 @@ class Dataset:
         self.source = Source(source.name, [], source.media_folder, source.downloaded, source.commit)
         self.columns = _columns_of(rows)
         described = zip(self._ids(rows), rows, read_tags(rows, benchmark.tags, benchmark.categories), strict=True)
-        self.entries = [Entry(id, row.fields, row.place, tags) for id, row, tags in described]
-        self.rows = tuple(entry.fields for entry in self.entries)
-        _check_unique(self.entries)
+        self.sample_rows = [SampleRow(id, row.fields, row.place, tags) for id, row, tags in described]
+        self.rows = tuple(row.fields for row in self.sample_rows)
+        _check_unique(self.sample_rows)
 
     def fingerprint(self, fields: Fields) -> str:
         """Changes when the question or its answer does, but not when the files move."""
@@ -147,10 +149,10 @@ def _find_columns(benchmark: Benchmark, source: Source, renames: Mapping[str, st
         row.fields.update({name: row.fields.get(column) for name, column in theirs.items()})
 
 
-def _check_unique(entries: list[Entry]) -> None:
-    first: dict[str, Entry] = {}
-    repeated = [entry for entry in entries if first.setdefault(entry.id, entry) is not entry]
+def _check_unique(sample_rows: list[SampleRow]) -> None:
+    first: dict[str, SampleRow] = {}
+    repeated = [row for row in sample_rows if first.setdefault(row.id, row) is not row]
     if repeated:
-        entry = repeated[0]
+        row = repeated[0]
         others = f" Also repeated: {listing({e.id: None for e in repeated[1:]})}." if repeated[1:] else ""
-        raise SetupError(f"{entry.place}: the id {entry.id!r} is repeated from {first[entry.id].place}.{others}")
+        raise SetupError(f"{row.place}: the id {row.id!r} is repeated from {first[row.id].place}.{others}")

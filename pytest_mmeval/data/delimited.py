@@ -7,8 +7,9 @@ import itertools
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ..errors import SetupError
-from ..text import count
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.text import count
+
 from .rows import Fields, Row, fold
 
 _DELIMITERS = ",;\t|"

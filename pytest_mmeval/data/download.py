@@ -11,11 +11,13 @@ import datasets
 import huggingface_hub
 from tqdm import tqdm
 
-from ..errors import SetupError
-from ..redaction import redact
-from ..text import listing, one_line
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hub import Hub
+from pytest_mmeval.redaction import redact
+from pytest_mmeval.text import listing, one_line
+
 from . import cache
-from .hub import Hub, ShowProgress
+from .cache import ShowProgress
 
 _T = TypeVar("_T")
 

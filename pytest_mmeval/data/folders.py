@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..errors import SetupError
-from ..text import listing
-from .formats import SUFFIXES
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.text import listing
+
+from .media.formats import SUFFIXES
 from .rows import Row, make_row
 from .tables import TABLE_SUFFIXES
 

@@ -1,36 +1,14 @@
 """Datasets on the Hugging Face Hub. A warm cache answers without the network or `datasets`."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..hashing import digest
-from ..text import file_name
+from pytest_mmeval.hashing import digest, file_name
+from pytest_mmeval.hub import Hub
+
 from . import cache
-
-# Shows a line of progress; the flag says that it is the last.
-ShowProgress = Callable[[str, bool], None]
-
-
-@dataclass(frozen=True)
-class Hub:
-    """A dataset on the Hub.
-
-    `split` is its name there, if that differs from ours. `files` picks the data files, and `archive` names
-    a tar file in the repository that holds the media to which the rows point.
-    """
-
-    repo: str
-    _: KW_ONLY
-    split: str | None = None
-    revision: str | None = None
-    config: str | None = None
-    files: str | None = None
-    archive: str | None = None
-
-    def __str__(self) -> str:
-        return f"hf:{self.repo}" + (f"@{self.revision}" if self.revision else "")
+from .cache import ShowProgress
 
 
 def fetch(hub: Hub, names: Sequence[str], if_alone: str | None, show: ShowProgress) -> Path:

@@ -8,8 +8,9 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
-from ..errors import SetupError
-from ..hashing import digest
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hashing import digest
+
 from . import cache
 from .rows import Row, make_row
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..errors import SetupError
+from pytest_mmeval.errors import SetupError
 
 
 @functools.lru_cache(maxsize=4096)

@@ -7,19 +7,18 @@ import dataclasses
 import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from ..errors import SampleError, SetupError
-from ..hashing import rank
-from .audio import Audio
+from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.hashing import rank
+
 from .cache import Stored
-from .image import Image
-from .media import Media
+from .dataset import Dataset, SampleRow, missing_column
+from .media.audio import Audio
+from .media.base import Media
+from .media.image import Image
 from .rows import Fields, fold
-
-if TYPE_CHECKING:
-    from .dataset import Dataset, Entry
-    from .tags import Tags
+from .tags import Tags
 
 _M = TypeVar("_M", bound=Media)
 # Braces after a word, as in \boxed{name}, are the prompt's own text.
@@ -40,35 +39,33 @@ class Variant:
 class Sample(Mapping[str, Any]):
     """One row of a benchmark, as a mapping from column to cell. Column names match whatever their case."""
 
-    __slots__ = ("_entry", "_media", "_variant", "repeat")
+    __slots__ = ("_media", "_row", "_variant", "repeat")
 
-    def __init__(self, variant: Variant, entry: Entry, repeat: int = 0) -> None:
-        self._variant, self._entry = variant, entry
+    def __init__(self, variant: Variant, row: SampleRow, repeat: int = 0) -> None:
+        self._variant, self._row = variant, row
         self._media: dict[str, Any] = {}
         self.repeat = repeat
 
     def __getitem__(self, column: str) -> Any:
-        from .dataset import missing_column
-
         dataset = self._variant.dataset
-        if column in self._entry.fields:
-            cell = self._entry.fields[column]
+        if column in self._row.fields:
+            cell = self._row.fields[column]
             return cell.path if isinstance(cell, Stored) else cell
         if fold(column) in dataset.columns:
             raise SampleError(f"{self.place}: this row has no {column!r}")
         raise SetupError(missing_column(column, dataset.source.name, dataset.columns))
 
     def get(self, column: str, default: Any = None) -> Any:
-        return self[column] if column in self._entry.fields else default
+        return self[column] if column in self._row.fields else default
 
     def __contains__(self, column: object) -> bool:
-        return column in self._entry.fields
+        return column in self._row.fields
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._entry.fields)
+        return iter(self._row.fields)
 
     def __len__(self) -> int:
-        return len(self._entry.fields)
+        return len(self._row.fields)
 
     def __eq__(self, other: object) -> bool:
         return self is other
@@ -81,16 +78,16 @@ class Sample(Mapping[str, Any]):
 
     @property
     def id(self) -> str:
-        return self._entry.id
+        return self._row.id
 
     @property
     def place(self) -> str:
         """The file and line that the row came from."""
-        return self._entry.place
+        return self._row.place
 
     @property
     def tags(self) -> Tags:
-        return self._entry.tags
+        return self._row.tags
 
     @property
     def split(self) -> str:
@@ -153,7 +150,7 @@ class Sample(Mapping[str, Any]):
             if column is None:
                 raise SetupError(f"sample.{kind.kind} needs its column: @benchmark(…, {kind.kind}=…)")
             try:
-                source, problem = dataset.locate(self._entry.fields.get(column)), f"it has no {kind.kind}"
+                source, problem = dataset.locate(self._row.fields.get(column)), f"it has no {kind.kind}"
             except SampleError as error:
                 source, problem = None, str(error)
             self._media[kind.kind] = kind(source, problem=f"{self.place}: {problem}")
@@ -166,7 +163,7 @@ def variant_of(sample: Sample) -> Variant:
 
 
 def fingerprint(sample: Sample) -> str:
-    return sample._variant.dataset.fingerprint(sample._entry.fields)
+    return sample._variant.dataset.fingerprint(sample._row.fields)
 
 
 def release_media(sample: Sample) -> list[dict[str, Any]]:
@@ -186,7 +183,7 @@ def without_answer(sample: Sample) -> Sample:
         for column in dataset.benchmark.answer
         for name in (column, *dataset.benchmark.aliases.get(column, ()))
     }
-    fields = Fields({name: cell for name, cell in sample._entry.fields.items() if name not in hidden})
-    entry = sample._entry._replace(fields=fields)
-    dataset.entries, dataset.rows = [entry], (fields,)
-    return Sample(dataclasses.replace(sample._variant, dataset=dataset), entry, sample.repeat)
+    fields = Fields({name: cell for name, cell in sample._row.fields.items() if name not in hidden})
+    row = sample._row._replace(fields=fields)
+    dataset.sample_rows, dataset.rows = [row], (fields,)
+    return Sample(dataclasses.replace(sample._variant, dataset=dataset), row, sample.repeat)

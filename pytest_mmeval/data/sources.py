@@ -7,10 +7,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..definition import DEFAULT, Benchmark
-from ..errors import SetupError
+from pytest_mmeval.definition import DEFAULT, Benchmark
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hub import Hub
+
 from . import cache, folders
-from .hub import Hub, ShowProgress, fetch
+from .cache import ShowProgress
+from .hub import fetch
 from .rows import Row, make_row
 from .tables import read_table
 

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from .decoding import read_text
+from pytest_mmeval.errors import SetupError
+
 from .delimited import read_delimited
 from .rows import Row, make_row
+from .text_files import read_text
 
 MAX_NESTING = 100
 TABLE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")

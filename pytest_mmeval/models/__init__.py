@@ -1,1 +1,1 @@
-"""Everything that answers: endpoints, agents, the judge, tools, and the journal of their replies."""
+"""The model and judge fixtures, their messages and tools, and the journal of their calls."""

@@ -7,14 +7,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..errors import RunStopped, SampleError
-from ..hashing import digest
-from .journal import Answer, Entry, Replies
-from .limiter import Limiter
-from .trial import current_trial
+from pytest_mmeval.errors import RunStopped, SampleError
+from pytest_mmeval.hashing import digest
+
+from .http.limiter import Limiter
+from .journal import CallResult, EarlierReplies, JournalLine
+from .sample_calls import sample_calls
 
 if TYPE_CHECKING:
-    from .endpoint import Endpoint
+    from .http.endpoint import Endpoint
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Calls:
     retries: int
     offline: bool
     # Receives each reply, and whether it was reused.
-    on_reply: Callable[[Entry, bool], None]
+    on_reply: Callable[[JournalLine, bool], None]
     on_warning: Callable[[str], None]
     on_fatal: Callable[[str], None]
     # One process in a run checks that the server reads media.
@@ -32,7 +33,7 @@ class Calls:
     stopped: bool = False
     # Grows while this process or another is getting replies, by role.
     served: Counter[str] = field(default_factory=Counter)
-    replies: Replies = field(default_factory=Replies)
+    replies: EarlierReplies = field(default_factory=EarlierReplies)
     _limiters: dict[str, Limiter] = field(default_factory=dict)
     endpoints: dict[tuple[str, ...], Endpoint] = field(default_factory=dict)
 
@@ -59,22 +60,22 @@ class Calls:
         self,
         role: str,
         request: Any,
-        perform: Callable[[], Awaitable[Answer]],
+        perform: Callable[[], Awaitable[CallResult]],
         *,
         usable: Callable[[Any], bool] | None = None,
         local: bool = False,
-    ) -> Answer:
+    ) -> CallResult:
         """Answer `request`, which holds all that could change the reply, from the journal or by `perform`.
 
         A reply that is not `usable` is counted but never reused. A `local` call may be made under --offline.
         """
-        trial = current_trial()
+        trial = sample_calls()
         same = digest([role, request, trial.sample.repeat])
         # A body that asks the same thing twice wants two replies.
         key = f"{same}.{trial.asked[same]}"
         trial.asked[same] += 1
         if earlier := self.replies.find(key, trial.scope):
-            answer = Answer(earlier["reply"], earlier["tokens"], earlier["seconds"])
+            answer = CallResult(earlier["reply"], earlier["tokens"], earlier["seconds"])
         elif self.offline and not local:
             raise SampleError(f"--offline, and there is no earlier reply to this {role} request")
         else:
@@ -82,8 +83,8 @@ class Calls:
             answer = await perform()
         if not (is_usable := usable is None or usable(answer.reply)):
             trial.asked[same] -= 1
-        entry = {"key": key, "sample": trial.scope, "role": role, **answer._asdict(), "usable": is_usable}
-        self.on_reply(entry, earlier is not None)
+        line = {"key": key, "sample": trial.scope, "role": role, **answer._asdict(), "usable": is_usable}
+        self.on_reply(line, earlier is not None)
         trial.count(role, answer.tokens, answer.seconds)
         return answer
 

@@ -11,7 +11,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
+from pytest_mmeval.errors import SetupError
+
 from .spec import Spec
 
 

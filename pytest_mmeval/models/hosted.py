@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Collection
 
-from ..data.media import Media
+from pytest_mmeval.data.media.base import Media
+
 from .calls import Calls
-from .endpoint import Endpoint, read_key
-from .faults import Peer
+from .http.endpoint import Endpoint, read_key
+from .http.faults import Peer
 from .spec import Spec
 
 

@@ -4,29 +4,29 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 # A line of `journal.jsonl`: key, sample, role, reply, tokens, seconds, usable.
-Entry = dict[str, Any]
+JournalLine = dict[str, Any]
 
 
-class Answer(NamedTuple):
+class CallResult(NamedTuple):
     reply: Any
     tokens: dict[str, int]
     seconds: float
 
 
-class Replies:
+class EarlierReplies:
     """Earlier replies, by the digest of their request."""
 
     def __init__(self) -> None:
-        self._own: dict[tuple[str, str], Entry] = {}
-        self._anyones: dict[str, Entry] = {}
+        self._own: dict[tuple[str, str], JournalLine] = {}
+        self._anyones: dict[str, JournalLine] = {}
 
-    def add(self, entries: Iterable[Entry], *, shared: bool) -> None:
+    def add(self, lines: Iterable[JournalLine], *, shared: bool) -> None:
         """`shared` lets one sample take the reply that another got to the same request."""
-        for entry in entries:
-            if entry["usable"]:
-                self._own[entry["key"], entry["sample"]] = entry
+        for line in lines:
+            if line["usable"]:
+                self._own[line["key"], line["sample"]] = line
                 if shared:
-                    self._anyones.setdefault(entry["key"], entry)
+                    self._anyones.setdefault(line["key"], line)
 
-    def find(self, key: str, sample: str) -> Entry | None:
+    def find(self, key: str, sample: str) -> JournalLine | None:
         return self._own.get((key, sample)) or self._anyones.get(key)

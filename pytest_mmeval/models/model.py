@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from ..data.audio import Audio
-from ..data.media import Media
+from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.data.media.base import Media
+
 from .reply import Part, Question, Reply
+from .sample_calls import sample_calls
 from .tools import Tool
-from .trial import current_trial
 
 
 class Backend(Protocol):
@@ -40,7 +41,7 @@ class Model:
             raise TypeError(f"model.ask takes text, Audio and Image, not {type(strays[0]).__name__}")
         if not parts or max_turns < 1:
             raise ValueError("model.ask needs something to send, and at least one turn")
-        trial = current_trial()
+        trial = sample_calls()
         sent = [part for part in parts if isinstance(part, str) or not self._blind]
         text = "\n\n".join(part for part in sent if isinstance(part, str))
         if self._system:
@@ -65,7 +66,7 @@ class Model:
         for part in parts:
             if isinstance(part, Audio) and (transcript := await self._transcript(part)) is not None:
                 transcripts.append(transcript)
-                current_trial().log("transcript", transcript)
+                sample_calls().log("transcript", transcript)
                 if self.kind == "chat":
                     part = f"Transcript of the audio:\n{transcript or '(no speech)'}"
             sent.append(part)

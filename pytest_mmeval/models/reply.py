@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..data.media import Media
+from pytest_mmeval.data.media.base import Media
 
 if TYPE_CHECKING:
     from .tools import Tool

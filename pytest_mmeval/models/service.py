@@ -5,11 +5,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..errors import SampleError, SetupError
-from ..jsonio import dumps
-from .endpoint import Endpoint, read_key
-from .faults import Peer, Transient, error_inside
-from .trial import current_trial
+from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.jsonio import dumps
+
+from .http.endpoint import Endpoint, read_key
+from .http.faults import Peer, Transient, error_inside
+from .sample_calls import sample_calls
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Service:
 
     async def post(self, path: str, body: Mapping[str, Any], *, valid: Callable[[Any], bool] | None = None) -> Any:
         """The JSON reply. One that is not `valid` is asked for again, like an outage."""
-        calls = current_trial().calls
+        calls = sample_calls().calls
         if calls.offline:
             raise SampleError(f"--offline, so {self.name} cannot be asked. Only a tool's results are reused.")
         self._check_url()

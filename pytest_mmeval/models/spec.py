@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from ..errors import SetupError
+from pytest_mmeval.errors import SetupError
+
 from .providers import PROVIDERS, Provider
 
 _OWN_SERVER_KEYS = {"model": "MMEVAL_API_KEY", "judge": "MMEVAL_JUDGE_API_KEY", "stt": "MMEVAL_STT_API_KEY"}

@@ -10,13 +10,14 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, get_type_hints
 
-from ..errors import ToolError
-from ..jsonio import dumps
-from ..text import encodable, one_line
+from pytest_mmeval.errors import ToolError
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.text import encodable, one_line
+
 from .functions import call
-from .journal import Answer
+from .journal import CallResult
 from .reply import ToolCall
-from .trial import current_trial
+from .sample_calls import sample_calls
 
 # A name, a type hint, and the default as JSON or else "".
 _Parameter = tuple[str, Any, str]
@@ -119,7 +120,7 @@ async def use_tool(tools: Sequence[Tool], name: Any, arguments: Any) -> ToolCall
         result, ok = await _run(tool, tool._checked(arguments))
     except ToolError as error:
         result, ok = _refusal(error), False
-    return current_trial().log_tool_call(ToolCall(str(name), arguments, result, ok))
+    return sample_calls().log_tool_call(ToolCall(str(name), arguments, result, ok))
 
 
 def _refusal(error: ToolError) -> str:
@@ -134,16 +135,16 @@ def _parsed(arguments: Any) -> Any:
 
 
 async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
-    async def perform() -> Answer:
+    async def perform() -> CallResult:
         start = time.perf_counter()
         try:
             returned = await call(tool.function, **arguments)
             reply = [encodable(returned) if isinstance(returned, str) else dumps(returned).decode(), True]
         except ToolError as error:
             reply = [_refusal(error), False]
-        return Answer(reply, {}, round(time.perf_counter() - start, 4))
+        return CallResult(reply, {}, round(time.perf_counter() - start, 4))
 
-    trial = current_trial()
+    trial = sample_calls()
     # A function defined in the body may well read its sample, and must not answer for another.
     request = [tool.name, tool.parameters, tool.source or trial.scope, arguments]
     result, ok = (await trial.calls.make("tool", request, perform, local=tool.local)).reply

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from ..data.sample import Sample, Variant, variant_of
-from ..definition import DEFAULT, Benchmark
+from pytest_mmeval.data.sample import Sample, Variant, variant_of
+from pytest_mmeval.definition import DEFAULT, Benchmark
+
 from . import private
 
-FIXTURES_MODULE = f"{__package__}.fixtures"
+FIXTURES_MODULE = "pytest_mmeval.plugin.fixtures"
 
 
 class Override(NamedTuple):
@@ -16,11 +17,6 @@ class Override(NamedTuple):
 
     label: str
     wraps_ours: bool
-
-
-def benchmark_of(function: object) -> Benchmark | None:
-    declared: Benchmark | None = getattr(function, "__mmeval__", None)
-    return declared
 
 
 def is_ours(definition: pytest.FixtureDef[Any]) -> bool:

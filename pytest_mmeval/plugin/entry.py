@@ -12,19 +12,20 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from . import options, private
+from . import private
+from .options import table
 
 if TYPE_CHECKING:
-    from .dispatcher import Dispatcher
     from .roles import Role
+    from .xdist.channels import Channels
 
 _YOUNG_OBJECTS = 20_000
 _ROLE: pytest.StashKey[Role] = pytest.StashKey()
-_DISPATCHER: pytest.StashKey[Dispatcher] = pytest.StashKey()
+_CHANNELS: pytest.StashKey[Channels] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    options.add_options(parser)
+    table.add_options(parser)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -33,18 +34,18 @@ def pytest_load_initial_conftests(
 ) -> Generator[None]:
     private.exempt_from_assertion_rewriting(early_config, "pytest_mmeval")
     yield
-    options.lengthen_short_names(args, parser)
+    table.lengthen_short_names(args, parser)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     if config.pluginmanager.has_plugin("dsession"):
-        from .dispatcher import Dispatcher
+        from .xdist.channels import Channels
 
-        config.stash[_DISPATCHER] = Dispatcher(lambda: _activate(session))
-        config.pluginmanager.register(config.stash[_DISPATCHER], "mmeval-dispatcher")
-    if options.any_given(config) or config.getini("mmeval_suite"):
+        config.stash[_CHANNELS] = Channels(lambda: _activate(session))
+        config.pluginmanager.register(config.stash[_CHANNELS], "mmeval-channels")
+    if table.any_given(config) or config.getini("mmeval_suite"):
         _activate(session)
 
 
@@ -71,7 +72,7 @@ def _activate(session: pytest.Session) -> Any:
         _collect_garbage_less_often(session.config)
         from .roles import choose_role
 
-        stash[_ROLE] = choose_role(session, stash.get(_DISPATCHER, None))
+        stash[_ROLE] = choose_role(session, stash.get(_CHANNELS, None))
     return stash[_ROLE]
 
 

@@ -4,10 +4,11 @@ from types import ModuleType
 
 import pytest
 
-from ..models.judge import Judge
-from ..models.model import Model
-from ..results.score import Score
-from .execution import Executor
+from pytest_mmeval.models.judge import Judge
+from pytest_mmeval.models.model import Model
+from pytest_mmeval.results.score import Score
+
+from .execute.executor import Executor
 
 
 def make_fixtures(executor: Executor) -> ModuleType:
@@ -16,12 +17,12 @@ def make_fixtures(executor: Executor) -> ModuleType:
     @pytest.fixture(scope="session")
     def model() -> Model:
         """The model that --model names. In a benchmark: `reply = await model.ask(sample.audio, "…")`."""
-        return executor.roster.model
+        return executor.factory.model
 
     @pytest.fixture(scope="session")
     def judge() -> Judge:
         """The judge that --judge names. In a benchmark: `await judge.ask("…?", reply=…, expected=…)`."""
-        return executor.roster.judge
+        return executor.factory.judge
 
     @pytest.fixture
     def score() -> Score:

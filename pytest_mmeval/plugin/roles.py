@@ -10,24 +10,25 @@ from typing import TYPE_CHECKING, Any
 import orjson
 import pytest
 
-from .. import redaction
-from ..errors import SetupError
-from ..jsonio import dumps
-from ..models.journal import Entry
-from ..results.plan import Plan
-from ..text import printable
+from pytest_mmeval import redaction
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.results.plan import Plan
+from pytest_mmeval.text import printable
+
 from . import private
-from .collection import Collector
-from .dispatcher import CHANNEL
-from .execution import Executor
+from .collect.bundled import BundledSuites
+from .collect.collector import Collector
+from .execute.executor import Executor
 from .fixtures import make_fixtures
-from .progress import DownloadProgress
-from .recording import Recorder
-from .run_options import RunOptions, read_options
-from .suites import BundledSuites
+from .options.values import RunOptions, read_options
+from .record.progress import DownloadProgress
+from .record.recorder import Recorder
+from .xdist.channels import CHANNEL
 
 if TYPE_CHECKING:
-    from .dispatcher import Dispatcher
+    from .xdist.channels import Channels
 
 _HEARTBEAT_SECONDS = 0.5
 
@@ -40,12 +41,12 @@ def as_usage_error() -> Iterator[None]:
         raise pytest.UsageError(printable(redaction.redact(str(error)))) from None
 
 
-def choose_role(session: pytest.Session, dispatcher: Dispatcher | None) -> Role:
+def choose_role(session: pytest.Session, channels: Channels | None) -> Role:
     redaction.hide_environment_keys()
     with as_usage_error():
         options = read_options(session.config)
-        if dispatcher:
-            return Controller(session, options, dispatcher)
+        if channels:
+            return Controller(session, options, channels)
         return (Worker if hasattr(session.config, "workerinput") else Alone)(session, options)
 
 
@@ -55,7 +56,7 @@ class _Running:
     def __init__(self, session: pytest.Session, options: RunOptions) -> None:
         self._session, self._options = session, options
         self._executor = Executor(session, options, self.tell)
-        self._collector = Collector(session.config, options, self._executor.roster, self.show_download)
+        self._collector = Collector(session.config, options, self._executor.factory, self.show_download)
         for name, plugin in {
             "role": self,
             "suites": BundledSuites(session.config, options),
@@ -140,15 +141,15 @@ class Worker(_Running):
 
 
 class Controller:
-    def __init__(self, session: pytest.Session, options: RunOptions, dispatcher: Dispatcher) -> None:
-        self._options, self._dispatcher = options, dispatcher
+    def __init__(self, session: pytest.Session, options: RunOptions, channels: Channels) -> None:
+        self._options, self._channels = options, channels
         self._recorder = Recorder(session, options, self._stop)
         self._recording: bool | None = None
-        self._replies: dict[Any, list[Entry]] = {}
-        self._orphaned: list[Entry] = []
+        self._replies: dict[Any, list[JournalLine]] = {}
+        self._orphaned: list[JournalLine] = []
         self._stop_grace: float | None = None
         self._next_heartbeat: dict[str, float] = {}
-        dispatcher.controller = self
+        channels.controller = self
         session.config.pluginmanager.register(self._recorder, "mmeval-recorder")
 
     def welcome(self, node: Any, plan: bytes) -> None:
@@ -160,13 +161,13 @@ class Controller:
                 self._recording = self._recorder.begin(first)
         if not self._recording:
             return
-        slot, workers = self._dispatcher.slots.index(node), len(self._dispatcher.slots)
+        slot, workers = self._channels.slots.index(node), len(self._channels.slots)
         share = self._options.concurrency // workers + (slot < self._options.concurrency % workers)
-        if scheduler := self._dispatcher.scheduler:
+        if scheduler := self._channels.scheduler:
             scheduler.shares[node] = share
             scheduler.reach = self._options.reach
         resumed, reused = self._recorder.earlier_replies
-        self._dispatcher.send(node, ("begin", dumps([share, slot == 0, resumed + self._orphaned, reused])))
+        self._channels.send(node, ("begin", dumps([share, slot == 0, resumed + self._orphaned, reused])))
         if self._stop_grace is not None:
             self._stop(self._stop_grace)
 
@@ -177,14 +178,14 @@ class Controller:
             role, now = details[0]["role"], time.monotonic()
             if not details[1] and now > self._next_heartbeat.get(role, 0):
                 self._next_heartbeat[role] = now + _HEARTBEAT_SECONDS
-                self._dispatcher.broadcast(("served_elsewhere", dumps([role])))
+                self._channels.broadcast(("served_elsewhere", dumps([role])))
         self._recorder.receive(event, *details)
 
     def lost(self, node: Any) -> None:
         """Whoever inherits a crashed worker's items also gets the replies that it had paid for."""
         replies = self._replies.pop(node, [])
         self._orphaned += replies
-        self._dispatcher.broadcast(("know", dumps([replies])))
+        self._channels.broadcast(("know", dumps([replies])))
 
     def finish(self) -> None:
         self._stop(0)
@@ -192,16 +193,16 @@ class Controller:
 
     def _stop(self, grace: float) -> None:
         self._stop_grace = grace
-        if scheduler := self._dispatcher.scheduler:
+        if scheduler := self._channels.scheduler:
             scheduler.stopped = bool(self._recording)
         if self._recording:
-            self._dispatcher.broadcast(("stop", dumps([grace])))
+            self._channels.broadcast(("stop", dumps([grace])))
 
     def _check_distribution(self, plan: Plan) -> None:
-        workers, mode = len(self._dispatcher.slots), self._options.distribution
+        workers, mode = len(self._channels.slots), self._options.distribution
         if plan.items and mode == "each":
             raise SetupError("--dist=each would ask every sample once for each worker. Use --repeats for that.")
-        if plan.items and self._dispatcher.scheduler is None and self._options.concurrency < workers:
+        if plan.items and self._channels.scheduler is None and self._options.concurrency < workers:
             raise SetupError(f"--dist={mode} needs --concurrency of at least {workers}, one for each worker")
 
 

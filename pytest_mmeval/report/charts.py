@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..results.intervals import Estimate
-from ..results.metric import Metric
-from .comparison import Comparison, Entry, Standing
+from pytest_mmeval.metric import Metric
+from pytest_mmeval.stats.intervals import Estimate
+
+from .comparison import Candidate, Comparison, Standing
 from .summary import interval_text
 
 MOST_SLICES = 60
@@ -46,7 +47,7 @@ class Mark(NamedTuple):
 
 
 class Bar(NamedTuple):
-    entry: Entry
+    candidate: Candidate
     mean: str
     interval: str
     n: int
@@ -76,8 +77,10 @@ class Charts:
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._entries = [standing.entry for standing in comparison.standings]
-        found = {name: metric for entry in reversed(self._entries) for name, metric in entry.part.metrics.items()}
+        self._candidates = [standing.candidate for standing in comparison.standings]
+        found = {
+            name: metric for candidate in reversed(self._candidates) for name, metric in candidate.part.metrics.items()
+        }
         self._marks = {name: metric.chance_of for name, metric in found.items() if metric.chance_of in found}
         names = sorted(found, key=lambda name: name != comparison.headline)
         self.metrics = {name: found[name] for name in names if name not in self._marks or name == comparison.headline}
@@ -88,13 +91,15 @@ class Charts:
             return None
         scale = Scale.of(self.metrics[name], (each.figure for each in self._comparison.standings if each.figure))
         marks = {
-            mark: found for mark in self.mark_names(name) if (found := self._comparison.figure(standing.entry, mark))
+            mark: found
+            for mark in self.mark_names(name)
+            if (found := self._comparison.figure(standing.candidate, mark))
         }
-        return self._bar(standing.entry, name, {**marks, name: standing.figure}, scale)
+        return self._bar(standing.candidate, name, {**marks, name: standing.figure}, scale)
 
     def totals(self) -> Iterator[Group]:
         """Every metric, the headline first."""
-        figures = {entry: entry.result["metrics"] for entry in self._entries}
+        figures = {candidate: candidate.result["metrics"] for candidate in self._candidates}
         for name, metric in self.metrics.items():
             has_odd_range = metric.bounds and metric.low != 0
             notes = [
@@ -109,12 +114,12 @@ class Charts:
 
     def slices(self, name: str) -> list[Chart]:
         """A metric by each tag, all on one scale. Of a tag with very many values, the commonest."""
-        tags: dict[str, dict[str, dict[Entry, Figures]]] = {}
-        for entry in self._entries:
-            for tag, values in entry.result["slices"].items():
+        tags: dict[str, dict[str, dict[Candidate, Figures]]] = {}
+        for candidate in self._candidates:
+            for tag, values in candidate.result["slices"].items():
                 for value, figures in values.items():
                     if name in figures:
-                        tags.setdefault(tag, {}).setdefault(value, {})[entry] = figures
+                        tags.setdefault(tag, {}).setdefault(value, {})[candidate] = figures
         kept = {tag: _commonest(values, name) for tag, values in tags.items()}
         scale = self._scale(name, (f for values in kept.values() for runs in values.values() for f in runs.values()))
         return [
@@ -133,14 +138,14 @@ class Charts:
         names = [name, *self.mark_names(name)]
         return Scale.of(self.metrics[name], (each[n] for each in figures for n in names if n in each))
 
-    def _bars(self, name: str, figures: Mapping[Entry, Figures], scale: Scale) -> list[Bar]:
-        return [self._bar(entry, name, each, scale) for entry, each in figures.items() if name in each]
+    def _bars(self, name: str, figures: Mapping[Candidate, Figures], scale: Scale) -> list[Bar]:
+        return [self._bar(candidate, name, each, scale) for candidate, each in figures.items() if name in each]
 
-    def _bar(self, entry: Entry, name: str, figures: Figures, scale: Scale) -> Bar:
-        metric, figure = entry.part.metrics[name], figures[name]
+    def _bar(self, candidate: Candidate, name: str, figures: Figures, scale: Scale) -> Bar:
+        metric, figure = candidate.part.metrics[name], figures[name]
         levels = {mark: figures[mark]["mean"] for mark in self.mark_names(name) if mark in figures}
         return Bar(
-            entry,
+            candidate,
             metric.show(figure["mean"]),
             interval_text(metric, figure),
             figure["n"],
@@ -161,7 +166,7 @@ def _whisker(figure: Mapping[str, Any], scale: Scale) -> Span | None:
     return None if figure["low"] is None else scale.span(figure["low"], figure["high"])
 
 
-def _commonest(values: dict[str, dict[Entry, Figures]], name: str) -> dict[str, dict[Entry, Figures]]:
+def _commonest(values: dict[str, dict[Candidate, Figures]], name: str) -> dict[str, dict[Candidate, Figures]]:
     sizes = {value: max(figures[name]["n"] for figures in runs.values()) for value, runs in values.items()}
     kept = set(sorted(sizes, key=lambda value: -sizes[value])[:MOST_SLICES])
     return {value: runs for value, runs in values.items() if value in kept}

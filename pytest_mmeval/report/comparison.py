@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..results.aggregate import Result
-from ..results.baseline import BaselineResult
-from ..results.intervals import Estimate, estimate
-from ..results.metric import Metric
-from ..results.paired import Pairing
-from ..results.record import ResultKey
-from ..results.regression import LEAST_OVERLAP, changed_samples
-from ..results.run import Run
-from ..text import count, listing
+from pytest_mmeval.gates.baseline import BaselineResult
+from pytest_mmeval.gates.regression import LEAST_OVERLAP, changed_samples
+from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.record import ResultKey
+from pytest_mmeval.results.result import Result
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.stats.intervals import Estimate, estimate
+from pytest_mmeval.stats.paired import Pairing
+from pytest_mmeval.text import count, listing
+
 from . import summary
 
 # Beyond this many runs, each is paired only with the leader and with the one above it.
@@ -24,7 +25,7 @@ _MOST_FOR_ALL_PAIRS = 4
 
 
 @dataclass(eq=False)
-class Entry:
+class Candidate:
     """One run's result for a suite, split and mode. `index` is the run's place among those given."""
 
     index: int
@@ -75,7 +76,7 @@ class Entry:
 class Standing:
     """A row of the ranking. `unranked` says why it has no `rank`."""
 
-    entry: Entry
+    candidate: Candidate
     rank: int | None
     figure: Estimate | None
     unranked: str | None
@@ -83,10 +84,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class Pair:
-    """How `entry` did against `other` on the samples that both have a score for."""
+    """How `candidate` did against `other` on the samples that both have a score for."""
 
-    entry: Entry
-    other: Entry
+    candidate: Candidate
+    other: Candidate
     pairing: Pairing
 
     @cached_property
@@ -97,7 +98,7 @@ class Pair:
     def verdict(self) -> str:
         low, high = self.difference["low"], self.difference["high"]
         # Where a run stopped may depend on how it was doing, and then the interval does not hold.
-        if self.entry.is_partial or self.other.is_partial:
+        if self.candidate.is_partial or self.other.is_partial:
             return "partial run"
         if low is None or low <= 0 <= high:
             return "no clear difference"
@@ -115,148 +116,155 @@ def run_labels(runs: Sequence[Run]) -> list[str]:
 
 def compare(runs: Sequence[Run]) -> list["Comparison"]:
     """One comparison for each suite, split and mode that any of the runs has records of."""
-    entries: dict[ResultKey, list[Entry]] = {}
+    candidates: dict[ResultKey, list[Candidate]] = {}
     for index, (run, label) in enumerate(zip(runs, run_labels(runs), strict=True)):
         for part, result in zip(run.parts, run.results, strict=True):
             if part.records:
-                entries.setdefault(part.plan.key, []).append(Entry(index, label, run, part, result))
-    return [Comparison(each) for each in entries.values()]
+                candidates.setdefault(part.plan.key, []).append(Candidate(index, label, run, part, result))
+    return [Comparison(each) for each in candidates.values()]
 
 
 class Comparison:
     """The runs of one suite, split and mode, on the headline of the run that most of them can be compared with."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self.entries = entries
-        self._mismatches = {pair: _difference_in_meaning(*pair) for pair in itertools.permutations(entries, 2)}
-        self._reference = max(entries, key=self._standing_as_reference)
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
+        self.candidates = candidates
+        self._mismatches = {pair: _difference_in_meaning(*pair) for pair in itertools.permutations(candidates, 2)}
+        self._reference = max(candidates, key=self._standing_as_reference)
         self.title = self._reference.part.plan.title
         self.headline = self._reference.part.headline
         self.metric = self._reference.part.metrics[self.headline] if self.headline else Metric()
-        self._values = {entry: entry.part.values(self.headline or "") for entry in entries}
-        self._unranked: dict[Entry, str] = {}
+        self._values = {candidate: candidate.part.values(self.headline or "") for candidate in candidates}
+        self._unranked: dict[Candidate, str] = {}
         self._shared = self._choose_ranked()
 
-    def figure(self, entry: Entry, name: str) -> Estimate | None:
+    def figure(self, candidate: Candidate, name: str) -> Estimate | None:
         """A metric on the samples that the ranked runs share; for another run, on all its own."""
-        is_ranked = entry not in self._unranked
-        values = [value for id, value in entry.part.values(name).items() if not is_ranked or id in self._shared]
-        metric = entry.part.metrics.get(name)
+        is_ranked = candidate not in self._unranked
+        values = [value for id, value in candidate.part.values(name).items() if not is_ranked or id in self._shared]
+        metric = candidate.part.metrics.get(name)
         return estimate(values, metric.low, metric.high) if values and metric else None
 
     @cached_property
     def standings(self) -> list[Standing]:
         """The ranked runs on the samples that they share, best first; then the others, each on its own samples."""
-        figures = {entry: self.figure(entry, self.headline or "") for entry in self.entries}
+        figures = {candidate: self.figure(candidate, self.headline or "") for candidate in self.candidates}
         sign = 1 if self.metric.higher_is_better else -1
         merits = {e: sign * figure["mean"] for e, figure in figures.items() if figure and e not in self._unranked}
 
-        def rank(entry: Entry) -> int | None:
-            if entry not in merits or len(merits) < 2:
+        def rank(candidate: Candidate) -> int | None:
+            if candidate not in merits or len(merits) < 2:
                 return None
             return 1 + sum(
-                merit > merits[entry] and not math.isclose(merit, merits[entry]) for merit in merits.values()
+                merit > merits[candidate] and not math.isclose(merit, merits[candidate]) for merit in merits.values()
             )
 
         order = sorted(
-            self.entries, key=lambda e: (e not in merits, bool(self._mismatch(e, self._reference)), -merits.get(e, 0))
+            self.candidates,
+            key=lambda e: (e not in merits, bool(self._mismatch(e, self._reference)), -merits.get(e, 0)),
         )
-        return [Standing(entry, rank(entry), figures[entry], self._unranked.get(entry)) for entry in order]
+        return [
+            Standing(candidate, rank(candidate), figures[candidate], self._unranked.get(candidate))
+            for candidate in order
+        ]
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        order = [standing.entry for standing in self.standings]
+        order = [standing.candidate for standing in self.standings]
         # To lose to the oracle says nothing, so it is paired only for want of another run.
-        if len(models := [entry for entry in order if not entry.is_oracle]) > 1:
+        if len(models := [candidate for candidate in order if not candidate.is_oracle]) > 1:
             order = models
         found = []
-        for (above, other), (below, entry) in itertools.combinations(enumerate(order), 2):
+        for (above, other), (below, candidate) in itertools.combinations(enumerate(order), 2):
             wanted = len(order) <= _MOST_FOR_ALL_PAIRS or above in (0, below - 1)
-            if not wanted or self._mismatches[entry, other]:
+            if not wanted or self._mismatches[candidate, other]:
                 continue
-            if pairing := Pairing.of(self._values[other], self._values[entry], self.metric):
-                found.append(Pair(entry, other, pairing))
+            if pairing := Pairing.of(self._values[other], self._values[candidate], self.metric):
+                found.append(Pair(candidate, other, pairing))
         return found
 
     @cached_property
     def shared_caveats(self) -> list[str]:
         """Those that hold for every run, to be said once."""
-        first, *others = (list(summary.caveats(entry.run, entry.part)) for entry in self.entries)
+        first, *others = (list(summary.caveats(candidate.run, candidate.part)) for candidate in self.candidates)
         return [line for line in first if all(line in each for each in others)]
 
     def remarks(self, standing: Standing) -> Iterator[str]:
         """What a reader must know about one row."""
-        entry = standing.entry
+        candidate = standing.candidate
         if standing.unranked:
             yield f"Not ranked: {standing.unranked}."
-        elif len(values := self._values[entry]) > len(self._shared):
-            whole = entry.result["metrics"][self.headline]["mean"]
+        elif len(values := self._values[candidate]) > len(self._shared):
+            whole = candidate.result["metrics"][self.headline]["mean"]
             yield f"On all its {count(len(values), 'sample')}: {self.metric.show(whole)}."
-        yield from (line for line in summary.caveats(entry.run, entry.part) if line not in self.shared_caveats)
+        yield from (line for line in summary.caveats(candidate.run, candidate.part) if line not in self.shared_caveats)
 
     def notes(self) -> Iterator[str]:
         """What a reader must know about the ranking as a whole."""
-        ranked = [standing.entry for standing in self.standings if standing.rank]
-        if len(self.entries) == 1:
-            yield f"Only {self.entries[0].label} has this result, so there is nothing to compare."
+        ranked = [standing.candidate for standing in self.standings if standing.rank]
+        if len(self.candidates) == 1:
+            yield f"Only {self.candidates[0].label} has this result, so there is nothing to compare."
         elif not ranked:
             yield "There is no ranking: fewer than two of these runs can be ranked together."
-        elif any(len(self._values[entry]) > len(self._shared) for entry in ranked):
+        elif any(len(self._values[candidate]) > len(self._shared) for candidate in ranked):
             yield (
                 f"Ranked on the {count(len(self._shared), 'sample')} that every ranked run has a score for. "
                 "A paired difference uses all that its two runs share."
             )
-        if own := {entry.part.headline for entry in ranked} - {self.headline}:
+        if own := {candidate.part.headline for candidate in ranked} - {self.headline}:
             yield f"Ranked by {self.headline}, as not every run leads with {listing(sorted(map(str, own)))}."
-        leaders = next((pair for pair in self.pairs if [pair.other, pair.entry] == ranked[:2]), None)
+        leaders = next((pair for pair in self.pairs if [pair.other, pair.candidate] == ranked[:2]), None)
         if leaders and leaders.verdict == "no clear difference":
-            yield f"These samples do not tell {leaders.other.label} and {leaders.entry.label} apart."
-        setups = [entry.setup for entry in self.entries if not self._mismatch(entry, self._reference)]
+            yield f"These samples do not tell {leaders.other.label} and {leaders.candidate.label} apart."
+        setups = [candidate.setup for candidate in self.candidates if not self._mismatch(candidate, self._reference)]
         if differing := [name for name in setups[0] if any(each.get(name) != setups[0][name] for each in setups)]:
             yield f"The runs also differ in {listing(differing)}."
 
-    def _mismatch(self, entry: Entry, reference: Entry) -> str | None:
-        """Why an entry cannot be ranked by another's headline."""
+    def _mismatch(self, candidate: Candidate, reference: Candidate) -> str | None:
+        """Why a candidate cannot be ranked by another's headline."""
         name = reference.part.headline
-        lacks = f"it did not record {name}" if name and name not in entry.part.metrics else None
-        return self._mismatches.get((entry, reference)) or lacks
+        lacks = f"it did not record {name}" if name and name not in candidate.part.metrics else None
+        return self._mismatches.get((candidate, reference)) or lacks
 
-    def _standing_as_reference(self, entry: Entry) -> tuple[bool, bool, bool, int, int]:
-        peers = sum(not other.handicap and not self._mismatch(other, entry) for other in self.entries)
-        is_real = not entry.part.plan.data_is_sample
-        return bool(entry.part.headline), not entry.handicap, is_real, peers, len(entry.samples.values)
+    def _standing_as_reference(self, candidate: Candidate) -> tuple[bool, bool, bool, int, int]:
+        peers = sum(not other.handicap and not self._mismatch(other, candidate) for other in self.candidates)
+        is_real = not candidate.part.plan.data_is_sample
+        return bool(candidate.part.headline), not candidate.handicap, is_real, peers, len(candidate.samples.values)
 
     def _choose_ranked(self) -> set[str]:
         """Set aside the runs that cannot be ranked, and return the samples that the others share."""
         shared = set(self._values[self._reference])
         most = len(shared)
-        ranked: list[Entry] = []
-        for entry in sorted(self.entries, key=lambda e: (e is not self._reference, -len(self._values[e]))):
-            mismatches = [self._mismatch(entry, self._reference), *(self._mismatches[entry, each] for each in ranked)]
-            overlap = shared & self._values[entry].keys()
-            if not entry.part.headline:
-                self._unranked[entry] = "it has no scores"
-            elif reason := next(filter(None, mismatches), None) or entry.handicap:
-                self._unranked[entry] = reason
+        ranked: list[Candidate] = []
+        for candidate in sorted(self.candidates, key=lambda e: (e is not self._reference, -len(self._values[e]))):
+            mismatches = [
+                self._mismatch(candidate, self._reference),
+                *(self._mismatches[candidate, each] for each in ranked),
+            ]
+            overlap = shared & self._values[candidate].keys()
+            if not candidate.part.headline:
+                self._unranked[candidate] = "it has no scores"
+            elif reason := next(filter(None, mismatches), None) or candidate.handicap:
+                self._unranked[candidate] = reason
             elif not overlap or len(overlap) < LEAST_OVERLAP * most:
-                self._unranked[entry] = (
+                self._unranked[candidate] = (
                     f"it has a score for only {len(overlap):,} of the {count(len(shared), 'sample')} compared"
                 )
             else:
                 shared = overlap
-                ranked.append(entry)
+                ranked.append(candidate)
         return shared
 
 
-def _difference_in_meaning(entry: Entry, other: Entry) -> str | None:
+def _difference_in_meaning(candidate: Candidate, other: Candidate) -> str | None:
     """Why the scores of two runs cannot be set against each other."""
-    ours, theirs = entry.part.plan, other.part.plan
+    ours, theirs = candidate.part.plan, other.part.plan
     if ours.data_is_sample != theirs.data_is_sample:
         sampled, real = ("it", other.label) if ours.data_is_sample else (other.label, "it")
         return f"{sampled} ran on the bundled sample, and {real} did not"
-    if not entry.samples.samples.keys() & other.samples.samples.keys():
+    if not candidate.samples.samples.keys() & other.samples.samples.keys():
         return f"it shares no sample with {other.label}"
-    if changed := changed_samples(other.samples, entry.part.records):
+    if changed := changed_samples(other.samples, candidate.part.records):
         return f"its data differs from that of {other.label} in {count(len(changed), 'sample')} ({listing(changed, 3)})"
     if ours.judge != theirs.judge:
         return f"it was judged by {ours.judge or 'no judge'}, and {other.label} by {theirs.judge or 'no judge'}"

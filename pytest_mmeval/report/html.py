@@ -11,10 +11,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from ..jsonio import dumps, write_whole
-from ..results.record import OUTCOMES
-from ..results.run import Run
-from ..text import count, printable
+from pytest_mmeval.jsonio import dumps, write_whole
+from pytest_mmeval.results.record import OUTCOMES
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import count, printable, short_path
+
 from . import charts, summary
 from .comparison import compare, run_labels
 from .media import Shelf, media_folder
@@ -107,7 +108,7 @@ def _provenance(run: Run) -> Iterator[tuple[str, str]]:
         "Usage": "\n".join(summary.usage_lines(run)),
         "Notes": "\n".join(header["notes"]),
         "Command": shlex.join(["pytest", *header.get("args", ())]),
-        "Run folder": summary.short_path(run.folder),
+        "Run folder": short_path(run.folder),
         "Version": f"pytest-mmeval {header.get('version')}",
     }
     return ((name, str(value)) for name, value in facts.items() if value)

@@ -2,9 +2,9 @@
 
 from xml.etree import ElementTree
 
-from ..results.record import Record
-from ..results.run import Run
-from ..text import printable
+from pytest_mmeval.results.record import Record
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import printable
 
 GATE_NODE = "mmeval::gate[{}]"
 

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 
-from ..redaction import redact
-from ..results.run import Run
-from ..text import printable
+from pytest_mmeval.redaction import redact
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import printable
+
 from . import summary
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}

@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 import pybase64
 
-from ..data.audio import Audio
-from ..data.formats import SUFFIXES
-from ..data.image import Image
-from ..data.media import MAX_MEDIA_BYTES, Media
-from ..errors import SampleError
-from ..hashing import digest
-from ..jsonio import write_whole
+from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.data.media.base import MAX_MEDIA_BYTES, Media
+from pytest_mmeval.data.media.formats import SUFFIXES
+from pytest_mmeval.data.media.image import Image
+from pytest_mmeval.errors import SampleError
+from pytest_mmeval.hashing import digest
+from pytest_mmeval.jsonio import write_whole
 
 MEDIA_CHOICES = ("auto", "embed", "copy", "none")
 MOST_EMBEDDED_BYTES = 16 << 20
@@ -178,10 +178,12 @@ def _header_reads(media: Media, format: str) -> bool:
         return True
     import soundfile
 
-    from ..data import decoders
+    from pytest_mmeval.data.media import audio_decoders
 
     if format in ("m4a", "aac", "webm"):
-        return not decoders.can_decode(format) or bool(next(decoders.frames(str(media.path), format, media.name)))
+        return not audio_decoders.can_decode(format) or bool(
+            next(audio_decoders.frames(str(media.path), format, media.name))
+        )
     try:
         return bool(soundfile.info(str(media.path)).frames)
     except soundfile.LibsndfileError:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..results.run import Run
-from ..text import one_line
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import one_line
+
 from . import summary
 from .comparison import Comparison, compare, run_labels
 from .terminal import Line, table
@@ -33,15 +34,15 @@ def _standings(comparison: Comparison) -> Iterator[Line]:
     rows = [("rank", "run", comparison.headline or "", "95% interval", "n")]
     for standing in comparison.standings:
         figure = standing.figure
-        own = standing.entry.part.metrics.get(comparison.headline or "", metric)
+        own = standing.candidate.part.metrics.get(comparison.headline or "", metric)
         shown = ("–", "–", "0")
         if figure:
             shown = own.show(figure["mean"]), summary.interval_text(own, figure), f"{figure['n']:,}"
-        rows.append((str(standing.rank or "–"), standing.entry.label, *shown))
+        rows.append((str(standing.rank or "–"), standing.candidate.label, *shown))
     yield from ((f"  {line}", "") for line in table(rows, "><>>>"))
     for standing in comparison.standings:
         if remarks := " ".join(comparison.remarks(standing)):
-            yield one_line(f"{standing.entry.label}: {remarks}", 1000), "yellow"
+            yield one_line(f"{standing.candidate.label}: {remarks}", 1000), "yellow"
     yield from ((one_line(line, 1000), "") for line in comparison.notes())
 
 
@@ -49,7 +50,7 @@ def _pairs(comparison: Comparison) -> Iterator[Line]:
     metric = comparison.metric
     rows = [
         (
-            f"{pair.entry.label} against {pair.other.label}",
+            f"{pair.candidate.label} against {pair.other.label}",
             metric.show(pair.difference["mean"], signed=True),
             summary.interval_text(metric, pair.difference, signed=True),
             *(f"{len(ids):,}" for ids in (pair.pairing.gains, pair.pairing.better, pair.pairing.worse)),

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..results.metric import UNBOUNDED
-from ..results.record import Record, tag_values
-from ..text import printable
-from .comparison import Comparison, Entry, Pair
+from pytest_mmeval.metric import UNBOUNDED
+from pytest_mmeval.results.record import Record, tag_values
+from pytest_mmeval.text import printable
+
+from .comparison import Candidate, Comparison, Pair
 from .media import Shelf
 from .timeline import stacked_svg
 
@@ -26,7 +27,7 @@ class _Row:
     """One sample and repeat, with its record in each run that has one."""
 
     result: int
-    records: dict[Entry, Record] = field(default_factory=dict)
+    records: dict[Candidate, Record] = field(default_factory=dict)
 
     @property
     def first(self) -> Record:
@@ -34,8 +35,8 @@ class _Row:
 
 
 def flip_key(result: int, pair: Pair, direction: str) -> str:
-    """Names the samples on which a pair's entry did `better` or `worse`."""
-    return f"{result}-{pair.entry.index}-{pair.other.index}-{direction}"
+    """Names the samples on which a pair's candidate did `better` or `worse`."""
+    return f"{result}-{pair.candidate.index}-{pair.other.index}-{direction}"
 
 
 class Samples:
@@ -43,9 +44,9 @@ class Samples:
         self._labels, self._comparisons, self._shelf = labels, comparisons, shelf
         rows: dict[tuple[int, str, int], _Row] = {}
         for result, comparison in enumerate(comparisons):
-            for entry in comparison.entries:
-                for record in entry.part.records:
-                    rows.setdefault((result, record.id, record.repeat), _Row(result)).records[entry] = record
+            for candidate in comparison.candidates:
+                for record in candidate.part.records:
+                    rows.setdefault((result, record.id, record.repeat), _Row(result)).records[candidate] = record
         self._rows = list(rows.values())
 
     def index(self) -> Any:
@@ -58,7 +59,7 @@ class Samples:
                         "result": row.result,
                         "tags": {name: tag_values(row.first.tags, name) for name in row.first.tags},
                         "outcomes": [[record.outcome, record.miss] for record in row.records.values()],
-                        "runs": [entry.index for entry in row.records],
+                        "runs": [candidate.index for candidate in row.records],
                     }
                     for row in self._rows
                 ],
@@ -81,7 +82,7 @@ class Samples:
                     yield {
                         "key": flip_key(result, pair, direction),
                         "result": result,
-                        "label": f"{pair.entry.label} {direction} than {pair.other.label}",
+                        "label": f"{pair.candidate.label} {direction} than {pair.other.label}",
                         "rows": [place for id in ids for place in places[result, id]],
                     }
 
@@ -94,11 +95,11 @@ class Samples:
             "repeat": first.repeat,
             "narrowing": shlex.join(narrowing),
             "timeline": timeline,
-            "cells": [self._cell(entry, record, bool(timeline)) for entry, record in row.records.items()],
+            "cells": [self._cell(candidate, record, bool(timeline)) for candidate, record in row.records.items()],
         }
 
-    def _cell(self, entry: Entry, record: Record, has_timeline: bool) -> dict[str, Any]:
-        metrics = entry.part.metrics
+    def _cell(self, candidate: Candidate, record: Record, has_timeline: bool) -> dict[str, Any]:
+        metrics = candidate.part.metrics
 
         def shown(name: str, value: float) -> str:
             if type(value) is int and value in (0, 1):
@@ -118,7 +119,7 @@ class Samples:
             "media": [self._shelf.describe(each) for each in record.media],
             "warnings": record.warnings,
             "details": [[name, _plain(value)] for name, value in record.details.items() if name not in drawn],
-            "files": [_attached(entry.run.folder, *file) for file in record.files.items() if file[0] not in drawn],
+            "files": [_attached(candidate.run.folder, *file) for file in record.files.items() if file[0] not in drawn],
             "usage": " · ".join(form.format(value) for form, value in usage.items() if value is not None),
         }
         return {name: value for name, value in cell.items() if value is not None and value != []}
@@ -131,9 +132,9 @@ def _result(comparison: Comparison) -> dict[str, Any]:
         # Each ends where a row's `narrowing` goes on.
         "commands": {
             each.index: shlex.join(["pytest", *each.part.plan.command, f"{each.part.plan.sample_flag}="])
-            for each in comparison.entries
+            for each in comparison.candidates
         },
-        "blind": [each.index for each in comparison.entries if each.run.header.get("blind")],
+        "blind": [each.index for each in comparison.candidates if each.run.header.get("blind")],
     }
 
 
@@ -144,7 +145,11 @@ def _turn(turn: dict[str, Any]) -> dict[str, Any]:
 
 def _timeline(row: _Row) -> str | None:
     """One picture of every run's detections, for a sample that has a timeline."""
-    drawn = [(entry.label, found) for entry, record in row.records.items() if (found := record.details.get("timeline"))]
+    drawn = [
+        (candidate.label, found)
+        for candidate, record in row.records.items()
+        if (found := record.details.get("timeline"))
+    ]
     try:
         return stacked_svg(drawn) if drawn else None
     except (LookupError, TypeError, ValueError, AttributeError):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from ..text import count
+from pytest_mmeval.text import count
 
 
 class Status(NamedTuple):

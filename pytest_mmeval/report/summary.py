@@ -1,16 +1,14 @@
 """What a summary says about a run, in sentences that the terminal, Markdown and HTML share."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..results.aggregate import Result
-from ..results.judging import has_too_many_errors
-from ..results.metric import Metric
-from ..results.run import Run
-from ..text import count, listing, one_line
+from pytest_mmeval.gates.decision import has_too_many_errors
+from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.result import Result
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import count, listing, one_line, short_path
 
 _MOST_SLICES = 12
 _MOST_WARNINGS = 12
@@ -26,11 +24,6 @@ class Figure(NamedTuple):
     interval: str
     n: str
     note: str
-
-
-def short_path(path: str | Path) -> str:
-    path = Path(path)
-    return os.path.relpath(path) if path.is_absolute() and path.is_relative_to(Path.cwd()) else str(path)
 
 
 def interval_text(metric: Metric, figure: Mapping[str, Any], *, signed: bool = False) -> str:

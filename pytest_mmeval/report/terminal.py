@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..results.run import Run
-from ..text import count, printable
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import count, printable, short_path
+
 from . import summary
 
 # A line and its colour, or "bold", or "".
@@ -52,5 +53,5 @@ def _lines(run: Run) -> Iterator[Line]:
     yield from _styled(filter(None, [summary.no_gate_line(run)]))
     yield from _styled(summary.usage_lines(run))
     for name, rows_written in run.header.get("exports", {}).items():
-        yield f"wrote {summary.short_path(run.folder / name)} ({count(rows_written, 'row')})", ""
-    yield f"run folder: {summary.short_path(run.folder)}", ""
+        yield f"wrote {short_path(run.folder / name)} ({count(rows_written, 'row')})", ""
+    yield f"run folder: {short_path(run.folder)}", ""

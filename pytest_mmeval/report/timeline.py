@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Any, NamedTuple
 
-from ..scoring.segments import Segment
-from ..text import one_line
+from pytest_mmeval.scoring.segments import Segment
+from pytest_mmeval.text import one_line
 
 _WIDTH, _MARGIN = 1100, 28
 _PLOT = _WIDTH - 2 * _MARGIN

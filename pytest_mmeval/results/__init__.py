@@ -1,1 +1,1 @@
-"""Records, the run folder, statistics and gates."""
+"""Records, the run folder and merging."""

@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from ..text import listing
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.text import listing
+
 from .run import RUN_FILE, Run, read_header
 
 _HOME = ".mmeval"

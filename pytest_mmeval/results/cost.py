@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..errors import SetupError
+from pytest_mmeval.errors import SetupError
 
 # For each role, the price of a million `input`, `output` or `audio` tokens, or of one `call`.
 Prices = dict[str, dict[str, float]]
@@ -34,8 +34,8 @@ class Meter:
         self.unpriced: set[str] = set()
         self.uncounted: set[str] = set()
 
-    def add(self, entry: Mapping[str, Any], reused: bool) -> None:
-        role, tokens = entry["role"], entry["tokens"]
+    def add(self, line: Mapping[str, Any], reused: bool) -> None:
+        role, tokens = line["role"], line["tokens"]
         self.totals.setdefault(role, Counter()).update(tokens, calls=1, reused=int(reused))
         price = self._prices.get("model" if role == "control" else role)
         if price is None:

@@ -8,10 +8,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..errors import SetupError
-from ..jsonio import LineWriter, dumps, write_whole
-from ..redaction import without_keys
-from ..text import file_name
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hashing import file_name
+from pytest_mmeval.jsonio import LineWriter, dumps, write_whole
+from pytest_mmeval.redaction import without_keys
+
 from .record import Record
 from .run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
 
@@ -35,9 +36,9 @@ class RunFolder:
             self._open.close()
             raise SetupError(f"cannot write the run folder {self.path}: {error.strerror}") from None
 
-    def add_reply(self, entry: dict[str, Any]) -> None:
+    def add_reply(self, line: dict[str, Any]) -> None:
         with self._writing:
-            self._journal.write(without_keys(dumps(entry)))
+            self._journal.write(without_keys(dumps(line)))
 
     def add_record(self, record: Record) -> None:
         """The record's `files` arrive as text, and are left as paths within the folder."""

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from ..jsonio import read_lines
-from ..text import listing
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.jsonio import read_lines
+from pytest_mmeval.text import listing
+
 from .folder import RunFolder
 from .plan import ResultPlan
 from .run import JOURNAL_FILE, Run
@@ -74,8 +75,8 @@ def join(shards: Sequence[Run], folder: Path, header: dict[str, Any]) -> tuple[R
     header = {**shards[0].header, **_totals(shards), "shard": None, "complete": False, **header}
     writer = RunFolder(Run(folder, header, plans, []))
     for shard in shards:
-        for entry in read_lines(shard.folder / JOURNAL_FILE):
-            writer.add_reply(entry)
+        for line in read_lines(shard.folder / JOURNAL_FILE):
+            writer.add_reply(line)
         for record in shard.records:
             record.files = {name: _attached(shard.folder, path) for name, path in record.files.items()}
             writer.add_record(record)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .metric import Metric
+from pytest_mmeval.metric import Metric
+
 from .record import ResultKey
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..text import one_line
-from .metric import USAGE_METRICS
+from pytest_mmeval.metric import USAGE_METRICS
+from pytest_mmeval.text import one_line
 
 OUTCOMES = ("passed", "missed", "failed", "error", "ungraded")
 
@@ -78,7 +78,7 @@ class Record:
             parts.append(f"expected {one_line(repr(self.expected))}")
         if self.answer is not None:
             parts.append(f"got {one_line(repr(self.answer))}")
-        elif said := [entry["text"] for entry in self.transcript if entry["role"] == "assistant"]:
+        elif said := [turn["text"] for turn in self.transcript if turn["role"] == "assistant"]:
             parts.append(f"got the reply {one_line(repr(said[-1]))}")
         return kind + "; ".join(filter(None, [", ".join(parts), *failed_assertions]))
 

@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-from ..jsonio import read_lines
-from .aggregate import Result
-from .paired import Pairing
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.jsonio import read_lines
+from pytest_mmeval.stats.paired import Pairing
+
 from .plan import ResultPlan
 from .record import Record
+from .result import Result
 
 FORMAT = 1
 RUN_FILE, SAMPLES_FILE, JOURNAL_FILE = "run.json", "samples.jsonl", "journal.jsonl"
@@ -118,7 +119,7 @@ class Run:
         return [self._row(record) for record in self.records]
 
     def _row(self, record: Record) -> dict[str, Any]:
-        said = {entry["role"]: entry["text"] for entry in record.transcript}
+        said = {turn["role"]: turn["text"] for turn in record.transcript}
         names = ("suite", "split", "mode", "id", "repeat", "outcome", "miss", "answer", "expected", "message")
         return {
             "run": self.label,

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, SupportsFloat
 
-from ..errors import SampleError
-from .metric import Metric
+from pytest_mmeval.errors import SampleError
+from pytest_mmeval.metric import Metric
 
 _RESERVED_FILES = ("run.json",)
 

@@ -9,8 +9,9 @@ import string
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..errors import SampleError
-from ..text import one_line
+from pytest_mmeval.errors import SampleError
+from pytest_mmeval.text import one_line
+
 from .picking import Picker
 
 _LONE_LETTER = re.compile(r"[\"'(]?[A-Za-z][\"').]?")

@@ -6,8 +6,8 @@ import pytest
 from made_runs import make_run, record
 
 from pytest_mmeval import load_run
+from pytest_mmeval.bundled import bundled_names
 from pytest_mmeval.cli import main
-from pytest_mmeval.plugin.suites import bundled_names
 
 ESCAPES = "\x1b[2Jclear\x9b\u202e"
 

@@ -14,7 +14,7 @@ def run(tmp_path):
 
 def ranks(*runs):
     (comparison,) = compare(runs)
-    return [(standing.entry.label, standing.rank) for standing in comparison.standings]
+    return [(standing.candidate.label, standing.rank) for standing in comparison.standings]
 
 
 def said(*runs):
@@ -48,7 +48,7 @@ def test_errors_on_the_hard_samples_win_nothing(run):
 
 def test_a_third_run_does_not_change_a_paired_difference(run):
     a, b = run("a", "11111111"), run("b", "11111100")
-    pair = next(pair for pair in compare([a, b, run("c", "000000ee")])[0].pairs if pair.entry.label == "b")
+    pair = next(pair for pair in compare([a, b, run("c", "000000ee")])[0].pairs if pair.candidate.label == "b")
     assert (pair.difference["mean"], pair.pairing.worse) == (-0.25, ["q6", "q7"])
 
 

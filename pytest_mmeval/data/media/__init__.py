@@ -1,0 +1,1 @@
+"""Clips and pictures, read only when their bytes are needed."""

@@ -1,0 +1,90 @@
+"""What clips and pictures share: a reference that is read only when someone needs the bytes."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pytest_mmeval.errors import SampleError
+from pytest_mmeval.hashing import digest
+
+from .formats import recognise
+
+MAX_MEDIA_BYTES = 256 << 20
+
+
+class Media:
+    kind: ClassVar[str]
+    formats: ClassVar[frozenset[str]]
+
+    def __init__(self, source: str | os.PathLike[str] | bytes | None, *, problem: str = "") -> None:
+        """`source` is a path or the encoded bytes. Without one, `problem` says why."""
+        self.path = None if source is None or isinstance(source, bytes) else Path(source)
+        self._data = source if isinstance(source, bytes) else None
+        self._problem = problem or f"the sample has no {self.kind}"
+        self._digest: str | None = None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name})"
+
+    @property
+    def name(self) -> str:
+        if self.path:
+            return str(self.path)
+        return "missing" if self._data is None else f"{self.kind} of {len(self._data):,} bytes"
+
+    @property
+    def given(self) -> bool:
+        """Whether the sample names any media, readable or not."""
+        return self.path is not None or self._data is not None
+
+    @property
+    def data(self) -> bytes:
+        """The bytes as stored."""
+        if self._data is None:
+            self._data = self._read(whole=True)
+        return self._data
+
+    @property
+    def format(self) -> str:
+        """Such as `wav` or `png`: by content, whatever the file is called."""
+        head = self._read(whole=False) if self._data is None else self._data
+        if not head:
+            raise SampleError(f"{self.name}: the file is empty")
+        found = recognise(head)
+        if found is None or found not in self.formats:
+            detail = f"it holds {found}" if found else f"it starts with {head[:12]!r}"
+            raise SampleError(f"{self.name}: not {self.kind} in a known format ({detail})")
+        return found
+
+    @property
+    def digest(self) -> str:
+        if self._digest is None:
+            self._digest = digest(self.data)
+        return self._digest
+
+    def reference(self) -> dict[str, Any]:
+        """How a record points at this media."""
+        known = None if self._data is None else self.digest
+        return {"kind": self.kind, "path": self.path and os.path.normpath(self.path), "digest": known}
+
+    def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
+        """A format and the bytes in it, checked for damage. Converts only if the format is not accepted."""
+        raise NotImplementedError
+
+    def is_ready(self, accepted: Collection[str] | None) -> bool:
+        """Whether `encoded` decodes nothing, and so needs no thread."""
+        return False
+
+    def _read(self, *, whole: bool) -> bytes:
+        if self.path is None:
+            raise SampleError(self._problem)
+        try:
+            if not self.path.is_file():
+                raise SampleError(f"{self.name}: there is no such {self.kind} file")
+            with self.path.open("rb") as file:
+                if whole and os.fstat(file.fileno()).st_size > MAX_MEDIA_BYTES:
+                    raise SampleError(f"{self.name}: over the limit of {MAX_MEDIA_BYTES >> 20} MiB a request")
+                return file.read(-1 if whole else 16)
+        except OSError as error:
+            raise SampleError(f"{self.name}: cannot be read: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""What decides whether a run passes: thresholds, regressions, baseline files and stopping early."""

@@ -1,0 +1,151 @@
+"""`--stop-early`: watches records for the moment when every gate's decision on the full set is settled."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
+from pytest_mmeval.results.record import Record, ResultKey, tags_match
+from pytest_mmeval.results.result import Result, sample_values
+from pytest_mmeval.stats.paired import ALPHA
+from pytest_mmeval.stats.sequential import RegressionOutlook, SideOfThreshold
+
+from .findings import worst_value
+from .gate import Gate
+from .regression import LEAST_OVERLAP, Regression
+from .thresholds import skip_reason
+
+# Takes a sample's id and value, and gives the decision once there is one.
+Test = Callable[[str, float], bool | None]
+
+
+class CannotSettle(Exception):
+    pass
+
+
+class _Watch:
+    """One gate on one result. Samples are taken in the planned order: quick replies are no random sample."""
+
+    def __init__(
+        self,
+        name: str,
+        plan: ResultPlan,
+        metric: str,
+        items: Sequence[PlannedItem],
+        start: Callable[[Metric, int], tuple[Test, float | None]],
+    ) -> None:
+        self.name, self.plan, self._metric = name, plan, metric
+        self._repeats: dict[str, int] = {}
+        for item in sorted(items, key=lambda item: item.rank):
+            self._repeats[item.id] = self._repeats.get(item.id, 0) + 1
+        self._order = deque(self._repeats)
+        self._arrived: dict[str, list[Record]] = {}
+        self._declared = Result(plan, []).find(metric)
+        self._test, self._worst = start(
+            self._bounded(self._declared[0] if self._declared else Metric()), len(self._order)
+        )
+        self.decision: bool | None = None
+
+    def add(self, record: Record) -> None:
+        if self.decision is not None or record.result_key != self.plan.key or record.id not in self._repeats:
+            return
+        self._arrived.setdefault(record.id, []).append(record)
+        while self.decision is None and self._order and self._is_whole(self._order[0]):
+            id = self._order.popleft()
+            self.decision = self._test(id, self._value(id, self._arrived.pop(id)))
+
+    def _is_whole(self, id: str) -> bool:
+        return len(self._arrived.get(id, ())) >= self._repeats[id]
+
+    def _value(self, id: str, records: list[Record]) -> float:
+        if self._declared is None and (found := Result(self.plan, records).find(self._metric)):
+            self._bounded(found[0])
+        value = sample_values(records, lambda record: record.scores.get(self._metric), self._worst).get(id)
+        if value is None:
+            raise CannotSettle(f"the sample {id} has no value for {self._metric}")
+        return value
+
+    def _bounded(self, metric: Metric) -> Metric:
+        if metric.bounds is None:
+            raise CannotSettle(f"{self.plan.suite}.{self._metric} is unbounded, so no part of the set can settle it")
+        return metric
+
+
+class EarlyStop:
+    """`off` says why the run must go to its end, if it must."""
+
+    def __init__(self, plan: Plan, gates: Sequence[Gate], regression: Regression | None) -> None:
+        self._plan = plan
+        self._watches: list[_Watch] = []
+        self.off: str | None = None
+        decided = [
+            (gate, result)
+            for gate in gates
+            for result in plan.results
+            if gate.covers(result) and not skip_reason(gate, result, plan.rerun)
+        ]
+        compared = plan.results if regression and not plan.rerun else []
+        # Shared out, so that the chance of any wrong decision is at most ALPHA.
+        self._alpha = ALPHA / max(1, len(decided) + len(compared))
+        try:
+            self._watches += [self._watch_gate(gate, result) for gate, result in decided]
+            self._watches += [self._watch_regression(regression, result) for result in compared if regression]
+            if not self._watches:
+                raise CannotSettle("there is no gate to settle")
+        except CannotSettle as reason:
+            self.off = str(reason)
+
+    def add(self, record: Record) -> None:
+        try:
+            for watch in self._watches if self.off is None else ():
+                watch.add(record)
+        except CannotSettle as reason:
+            self.off = str(reason)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.off is None and all(watch.decision is not None for watch in self._watches)
+
+    def decisions(self) -> dict[tuple[str, ResultKey], bool]:
+        return {(watch.name, watch.plan.key): bool(watch.decision) for watch in self._watches}
+
+    def _items(self, result: ResultPlan) -> list[PlannedItem]:
+        index = self._plan.results.index(result)
+        return [item for item in self._plan.items if item.result == index]
+
+    def _watch_gate(self, gate: Gate, result: ResultPlan) -> _Watch:
+        def start(metric: Metric, size: int) -> tuple[Test, float | None]:
+            assert metric.bounds
+            side = SideOfThreshold(size, metric.bounds, self._alpha)
+
+            def test(id: str, value: float) -> bool | None:
+                above = side.add(value, gate.threshold, gate.threshold)
+                return None if above is None else above == gate.wants_more
+
+            return test, worst_value(metric, gate.wants_more)
+
+        items = [item for item in self._items(result) if tags_match(item.tags, gate.tags)]
+        return _Watch(gate.name, result, gate.metric, items, start)
+
+    def _watch_regression(self, regression: Regression, result: ResultPlan) -> _Watch:
+        if problem := regression.mismatch(result):
+            raise CannotSettle(problem)
+        before = regression.baseline.results[result.key]
+        values, planned = before.values, self._items(result)
+        items = [item for item in planned if item.id in values]
+        whole = not result.left_out and len({item.id for item in planned}) == result.data_size
+        paired = len({item.id for item in items})
+        if len(items) < LEAST_OVERLAP * len(planned) or (whole and paired < LEAST_OVERLAP * len(values)):
+            raise CannotSettle("the baseline has too few of these samples")
+        exact = regression.max_drop == 0 and len(items) == paired and set(values.values()) <= {0, 1}
+
+        def start(metric: Metric, size: int) -> tuple[Test, float | None]:
+            assert metric.bounds
+            outlook = RegressionOutlook(size, metric.bounds[1] - metric.bounds[0], regression.max_drop, self._alpha)
+            sign = 1 if metric.higher_is_better else -1
+            return (
+                lambda id, value: outlook.add(sign * (value - values[id]), exact=exact),
+                worst_value(metric, metric.higher_is_better),
+            )
+
+        return _Watch(regression.name, result, before.metric, items, start)

@@ -1,0 +1,61 @@
+"""What a gate finds in one result, and how its findings add up to a decision."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.plan import ResultPlan
+from pytest_mmeval.results.record import ResultKey
+
+# What --stop-early decided, by the gate's name and the result.
+Settled = Mapping[tuple[str, ResultKey], bool]
+
+
+CUT_SHORT = "the run was cut short, so it passes no gate"
+RERUN = "skipped: --lf left out part of its scope"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A decision on one result; `passed` is None if the gate was skipped there."""
+
+    passed: bool | None
+    message: str
+    figures: dict[str, Any] = field(default_factory=dict)
+
+
+def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -> dict[str, Any]:
+    """A gate's entry in `run.json`. Each of its results must pass."""
+    findings = list(findings)
+    decisions = {finding.passed for _, finding in findings}
+    return {
+        "name": name,
+        "passed": False if False in decisions else True if True in decisions else None,
+        "message": "\n".join(f"{plan.title}: {each.message}" if plan else each.message for plan, each in findings),
+        "results": [
+            {
+                "suite": plan.suite,
+                "split": plan.split,
+                "mode": plan.mode,
+                "passed": each.passed,
+                **each.figures,
+            }
+            for plan, each in findings
+            if plan
+        ],
+    }
+
+
+def untrusted_data(plan: ResultPlan) -> Finding | None:
+    if plan.data_is_sample and not plan.data_chosen:
+        return Finding(
+            False,
+            "this is the bundled sample, not the benchmark. "
+            "Pass --data=hub or --data=PATH, or --data=bundled if you mean it.",
+        )
+    return None
+
+
+def worst_value(metric: Metric, wants_more: bool) -> float | None:
+    return metric.low if wants_more else metric.high

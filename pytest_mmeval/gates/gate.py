@@ -1,0 +1,113 @@
+"""Threshold gates: their syntax, and the mistakes that can be found before any call."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.metric import USAGE_METRICS
+from pytest_mmeval.results.plan import Plan, ResultPlan
+from pytest_mmeval.results.record import tags_match
+from pytest_mmeval.text import known
+
+_GATE = re.compile(
+    r"(?P<suite>[A-Za-z][\w-]*)\.(?P<metric>[^\s\[\]<>=!]+)\s*(?P<filters>\[.*\])?\s*"
+    r"(?P<comparison>[<>]=?)\s*(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<percent>%)?"
+)
+_FILTER = re.compile(
+    r"""[\[,]\s*([\w .-]+?)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\],="'][^\],=]*?))\s*(?:\](?=\[|$)|(?=,))"""
+)
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    suite: str
+    metric: str
+    tags: Mapping[str, str]
+    split: str | None
+    mode: str | None
+    comparison: str
+    threshold: float
+    # From the configuration file, where it stands for every run, and not from the command line.
+    configured: bool = False
+
+    @classmethod
+    def parse(cls, text: str, *, configured: bool = False) -> "Gate":
+        name = text.strip()
+        parts = _GATE.fullmatch(name)
+        written = parts["filters"] or "" if parts else ""
+        found = list(_FILTER.finditer(written))
+        filters = {each[1]: next(filter(None, each.groups()[1:]), "") for each in found}
+        if not parts or "".join(each[0] for each in found) != written or len(filters) < len(found):
+            raise SetupError(
+                f"cannot read the gate {text!r}. Write it, in quotes, as "
+                "'mmau.accuracy >= 0.6' or 'mmau.accuracy[category=speech] >= 0.5'."
+            )
+        threshold = float(parts["number"]) / (100 if parts["percent"] else 1)
+        split, mode = filters.pop("split", None), filters.pop("mode", None)
+        split = split and split.replace("-", "_")
+        return cls(
+            name,
+            parts["suite"],
+            parts["metric"],
+            filters,
+            split,
+            mode,
+            parts["comparison"],
+            threshold,
+            configured,
+        )
+
+    @property
+    def wants_more(self) -> bool:
+        return self.comparison.startswith(">")
+
+    def holds(self, value: float) -> bool:
+        if math.isclose(value, self.threshold, rel_tol=1e-12, abs_tol=1e-12):
+            return self.comparison.endswith("=")
+        return (value > self.threshold) == self.wants_more
+
+    def covers(self, result: ResultPlan) -> bool:
+        splits = [name.replace("-", "_") for name in (result.split, *result.split_aliases)]
+        modes = (result.mode, result.mode.partition(" ")[0])
+        return result.suite == self.suite and self.split in (None, *splits) and self.mode in (None, *modes)
+
+    def is_narrowed(self, result: ResultPlan) -> bool:
+        """Whether the selection left out part of what this gate is about."""
+        return any(tags_match(tags, self.tags) for tags in result.left_out)
+
+
+def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) -> None:
+    """Raise SetupError for a gate that could never pass. `exists_elsewhere` knows uncollected suites."""
+    if problem := _problem(gate, plan, exists_elsewhere):
+        raise SetupError(f"the gate {gate.name!r} {problem}")
+
+
+def _problem(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) -> str | None:
+    suite = plan.suites.get(gate.suite)
+    if suite is None:
+        if gate.configured and exists_elsewhere(gate.suite):
+            return None
+        return f"names the suite {gate.suite!r}, which this run does not have. {known(gate.suite, plan.suites)}"
+    if suite["metrics"] and gate.metric not in (metrics := [*suite["metrics"], *USAGE_METRICS]):
+        return f"names an unknown metric. {known(gate.metric, dict.fromkeys(metrics))}"
+    if gate.split and gate.split not in (splits := [name.replace("-", "_") for name in suite["splits"]]):
+        return f"names an unknown split. {known(gate.split, splits)}"
+    modes = dict.fromkeys([*suite["modes"], *(each.mode for each in plan.results if each.suite == gate.suite)])
+    if gate.mode and gate.mode not in modes:
+        return f"names an unknown mode. {known(gate.mode, modes)}"
+    covered = [result for result in plan.results if gate.covers(result)]
+    for tag, value in gate.tags.items():
+        if tag not in suite["tags"]:
+            return f"names an unknown slice {tag!r}. {known(tag, [*suite['tags'], 'split', 'mode'])}"
+        values = dict.fromkeys(each for result in covered for each in result.tags.get(tag, ()))
+        if covered and value not in values:
+            return f"names a slice that the data does not have: {tag}={value}. {known(value, values)}"
+    selected = (item for item in plan.items if gate.covers(plan.results[item.result]))
+    # A shard's own part may well lack a slice.
+    has_samples = covered and (plan.selection_digest or any(tags_match(item.tags, gate.tags) for item in selected))
+    if not has_samples and not gate.configured and not plan.rerun:
+        return "has nothing to judge: none of its samples is selected. Check -m and -k."
+    return None

@@ -1,0 +1,1 @@
+"""Who answers: a server, a Python function or a file of answers."""

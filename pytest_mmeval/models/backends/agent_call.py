@@ -1,0 +1,95 @@
+"""Puts a question to a Python function: what it is offered, the tools that it may use, and what it returns."""
+
+import asyncio
+import dataclasses
+import functools
+from collections.abc import Awaitable
+from typing import Any
+
+from pytest_mmeval.errors import RunStopped, SampleError
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.functions import Function
+from pytest_mmeval.models.reply import Question, Reply, ToolCall
+from pytest_mmeval.models.sample_calls import not_run
+from pytest_mmeval.models.tools import Tool, use_tool
+from pytest_mmeval.text import encodable
+
+OFFERED = ("prompt", "audio", "image", "transcript", "media", "parts", "system", "params", "tools")
+
+
+def as_reply(returned: Any, label: str) -> Reply:
+    if isinstance(returned, Reply):
+        return returned
+    if isinstance(returned, list | dict):
+        return Reply(dumps(returned).decode())
+    if isinstance(returned, str | int | float):
+        return Reply(encodable(str(returned)))
+    raise SampleError(f"{label} returned {type(returned).__name__}, where a reply's text was expected")
+
+
+class AgentCall:
+    """An async function awaits its tools, and a sync one calls them plainly."""
+
+    def __init__(self, question: Question) -> None:
+        self._question = question
+        self._loop = asyncio.get_running_loop()
+        self._used: list[ToolCall] = []
+        self._turns = 1
+        self._out_of_turns = False
+        self._outage: BaseException | None = None
+
+    async def ask(self, function: Function, label: str, **extra: Any) -> Reply:
+        question = self._question
+        media = [each for each in question.media if each.given]
+        offer = {
+            "prompt": question.text,
+            "audio": next((each for each in media if each.kind == "audio"), None),
+            "image": next((each for each in media if each.kind == "image"), None),
+            "transcript": question.transcript,
+            "media": media,
+            "parts": list(question.parts),
+            "system": question.system,
+            "tools": {tool.name: functools.partial(self._use_anywhere, tool) for tool in question.tools},
+            **extra,
+        }
+        try:
+            reply = as_reply(await function(offer), label)
+        except _OutOfTurns:
+            reply = Reply("")
+        except AssertionError as error:
+            # In a body it would be a failed test; here it means that there is no answer.
+            raise RuntimeError(f"an assertion failed in {label}") from error
+        finally:
+            # Agents tend to catch a tool's exception and answer anyway, which would score the outage.
+            if self._outage:
+                raise self._outage
+        if self._out_of_turns:
+            reply = Reply("", "out_of_turns", reply.text)
+        return dataclasses.replace(reply, tool_calls=tuple(self._used), turns=self._turns) if self._used else reply
+
+    def _use_anywhere(self, tool: Tool, /, *values: Any, **named: Any) -> str | Awaitable[str]:
+        using = self._use(tool, dict(zip(tool.parameters.get("properties", ()), values, strict=False)) | named)
+        try:
+            if asyncio.get_running_loop() is self._loop:
+                return using
+        except RuntimeError:
+            return asyncio.run_coroutine_threadsafe(using, self._loop).result()
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(using, self._loop))
+
+    async def _use(self, tool: Tool, arguments: dict[str, Any]) -> str:
+        """Each use takes a turn, and the answer takes the last."""
+        if self._turns >= self._question.max_turns:
+            self._out_of_turns = True
+            self._used.append(not_run(tool.name, arguments))
+            raise _OutOfTurns("there is no turn left for a tool")
+        self._turns += 1
+        try:
+            self._used.append(outcome := await use_tool([tool], tool.name, arguments))
+        except (Exception, RunStopped) as outage:
+            self._outage = outage
+            raise
+        return outcome.result
+
+
+class _OutOfTurns(Exception):
+    pass

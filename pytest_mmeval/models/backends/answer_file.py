@@ -1,0 +1,72 @@
+"""`file:PATH[#COLUMN]`: answers that were made elsewhere."""
+
+import asyncio
+from pathlib import Path
+
+from pytest_mmeval.data.rows import Row, as_text, fold
+from pytest_mmeval.data.tables import read_table
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models.reply import Question, Reply
+from pytest_mmeval.models.sample_calls import sample_calls
+from pytest_mmeval.text import listing
+
+from .agent_call import as_reply
+
+
+class AnswerFile:
+    def __init__(self, target: str, folder: Path) -> None:
+        name, self._column = target, ""
+        if "#" in target and not (folder / target).exists():
+            name, _, self._column = target.rpartition("#")
+        self._path = folder / Path(name).expanduser()
+        self._tables: dict[str, tuple[str, dict[str, Row]]] = {}
+        if not self._path.exists():
+            raise SetupError(f"--model=file:{target}: there is no file {self._path}")
+
+    def check(self, benchmark: Benchmark) -> None:
+        if benchmark.find_reply is None:
+            self._table(benchmark)
+
+    async def answer(self, question: Question) -> Reply:
+        trial = sample_calls()
+        if find_reply := trial.benchmark.find_reply:
+            return as_reply(await asyncio.to_thread(find_reply, self._path, trial.sample), str(self._path))
+        column, rows = self._table(trial.benchmark)
+        row = rows.get(trial.sample.id)
+        if row is None:
+            raise SampleError(f"{self._path} has no answer for the id {trial.sample.id!r}")
+        if row.fields.get(column) is None:
+            raise SampleError(f"{row.place}: the id {trial.sample.id!r} has no {column!r}")
+        cell = row.fields[column]
+        return Reply(as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text, source=row.place)
+
+    def _table(self, benchmark: Benchmark) -> tuple[str, dict[str, Row]]:
+        if benchmark.name not in self._tables:
+            ids = ["id", benchmark.id, *benchmark.aliases.get(benchmark.id, ())]
+            replies = [self._column] if self._column else ["reply", benchmark.reply_column or "reply"]
+            rows = read_table(self._path, ids + replies)
+            id_column = self._first_present(ids, rows, "")
+            reply_column = self._first_present(replies, rows, " Name another with file:PATH#COLUMN.")
+            self._tables[benchmark.name] = reply_column, _by_id(rows, id_column)
+        return self._tables[benchmark.name]
+
+    def _first_present(self, names: list[str], rows: list[Row], hint: str) -> str:
+        present = dict.fromkeys(column for row in rows for column in row.fields)
+        found = next((name for name in names if fold(name) in present), None)
+        if found is None:
+            wanted = " or ".join(map(repr, dict.fromkeys(names)))
+            raise SetupError(f"{self._path} has no column {wanted}. Its columns: {listing(present, 30)}.{hint}")
+        return found
+
+
+def _by_id(rows: list[Row], column: str) -> dict[str, Row]:
+    found: dict[str, Row] = {}
+    for row in rows:
+        id = as_text(row.fields.get(column))
+        if not id:
+            raise SetupError(f"{row.place}: the {column!r} is empty")
+        if id in found:
+            raise SetupError(f"{row.place}: the id {id!r} is repeated from {found[id].place}")
+        found[id] = row
+    return found

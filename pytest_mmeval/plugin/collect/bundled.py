@@ -1,0 +1,47 @@
+"""`--suite`: collects the bundled suites, wherever they are installed."""
+
+from collections.abc import Generator
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from pytest_mmeval.bundled import bundled_names, import_suite, suites_folder
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.plugin import private
+from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.text import known
+
+
+class BundledModule(pytest.Module):
+    """A suite's file, as if it stood in the project: its ids are the same anywhere, and conftest.py applies."""
+
+    def _getobj(self) -> ModuleType:
+        return import_suite(self.path.parent.name)
+
+
+class BundledSuites:
+    def __init__(self, config: pytest.Config, options: RunOptions) -> None:
+        self._names = options.suites
+        for name in self._names:
+            if name not in bundled_names():
+                raise SetupError(f"--suite: there is no bundled suite {name!r}. {known(name, bundled_names())}")
+        if config.getoption("mmeval_suite") and config.args_source is not pytest.Config.ArgsSource.ARGS:
+            config.args = []
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            files = (f"suites/{name}/test_{name}.py" for name in self._names)
+            root = collector.config.rootpath
+            report.result += [
+                BundledModule.from_parent(collector, path=root / file, nodeid=private.node_id(file)) for file in files
+            ]
+        return report
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """In a checkout, a suite is not to be collected twice."""
+        return (collection_path.name in self._names and collection_path.parent == suites_folder()) or None

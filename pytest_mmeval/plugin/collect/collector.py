@@ -1,0 +1,143 @@
+"""Turns each benchmark into items, and draws `--limit` and `--shard` from what pytest has selected."""
+
+import pytest
+
+from pytest_mmeval.data.cache import ShowProgress
+from pytest_mmeval.data.sample import Sample, Variant
+from pytest_mmeval.definition import Benchmark, benchmark_of
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hashing import rank
+from pytest_mmeval.models.factory import ModelFactory
+from pytest_mmeval.plugin.case import Case, find_override
+from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.results.plan import Plan
+from pytest_mmeval.text import listing
+
+from .loading import Loader, check_names
+from .markers import Markers
+from .planner import Planner
+
+_NO_MODEL = "no model: pass --model=SPEC (--model=baseline needs no key)"
+
+
+class _RuledOut:
+    """Stands in for the samples of a benchmark that was not loaded."""
+
+
+class Collector:
+    def __init__(self, config: pytest.Config, options: RunOptions, factory: ModelFactory, show: ShowProgress) -> None:
+        self._config, self._options, self._factory = config, options, factory
+        self._markers = Markers(config)
+        self._loader = Loader(options, show)
+        self._benchmarks: list[Benchmark] = []
+        self._idle: list[str] = []
+        self._variants: list[Variant] = []
+        # Raised here it would be a collection error; it is a usage error.
+        self._problem: SetupError | None = None
+        self._selected: list[pytest.Item] | None = None
+        self._not_drawn: set[pytest.Item] = set()
+        self._other_shards: set[pytest.Item] = set()
+        self.cases: dict[pytest.Item, Case] = {}
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        benchmark = benchmark_of(metafunc.function)
+        if benchmark is None:
+            return
+        self._markers.register(benchmark)
+        wanted = list(self._markers.selectable(benchmark, metafunc.definition))
+        override = find_override(metafunc.definition, "model")
+        has_model = self._options.model is not None or (override is not None and not override.wraps_ours)
+        parameters = []
+        if has_model:
+            self._benchmarks.append(benchmark)
+            try:
+                for split, mode, _ in wanted if self._problem is None else ():
+                    parameters += self._parameters(self._loader.variant(benchmark, split, mode))
+            except SetupError as problem:
+                self._problem = problem
+        elif wanted:
+            self._idle.append(benchmark.name)
+            split, mode, category = wanted[0]
+            marks = self._markers.marks(benchmark, split, mode, {"category": category} if category else {})
+            parameters = [pytest.param(None, id="no-model", marks=[*marks, pytest.mark.skip(reason=_NO_MODEL)])]
+        metafunc.parametrize("sample", parameters or [pytest.param(_RuledOut, id="not-loaded")])
+
+    def _parameters(self, variant: Variant) -> list[object]:
+        self._variants.append(variant)
+        dataset, repeats = variant.dataset, self._options.repeats
+        benchmark = dataset.benchmark
+        prefix = f"{dataset.split}-" * (len(benchmark.splits) > 1) + f"{variant.mode}-" * (len(benchmark.modes) > 1)
+        # Fresh marks for each item would nearly double collection time.
+        distinct = {id(row.tags): row.tags for row in dataset.sample_rows}
+        marks = {
+            key: self._markers.marks(benchmark, dataset.split, variant.mode, tags) for key, tags in distinct.items()
+        }
+        return [
+            pytest.param(
+                Sample(variant, row, repeat),
+                id=f"{prefix}{row.id}" + (f"-r{repeat}" if repeat else ""),
+                marks=marks[id(row.tags)],
+            )
+            for row in dataset.sample_rows
+            for repeat in range(repeats)
+        ]
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        self.cases = {item: case for item in items if (case := Case.of(item))}
+        ids = set(self._options.samples)
+        dropped = {
+            item
+            for item in items
+            if (item not in self.cases and _sample_of(item) is _RuledOut)
+            or (ids and item in self.cases and self.cases[item].sample.id not in ids)
+        }
+        self._selected = [item for item in items if item not in dropped]
+        if self._options.limit or self._options.shard:
+            self._draw({item: self.cases[item] for item in self._selected if item in self.cases})
+        if dropped := dropped | self._not_drawn | self._other_shards:
+            self._config.hook.pytest_deselected(items=[item for item in items if item in dropped])
+            items[:] = [item for item in items if item not in dropped]
+
+    def _draw(self, cases: dict[pytest.Item, Case]) -> None:
+        """Find the items that are beyond --limit, and those that belong to other shards."""
+        by_suite: dict[str, list[tuple[str, str, str]]] = {}
+        samples = {case.identity for case in cases.values()}
+        for sample in sorted(samples, key=lambda sample: (sample[0], rank(self._options.seed, *sample))):
+            by_suite.setdefault(sample[0], []).append(sample)
+        drawn = [sample for suite in by_suite.values() for sample in suite[: self._options.limit]]
+        index, shards = self._options.shard or (1, 1)
+        within_limit, in_shard = set(drawn), set(drawn[index - 1 :: shards])
+        self._not_drawn = {item for item, case in cases.items() if case.identity not in within_limit}
+        self._other_shards = {item for item, case in cases.items() if case.identity not in in_shard} - self._not_drawn
+
+    def make_plan(self, session: pytest.Session) -> Plan | None:
+        """None if collection broke off. Raises SetupError for whatever can be found wrong before any call."""
+        if self._problem:
+            raise self._problem
+        if self._selected is None:
+            return None
+        if self._benchmarks:
+            check_names(self._benchmarks, self._options, whole=is_whole_collection(self._config))
+            loaded = {row.id for variant in self._variants for row in variant.dataset.sample_rows}
+            if unknown := [id for id in self._options.samples if id not in loaded]:
+                raise SetupError(f"--sample: no selected split has the id {listing(unknown)}")
+        # Other plugins, and --lf, may have dropped more since.
+        running = set(session.items)
+        everywhere = [
+            item for item in self._selected if item in self.cases and (item in running or item in self._other_shards)
+        ]
+        planner = Planner(self._config, self._options, self._factory, self.cases, self._not_drawn)
+        plan = planner.plan(session, everywhere, self._benchmarks)
+        plan.idle = self._idle
+        return plan
+
+
+def _sample_of(item: pytest.Item) -> object:
+    return getattr(getattr(item, "callspec", None), "params", {}).get("sample")
+
+
+def is_whole_collection(config: pytest.Config) -> bool:
+    """Whether pytest looked at the whole project, and not only at some paths or suites."""
+    narrowed = any(config.getoption(name, None) for name in ("mmeval_suite", "lf", "ignore", "ignore_glob"))
+    return config.args_source is not pytest.Config.ArgsSource.ARGS and not narrowed

@@ -1,0 +1,82 @@
+"""Loads a benchmark's splits with the data and settings that the options choose."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from pytest_mmeval.data.cache import ShowProgress
+from pytest_mmeval.data.dataset import Dataset
+from pytest_mmeval.data.sample import Variant
+from pytest_mmeval.data.text_files import read_text
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.plugin.options.values import Given, RunOptions
+from pytest_mmeval.text import known
+
+_COLUMN = "column."
+
+
+def chosen_data(benchmark: Benchmark, options: RunOptions) -> Given | None:
+    return options.data.get(benchmark.name) or options.data.get("")
+
+
+def is_keyword(source: str) -> bool:
+    return source in ("bundled", "hub") or source.startswith("hf:")
+
+
+def _keys(benchmark: Benchmark) -> list[str]:
+    return [*benchmark.settings, *(["prompt"] if benchmark.prompt is not None else [])]
+
+
+def chosen_settings(benchmark: Benchmark, options: RunOptions) -> dict[str, Given]:
+    """The `--set` pairs that apply to a benchmark. `SUITE.KEY` outranks `KEY`."""
+    prefix = f"{benchmark.name}."
+    pairs = sorted(options.settings.items(), key=lambda pair: pair[0].startswith(prefix))
+    own = {key.removeprefix(prefix): given for key, given in pairs}
+    return {key: given for key, given in own.items() if key in _keys(benchmark) or key.startswith(_COLUMN)}
+
+
+def check_names(benchmarks: Collection[Benchmark], options: RunOptions, *, whole: bool) -> None:
+    """Refuse a `--set` or `--data` that reaches no benchmark.
+
+    The configuration file may speak of benchmarks that were not collected, unless the `whole` project was.
+    """
+    keys = dict.fromkeys(key for benchmark in benchmarks for key in _keys(benchmark))
+    for key, given in options.settings.items():
+        bare = {benchmark: key.removeprefix(f"{benchmark.name}.") for benchmark in benchmarks}
+        reaches = any(own in _keys(benchmark) or own.startswith(_COLUMN) for benchmark, own in bare.items())
+        if not reaches and (whole or not given.configured):
+            hint = " It needs @benchmark(…, prompt=…)." if key == "prompt" else ""
+            raise SetupError(f"--set {key}: unknown setting.{hint} {known(key, [*keys, 'column.NAME'])}")
+    names = [benchmark.name for benchmark in benchmarks]
+    for suite, given in options.data.items():
+        if suite and suite not in names and (whole or not given.configured):
+            raise SetupError(f"--data={suite}={given.text}: there is no suite {suite!r}. {known(suite, names)}")
+
+
+class Loader:
+    def __init__(self, options: RunOptions, show: ShowProgress) -> None:
+        self._options, self._show = options, show
+        self._datasets: dict[tuple[Benchmark, str], Dataset] = {}
+
+    def variant(self, benchmark: Benchmark, split: str, mode: str) -> Variant:
+        chosen = chosen_settings(benchmark, self._options)
+        settings: dict[str, Any] = {
+            key: setting.parse(key, chosen[key].text, chosen[key].folder) if key in chosen else setting.default
+            for key, setting in benchmark.settings.items()
+        }
+        prompt = benchmark.prompt
+        if "prompt" in chosen and "prompt" not in benchmark.settings:
+            prompt = read_text(chosen["prompt"].path).strip()
+            if not prompt:
+                raise SetupError(f"--set prompt={chosen['prompt'].text}: the file is empty")
+        if (benchmark, split) not in self._datasets:
+            renames = {key.removeprefix(_COLUMN): each.text for key, each in chosen.items() if key.startswith(_COLUMN)}
+            self._datasets[benchmark, split] = Dataset(benchmark, split, self._source(benchmark), renames, self._show)
+        return Variant(self._datasets[benchmark, split], mode, settings, prompt, self._options.seed)
+
+    def _source(self, benchmark: Benchmark) -> str | Path:
+        given = chosen_data(benchmark, self._options)
+        if given is None:
+            return "bundled"
+        return given.text if is_keyword(given.text) else given.path

@@ -1,0 +1,233 @@
+"""Makes the plan of a run from its items, and finds what would waste its calls."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pytest
+
+from pytest_mmeval.data.dataset import missing_column
+from pytest_mmeval.data.rows import fold
+from pytest_mmeval.data.sample import Variant, fingerprint
+from pytest_mmeval.definition import DEFAULT, Benchmark, Context
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hashing import digest, rank
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.factory import ModelFactory
+from pytest_mmeval.plugin import private
+from pytest_mmeval.plugin.case import Case, find_override
+from pytest_mmeval.plugin.execute.lookahead import needs_of
+from pytest_mmeval.plugin.options.table import flag_for
+from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
+from pytest_mmeval.results.record import tag_values
+from pytest_mmeval.settings import comparable
+from pytest_mmeval.text import short_path
+
+from .bundled import BundledModule
+from .loading import chosen_data, chosen_settings, is_keyword
+
+
+class Planner:
+    def __init__(
+        self,
+        config: pytest.Config,
+        options: RunOptions,
+        factory: ModelFactory,
+        cases: Mapping[pytest.Item, Case],
+        not_drawn: set[pytest.Item],
+    ) -> None:
+        self._config, self._options, self._factory = config, options, factory
+        self._cases, self._not_drawn = cases, not_drawn
+        self._plan = Plan()
+
+    def plan(self, session: pytest.Session, selected: Sequence[pytest.Item], benchmarks: list[Benchmark]) -> Plan:
+        """`selected` holds the benchmarks' items, those of other shards too."""
+        plan, cases = self._plan, self._cases
+        groups: dict[tuple[Variant, str], list[pytest.Item]] = {}
+        for item in selected:
+            groups.setdefault((cases[item].variant, cases[item].mode), []).append(item)
+        running = set(session.items)
+        indexes = {}
+        for key in sorted(groups, key=lambda key: _declared_order(key[0], benchmarks)):
+            indexes[key] = len(plan.results)
+            plan.results.append(self._result(groups[key], sum(item in running for item in groups[key])))
+        if len({result.key for result in plan.results}) < len(plan.results):
+            keys = [result.key for result in plan.results]
+            raise SetupError(f"two benchmarks are named {max(keys, key=keys.count)[0]!r}. Rename one.")
+        ranks = {}
+        if self._options.stop_early:
+            ranks = {item: rank(self._options.seed, *cases[item].identity) for item in selected}
+            self._shuffle(session.items, ranks)
+        positions = {item: position for position, item in enumerate(selected) if item in running}
+        for key, result in indexes.items():
+            for item in filter(running.__contains__, groups[key]):
+                sample = cases[item].sample
+                described = sample.id, sample.repeat, sample.tags, ranks.get(item, 0), positions[item]
+                plan.items.append(PlannedItem(item.nodeid, result, *described))
+        if self._options.shard:
+            plan.selection_digest = digest(sorted((cases[i].identity, fingerprint(cases[i].sample)) for i in selected))
+        plan.other_tests = [item.nodeid for item in session.items if item not in cases]
+        plan.suites = {benchmark.name: _describe(benchmark) for benchmark in benchmarks}
+        plan.rerun = bool(self._config.getoption("lf", False) and self._lf_has_failures())
+        return plan
+
+    def _lf_has_failures(self) -> bool:
+        """With no failed sample on record, --lf runs everything, and so narrows nothing."""
+        failed = self._config.cache.get("cache/lastfailed", {})
+        return all(item.nodeid in failed for item in self._plan.items)
+
+    def _shuffle(self, items: list[pytest.Item], ranks: Mapping[pytest.Item, int]) -> None:
+        """Ordinary tests go first, so that none is lost. Benchmarks mix if they need the same fixtures."""
+        groups: dict[object, int] = {}
+
+        def order(item: pytest.Item) -> tuple[int, int]:
+            if item not in ranks:
+                return -1, 0
+            return groups.setdefault(needs_of(item).shared, len(groups)), ranks[item]
+
+        items.sort(key=order)
+
+    def _result(self, items: list[pytest.Item], running: int) -> ResultPlan:
+        first, case = items[0], self._cases[items[0]]
+        assert isinstance(first, pytest.Function)
+        benchmark, variant, dataset = case.benchmark, case.variant, case.variant.dataset
+        kept = {self._cases[item].sample.id for item in items}
+        kept |= {other.sample.id for other in map(self._cases.__getitem__, self._not_drawn) if other.variant is variant}
+        left_out = {id(row.tags): row.tags for row in dataset.sample_rows if row.id not in kept}
+        kind = self._note_model(first)
+        if not self._options.dry and not all(map(private.will_be_skipped, items)):
+            self._check(first, variant, kind)
+        data = chosen_data(benchmark, self._options)
+        compared = {key: comparable(value) for key, value in variant.settings.items()}
+        hearing = benchmark.needs_hearing if self._options.stt and kind == "chat" else False
+        return ResultPlan(
+            suite=benchmark.name,
+            split=dataset.split,
+            mode=case.mode,
+            split_aliases=benchmark.split_names(dataset.split)[1:],
+            metrics=dict(benchmark.metrics),
+            headline=list(benchmark.headline),
+            categories=list(benchmark.categories),
+            tags=_tag_values(variant),
+            left_out=list(left_out.values()),
+            data=dataset.source.name,
+            data_commit=dataset.source.commit,
+            data_size=len(dataset.sample_rows),
+            data_is_sample=benchmark.data_is_sample and (data is None or data.text == "bundled"),
+            data_chosen=data is not None,
+            settings=dict(variant.settings),
+            scoring_settings={key: value for key, value in compared.items() if benchmark.settings[key].scoring},
+            comparable_settings=compared,
+            prompt_digest=variant.prompt and digest(variant.prompt)[:12],
+            judge=self._judge_name(first),
+            floor=hearing if isinstance(hearing, bool) else list(hearing),
+            items=running,
+            command=self._command(first, case),
+            sample_flag=flag_for(self._config, "sample"),
+        )
+
+    def _note_model(self, item: pytest.Function) -> str:
+        """Name the model in the plan, and return its kind."""
+        spec, override = self._options.model, find_override(item, "model")
+        if override is None:
+            assert spec
+            name, kind = spec.text, spec.kind
+        elif override.wraps_ours and spec:
+            name, kind = f"{spec.text} through {override.label}", spec.kind
+        else:
+            name, kind = override.label, "agent"
+            warning = f"The model is {override.label}, which takes the place of --model."
+            if spec and warning not in self._plan.warnings:
+                self._plan.warnings.append(warning)
+        if name not in self._plan.model.split(" + "):
+            self._plan.model = " + ".join(filter(None, [self._plan.model, name]))
+        self._plan.model_kind = kind
+        return kind
+
+    def _judge_name(self, item: pytest.Function) -> str | None:
+        if "judge" not in item.fixturenames:
+            return None
+        override = find_override(item, "judge")
+        if override and not override.wraps_ours:
+            return override.label
+        params = f" {dumps(self._options.judge_params, sort_keys=True).decode()}" if self._options.judge_params else ""
+        return self._factory.judge_spec.text + params + (f" through {override.label}" if override else "")
+
+    def _check(self, item: pytest.Function, variant: Variant, kind: str) -> None:
+        options, dataset = self._options, variant.dataset
+        benchmark = dataset.benchmark
+        for name in ("model", "judge"):
+            override = find_override(item, name)
+            if name in item.fixturenames and (override is None or override.wraps_ours):
+                self._factory.check_model(benchmark) if name == "model" else self._factory.check_judge()
+        if kind in ("chat", "agent") and not options.blind:
+            self._check_media(variant, kind)
+        if benchmark.check:
+            benchmark.check(Context(dataset.split, variant.mode, variant.settings, kind, options.offline))
+
+    def _check_media(self, variant: Variant, kind: str) -> None:
+        dataset = variant.dataset
+        rows = dataset.rows
+        for medium, column in dataset.benchmark.media_columns.items():
+            if medium == "audio" and any(row.get(column) and not row.get("transcript") for row in rows):
+                self._factory.check_listener()
+            has_text = medium == "audio" and any(isinstance(row.get("transcript"), str) for row in rows)
+            if any(row.get(column) for row in rows) or (has_text and (self._options.stt or kind == "agent")):
+                continue
+            source, own_format = dataset.source.name, dataset.benchmark.read is not None
+            problem = f"no sample of {source} has {medium}, which this model needs."
+            if not own_format:
+                present = {name: None for name in dataset.columns if name != fold(column)}
+                hint = "To use its transcripts, pass --stt=SPEC." if has_text else "To run without, pass --blind."
+                problem = f"{missing_column(column, source, present)} {hint}"
+            raise SetupError(f"{dataset.benchmark.name}: {problem}")
+
+    def _command(self, item: pytest.Function, case: Case) -> list[str]:
+        options, benchmark = self._options, case.benchmark
+        bundled = isinstance(item.parent, BundledModule)
+        names = item.nodeid.partition("[")[0].split("::")[1:]
+        command = [f"--suite={benchmark.name}" if bundled else "::".join([short_path(item.path), *names])]
+        if markers := [name for name in (case.sample.split, case.sample.mode) if name != DEFAULT]:
+            command += ["-m", " and ".join(markers)]
+        data = chosen_data(benchmark, options)
+        values: list[tuple[str, object]] = [
+            *((spec.role, spec.text) for spec in (options.model, options.stt, options.judge) if spec),
+            ("data", data and (data.text if is_keyword(data.text) else short_path(data.path))),
+            *(("set", f"{key}={given.text}") for key, given in chosen_settings(benchmark, options).items()),
+            *(("param", f"{key}={dumps(value).decode()}") for key, value in options.params.items()),
+            *(("judge-param", f"{key}={dumps(value).decode()}") for key, value in options.judge_params.items()),
+            ("system", options.system),
+            ("seed", options.seed),
+            ("blind", options.blind),
+        ]
+        return command + [
+            flag_for(self._config, name) + ("" if value is True else f"={value}") for name, value in values if value
+        ]
+
+
+def _declared_order(variant: Variant, benchmarks: list[Benchmark]) -> tuple[int, int, int]:
+    benchmark = variant.dataset.benchmark
+    return (
+        benchmarks.index(benchmark),
+        benchmark.splits.index(variant.dataset.split),
+        benchmark.modes.index(variant.mode),
+    )
+
+
+def _tag_values(variant: Variant) -> dict[str, list[str]]:
+    benchmark = variant.dataset.benchmark
+    distinct = {id(row.tags): row.tags for row in variant.dataset.sample_rows}.values()
+    values = {tag: sorted({value for tags in distinct for value in tag_values(tags, tag)}) for tag in benchmark.tags}
+    if benchmark.categories:
+        declared = [name for name in benchmark.categories if name in values["category"]]
+        values["category"] = list(dict.fromkeys(declared + values["category"]))
+    return values
+
+
+def _describe(benchmark: Benchmark) -> dict[str, Any]:
+    return {
+        "metrics": list(benchmark.metrics),
+        "splits": [name for split in benchmark.splits for name in benchmark.split_names(split)],
+        "modes": list(benchmark.modes),
+        "tags": list(benchmark.tags),
+    }

@@ -1,0 +1,1 @@
+"""Runs benchmark bodies ahead of their turn, on one event loop."""

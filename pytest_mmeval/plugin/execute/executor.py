@@ -1,0 +1,229 @@
+"""Run-ahead. pytest sees ordinary items, each of which waits for its own body."""
+
+import functools
+import math
+import time
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Any
+
+import pytest
+
+from pytest_mmeval.definition import finish_body
+from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models.calls import Calls
+from pytest_mmeval.models.factory import ModelFactory
+from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.plugin import private
+from pytest_mmeval.plugin.case import Case, find_override
+from pytest_mmeval.plugin.options.values import RunOptions
+
+from . import outcomes, output
+from .job import Job
+from .lookahead import Lookahead, needs_of
+from .loop import BodyLoop
+
+FATAL_GRACE = 2.0
+_POLL_SECONDS = 0.05
+
+
+class Executor:
+    def __init__(self, session: pytest.Session, options: RunOptions, tell: Callable[..., None]) -> None:
+        config = session.config
+        self._session, self._options, self._tell = session, options, tell
+        self._calls = Calls(
+            options.concurrency,
+            options.request_timeout,
+            options.retries,
+            options.offline,
+            on_reply=functools.partial(tell, "reply"),
+            on_warning=functools.partial(tell, "warning"),
+            on_fatal=self._on_fatal,
+        )
+        self.factory = ModelFactory(
+            self._calls,
+            options.model,
+            options.stt,
+            options.judge,
+            options.params,
+            options.judge_params,
+            options.system,
+            options.blind,
+            [options.model_folder, config.invocation_params.dir, config.rootpath],
+        )
+        self.cases: Mapping[pytest.Item, Case] = {}
+        self.current: pytest.Item | None = None
+        # Under xdist: the indexes of the items in this worker's queue.
+        self.queued: Callable[[int, int], list[int]] | None = None
+        self._debugging = any(config.getoption(name, False) for name in ("usepdb", "trace"))
+        self._lookahead = Lookahead(self._coming, options.reach)
+        self._jobs: dict[pytest.Item, Job] = {}
+        self._loop: BodyLoop | None = None
+        self._patch = pytest.MonkeyPatch()
+        self._deadline = math.inf
+        self._abandoned = False
+        self._noted: set[str] = set()
+
+    def begin(self, share: int, checks_media: bool, resumed: list[JournalLine], reused: list[JournalLine]) -> None:
+        self._calls.concurrency, self._calls.checks_media = max(1, share), checks_media
+        self._calls.replies.add(reused, shared=True)
+        self.know(resumed)
+
+    def know(self, replies: list[JournalLine]) -> None:
+        self._calls.replies.add(replies, shared=False)
+
+    def served_elsewhere(self, role: str) -> None:
+        """Another worker got a reply, so a server that turns us away is busy and not broken."""
+        self._calls.served[role] += 1
+
+    def stop(self, grace: float) -> None:
+        """Start nothing more, and give the calls in flight this many seconds. Any thread may call this."""
+        self._deadline = min(self._deadline, time.monotonic() + grace)
+        self._calls.stopped = True
+        self._abandoned = self._abandoned or not grace
+
+    def close(self) -> None:
+        loop, self._loop = self._loop, None
+        try:
+            if loop:
+                loop.close(self._deadline if self._deadline < math.inf else 0)
+                self._tell("started", loop.started)
+        finally:
+            self._patch.undo()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
+        """Once the run has stopped, report the bodies that got to their end, and pass over all the rest."""
+        self.current = item
+        if self._calls.stopped and not self._abandoned:
+            job = self._jobs.get(item)
+            if job is None or not job.started or self._wait(job).was_stopped:
+                self._abandoned = True
+        return self._abandoned or None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
+        __tracebackhide__ = True
+        if item not in self.cases or not isinstance(item, pytest.Function):
+            return (yield)
+        token = finish_body.set(functools.partial(self._finish_body, item))
+        try:
+            return (yield)
+        finally:
+            finish_body.reset(token)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        self._jobs.pop(item, None)
+        if nextitem is None and self._jobs:
+            # The session is ending early, and with it the fixtures that these bodies use.
+            self.close()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if item in self.cases and (call.when == "call" or not report.passed):
+            if call.excinfo and isinstance(call.excinfo.value, SetupError):
+                self._calls.stop(str(call.excinfo.value))
+            outcomes.settle(report, item, call, self.job_for(item), strict=self._options.strict_samples)
+        return report
+
+    def _on_fatal(self, reason: str) -> None:
+        self.stop(FATAL_GRACE)
+        self._tell("fatal", reason)
+
+    def job_for(self, item: pytest.Item) -> Job:
+        if item not in self._jobs:
+            self._jobs[item] = Job(self.cases[item], self._calls)
+        return self._jobs[item]
+
+    def _finish_body(self, item: pytest.Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        __tracebackhide__ = True
+        job, loop = self.job_for(item), self._loop or self._start_loop()
+        self._lookahead.arrive(item)
+        runs_ahead = self._runs_ahead(item)
+        if not job.arguments[1]:
+            self._prepare(item, args, kwargs, hold_output=runs_ahead)
+        loop.start_now(job)
+        self._wait(job, functools.partial(self._start_those_after, item) if runs_ahead else None)
+        if job.output:
+            job.output.release()
+        # Our own errors say all there is to say, and a traceback takes milliseconds to build.
+        if job.error and not job.was_stopped and (self._debugging or not isinstance(job.error, SampleError)):
+            raise job.error
+
+    def _wait(self, job: Job, meanwhile: Callable[[], None] | None = None) -> Job:
+        while True:
+            if meanwhile and not self._calls.stopped:
+                meanwhile()
+            if job.done.wait(_POLL_SECONDS) or time.monotonic() > self._deadline:
+                return job
+            if self._calls.stopped and not job.started:
+                return job
+
+    def _start_loop(self) -> BodyLoop:
+        # While some bodies wait on the judge or the transcriber, others can keep the model busy.
+        uses_judge = any("judge" in getattr(item, "fixturenames", ()) for item in self.cases)
+        endpoints = 1 + uses_judge + bool(self._options.stt)
+        self._loop = BodyLoop(
+            self._calls, self._calls.concurrency * endpoints, self._session.config.option.maxfail or 0
+        )
+        output.route(self._patch)
+        return self._loop
+
+    def _runs_ahead(self, item: pytest.Function) -> bool:
+        obstacle = "--pdb turns it off" if self._debugging else needs_of(item).obstacle
+        if self._options.distribution == "worksteal":
+            obstacle = "--dist=worksteal turns it off"
+        if obstacle and item.originalname not in self._noted:
+            self._noted.add(item.originalname)
+            self._tell("note", f"{item.originalname} runs one sample at a time, without run-ahead: {obstacle}.")
+        return obstacle is None
+
+    def _start_those_after(self, current: pytest.Function) -> None:
+        loop, jobs = self._loop, []
+        if loop is None or not (wanted := loop.wanted):
+            return
+        for item in self._lookahead.startable(current, wanted):
+            if item in self.cases and isinstance(item, pytest.Function):
+                try:
+                    arguments = {name: self._value(name, item, current) for name in private.argument_names(item)}
+                    # For a method, pytest has made each item an instance of its own.
+                    args = () if item.instance is None else (item.instance,)
+                    jobs.append(self._prepare(item, args, arguments, hold_output=True))
+                except SetupError:
+                    continue  # it comes up again in the item's own turn
+        if jobs:
+            loop.submit(jobs)
+
+    def _value(self, name: str, item: pytest.Function, current: pytest.Function) -> object:
+        """What a fixture will be for an item whose wider-scoped fixtures are those of the current one."""
+        definition = private.fixture_definitions(item)[name][-1]
+        if private.is_parameter(definition):
+            return item.callspec.params[name]
+        if name in ("model", "judge") and find_override(item, name) is None:
+            return getattr(self.factory, name)
+        return self.job_for(item).score if definition.scope == "function" else current.funcargs[name]
+
+    def _prepare(
+        self, item: pytest.Function, args: tuple[Any, ...], kwargs: dict[str, Any], *, hold_output: bool
+    ) -> Job:
+        job = self.job_for(item)
+        for name in ("model", "judge"):
+            if name in kwargs and (override := find_override(item, name)):
+                kwargs[name] = self.factory.adopt(name, kwargs[name], override.label, wraps_ours=override.wraps_ours)
+        job.arguments = args, kwargs
+        job.output = output.HeldOutput() if hold_output else None
+        return job
+
+    def _coming(self, current: pytest.Item, start: int, stop: int) -> Sequence[pytest.Item]:
+        items = self._session.items
+        if self.queued:
+            return [items[index] for index in self.queued(start, stop)]
+        following = self._positions[current] + 1
+        return items[following + start : following + stop]
+
+    @functools.cached_property
+    def _positions(self) -> dict[pytest.Item, int]:
+        return {item: index for index, item in enumerate(self._session.items)}

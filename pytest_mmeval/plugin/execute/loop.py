@@ -1,0 +1,111 @@
+"""Runs bodies on one background event loop, so many at a time, in the order given."""
+
+import asyncio
+import contextlib
+import contextvars
+import ctypes
+import functools
+import sys
+import threading
+import time
+from collections import deque
+
+from pytest_mmeval.models.calls import Calls
+
+from .job import Job
+
+_CLEANUP_SECONDS = 2
+_TRIM_EVERY = 128
+
+
+class BodyLoop:
+    """Its methods are for the main thread. The queue and the tasks belong to the loop."""
+
+    def __init__(self, calls: Calls, window: int, most_failures: int) -> None:
+        self._calls, self._window = calls, window
+        self._failures_left = most_failures or -1
+        self._queue: deque[Job] = deque()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._closed = False
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._serve, name="mmeval-run-ahead", daemon=True)
+        self._thread.start()
+        self.started = self._submitted = self._dequeued = 0
+
+    @property
+    def wanted(self) -> int:
+        """How many more jobs to submit: enough to keep the window full, and too few to weigh on memory."""
+        enough = 2 * self._window + 32
+        return enough if self._submitted - self._dequeued < enough else 0
+
+    def submit(self, jobs: list[Job]) -> None:
+        self._submitted += len(jobs)
+        self._loop.call_soon_threadsafe(self._enqueue, jobs)
+
+    def start_now(self, job: Job) -> None:
+        """It is this job's turn, so nothing may hold it back."""
+        if not job.started:
+            self._loop.call_soon_threadsafe(self._start, job)
+
+    def close(self, deadline: float) -> None:
+        """Let calls in flight land until the deadline, since they are paid for. Cancel the rest."""
+        self._calls.stopped = True
+        with contextlib.suppress(TimeoutError):
+            winding_down = asyncio.run_coroutine_threadsafe(self._wind_down(deadline), self._loop)
+            winding_down.result(max(0, deadline - time.monotonic()) + 2 * _CLEANUP_SECONDS)
+        self._closed = True
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join(_CLEANUP_SECONDS)
+
+    def _serve(self) -> None:
+        asyncio.set_event_loop(self._loop)
+        while not self._closed:
+            # These leave the loop even from a task that a body started, which the body then hears of.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                self._loop.run_forever()
+        self._loop.close()
+
+    def _enqueue(self, jobs: list[Job]) -> None:
+        self._queue.extend(jobs)
+        self._fill()
+
+    def _fill(self) -> None:
+        while self._queue and len(self._tasks) < self._window and self._failures_left:
+            self._dequeued += 1
+            self._start(self._queue.popleft())
+
+    def _start(self, job: Job) -> None:
+        if not job.started and not self._calls.stopped:
+            job.started = True
+            self.started += 1
+            if self.started % _TRIM_EVERY == 0:
+                _return_free_memory()
+            task = self._loop.create_task(job.run(), context=contextvars.Context())
+            self._tasks.add(task)
+            task.add_done_callback(functools.partial(self._finished, job))
+
+    def _finished(self, job: Job, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if task.cancelled():
+            job.error = asyncio.CancelledError()
+        # Under -x, nothing more starts early once a failure is on its way to pytest.
+        if self._failures_left > 0 and isinstance(job.error, Exception):
+            self._failures_left -= 1
+        job.done.set()
+        self._fill()
+
+    async def _wind_down(self, deadline: float) -> None:
+        while self._calls.in_flight and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        if others := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in others:
+                task.cancel()
+            await asyncio.wait(others, timeout=_CLEANUP_SECONDS)
+        await self._calls.close()
+        await self._loop.shutdown_asyncgens()
+
+
+def _return_free_memory() -> None:
+    """Small, lasting objects land between the freed clips, and glibc then keeps all of that memory."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -1,0 +1,69 @@
+"""Maps the five outcomes onto pytest's reports."""
+
+import pytest
+
+from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.redaction import redact, without_keys
+from pytest_mmeval.report.junit import properties
+from pytest_mmeval.results.record import Record
+from pytest_mmeval.text import printable
+
+from .job import Job
+
+# Attributes on a report, which xdist carries to the controller.
+RECORD, OUTCOME = "mmeval_record", "mmeval_outcome"
+NOT_RUN = "not run"
+
+
+def settle(
+    report: pytest.TestReport, item: pytest.Item, call: pytest.CallInfo[None], job: Job, *, strict: bool
+) -> None:
+    """Put an item's record on the report that ends it, and make the report say the same."""
+    raised = call.excinfo.value if call.excinfo else None
+    _hide_secrets(report)
+    if call.when == "teardown":
+        return
+    if isinstance(raised, SetupError) or (raised is None and job.was_stopped):
+        _skip(report, item, "not run: the run stopped")
+        setattr(report, OUTCOME, NOT_RUN)
+        return
+    if isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception):
+        return
+    record = _record(job, raised, in_setup=call.when == "setup")
+    if record.outcome == "error":
+        # Only a report of the setup phase becomes a JUnit <error>.
+        report.when, report.outcome = "setup", "failed"
+        vars(report).pop("wasxfail", None)
+        if raised is None or isinstance(raised, SampleError):
+            report.longrepr = printable(record.message or "")
+    elif record.outcome == "missed":
+        vars(report).pop("wasxfail", None)
+        if strict:
+            report.outcome, report.longrepr = "failed", f"missed: {record.message}"
+        else:
+            _skip(report, item, f"missed: {record.message}")
+    record.nodeid = item.nodeid
+    item.user_properties.extend((printable(name), value) for name, value in properties(record))
+    setattr(report, RECORD, without_keys(dumps(record)).decode())
+    setattr(report, OUTCOME, record.outcome)
+
+
+def _record(job: Job, raised: BaseException | None, *, in_setup: bool) -> Record:
+    error = raised or job.error
+    if error is None:
+        return job.record(job.outcome)
+    failed = not in_setup and isinstance(error, AssertionError | pytest.fail.Exception)
+    message = str(error) if isinstance(error, SampleError) else f"{type(error).__name__}: {error}"
+    return job.record("failed" if failed else "error", message)
+
+
+def _skip(report: pytest.TestReport, item: pytest.Item, reason: str) -> None:
+    path, line, _ = item.location
+    report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, reason)
+
+
+def _hide_secrets(report: pytest.TestReport) -> None:
+    if report.failed and (safe := redact(text := str(report.longrepr))) != text:
+        report.longrepr = safe
+    report.sections = [(title, redact(content)) for title, content in report.sections]

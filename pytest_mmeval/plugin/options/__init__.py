@@ -1,0 +1,1 @@
+"""The table of options, and their values, read and checked."""

@@ -1,0 +1,112 @@
+"""The options. Each is `--mmeval-NAME` and the ini key `mmeval_NAME`, and `--NAME` where that is free."""
+
+import os
+from typing import NamedTuple
+
+import pytest
+
+from pytest_mmeval.plugin import private
+
+
+class Option(NamedTuple):
+    name: str
+    # Empty for a flag.
+    metavar: str
+    help: str
+    repeatable: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"mmeval_{self.name.replace('-', '_')}"
+
+
+OPTIONS = (
+    Option("model", "SPEC", "what to evaluate: NAME, NAME@URL, PROVIDER:NAME, py:…, file:…, baseline or oracle"),
+    Option("stt", "SPEC", "transcribe first, and give the model text"),
+    Option("judge", "SPEC", "the judge; `rules` is the offline one"),
+    Option("suite", "NAME,…", "collect bundled suites from any folder", True),
+    Option("data", "[SUITE=]SOURCE", "bundled, hub, hf:OWNER/NAME[@REV], or a file or folder", True),
+    Option("limit", "N", "a seeded draw of N samples from each suite"),
+    Option("sample", "ID", "only the sample with this id", True),
+    Option("repeats", "N", "ask N times"),
+    Option("seed", "N", "the seed of draws, orders and shuffles (default 0)"),
+    Option("set", "KEY=VALUE", "a suite's own setting, or column.NAME=THEIRS", True),
+    Option("param", "KEY=VALUE", "a field for the model's requests, as JSON or else text", True),
+    Option("judge-param", "KEY=VALUE", "a field for the judge's requests", True),
+    Option("system", "TEXT", "a system prompt"),
+    Option("blind", "", "give the model no media, as a control"),
+    Option("concurrency", "N", "most calls in flight to one endpoint, over all workers (default 16)"),
+    Option("request-timeout", "SECONDS", "the time that one call may take (default 300)"),
+    Option("retries", "N", "further tries after a passing fault (default 5)"),
+    Option("price", "[ROLE.]KIND=AMOUNT", "the price of a million tokens, as in input=2.5,output=10", True),
+    Option("max-cost", "AMOUNT", "stop, so that the run can be resumed, once it has spent this much"),
+    Option("out", "DIR", "the run folder (default .mmeval/runs/ID)"),
+    Option("name", "LABEL", "label the run"),
+    Option("reuse", "RUN", "take the reply to any identical request from that run"),
+    Option("resume", "", "go on with the run in --out, or else this model's latest incomplete run"),
+    Option("offline", "", "make no call; a missing reply is an error"),
+    Option("gate", "EXPR", "fail unless this holds, as in 'mmau.accuracy >= 0.6'", True),
+    Option("against", "RUN", "fail if the headline has dropped since that run or baseline file"),
+    Option("max-drop", "X", "the drop that --against allows, in the metric's units (default 0)"),
+    Option("max-errors", "N", "tolerate N errors, which gates count at the worst value"),
+    Option("strict-samples", "", "make every miss a test failure"),
+    Option("stop-early", "", "end the run once every gate's verdict is settled"),
+    Option("shard", "I/N", "run the Ith of N parts, for `mmeval merge` to join"),
+    Option("html-report", "FILE", "write the run as one HTML page"),
+)
+_BY_FLAG = {f"--{prefix}{option.name}": option for option in OPTIONS for prefix in ("", "mmeval-")}
+_PATH_OPTIONS = ("data", "out", "html-report")
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("mmeval", "benchmarks (each --mmeval-NAME is also --NAME, unless that is taken)")
+    for option in OPTIONS:
+        flag, described = (
+            f"--mmeval-{option.name}",
+            {"dest": option.key, "help": option.help, "default": None},
+        )
+        if not option.metavar:
+            group.addoption(flag, action="store_true", **described)
+            parser.addini(option.key, option.help, type="bool")
+        elif option.repeatable:
+            group.addoption(flag, action="append", metavar=option.metavar, **described)
+            parser.addini(option.key, option.help, type="linelist")
+        else:
+            group.addoption(flag, metavar=option.metavar, **described)
+            is_number = option.metavar in ("N", "X", "SECONDS", "AMOUNT")
+            parser.addini(option.key, option.help, type=int | float | str if is_number else str, default=None)
+
+
+def lengthen_short_names(args: list[str], parser: pytest.Parser) -> None:
+    """Turn `--NAME` into `--mmeval-NAME` wherever no plugin or conftest has claimed it."""
+    for index, argument in enumerate(args):
+        if argument == "--":
+            return
+        flag, equals, value = str(argument).partition("=")
+        option = _BY_FLAG.get(flag)
+        if option is None or (flag == f"--{option.name}" and flag in private.registered_flags(parser)):
+            continue
+        if option.metavar and not equals and index + 1 < len(args):
+            _refuse_loose_path(option, flag, str(args[index + 1]))
+        args[index] = f"--mmeval-{option.name}{equals}{value}"
+
+
+def flag_for(config: pytest.Config, name: str) -> str:
+    """The shortest flag that reaches one of our options in this project."""
+    is_taken = f"--{name}" in private.registered_flags(private.parser_of(config))
+    return f"--mmeval-{name}" if is_taken else f"--{name}"
+
+
+def _refuse_loose_path(option: Option, flag: str, value: str) -> None:
+    source = value.rpartition("=")[2]
+    is_keyword = option.name == "data" and (source in ("hub", "bundled") or source.startswith("hf:"))
+    names_run = option.name in ("reuse", "against") and "/" in value
+    if (option.name in _PATH_OPTIONS and not is_keyword) or names_run or os.path.exists(value):
+        raise pytest.UsageError(
+            f"write {flag}={value}, with the equals sign. pytest takes a loose path for a place to look for "
+            "tests, and may then miss your configuration file and the gates in it."
+        )
+
+
+def any_given(config: pytest.Config) -> bool:
+    return any(config.getoption(option.key) is not None for option in OPTIONS)

@@ -1,0 +1,232 @@
+"""The options, read and checked."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.gates.gate import Gate
+from pytest_mmeval.models.spec import Spec, parse_spec
+from pytest_mmeval.results.cost import Prices, parse_prices
+
+from .table import OPTIONS
+
+_RESERVED_PARAMS = ("model", "messages", "stream", "tools", "n")
+
+
+class Given(NamedTuple):
+    """An option's value, and the folder that a path in it is relative to."""
+
+    text: str
+    folder: Path
+    configured: bool
+
+    @property
+    def path(self) -> Path:
+        return Path(os.path.normpath(self.folder / Path(self.text).expanduser()))
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    model: Spec | None
+    model_folder: Path
+    stt: Spec | None
+    judge: Spec | None
+    suites: list[str]
+    # By suite; the key "" stands for all of them.
+    data: dict[str, Given]
+    limit: int | None
+    samples: list[str]
+    repeats: int
+    seed: int
+    settings: dict[str, Given]
+    params: dict[str, Any]
+    judge_params: dict[str, Any]
+    system: str | None
+    blind: bool
+    concurrency: int
+    request_timeout: float
+    retries: int
+    prices: Prices
+    max_cost: float | None
+    out: Path | None
+    name: str | None
+    reuse: Given | None
+    resume: bool
+    offline: bool
+    gates: list[Gate]
+    against: Given | None
+    max_drop: float
+    max_errors: int
+    strict_samples: bool
+    stop_early: bool
+    shard: tuple[int, int] | None
+    html_report: Path | None
+    # --collect-only and its like: no body runs.
+    dry: bool
+    distribution: str
+
+    @property
+    def reach(self) -> int | None:
+        """How many items may start ahead of their turn. Only --stop-early limits it, for those calls may be wasted."""
+        return 3 * self.concurrency if self.stop_early else None
+
+
+class _Reader:
+    def __init__(self, config: pytest.Config) -> None:
+        self._values: dict[str, list[Given]] = {}
+        here = config.invocation_params.dir
+        beside_ini = config.inipath.parent if config.inipath else here
+        for option in OPTIONS:
+            sources = (
+                (config.getini(option.key), beside_ini, True),
+                (config.getoption(option.key), here, False),
+            )
+            self._values[option.name] = [
+                Given(str(each), folder, configured)
+                for value, folder, configured in sources
+                for each in (value if isinstance(value, list) else [value])
+                if each is not None and each is not False
+            ]
+
+    def all(self, name: str) -> list[Given]:
+        """The configuration file's values, then the command line's."""
+        values = self._values[name]
+        if name != "system" and any(not given.text.strip() for given in values):
+            raise SetupError(f"--{name} is empty. Is a variable unset?")
+        return values
+
+    def overriding(self, name: str) -> list[Given]:
+        return [given for given in self.all(name) if not given.configured] or self.all(name)
+
+    def last(self, name: str) -> Given | None:
+        return next(reversed(self.all(name)), None)
+
+    def convert(self, name: str, read: Callable[[Given], Any]) -> Any:
+        given = self.last(name)
+        return None if given is None else read(given)
+
+    def number(self, name: str, kind: type, least: float, default: Any = None) -> Any:
+        given = self.last(name)
+        if given is None:
+            return default
+        try:
+            value = kind(given.text)
+        except ValueError:
+            value = math.nan
+        if not least <= value < math.inf:
+            raise SetupError(f"--{name}={given.text}: expected a {'whole ' * (kind is int)}number, at least {least:g}")
+        return value
+
+    def pairs(self, name: str) -> dict[str, Given]:
+        found = {}
+        for given in self.all(name):
+            key, equals, value = given.text.partition("=")
+            if not equals or not key.strip():
+                raise SetupError(f"--{name}={given.text}: expected KEY=VALUE")
+            found[key.strip()] = given._replace(text=value)
+        return found
+
+    def params(self, name: str) -> dict[str, Any]:
+        params = {key: _json_or_text(given.text) for key, given in self.pairs(name).items()}
+        for key in _RESERVED_PARAMS:
+            if key in params and (key, params[key]) not in (("stream", False), ("n", 1)):
+                raise SetupError(f"--{name} cannot set {key!r}" + (": use --repeats" if key == "n" else ""))
+        return params
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError:
+        return text
+
+
+def _data(reader: _Reader) -> dict[str, Given]:
+    found: dict[str, Given] = {}
+    for given in reader.all("data"):
+        named = re.fullmatch(r"([A-Za-z][\w-]*)=(.*)", given.text)
+        suite, source = (named[1], named[2]) if named and not given.path.exists() else ("", given.text)
+        if not source:
+            raise SetupError(f"--data={given.text} names no source. Is a variable unset?")
+        if not suite and not given.configured:
+            found = {key: other for key, other in found.items() if not other.configured}
+        found[suite] = given._replace(text=source)
+    return found
+
+
+def _shard(given: Given) -> tuple[int, int]:
+    parts = re.fullmatch(r"(\d+)/(\d+)", given.text.strip())
+    if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise SetupError(f"--shard={given.text}: expected I/N, with I from 1 to N")
+    return int(parts[1]), int(parts[2])
+
+
+def _distribution(config: pytest.Config) -> str:
+    # A worker's own option is reset to "no", but its arguments still tell.
+    is_worker = hasattr(config, "workerinput")
+    return str(getattr(config.known_args_namespace if is_worker else config.option, "dist", "no"))
+
+
+def read_options(config: pytest.Config) -> RunOptions:
+    read = _Reader(config)
+    gates = {given.text.strip(): Gate.parse(given.text, configured=given.configured) for given in read.all("gate")}
+    options = RunOptions(
+        model=read.convert("model", lambda given: parse_spec(given.text, "model")),
+        model_folder=read.convert("model", lambda given: given.folder) or config.invocation_params.dir,
+        stt=read.convert("stt", lambda given: parse_spec(given.text, "stt")),
+        judge=read.convert("judge", lambda given: parse_spec(given.text, "judge")),
+        suites=list(dict.fromkeys(n.strip() for given in read.overriding("suite") for n in given.text.split(","))),
+        data=_data(read),
+        limit=read.number("limit", int, 1),
+        samples=[given.text for given in read.overriding("sample")],
+        repeats=read.number("repeats", int, 1, 1),
+        seed=read.number("seed", int, 0, 0),
+        settings=read.pairs("set"),
+        params=read.params("param"),
+        judge_params=read.params("judge-param"),
+        system=read.convert("system", lambda given: given.text or None),
+        blind=bool(read.all("blind")),
+        concurrency=read.number("concurrency", int, 1, 16),
+        request_timeout=read.number("request-timeout", float, 0.001, 300.0),
+        retries=read.number("retries", int, 0, 5),
+        prices=parse_prices(given.text for given in read.all("price")),
+        max_cost=read.number("max-cost", float, 0),
+        out=read.convert("out", lambda given: given.path),
+        name=read.convert("name", lambda given: given.text),
+        reuse=read.last("reuse"),
+        resume=bool(read.all("resume")),
+        offline=bool(read.all("offline")),
+        gates=list(gates.values()),
+        against=read.last("against"),
+        max_drop=read.number("max-drop", float, 0, 0.0),
+        max_errors=read.number("max-errors", int, 0, 0),
+        strict_samples=bool(read.all("strict-samples")),
+        stop_early=bool(read.all("stop-early")),
+        shard=read.convert("shard", _shard),
+        html_report=read.convert("html-report", lambda given: given.path),
+        dry=any(config.getoption(name, False) for name in ("collectonly", "setuponly", "showfixtures")),
+        distribution=_distribution(config),
+    )
+    _check_together(options, config)
+    return options
+
+
+def _check_together(options: RunOptions, config: pytest.Config) -> None:
+    if options.name == "last":
+        raise SetupError("--name=last is taken: `last` always means the latest run")
+    if options.shard and options.stop_early:
+        raise SetupError("--stop-early needs the whole set, so it cannot be used with --shard")
+    if options.max_cost is not None and "model" not in options.prices:
+        raise SetupError("--max-cost needs the model's prices, as in --price=input=2.5,output=10")
+    if config.getoption("mmeval_max_drop") and not options.against:
+        raise SetupError("--max-drop needs --against=RUN to compare with")
+    if options.html_report and options.html_report.is_dir():
+        raise SetupError(f"--html-report needs a file's name, and {options.html_report} is a folder")

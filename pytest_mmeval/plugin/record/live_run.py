@@ -1,0 +1,181 @@
+"""The account of a run in progress: every reply and record goes through here to the run folder."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pytest_mmeval.gates.decision import decide_gates
+from pytest_mmeval.gates.early import EarlyStop
+from pytest_mmeval.gates.findings import Settled
+from pytest_mmeval.gates.regression import Regression
+from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.plugin.execute.executor import FATAL_GRACE
+from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.redaction import redact
+from pytest_mmeval.results.cost import Meter
+from pytest_mmeval.results.folder import RunFolder
+from pytest_mmeval.results.plan import Plan, PlannedItem
+from pytest_mmeval.results.record import Record, ResultKey
+from pytest_mmeval.results.run import Run
+
+
+class LiveRun:
+    """`stop` ends the run after so many seconds of grace. Replies may arrive on any thread."""
+
+    def __init__(
+        self,
+        run: Run,
+        plan: Plan,
+        options: RunOptions,
+        regression: Regression | None,
+        resumed: list[JournalLine],
+        stop: Callable[[float], None],
+    ) -> None:
+        self._header, self._plan, self._options = run.header, plan, options
+        self._regression, self._stop = regression, stop
+        self._folder = RunFolder(run)
+        self._journalled = {(line["key"], line["sample"]) for line in resumed}
+        self._meter = Meter(options.prices)
+        self._lock = threading.RLock()
+        self._records: list[Record] = []
+        self._early = EarlyStop(plan, options.gates, regression) if options.stop_early else None
+        self._settled = self._closed = self._write_failed = False
+        self._decisions: Settled = {}
+        self._start = time.monotonic()
+        self._started = 0
+        self.planned: dict[str, PlannedItem] = {item.nodeid: item for item in plan.items}
+        self.waiting = set(self.planned)
+        self._other_tests = set(plan.other_tests)
+
+    def on_reply(self, line: JournalLine, reused: bool) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            self._meter.add(line, reused)
+            if not reused or (line["key"], line["sample"]) not in self._journalled:
+                self._write(self._folder.add_reply, line)
+            self._check_cost()
+
+    def on_fatal(self, reason: str, grace: float = FATAL_GRACE) -> None:
+        with self._lock:
+            self._header["stopped"] = self._header["stopped"] or redact(reason)
+        self._stop(grace)
+
+    def on_warning(self, text: str) -> None:
+        if text not in self._header["warnings"]:
+            self._header["warnings"].append(text)
+
+    def on_note(self, text: str) -> None:
+        if text not in self._header["notes"]:
+            self._header["notes"].append(text)
+
+    def on_started(self, bodies: int) -> None:
+        self._started += bodies
+
+    def add(self, record: Record) -> None:
+        record.position = self.planned[record.nodeid].position
+        self.waiting.discard(record.nodeid)
+        self._write(self._folder.add_record, record)
+        planned = self.planned[record.nodeid]
+        self._records.append(_slim(record, planned, self._plan.results[planned.result].key))
+        if self._early:
+            self._early.add(record)
+
+    def add_crash(self, nodeid: str, message: str) -> None:
+        """The item that a worker was at when it died. Any body that it was running may be the cause."""
+        item = self.planned[nodeid]
+        key = self._plan.results[item.result].key
+        self.add(Record(*key, item.id, item.repeat, "error", tags=item.tags, message=message, nodeid=nodeid))
+        self._header["stopped"] = self._header["stopped"] or message
+        self.waiting.add(nodeid)
+
+    def skip(self, nodeid: str) -> None:
+        if nodeid in self.waiting:
+            self.waiting.remove(nodeid)
+            self._header["skipped"] += 1
+            if self._early:
+                self._early.off = self._early.off or "a sample was skipped, so the size of the full set is unknown"
+
+    def stop_if_settled(self, finished_test: str) -> None:
+        self._other_tests.discard(finished_test)
+        may_stop = self._early and self.waiting and not self._other_tests and not self._header["stopped"]
+        if may_stop and self._early and self._early.is_settled and not self._settled:
+            self._settled, self._decisions = True, self._early.decisions()
+            self._stop(0)
+
+    def close(self) -> Run:
+        """Judge the gates and finish the folder."""
+        with self._lock:
+            self._closed = True
+        header, early = self._header, self._settled and bool(self.waiting)
+        if self._early and self._early.off and not self._settled:
+            self.on_note(f"--stop-early is off: {self._early.off}.")
+        if early:
+            header["settled_early"] = {"saved": len(self.planned) - self._started}
+        if not self.waiting and not self._write_failed:
+            header["stopped"] = None
+        header["complete"] = (early or not self.waiting) and not header["stopped"]
+        header["seconds"] = round(time.monotonic() - self._start, 3)
+        header["usage"], header["cost"] = self._meter.totals, self._meter.to_json()
+        run = Run(self._folder.path, header, self._plan.results, self._records)
+        self._decide(run, early)
+        self._write(self._folder.finish, run)
+        if self._write_failed:
+            header["complete"] = False
+            self._decide(run, early)
+        return run
+
+    def _decide(self, run: Run, early: bool) -> None:
+        if not self._options.shard:
+            settled = self._decisions if early else None
+            run.header["gates"] = decide_gates(run, self._options.gates, self._regression, settled)
+
+    def _check_cost(self) -> None:
+        most = self._options.max_cost
+        if most is None or self._header["stopped"]:
+            return
+        if "model" in self._meter.uncounted:
+            self.on_fatal(
+                "--max-cost cannot be kept to: the model reports no token counts.",
+                self._options.request_timeout,
+            )
+        elif self._meter.spent >= most and self._meter.spent:
+            self.on_fatal(f"--max-cost={most:g} is reached.", self._options.request_timeout)
+
+    def _write(self, write: Callable[[Any], None], content: Any) -> None:
+        try:
+            write(content)
+        except OSError as error:
+            self._write_failed = True
+            self.on_fatal(f"cannot write to {self._folder.path}: {error.strerror}. Make room, then resume.", 0)
+
+
+_EMPTY_LIST: list[Any] = []
+_EMPTY_DICT: dict[str, Any] = {}
+
+
+def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
+    """A record that is on disk, with only what the summary needs: ten thousand of them stay in memory."""
+    return Record(
+        *key,
+        planned.id,
+        record.repeat,
+        sys.intern(record.outcome),
+        scores=record.scores,
+        tags=planned.tags,
+        miss=record.miss and sys.intern(record.miss),
+        message=record.message if record.outcome == "error" else None,
+        asserted=record.asserted and sys.intern(record.asserted),
+        transcript=_EMPTY_LIST,
+        media=[{"digest": each["digest"]} for each in record.media],
+        usage=record.usage,
+        timing=record.timing,
+        warnings=record.warnings or _EMPTY_LIST,
+        details=_EMPTY_DICT,
+        files=_EMPTY_DICT,
+        exports=record.exports or _EMPTY_DICT,
+        fingerprint=record.fingerprint,
+        position=record.position,
+    )

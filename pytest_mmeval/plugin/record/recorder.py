@@ -1,0 +1,200 @@
+"""The hooks of the process that records: reports in; gates, the summary and the exit code out."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import orjson
+import pytest
+
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.gates.decision import has_too_many_errors
+from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, RECORD
+from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.report.junit import GATE_NODE
+from pytest_mmeval.report.markdown import append_step_summary
+from pytest_mmeval.report.terminal import summary_lines
+from pytest_mmeval.results.catalog import Catalog
+from pytest_mmeval.results.plan import Plan
+from pytest_mmeval.results.record import Record
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import count, listing, printable, short_path
+
+from . import preflight
+from .live_run import LiveRun
+from .progress import RunProgress
+
+_NO_KEYWORDS: dict[str, Literal[1]] = {}
+_STOPPED = "stopped"
+_STATUSES = {
+    "missed": ("missed", "m", ("MISSED", {"yellow": True})),
+    "ungraded": ("ungraded", "u", "UNGRADED"),
+    # The summary has the one message; pytest is not to repeat it.
+    _STOPPED: ("", "", ""),
+    NOT_RUN: ("", "", ""),
+}
+
+
+class Recorder:
+    def __init__(self, session: pytest.Session, options: RunOptions, stop: Callable[[float], None]) -> None:
+        self._session, self._config, self._options, self._stop = session, session.config, options, stop
+        self._live: LiveRun | None = None
+        self._run: Run | None = None
+        self._plan = Plan()
+        self._error_reports = 0
+        self._closing_lines: list[str] = []
+        self.earlier_replies: tuple[list[JournalLine], list[JournalLine]] = ([], [])
+        if not options.dry:
+            preflight.check_out_is_free(options)
+
+    def begin(self, plan: Plan) -> bool:
+        """Returns whether there is anything to record. Raises SetupError, before any call."""
+        config, options = self._config, self._options
+        if self._session.testsfailed and not config.option.continue_on_collection_errors and not self._is_distributed:
+            return False
+        self._plan = plan
+        preflight.check_gates(config, options, plan)
+        if options.dry or not plan.results:
+            return False
+        folder = preflight.choose_folder(config, options, plan)
+        self.earlier_replies = preflight.earlier_replies(config, options, folder)
+        regression = None if options.shard else preflight.find_regression(config, options, folder)
+        run = Run(folder, preflight.first_header(config, options, plan, folder), plan.results, [])
+        self._live = LiveRun(run, plan, options, regression, self.earlier_replies[0], self._stop)
+        self._progress = RunProgress(config, plan)
+        Catalog(config.rootpath).remember(folder)
+        return True
+
+    def receive(self, event: str, *details: Any) -> None:
+        if self._live:
+            getattr(self._live, f"on_{event}")(*details)
+
+    @property
+    def _is_distributed(self) -> bool:
+        return self._config.pluginmanager.has_plugin("dsession")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        if self._live and crashitem in self._live.waiting:
+            self._live.add_crash(crashitem, str(report.longrepr))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        live = self._live
+        if live is None:
+            return
+        if line := vars(report).pop(RECORD, None):
+            record = Record.from_json(orjson.loads(line))
+            self._error_reports += record.outcome == "error"
+            live.add(record)
+            self._progress.add(record)
+        elif report.skipped and getattr(report, OUTCOME, None) != NOT_RUN:
+            live.skip(report.nodeid)
+        if report.nodeid in live.planned and report.when != "call" and report.passed:
+            # The terminal keeps every report. All listeners have seen this one, and its keywords are most of it.
+            report.keywords = _NO_KEYWORDS
+        if self._session.shouldfail:
+            self._stop(0)
+
+    def pytest_runtest_logstart(self) -> None:
+        gates = 0 if self._options.shard else len(self._options.gates) + bool(self._options.against)
+        if self._live:
+            self._session.testscollected = len(self._plan.items) + len(self._plan.other_tests) + gates
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        if live := self._live:
+            live.stop_if_settled(nodeid)
+            self._progress.show_if_due(len(live.planned) - len(live.waiting))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
+        outcome = getattr(report, OUTCOME, "")
+        return None if outcome == "missed" and report.failed else _STATUSES.get(outcome)
+
+    def finish(self) -> None:
+        live, self._live = self._live, None
+        if live is None:
+            return
+        run = self._run = live.close()
+        if not has_too_many_errors(run):
+            self._session.testsfailed -= self._error_reports
+        if not run.complete:
+            reason = run.header["stopped"] or "the run was cut short"
+            self._report("mmeval::run", "setup", "failed", reason, **{OUTCOME: _STOPPED})
+        for gate in run.gates:
+            outcome: Any = {True: "passed", False: "failed", None: "skipped"}[gate["passed"]]
+            self._report(GATE_NODE.format(gate["name"]), "call", outcome, gate["message"])
+        self._publish("$GITHUB_STEP_SUMMARY", lambda: append_step_summary(run))
+        if page := self._options.html_report:
+            self._publish("the report", lambda: self._write_page(run, page))
+        if not run.complete:
+            self._closing_lines.append(f"to resume: {preflight.resume_command(self._config, run.folder)}")
+
+    def _write_page(self, run: Run, page: Path) -> None:
+        from pytest_mmeval.report.html import write_report
+
+        media = write_report([Run.read(run.folder)], page)
+        beside = f", with its media in {short_path(media)}" if media else ""
+        self._closing_lines.append(f"report: {short_path(page)}{beside}")
+
+    def _publish(self, what: str, write: Callable[[], None]) -> None:
+        try:
+            write()
+        except (OSError, SetupError) as error:
+            self._closing_lines.append(f"WARNING: cannot write {what}: {error}")
+
+    def _report(
+        self,
+        nodeid: str,
+        when: Literal["setup", "call"],
+        outcome: Literal["passed", "failed", "skipped"],
+        message: str,
+        **extra: Any,
+    ) -> None:
+        """Report something that is no item as a test case, so that JUnit and the exit code have it."""
+        nodeid, message = printable(nodeid), printable(message)
+        location = ("mmeval", None, nodeid.partition("::")[2])
+        longrepr = {"passed": None, "failed": message, "skipped": ("mmeval", 0, message)}[outcome]
+        hook, properties = self._config.hook, [("mmeval.finding", message)]
+        hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
+        for report in (
+            pytest.TestReport(nodeid, location, {}, outcome, longrepr, when, **extra),
+            pytest.TestReport(nodeid, location, {}, "passed", None, "teardown", user_properties=properties),
+        ):
+            hook.pytest_runtest_logreport(report=report)
+        hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self.finish()
+        run = self._run
+        if run and not run.complete and run.header["stopped"] and session.exitstatus == pytest.ExitCode.TESTS_FAILED:
+            session.exitstatus = pytest.ExitCode.INTERRUPTED
+        # With more shards than samples, an empty one has done its part.
+        if run and self._options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._run:
+            terminalreporter.write_sep("=", "mmeval")
+            for text, style in (
+                *summary_lines(self._run),
+                *((printable(line), "") for line in self._closing_lines),
+            ):
+                terminalreporter.write_line(text, **({style: True} if style else {}))
+        elif not self._options.dry and (line := self._why_nothing_ran()):
+            terminalreporter.write_line(f"mmeval: {line}", yellow=True)
+
+    def _why_nothing_ran(self) -> str | None:
+        gates = len(self._options.gates) + bool(self._options.against)
+        unjudged = f" Skipped with them: {count(gates, 'gate')}." if gates else ""
+        if self._plan.idle:
+            return f"skipped {listing(self._plan.idle)}. Pass --model=SPEC; --model=baseline needs no key.{unjudged}"
+        if self._plan.suites and gates:
+            return f"no benchmark sample is selected.{unjudged}"
+        if self._config.getoption("mmeval_model") and self._plan.other_tests and not self._plan.suites:
+            return "--model was given, but no benchmark was collected. For a bundled one, add --suite=mmau."
+        return None

@@ -1,0 +1,67 @@
+"""Deals items to xdist's workers so that each can see what is coming."""
+
+from typing import Any
+
+from xdist.scheduler import load
+
+from pytest_mmeval.plugin import private
+
+# Items queued for each call in flight. A worker reports in order, so this is how far the others can get
+# while one slow sample holds up its reports.
+_DEPTH = 40
+
+
+# Named as its base, which it equals until it has shares, so that xdist's -v output stays the same.
+class LoadScheduling(load.LoadScheduling):  # type: ignore[misc]
+    def __init__(self, config: Any, log: Any) -> None:
+        super().__init__(config, log)
+        # Each worker's part of --concurrency; empty in a run without benchmarks.
+        self.shares: dict[Any, int] = {}
+        self.stopped = False
+        # Under --stop-early: how far beyond the oldest unfinished item the others may go.
+        self.reach: int | None = None
+        self.collection: list[str] | None
+
+    def schedule(self) -> None:
+        if not self.shares:
+            super().schedule()
+            return
+        if self.collection is None:
+            if not private.collections_agree(self):
+                return
+            self.collection = next(iter(self.node2collection.values()))
+            self.pending[:] = range(len(self.collection))
+        self._top_up()
+
+    def check_schedule(self, node: Any, duration: float = 0) -> None:
+        if not self.shares:
+            super().check_schedule(node, duration)
+        elif self.stopped or self.reach or len(self.node2pending[node]) <= self.shares.get(node, 0) * (_DEPTH - 2):
+            self._top_up()
+
+    def _top_up(self) -> None:
+        """Deal in planned order, each item to the worker that has the least for its share."""
+        if self.stopped:
+            self.pending.clear()
+        ready = [node for node in self.node2pending if node in self.node2collection and not node.shutting_down]
+        hands: dict[Any, list[int]] = {node: [] for node in ready if self.shares.get(node)}
+
+        def load_of(node: Any) -> float:
+            return (len(self.node2pending[node]) + len(hands[node])) / self.shares[node]
+
+        oldest = min((queue[0] for queue in (*self.node2pending.values(), self.pending) if queue), default=0)
+        dealt = 0
+        while hands and dealt < len(self.pending) and load_of(node := min(hands, key=load_of)) < _DEPTH:
+            if self.reach and self.pending[dealt] > oldest + self.reach:
+                # A worker starts an item only once it knows the next.
+                waiting = (each for each in hands if self.node2pending[each] + hands[each] == [oldest])
+                if (node := next(waiting, None)) is None:
+                    break
+            hands[node].append(self.pending[dealt])
+            dealt += 1
+        del self.pending[:dealt]
+        for node, hand in hands.items():
+            if hand:
+                private.deal(self, node, hand)
+        for node in ready if not self.pending else ():
+            node.shutdown()

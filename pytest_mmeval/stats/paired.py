@@ -1,0 +1,100 @@
+"""Compares two sets of scores on the same samples."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from pytest_mmeval.metric import Metric
+
+from .intervals import estimate, mean, t_quantile, variance
+
+ALPHA = 0.05
+POWER = 0.8
+# With fewer losses than this, not even a clean sweep is significant: 0.5 ** 4 > ALPHA.
+FEWEST_LOSSES = 5
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """`gains` are after less before, signed so that more is better."""
+
+    metric: Metric
+    before: float
+    after: float
+    gains: Mapping[str, float]
+    binary: bool
+
+    @classmethod
+    def of(cls, before: Mapping[str, float], after: Mapping[str, float], metric: Metric) -> "Pairing | None":
+        ids = [id for id in after if id in before]
+        if not ids:
+            return None
+        old, new = [before[id] for id in ids], [after[id] for id in ids]
+        sign = 1 if metric.higher_is_better else -1
+        gains = {id: sign * (b - a) if abs(b - a) > 1e-12 else 0.0 for id, a, b in zip(ids, old, new, strict=True)}
+        return cls(metric, mean(old), mean(new), gains, all(value in (0, 1) for value in old + new))
+
+    @property
+    def better(self) -> list[str]:
+        return [id for id, gain in self.gains.items() if gain > 0]
+
+    @property
+    def worse(self) -> list[str]:
+        return [id for id, gain in self.gains.items() if gain < 0]
+
+    def difference(self) -> dict[str, float | None]:
+        """After less before, in the metric's own direction, with a 95% interval."""
+        sign = 1 if self.metric.higher_is_better else -1
+        changes = [sign * gain for gain in self.gains.values()]
+        bounds = self.metric.bounds
+        if self.binary:
+            low, high = _paired_shares_interval(changes)
+            return {"mean": mean(changes), "low": low, "high": high, "n": len(changes)}
+        span = bounds[1] - bounds[0] if bounds else None
+        found = estimate(changes, span and -span, span)
+        return {"mean": found["mean"], "low": found["low"], "high": found["high"], "n": found["n"]}
+
+    def is_exact(self, max_drop: float) -> bool:
+        return self.binary and max_drop == 0
+
+    def p_value(self, max_drop: float) -> float:
+        """One-sided, against a true drop of no more than `max_drop`."""
+        if self.is_exact(max_drop):
+            return mcnemar(len(self.worse), len(self.better))
+        return _t_test([gain + max_drop for gain in self.gains.values()])
+
+    def detectable_drop(self, max_drop: float) -> float:
+        """The smallest true drop that would fail four runs in five, with this many samples and this much noise."""
+        n = len(self.gains)
+        spread = variance(list(self.gains.values())) if n > 1 else 0.0
+        reach = t_quantile(1 - ALPHA, max(1, n - 1)) + NormalDist().inv_cdf(POWER)
+        noise = reach * math.sqrt(spread / n)
+        # A Poisson count needs a mean of 6.72 to reach FEWEST_LOSSES four times in five.
+        return max_drop + (max(noise + 1 / n, 6.72 / n) if self.binary else noise)
+
+
+def mcnemar(losses: int, wins: int) -> float:
+    """The exact chance of at least this many losses, if losses and wins were equally likely."""
+    from scipy.special import bdtr
+
+    return float(bdtr(wins, losses + wins, 0.5)) if losses else 1.0
+
+
+def _t_test(values: Sequence[float]) -> float:
+    from scipy.special import stdtr
+
+    n, centre = len(values), mean(values)
+    if n < 2:
+        return 1.0
+    if (spread := variance(values)) < 1e-24:
+        return 0.0 if centre < -1e-12 else 1.0
+    return float(stdtr(n - 1, centre / math.sqrt(spread / n)))
+
+
+def _paired_shares_interval(changes: Sequence[float]) -> tuple[float, float]:
+    """Bonett and Price's interval, which adds one flip each way and so holds when flips are few."""
+    n = len(changes) + 2
+    up, down = (changes.count(1) + 1) / n, (changes.count(-1) + 1) / n
+    half = NormalDist().inv_cdf(0.975) * math.sqrt((up + down - (up - down) ** 2) / n)
+    return max(-1.0, up - down - half), min(1.0, up - down + half)
