@@ -41,7 +41,8 @@ def test_the_examples_run(project, serve, page):
         for line in block["text"].splitlines() if block["language"] == "sh" else ():
             if line.startswith("pytest "):
                 run = project.pytest(*shlex.split(line, comments=True)[1:])
-                assert (run.code, bool(run.records)) == (0, True), run
+                assert run.code == 0, run
+                assert bool(run.records)
                 ran += 1
     assert ran >= 2
 
@@ -53,7 +54,8 @@ def test_the_readmes_first_commands_are_the_ones_that_run(project):
     # Its own JUnit option comes later, and so keeps the checkout clean.
     args = [f"--junitxml={outputs}/junit.xml", f"--out={outputs}/run", "-p", "no:cacheprovider"]
     run = project.pytest(*shlex.split(demo.rpartition("/pytest ")[2]), *args)
-    assert (run.code, len(run.run["results"])) == (0, len(list(CHECKOUT.glob("suites/*/test_*.py")))), run
+    assert run.code == 0, run
+    assert len(run.run["results"]) == len(list(CHECKOUT.glob("suites/*/test_*.py")))
 
 
 def test_every_option_and_public_name_is_documented():

@@ -23,5 +23,6 @@ def test_the_wheel_carries_every_suite_and_nothing_beside_the_package(project, t
     )
     out = process.communicate()[0]
 
-    assert (process.returncode, str(tmp_path / "site") in out) == (0, True), out
+    assert process.returncode == 0, out
+    assert str(tmp_path / "site") in out
     assert all(f"\nsuites/{name}/test_{name}.py::test_{name}[" in out for name in suites), out

@@ -71,7 +71,8 @@ def test_speech_goes_through_whisper_and_a_chat_model(evaluate, url):
     run = evaluate(
         "--suite=mmau", "-m", "speech", f"--stt={WHISPER}@{url}", f"--model={CHAT}@{url}", "--param=max_tokens=120"
     )
-    assert (run.result["samples"], run.result["errors"]) == (5, 0)
+    assert run.result["samples"] == 5
+    assert run.result["errors"] == 0
     assert "platform" in said(run.by_id["speech-platform"], "transcript").lower()
     assert all(said(record, "assistant") for record in run.records)
 
@@ -90,5 +91,6 @@ def test_a_vision_model_reads_the_bundled_covers(evaluate, url, tmp_path):
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"do_image_splitting": False}))
     run = evaluate("--suite=crate", f"--model={model}@{url}", "--judge=rules", "--param=max_tokens=60")
 
-    assert (run.result["errors"], run.run["warnings"]) == (0, [])
+    assert run.result["errors"] == 0
+    assert run.run["warnings"] == []
     assert len({said(record, "assistant") for record in run.records}) > 1

@@ -24,7 +24,10 @@ def shelf_in(tmp_path, choice="auto"):
 def test_equal_files_are_embedded_once_by_what_they_hold(tmp_path, reference):
     shelf = shelf_in(tmp_path)
     first, second = shelf.describe(reference("a.mp3", wav())), shelf.describe(reference("b", wav(), digested=False))
-    assert (first["file"], first["verified"], second["file"], second["verified"]) == (0, True, 0, False)
+    assert first["file"] == 0
+    assert first["verified"] is True
+    assert second["file"] == 0
+    assert second["verified"] is False
     assert shelf.publish() == [f"data:audio/wav;base64,{base64.b64encode(wav()).decode()}"]
 
 

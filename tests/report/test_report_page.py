@@ -6,13 +6,13 @@ import shlex
 import shutil
 
 import pytest
-from made_runs import make_run, record
 
 from pytest_mmeval import Metric, load_run
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.report import html
 from pytest_mmeval.report.html import write_report
 from support import quiz
+from support.made_runs import make_run, record
 from support.media import picture, wav
 
 QUIET = [
@@ -120,7 +120,8 @@ def test_a_run_from_gates_to_the_command_for_one_sample(project, page):
     assert seconds_played(detail) == pytest.approx(0.05)
 
     program, *args = shlex.split(detail.locator("code").text_content())
-    assert (program, project.pytest(*args).outcomes) == ("pytest", {"q7": "missed"})
+    assert program == "pytest"
+    assert project.pytest(*args).outcomes == {"q7": "missed"}
 
 
 def test_every_bundled_suite(project, page):
@@ -239,7 +240,8 @@ def test_a_large_run_loads_media_on_demand_after_a_move(page, tmp_path, monkeypa
     shutil.rmtree(tmp_path / "clips")
     page.open((tmp_path / "run").rename(tmp_path / "artifact") / "a #1 é%.html")
 
-    assert (len(page.ids), page.text("#count")) == (50, "1,001 of 1,001; showing 1 to 50")
+    assert len(page.ids) == 50
+    assert page.text("#count") == "1,001 of 1,001; showing 1 to 50"
     page.press("[data-turn='1']")
     assert page.ids[0] == "q50"
     assert len(page.requests) == 1

@@ -1,10 +1,10 @@
 import pytest
-from made_runs import make_run, record
 
 from pytest_mmeval import Metric
 from pytest_mmeval.report.comparison import compare, run_labels
 from pytest_mmeval.report.ranking import ranking_lines
 from pytest_mmeval.report.status import status
+from support.made_runs import make_run, record
 
 
 @pytest.fixture
@@ -35,7 +35,8 @@ def test_lower_can_be_better(run):
     ]
     (pair,) = compare(runs)[0].pairs
     assert ranks(*runs) == [("good", 1), ("poor", 2)]
-    assert (pair.verdict, len(pair.pairing.worse)) == ("worse", 8)
+    assert pair.verdict == "worse"
+    assert len(pair.pairing.worse) == 8
     assert pair.difference["mean"] == pytest.approx(2.9 + 3.5 * 0.09)
 
 
@@ -49,7 +50,8 @@ def test_errors_on_the_hard_samples_win_nothing(run):
 def test_a_third_run_does_not_change_a_paired_difference(run):
     a, b = run("a", "11111111"), run("b", "11111100")
     pair = next(pair for pair in compare([a, b, run("c", "000000ee")])[0].pairs if pair.candidate.label == "b")
-    assert (pair.difference["mean"], pair.pairing.worse) == (-0.25, ["q6", "q7"])
+    assert pair.difference["mean"] == -0.25
+    assert pair.pairing.worse == ["q6", "q7"]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,8 @@ def test_repeats_count_as_one_sample(run):
     repeated = run("a", [record(n, mark, repeat=r) for n in range(4) for r, mark in enumerate("10")], repeats=2)
     runs = repeated, run("b", "1111", repeats=1)
     (pair,) = compare(runs)[0].pairs
-    assert (pair.difference["mean"], pair.difference["n"]) == (-0.5, 4)
+    assert pair.difference["mean"] == -0.5
+    assert pair.difference["n"] == 4
     assert "also differ in --repeats" in said(*runs)
 
 

@@ -1,0 +1,114 @@
+"""The plugin among other people's tests, options and plugins; and the options themselves."""
+
+import pytest
+
+from support import quiz
+
+AUTOLOAD = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": None, "PYTEST_PLUGINS": None}
+OURS = "pytest_mmeval.plugin.entry"
+
+
+def test_a_project_without_benchmarks_sees_nothing_of_us(project):
+    project.write(
+        "test_plain.py",
+        """
+        import sys
+
+        def test_plain(request):
+            heavy = {"numpy", "openai", "datasets", "PIL", "scipy", "soundfile", "orjson", "jinja2", "pyarrow"}
+            assert not heavy & set(sys.modules)
+            assert len([name for name in sys.modules if name.startswith("pytest_mmeval")]) <= 5
+            assert not request.config.pluginmanager.has_plugin("mmeval-fixtures")
+        """,
+    )
+    process = project.start("-p", "no:cacheprovider")
+    out = process.communicate()[0]
+    assert process.returncode == 0, out
+    assert "mmeval" not in out.replace(str(project.path), "")
+    assert [path.name for path in project.path.iterdir()] == ["test_plain.py"]
+
+
+def test_xdist_runs_ordinary_tests_as_ever(project):
+    project.write("test_plain.py", "import pytest\n@pytest.mark.parametrize('n', range(9))\ndef test_plain(n): pass")
+    process = project.start("-n", "2", "-q")
+    out = process.communicate()[0]
+    assert process.returncode == 0, out
+    assert "9 passed" in out
+    assert "mmeval" not in out
+
+
+def test_a_conftest_keeps_its_own_model_option(project, workers):
+    quiz.add(project, 2)
+    project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--model')")
+    project.write("test_own.py", "def test_own(request): assert request.config.option.model == 'resnet'")
+    theirs = project.pytest("--model=resnet")
+    both = project.pytest("--model", "resnet", "--mmeval-model=oracle", "--limit=1", *workers)
+
+    assert theirs.code == 0, theirs
+    assert theirs.cases == {"test_own": "passed", "test_quiz[no-model]": "skipped"}
+    assert both.code == 0, both
+    assert len(both.records) == 1
+
+
+@pytest.mark.parametrize(
+    "args", [["--asyncio-mode=auto"], ["-o", "anyio_mode=auto", "-p", "no:asyncio"], ["-p", "no:xdist"]]
+)
+def test_run_ahead_works_beside_async_plugins_and_without_xdist(project, serve, args):
+    quiz.add(project, 6)
+    server = serve(lambda request: "yes", delay=0.05)
+    run = project.pytest(f"--model={server.spec}", "-p", "no:hypothesispytest", *args, env=AUTOLOAD)
+    assert run.code == 0, run
+    assert len(server.requests) == 6
+    assert server.peak > 1
+    assert len(run.run["results"]) == 1
+
+
+def test_without_a_model_benchmarks_are_skipped_with_a_hint_and_load_nothing(project):
+    project.write("test_quiz.py", quiz.TEST)
+    run = project.pytest("-m", "odd")
+    assert run.code == 0, run
+    assert "Pass --model=SPEC" in run.out, run
+    assert not run.folder.exists()
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--model="], "--model is empty"),
+        (["--data", "quiz.jsonl"], "write --data=quiz.jsonl, with the equals sign"),
+        (["--html-report", "new.html"], "write --html-report=new.html"),
+        (["--limit=0"], "--limit=0: expected a whole number, at least 1"),
+        (["--set=shufle=true", "--suite=mmau"], "Did you mean 'shuffle'?"),
+        (["--set=shuffle=perhaps", "--suite=mmau"], "expected true or false"),
+        (["--data=quizz=quiz.jsonl"], "there is no suite 'quizz'"),
+        (["--data=gone.csv", "-n", "2"], "there is no file or folder"),
+        (["--suite=mmua"], "Did you mean 'mmau'?"),
+        (["--shard=0/2"], "expected I/N"),
+        (["--max-cost=1"], "needs the model's prices"),
+        (["--sample=q99"], "no selected split has the id q99"),
+        (["--model=py:gone:agent"], "No module named 'gone'"),
+        (["--model=baseline"], "quiz has no baseline"),
+    ],
+)
+def test_a_wrong_option_is_a_usage_error_that_says_what_to_change(project, args, message):
+    quiz.add(project, 2)
+    run = project.pytest("--model=oracle", *args)
+    assert run.code == 4, run
+    assert run.out.count(message) == 1, run
+    assert "Traceback" not in run.out, run
+
+
+@pytest.mark.parametrize("table", ["tool.pytest", "tool.pytest.ini_options"])
+def test_every_option_has_an_ini_key_whose_paths_start_at_the_file(project, table):
+    quiz.add(project)
+    quiz.answers(project, 10, bool)
+    project.write(
+        "pyproject.toml",
+        f'[{table}]\nmmeval_model = "file:answers.jsonl"\nmmeval_limit = 3\nmmeval_strict_samples = true\n',
+    )
+    project.write("below/keep", "")
+    project.path /= "below"
+    run = project.pytest("..")
+    assert len(run.records) == 3
+    assert run.run["strict_samples"] is True
+    assert len(project.pytest("..", "--limit=5").records) == 5

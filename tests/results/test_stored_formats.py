@@ -1,0 +1,105 @@
+"""What a release stored opens in every later one. The files in formats/ are never to be regenerated."""
+
+import json
+import shutil
+
+import pytest
+
+from pytest_mmeval import load_run
+from support.project import CHECKOUT
+
+FORMATS = CHECKOUT / "tests/formats"
+SERVED_RUNS = ["chat", "cascade", "agents", "fixture"]
+
+
+@pytest.fixture
+def stored(project):
+    shutil.copytree(FORMATS / "1", project.path, dirs_exist_ok=True)
+    return project
+
+
+@pytest.fixture
+def served(project):
+    """Runs with audio, pictures, the cascade, tools, a judge and repeats. Their loopback server is long gone."""
+    shutil.copytree(FORMATS / "1/served", project.path, dirs_exist_ok=True)
+    return project
+
+
+def header_of(folder):
+    return json.loads((folder / "run.json").read_text("utf-8"))
+
+
+def arguments_of(folder):
+    return [each for each in header_of(folder)["args"] if not each.startswith("--out=")]
+
+
+def means(results):
+    return {
+        (result["suite"], result["mode"], name): (figure["mean"], figure["n"])
+        for result in results
+        for name, figure in result["metrics"].items()
+    }
+
+
+def by_item(records):
+    return {(each.result_key, each.id, each.repeat): (each.outcome, each.scores, each.answer) for each in records}
+
+
+def test_a_stored_run_opens_whole(stored):
+    run = load_run(stored.path / "run")
+    assert run.complete
+    assert len(run.records) == 8
+    assert [gate["passed"] for gate in run.gates] == [True]
+    assert run.results[0]["metrics"]["accuracy"] == pytest.approx(run.header["results"][0]["metrics"]["accuracy"])
+    assert stored.mmeval("show", "run").code == 0
+    assert stored.mmeval("report", "run").code == 0
+
+
+def test_a_stored_journal_and_baseline_still_serve(stored):
+    run = stored.pytest("quiz.py", "--model=py:agent:answer", "--reuse=run", "--offline", "--against=baseline.json")
+    assert run.code == 0, run
+    assert run.means == {"accuracy": 0.75}
+    assert run.verdicts == [True]
+
+
+@pytest.mark.parametrize("name", SERVED_RUNS)
+def test_a_served_run_opens_with_the_scores_that_it_stored(served, name):
+    folder = served.path / "runs" / name
+    run = load_run(folder)
+    assert len(run.records) == len((folder / "samples.jsonl").read_bytes().splitlines())
+    assert means(run.results) == means(header_of(folder)["results"])
+    for command in ("show", "report", "export"):
+        assert served.mmeval(command, folder).code == 0
+
+
+@pytest.mark.parametrize("name", SERVED_RUNS)
+def test_a_served_run_replays_offline_and_matches_its_baseline(served, name, workers):
+    folder = served.path / "runs" / name
+    options = [f"--reuse=runs/{name}", "--offline", f"--against=baselines/{name}.json", *workers]
+    replay = served.pytest(*arguments_of(folder), *options)
+
+    assert replay.code == 0, replay
+    assert by_item(load_run(replay.folder).records) == by_item(load_run(folder).records)
+    assert all(used["calls"] == used["reused"] for used in replay.run["usage"].values())
+    assert replay.verdicts[-1] is True
+    assert not any(result["worse"] or result["better"] for result in replay.run["gates"][-1]["results"])
+
+
+def test_stored_shards_merge_under_their_gate(served):
+    merged = served.mmeval("merge", "shards/1", "shards/2", "--out=merged")
+    assert merged.code == 0, merged
+    assert means(header_of(served.path / "merged")["results"]) == {("twice", "default", "accuracy"): (5 / 6, 6)}
+    assert "gate PASSED: twice.accuracy>=0.8" in merged.out
+
+
+def test_a_stored_run_that_was_cut_short_resumes(served):
+    args = [each for each in arguments_of(served.path / "cut_short") if not each.startswith("--max-cost")]
+    run = served.pytest(*args, "--resume", "--out=cut_short")
+    assert run.means == {"accuracy": 5 / 6}, run
+    assert run.verdicts == [False]
+    assert run.run["usage"]["model"]["reused"] == 3
+
+
+def test_a_newer_format_is_refused_plainly(stored):
+    stored.write("run/run.json", {"format": 99, "results": []})
+    assert "needs a newer pytest-mmeval" in stored.mmeval("show", "run").out
