@@ -7,7 +7,6 @@ A page counts as open once it has loaded and its first rows are painted. Needs P
 import argparse
 import json
 import random
-import shutil
 import statistics
 import subprocess
 import sys
@@ -21,15 +20,10 @@ from playwright.sync_api import Browser, sync_playwright
 from pytest_mmeval import load_run
 from pytest_mmeval.report.html import write_report
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.browser import launch_chromium
+
 TRIES = 5
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 PAINTED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 WORDS = ["the", "clip", "has", "a", "rising", "tone", "then", "speech", "and", "distant", "music", "so", "perhaps"]
 TEST = """
@@ -88,7 +82,7 @@ def main() -> None:
     samples = parser.parse_args().samples
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         folders = record_runs(Path(scratch), samples)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        browser = launch_chromium(playwright)
         print(f"{samples:,} samples, Chromium {browser.version}, the median of {TRIES}")
         for runs in (1, 2):
             page, start = Path(scratch, f"{runs}.html"), time.perf_counter()

@@ -2,6 +2,8 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+from .stats.estimators import Mean
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -22,6 +24,10 @@ class Metric:
     @property
     def bounds(self) -> tuple[float, float] | None:
         return None if self.low is None or self.high is None else (self.low, self.high)
+
+    @property
+    def estimator(self) -> Mean:
+        return Mean(self.low, self.high, self.higher_is_better)
 
     @property
     def is_share(self) -> bool:

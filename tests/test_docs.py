@@ -58,10 +58,17 @@ def test_the_readmes_first_commands_are_the_ones_that_run(project):
     assert len(run.run["results"]) == len(list(CHECKOUT.glob("suites/*/test_*.py")))
 
 
-def test_every_option_and_public_name_is_documented():
-    options, manual = (CHECKOUT / "docs/options.md").read_text("utf-8"), "".join(p.read_text("utf-8") for p in PAGES)
-    assert [option.name for option in OPTIONS if f"`--{option.name}" not in options] == []
-    assert [name for name in pytest_mmeval.__all__ if not hasattr(pytest_mmeval, name) or name not in manual] == []
+def test_the_table_of_options_has_every_option_and_no_other():
+    rows = re.findall(r"^\| (`--.*?) \|", (CHECKOUT / "docs/options.md").read_text("utf-8"), re.M)
+    documented = {name for row in rows for name in re.findall(r"`--([\w-]+)", row)}
+    assert documented == {option.name for option in OPTIONS}
+
+
+def test_every_public_name_stands_as_code_in_the_manuals_prose():
+    pages = [page for page in PAGES if page.name != "architecture.md"]
+    prose = "".join(BLOCK.sub("", page.read_text("utf-8")) for page in pages)
+    named = set(re.findall(r"`@?(\w+)(?:[(.][^`]*)?`", prose))
+    assert [name for name in pytest_mmeval.__all__ if name not in named] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,7 +1,6 @@
 """`mmeval baseline` and `mmeval merge`."""
 
 import argparse
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from pytest_mmeval.report.junit import junit
 from pytest_mmeval.report.markdown import append_step_summary
 from pytest_mmeval.report.terminal import summary_lines
 from pytest_mmeval.results.catalog import Catalog, load_run
+from pytest_mmeval.results.header import AskedComparison
 from pytest_mmeval.results.merge import check_shards, join
 from pytest_mmeval.results.run import RUN_FILE, Run
 from pytest_mmeval.text import count
@@ -57,17 +57,7 @@ def merge_shards(options: argparse.Namespace) -> int:
         raise SetupError(f"{folder} already holds a run. Choose another --out.")
     gates, regression = _gates(shards, options.gate), _regression(shards, options, catalog)
     allowed = min(shard.header["max_errors"] for shard in shards)
-    run, writer = join(
-        shards,
-        folder,
-        {
-            "name": options.name,
-            "started": datetime.now(UTC).isoformat(),
-            "max_errors": allowed if options.max_errors is None else options.max_errors,
-            "strict_samples": any(shard.header["strict_samples"] for shard in shards),
-            "rerun": any(shard.header["rerun"] for shard in shards),
-        },
-    )
+    run, writer = join(shards, folder, options.name, allowed if options.max_errors is None else options.max_errors)
     run.header["gates"] = decide_gates(run, gates, regression)
     writer.finish(run)
     catalog.remember(folder)
@@ -85,9 +75,9 @@ def _gates(shards: list[Run], typed: list[str]) -> list[Gate]:
 
 
 def _regression(shards: list[Run], options: argparse.Namespace, catalog: Catalog) -> Regression | None:
-    asked: dict[str, Any] = next((shard.header["against"] for shard in shards if shard.header["against"]), {})
-    name = options.against or asked.get("run")
-    max_drop = asked.get("max_drop", 0.0) if options.max_drop is None else options.max_drop
+    asked = next(filter(None, (shard.header["against"] for shard in shards)), AskedComparison(run="", max_drop=0.0))
+    name = options.against or asked["run"]
+    max_drop = asked["max_drop"] if options.max_drop is None else options.max_drop
     if not 0 <= max_drop < float("inf") or (options.max_drop is not None and not name):
         raise SetupError("--max-drop needs a number, at least 0, and --against=RUN to compare with")
     return Regression(Baseline.find(name, catalog, Path.cwd()), max_drop) if name else None

@@ -15,6 +15,7 @@ from pytest_mmeval.report.ranking import ranking_lines
 from pytest_mmeval.report.status import started, status
 from pytest_mmeval.report.terminal import summary_lines, table
 from pytest_mmeval.results.catalog import Catalog, load_run
+from pytest_mmeval.results.header import Header
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import one_line, short_path
@@ -65,7 +66,7 @@ def list_runs(options: argparse.Namespace) -> int:
     return 0
 
 
-def _run_rows(folder: Path, header: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
+def _run_rows(folder: Path, header: Header) -> Iterator[tuple[str, ...]]:
     name = folder.name if folder.parent.match(".mmeval/runs") else short_path(folder)
     try:
         model = one_line(header["model"], 50) + " --blind" * bool(header["blind"])
@@ -77,7 +78,7 @@ def _run_rows(folder: Path, header: Mapping[str, Any]) -> Iterator[tuple[str, ..
     yield from ((*[""] * len(about), each) for each in others)
 
 
-def _headline(result: Mapping[str, Any], header: Mapping[str, Any]) -> str:
+def _headline(result: Mapping[str, Any], header: Header) -> str:
     plan, name = ResultPlan.from_json(result["plan"]), result["headline"]
     notes = {
         "bundled sample": plan.data_is_sample,

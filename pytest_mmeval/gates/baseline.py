@@ -7,9 +7,10 @@ from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.results.catalog import Catalog
+from pytest_mmeval.results.header import FORMAT, read_stored
 from pytest_mmeval.results.record import ResultKey
 from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.run import FORMAT, RUN_FILE, Run, read_header
+from pytest_mmeval.results.run import RUN_FILE, Run
 
 _KIND = "baseline"
 
@@ -57,7 +58,7 @@ class Baseline:
         path = relative_to / Path(name).expanduser()
         if not path.is_file() or path.name == RUN_FILE:
             return cls.of(Run.read(catalog.find(name, relative_to)), name)
-        content = read_header(path)
+        content = read_stored(path)
         if content.get("kind") != _KIND:
             raise SetupError(f"{path} is not a baseline file. Make one with: mmeval baseline RUN FILE")
         try:

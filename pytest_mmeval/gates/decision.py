@@ -1,8 +1,8 @@
 """Whether a run passes, decided the same way under pytest and in `mmeval merge`."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.run import Run
 
 from .findings import Settled
@@ -13,7 +13,7 @@ from .thresholds import decide_threshold
 
 def decide_gates(
     run: Run, gates: Sequence[Gate], regression: Regression | None, settled: Settled | None = None
-) -> list[dict[str, Any]]:
+) -> list[GateDecision]:
     decisions = [decide_threshold(gate, run, settled or {}) for gate in gates]
     return [*decisions, regression.decide(run, settled or {})] if regression else decisions
 

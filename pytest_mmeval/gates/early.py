@@ -8,7 +8,6 @@ from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import Record, ResultKey, tags_match
 from pytest_mmeval.results.result import Result, sample_values
 from pytest_mmeval.stats.paired import ALPHA
-from pytest_mmeval.stats.sequential import RegressionOutlook, SideOfThreshold
 
 from .findings import worst_value
 from .gate import Gate
@@ -41,9 +40,9 @@ class _Watch:
         self._order = deque(self._repeats)
         self._arrived: dict[str, list[Record]] = {}
         self._declared = Result(plan, []).find(metric)
-        self._test, self._worst = start(
-            self._bounded(self._declared[0] if self._declared else Metric()), len(self._order)
-        )
+        # A metric that is not declared is taken for a share, until a value shows that it is none.
+        self._range = self._bounded(self._declared[0] if self._declared else Metric())
+        self._test, self._worst = start(self._range, len(self._order))
         self.decision: bool | None = None
 
     def add(self, record: Record) -> None:
@@ -60,7 +59,7 @@ class _Watch:
     def _value(self, id: str, records: list[Record]) -> float:
         if self._declared is None and (found := Result(self.plan, records).find(self._metric)):
             self._bounded(found[0])
-        value = sample_values(records, lambda record: record.scores.get(self._metric), self._worst).get(id)
+        value = sample_values(records, self._range, lambda record: record.scores.get(self._metric), self._worst).get(id)
         if value is None:
             raise CannotSettle(f"the sample {id} has no value for {self._metric}")
         return value
@@ -115,8 +114,7 @@ class EarlyStop:
 
     def _watch_gate(self, gate: Gate, result: ResultPlan) -> _Watch:
         def start(metric: Metric, size: int) -> tuple[Test, float | None]:
-            assert metric.bounds
-            side = SideOfThreshold(size, metric.bounds, self._alpha)
+            side = metric.estimator.threshold_test(size, self._alpha)
 
             def test(id: str, value: float) -> bool | None:
                 above = side.add(value, gate.threshold, gate.threshold)
@@ -140,8 +138,7 @@ class EarlyStop:
         exact = regression.max_drop == 0 and len(items) == paired and set(values.values()) <= {0, 1}
 
         def start(metric: Metric, size: int) -> tuple[Test, float | None]:
-            assert metric.bounds
-            outlook = RegressionOutlook(size, metric.bounds[1] - metric.bounds[0], regression.max_drop, self._alpha)
+            outlook = metric.estimator.regression_test(size, regression.max_drop, self._alpha)
             sign = 1 if metric.higher_is_better else -1
             return (
                 lambda id, value: outlook.add(sign * (value - values[id]), exact=exact),

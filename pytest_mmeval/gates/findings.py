@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import ResultKey
 
@@ -25,8 +26,8 @@ class Finding:
     figures: dict[str, Any] = field(default_factory=dict)
 
 
-def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -> dict[str, Any]:
-    """A gate's entry in `run.json`. Each of its results must pass."""
+def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -> GateDecision:
+    """A gate passes only if it fails on no result."""
     findings = list(findings)
     decisions = {finding.passed for _, finding in findings}
     return {

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
+from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import Record
 from pytest_mmeval.results.result import Result, sample_values
@@ -26,7 +27,7 @@ class Regression:
     def name(self) -> str:
         return f"against {self.baseline.name}" + (f", max drop {self.max_drop:g}" if self.max_drop else "")
 
-    def decide(self, run: Run, settled: Settled) -> dict[str, Any]:
+    def decide(self, run: Run, settled: Settled) -> GateDecision:
         if not run.complete or not run.parts:
             return conclude(self.name, [(None, Finding(False, "no sample ran" if run.complete else CUT_SHORT))])
         findings = []
@@ -66,8 +67,8 @@ class Regression:
         errors = sum(record.outcome == "error" for record in part.records)
         if errors and worst is None:
             return Finding(False, f"{count(errors, 'error')} cannot be counted, as {before.metric} has no worst value")
-        after = sample_values(part.records, lambda record: record.scores.get(before.metric), worst)
-        pairing = Pairing.of(before.values, after, metric)
+        after = sample_values(part.records, metric, lambda record: record.scores.get(before.metric), worst)
+        pairing = metric.estimator.pair(before.values, after)
         whole = not part.plan.left_out and not run.header.get("limit") and early is None
         most = max(len({record.id for record in part.records}), len(before.values) if whole else 0)
         paired = len(pairing.gains) if pairing else 0
@@ -78,10 +79,10 @@ class Regression:
             )
         if paired < (FEWEST_LOSSES if pairing.is_exact(self.max_drop) else 2):
             return Finding(False, f"too few samples: {count(paired, 'pair')} could never show a drop")
-        return self._finding(before.metric, pairing, errors, early)
+        return self._finding(before.metric, metric, pairing, errors, early)
 
-    def _finding(self, name: str, pairing: Pairing, errors: int, early: bool | None) -> Finding:
-        show, difference = pairing.metric.show, pairing.difference()
+    def _finding(self, name: str, metric: Metric, pairing: Pairing, errors: int, early: bool | None) -> Finding:
+        show, difference = metric.show, pairing.difference()
         p_value, detectable = pairing.p_value(self.max_drop), pairing.detectable_drop(self.max_drop)
         low, high = (show(difference[end], signed=True).removesuffix(" points") for end in ("low", "high"))
         test = "exact McNemar" if pairing.is_exact(self.max_drop) else "paired t-test"

@@ -1,11 +1,9 @@
 """Decides threshold gates."""
 
-from typing import Any
-
+from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.result import Result, sample_values
 from pytest_mmeval.results.run import Run
-from pytest_mmeval.stats.intervals import estimate
 from pytest_mmeval.text import count, known
 
 from .findings import CUT_SHORT, RERUN, Finding, Settled, conclude, untrusted_data, worst_value
@@ -18,7 +16,7 @@ def skip_reason(gate: Gate, plan: ResultPlan, rerun: bool) -> str | None:
     return None
 
 
-def decide_threshold(gate: Gate, run: Run, settled: Settled) -> dict[str, Any]:
+def decide_threshold(gate: Gate, run: Run, settled: Settled) -> GateDecision:
     parts = [part for part in run.parts if gate.covers(part.plan)]
     rerun = bool(run.header.get("rerun"))
     if not run.complete:
@@ -52,13 +50,13 @@ def _decide(gate: Gate, part: Result, early: bool | None) -> Finding:
             f"{count(errors, 'error')} cannot be counted, as {gate.metric} has no worst value. "
             "Run again with --resume, or declare the metric's range.",
         )
-    if not sample_values(records, read):
+    if not sample_values(records, metric, read):
         return Finding(
             False,
             f"no sample has a value for {gate.metric!r}" + (": all were errors" if errors == len(records) else ""),
         )
-    values = sample_values(records, read, worst)
-    figure = estimate(list(values.values()), metric.low, metric.high)
+    values = sample_values(records, metric, read, worst)
+    figure = metric.estimator.estimate(values)
     selection = "".join(f", {tag}={value}" for tag, value in gate.tags.items())
     message = f"mean {figure['mean']:.4g} over {count(figure['n'], 'sample')}{selection}"
     if gate.is_narrowed(part.plan):

@@ -1,93 +1,73 @@
-"""The one way out to anything that costs time or money: replies are looked up, counted and journalled here."""
+"""The one way out to anything that costs time or money."""
 
-from __future__ import annotations
-
-from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from pytest_mmeval.errors import RunStopped, SampleError
-from pytest_mmeval.hashing import digest
+from pytest_mmeval.errors import SampleError
 
-from .http.limiter import Limiter
+from .http.endpoint import Endpoint
+from .http.peer import Peer
+from .http.traffic import Traffic
 from .journal import CallResult, EarlierReplies, JournalLine
-from .sample_calls import sample_calls
-
-if TYPE_CHECKING:
-    from .http.endpoint import Endpoint
 
 
-@dataclass
+class CallListener(Protocol):
+    def add_reply(self, line: JournalLine, reused: bool) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+
 class Calls:
-    concurrency: int
-    timeout: float
-    retries: int
-    offline: bool
-    # Receives each reply, and whether it was reused.
-    on_reply: Callable[[JournalLine, bool], None]
-    on_warning: Callable[[str], None]
-    on_fatal: Callable[[str], None]
-    # One process in a run checks that the server reads media.
-    checks_media: bool = True
-    stopped: bool = False
-    # Grows while this process or another is getting replies, by role.
-    served: Counter[str] = field(default_factory=Counter)
-    replies: EarlierReplies = field(default_factory=EarlierReplies)
-    _limiters: dict[str, Limiter] = field(default_factory=dict)
-    endpoints: dict[tuple[str, ...], Endpoint] = field(default_factory=dict)
+    """What the calls of all samples in one process share.
 
-    def limiter(self, name: str) -> Limiter:
-        if name not in self._limiters:
-            self._limiters[name] = Limiter(self.concurrency)
-        return self._limiters[name]
+    Every call to a model, a judge, a transcriber or a tool goes through `make`. That takes the reply from
+    `earlier` if the run resumes or reuses one, and otherwise performs the call. Either way the `listener` gets a
+    journal line at once, so a run that is killed loses only the calls in flight. A call that raises leaves no line,
+    and is therefore made again by the next run.
 
-    @property
-    def in_flight(self) -> int:
-        return sum(limiter.in_flight for limiter in self._limiters.values())
+    `traffic` holds the limits on the calls that are really made, and each server has one `Endpoint` here.
+    """
 
-    def stop(self, reason: str) -> None:
-        """Make no more calls, because none can succeed."""
-        if not self.stopped:
-            self.stopped = True
-            self.on_fatal(reason)
+    def __init__(self, traffic: Traffic, listener: CallListener, *, offline: bool) -> None:
+        self.traffic, self.listener, self.offline = traffic, listener, offline
+        self.earlier = EarlierReplies()
+        # Only one process in a run checks that the server reads media.
+        self.checks_media = True
+        self._endpoints: dict[Peer, Endpoint] = {}
 
-    def raise_if_stopped(self) -> None:
-        if self.stopped:
-            raise RunStopped
+    def endpoint(self, peer: Peer) -> Endpoint:
+        if peer not in self._endpoints:
+            self._endpoints[peer] = Endpoint(peer, self.traffic)
+        return self._endpoints[peer]
 
     async def make(
         self,
+        key: str,
+        sample: str,
         role: str,
-        request: Any,
         perform: Callable[[], Awaitable[CallResult]],
-        *,
-        usable: Callable[[Any], bool] | None = None,
-        local: bool = False,
-    ) -> CallResult:
-        """Answer `request`, which holds all that could change the reply, from the journal or by `perform`.
-
-        A reply that is not `usable` is counted but never reused. A `local` call may be made under --offline.
-        """
-        trial = sample_calls()
-        same = digest([role, request, trial.sample.repeat])
-        # A body that asks the same thing twice wants two replies.
-        key = f"{same}.{trial.asked[same]}"
-        trial.asked[same] += 1
-        if earlier := self.replies.find(key, trial.scope):
-            answer = CallResult(earlier["reply"], earlier["tokens"], earlier["seconds"])
+        usable: Callable[[Any], bool] | None,
+        local: bool,
+    ) -> JournalLine:
+        if earlier := self.earlier.find(key, sample):
+            result = CallResult(earlier["reply"], earlier["tokens"], earlier["seconds"])
         elif self.offline and not local:
             raise SampleError(f"--offline, and there is no earlier reply to this {role} request")
         else:
-            self.raise_if_stopped()
-            answer = await perform()
-        if not (is_usable := usable is None or usable(answer.reply)):
-            trial.asked[same] -= 1
-        line = {"key": key, "sample": trial.scope, "role": role, **answer._asdict(), "usable": is_usable}
-        self.on_reply(line, earlier is not None)
-        trial.count(role, answer.tokens, answer.seconds)
-        return answer
+            self.traffic.raise_if_stopped()
+            result = await perform()
+        line = JournalLine(
+            key=key,
+            sample=sample,
+            role=role,
+            reply=result.reply,
+            tokens=result.tokens,
+            seconds=result.seconds,
+            usable=usable is None or usable(result.reply),
+        )
+        self.listener.add_reply(line, earlier is not None)
+        return line
 
     async def close(self) -> None:
-        for endpoint in self.endpoints.values():
+        for endpoint in self._endpoints.values():
             await endpoint.close()

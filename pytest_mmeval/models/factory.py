@@ -9,19 +9,37 @@ from typing import Any
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 
-from .backends.agent import Agent, SuiteMethod
+from .backends.agent import Agent
 from .backends.answer_file import AnswerFile
-from .backends.server import Chat
+from .backends.backend import Backend, Capabilities
+from .backends.server import ServerModel
+from .backends.suite_method import SuiteMethod
 from .calls import Calls
 from .functions import import_function
 from .judge import DEFAULT_JUDGE, Judge
-from .model import Backend, Listener, Model
+from .model import Model
 from .spec import Spec, parse_spec
-from .wire.transcription import Transcriber
+from .wire.chat import ChatCompletions
+from .wire.transcription import Transcriptions
+
+_BACKENDS: dict[str, type[Backend]] = {
+    "chat": ServerModel,
+    "agent": Agent,
+    "file": AnswerFile,
+    "oracle": SuiteMethod,
+    "baseline": SuiteMethod,
+}
+
+
+def capabilities_of(kind: str) -> Capabilities:
+    """For a spec's kind, without building its backend: that may import the user's code."""
+    return _BACKENDS[kind].capabilities
 
 
 @dataclass
 class ModelFactory:
+    """Builds each of them once, when it is first needed."""
+
     calls: Calls
     model_spec: Spec | None
     stt_spec: Spec | None
@@ -42,7 +60,7 @@ class ModelFactory:
 
     @cached_property
     def judge_spec(self) -> Spec:
-        offline = self.model_spec is not None and self.model_spec.kind in ("oracle", "baseline")
+        offline = self.model_spec is not None and capabilities_of(self.model_spec.kind).self_contained
         return self.chosen_judge or parse_spec("rules" if offline else DEFAULT_JUDGE, "judge")
 
     @cached_property
@@ -50,22 +68,17 @@ class ModelFactory:
         return self._judge(self.judge_spec)
 
     def check_model(self, benchmark: Benchmark) -> None:
-        backend = self.model._backend
-        if isinstance(backend, AnswerFile | SuiteMethod):
-            backend.check(benchmark)
-        elif isinstance(backend, Chat):
-            backend.check_key()
-            if benchmark.audio and not self.stt_spec and not self.blind:
-                backend.check_hears()
+        sent = () if self.blind else benchmark.media_columns.keys() - ({"audio"} if self.stt_spec else set())
+        self.model._backend.check(benchmark, sent)
 
-    def check_listener(self) -> None:
-        if isinstance(self._listener, Transcriber):
-            self._listener.check_key()
+    def check_transcriber(self, benchmark: Benchmark) -> None:
+        if self._transcriber:
+            self._transcriber.check(benchmark)
 
-    def check_judge(self) -> None:
-        if isinstance(backend := self.judge._backend, Chat):
+    def check_judge(self, benchmark: Benchmark) -> None:
+        if backend := self.judge._backend:
             try:
-                backend.check_key()
+                backend.check(benchmark)
             except SetupError as error:
                 raise SetupError(f"{error} Or judge offline with --judge=rules.") from None
 
@@ -82,13 +95,14 @@ class ModelFactory:
     def _adapted(self, role: str, value: Any, label: str) -> Any:
         if isinstance(value, str):
             return (self._model if role == "model" else self._judge)(parse_spec(value, role))
-        # The fixture may well depend on these, so a change in them must not meet an old reply.
+        # The fixture may read --model or --judge, so replies that it gave under another value must not be reused.
         spec = self.model_spec if role == "model" else self.chosen_judge
         identity = f"{label} ({spec.text})" if spec else label
+        params = self.params if role == "model" else self.judge_params
         if callable(getattr(value, "ask", None)):
-            agent = Agent.of_object(value, role, identity, self.calls)
+            agent = Agent.of_object(value, role, identity, self.calls.traffic)
         elif callable(value):
-            agent = Agent(value, role, identity, self.calls, self.params if role == "model" else self.judge_params)
+            agent = Agent(value, role, identity, self.calls.traffic, params)
         else:
             raise SetupError(
                 f"{label} is a {type(value).__name__}, which a benchmark cannot ask. "
@@ -96,30 +110,25 @@ class ModelFactory:
             )
         if role == "judge":
             return Judge(label, agent)
-        return Model(label, "agent", agent, self._listener, self.system, self.blind)
+        return Model(label, "agent", agent, self._transcriber, self.system, self.blind)
 
     def _model(self, spec: Spec) -> Model:
-        backend: Backend
-        if spec.kind == "file":
-            backend = AnswerFile(spec.target, self.folders[0])
-        elif spec.kind in ("oracle", "baseline"):
-            backend = SuiteMethod(spec.kind)
-        else:
-            backend = self._asked(spec, self.params)
-        return Model(spec.text, spec.kind, backend, self._listener, self.system, self.blind)
+        return Model(spec.text, spec.kind, self._backend(spec, self.params), self._transcriber, self.system, self.blind)
 
     def _judge(self, spec: Spec) -> Judge:
-        return Judge(spec.text, None if spec.kind == "rules" else self._asked(spec, self.judge_params))
+        return Judge(spec.text, None if spec.kind == "rules" else self._backend(spec, self.judge_params))
 
-    def _asked(self, spec: Spec, params: Mapping[str, Any]) -> Chat | Agent:
-        return Chat(spec, self.calls, params) if spec.kind == "chat" else self._agent(spec, params)
-
-    def _agent(self, spec: Spec, params: Mapping[str, Any]) -> Agent:
-        return Agent(import_function(spec, self.folders), spec.role, spec.text, self.calls, params)
+    def _backend(self, spec: Spec, params: Mapping[str, Any]) -> Backend:
+        match spec.kind:
+            case "chat":
+                return ServerModel(spec, Transcriptions if spec.role == "stt" else ChatCompletions, self.calls, params)
+            case "agent":
+                return Agent(import_function(spec, self.folders), spec.role, spec.text, self.calls.traffic, params)
+            case "file":
+                return AnswerFile(spec.target, self.folders[0])
+            case _:
+                return SuiteMethod(spec.kind)
 
     @cached_property
-    def _listener(self) -> Listener | None:
-        spec = self.stt_spec
-        if spec is None:
-            return None
-        return Transcriber(spec, self.calls) if spec.kind == "chat" else self._agent(spec, {})
+    def _transcriber(self) -> Backend | None:
+        return self._backend(self.stt_spec, {}) if self.stt_spec else None

@@ -1,16 +1,34 @@
 """Replies, kept as they arrive so that none is paid for twice."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypedDict, cast
 
-# A line of `journal.jsonl`: key, sample, role, reply, tokens, seconds, usable.
-JournalLine = dict[str, Any]
+from pytest_mmeval.jsonio import read_lines
 
 
 class CallResult(NamedTuple):
+    """What one call gave. `reply` is plain JSON, in a shape that the caller chooses."""
+
     reply: Any
     tokens: dict[str, int]
     seconds: float
+
+
+class JournalLine(TypedDict):
+    """A line of `journal.jsonl`. docs/runs.md describes the fields."""
+
+    key: str
+    sample: str
+    role: str
+    reply: Any
+    tokens: dict[str, int]
+    seconds: float
+    usable: bool
+
+
+def read_journal(path: Path) -> list[JournalLine]:
+    return [cast(JournalLine, line) for line in read_lines(path)]
 
 
 class EarlierReplies:

@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.scoring.extract import without_thinking
 from pytest_mmeval.text import encodable, listing, one_line, words
 
-from .reply import Question, Reply
+from .backends.backend import Backend
+from .messages import Question, first_messages
+from .reply import Reply
 from .sample_calls import sample_calls
 
 DEFAULT_JUDGE = "gpt-5.4-mini"
@@ -29,10 +31,6 @@ Decide each of these on its own:
 
 Answer with one JSON object and nothing else, in this form:
 {form}"""
-
-
-class JudgeBackend(Protocol):
-    async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply: ...
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Judge:
     """Decides whether a reply means what was expected. Its `name` is `rules` when it works offline."""
 
     name: str
-    _backend: JudgeBackend | None = field(repr=False)
+    _backend: Backend | None = field(repr=False)
 
     async def ask(
         self,
@@ -86,7 +84,7 @@ class Judge:
         elif self._backend is None or not text.strip():
             verdict = Verdict(found, "It does not match by the rules." if text.strip() else "The reply is empty.")
         else:
-            asked = await _consult(self._backend, questions, guidance, expected, text)
+            asked = await _ask_for_verdict(self._backend, questions, guidance, expected, text)
             verdict = Verdict({name: found[name] or asked[name] for name in questions}, asked.reason)
         sample_calls().log("judge", verdict.reason, verdict=verdict.decisions, expected=expected)
         return verdict
@@ -107,15 +105,15 @@ def _by_name(rules: bool | Mapping[str, bool], names: Collection[str]) -> dict[s
     return {name: bool(rules[name]) for name in names}
 
 
-async def _consult(
-    backend: JudgeBackend, questions: dict[str, str], guidance: str, expected: Any, graded: str
+async def _ask_for_verdict(
+    backend: Backend, questions: dict[str, str], guidance: str, expected: Any, graded: str
 ) -> Verdict:
     system = _INSTRUCTIONS.format(
         guidance=f"\n{guidance.strip()}\n" if guidance else "",
         questions="\n".join(f"- {name}: {text}" for name, text in questions.items()),
         form='{"reason": "one sentence", ' + ", ".join(f'"{name}": true or false' for name in questions) + "}",
     )
-    question = Question([dumps({"expected": expected, "reply": graded}, indent=True).decode()], system)
+    question = Question(first_messages([dumps({"expected": expected, "reply": graded}, indent=True).decode()], system))
     for _ in range(_TRIES):
         reply = await backend.answer(question, lambda text: read_verdict(text, questions, graded) is not None)
         if (verdict := read_verdict(reply.text, questions, graded)) is not None:

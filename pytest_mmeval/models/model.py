@@ -2,22 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.data.media.base import Media
 
-from .reply import Part, Question, Reply
+from .backends.backend import Backend
+from .messages import Part, Question, first_messages
+from .reply import Reply
 from .sample_calls import sample_calls
 from .tools import Tool
-
-
-class Backend(Protocol):
-    async def answer(self, question: Question) -> Reply: ...
-
-
-class Listener(Protocol):
-    async def transcribe(self, clip: Audio) -> str: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +21,7 @@ class Model:
     name: str
     kind: str
     _backend: Backend = field(repr=False)
-    _listener: Listener | None = field(repr=False)
+    _transcriber: Backend | None = field(repr=False)
     _system: str | None = field(repr=False)
     _blind: bool = field(repr=False)
 
@@ -41,25 +35,28 @@ class Model:
             raise TypeError(f"model.ask takes text, Audio and Image, not {type(strays[0]).__name__}")
         if not parts or max_turns < 1:
             raise ValueError("model.ask needs something to send, and at least one turn")
-        trial = sample_calls()
+        calls = sample_calls()
         sent = [part for part in parts if isinstance(part, str) or not self._blind]
         text = "\n\n".join(part for part in sent if isinstance(part, str))
         if self._system:
-            trial.log("system", self._system)
-        trial.log("user", text)
+            calls.log("system", self._system)
+        calls.log("user", text)
         sent, transcript = await self._with_transcripts(sent)
         described = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
         if len({tool.name for tool in described}) < len(described):
             raise ValueError("model.ask was given two tools of the same name")
-        reply = await self._backend.answer(Question(sent, self._system, described, max_turns, transcript))
-        trial.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
+        reply = await self._backend.answer(
+            Question(first_messages(sent, self._system), described, max_turns, transcript)
+        )
+        calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
         if not reply.finished:
-            trial.unfinished = reply.finish
+            calls.unfinished = reply.finish
         return reply
 
     async def _with_transcripts(self, parts: list[Part]) -> tuple[list[Part], str | None]:
-        """Under --stt a chat model gets each clip as its transcript. An agent gets both."""
-        if self.kind not in ("chat", "agent"):
+        """The parts to send, and the transcripts of their clips."""
+        can = self._backend.capabilities
+        if not can.reads_media or not (self._transcriber or can.takes_transcript_beside_clip):
             return parts, None
         sent: list[Part] = []
         transcripts = []
@@ -67,12 +64,12 @@ class Model:
             if isinstance(part, Audio) and (transcript := await self._transcript(part)) is not None:
                 transcripts.append(transcript)
                 sample_calls().log("transcript", transcript)
-                if self.kind == "chat":
+                if not can.takes_transcript_beside_clip:
                     part = f"Transcript of the audio:\n{transcript or '(no speech)'}"
             sent.append(part)
         return sent, "\n".join(transcripts) if transcripts else None
 
     async def _transcript(self, clip: Audio) -> str | None:
-        if self._listener is None:
-            return clip.transcript if self.kind == "agent" else None
-        return clip.transcript if clip.transcript is not None else await self._listener.transcribe(clip)
+        if clip.transcript is not None or self._transcriber is None:
+            return clip.transcript
+        return (await self._transcriber.answer(Question(first_messages([clip])))).text

@@ -15,19 +15,23 @@ class Provider:
     url: str
     key_variable: str | None
     needs_key: bool = True
-    hears_audio: bool = True
+    chat_audio: frozenset[str] = CHAT_AUDIO
     images: frozenset[str] = _PLAIN_IMAGES
     # Request fields that go by another name here.
     renames: tuple[tuple[str, str], ...] = ()
+    # A server that the user named with NAME@URL, which is reached without the `openai` SDK.
+    direct: bool = False
 
 
 PROVIDERS = {
     "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", images=_WEB_IMAGES),
-    "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY", hears_audio=False),
+    "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY", chat_audio=frozenset()),
     "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", images=_WEB_IMAGES),
     "gemini": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
     # It strips audio from a request without a word.
-    "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", hears_audio=False, images=_WEB_IMAGES),
+    "anthropic": Provider(
+        "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", chat_audio=frozenset(), images=_WEB_IMAGES
+    ),
     "ollama": Provider(
         "http://localhost:11434/v1", None, needs_key=False, renames=(("max_completion_tokens", "max_tokens"),)
     ),

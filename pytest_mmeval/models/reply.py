@@ -1,34 +1,7 @@
-"""What goes to a model, and what comes back."""
+"""What comes back from a model."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-from pytest_mmeval.data.media.base import Media
-
-if TYPE_CHECKING:
-    from .tools import Tool
-
-Part = str | Media
-
-
-@dataclass(frozen=True)
-class Question:
-    parts: Sequence[Part]
-    system: str | None = None
-    tools: Sequence[Tool] = ()
-    max_turns: int = 1
-    transcript: str | None = None
-
-    @property
-    def text(self) -> str:
-        return "\n\n".join(part for part in self.parts if isinstance(part, str))
-
-    @property
-    def media(self) -> list[Media]:
-        return [part for part in self.parts if isinstance(part, Media)]
+from typing import Any
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
-from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.errors import SampleError
 
-from .http.endpoint import Endpoint, read_key
-from .http.faults import Peer, Transient, error_inside
+from .http.faults import Transient, error_inside
+from .http.peer import Peer, checked_url
+from .http.transport import Request, Transport
 from .sample_calls import sample_calls
 
 
@@ -28,40 +27,26 @@ class Service:
 
     def check_key(self) -> None:
         """Raise `SetupError` if the key is missing or the URL unusable. Call it from a benchmark's `check`."""
-        self._check_url()
-        read_key(self.key_variable, needed_by=self._needed_by)
+        self._peer().read_key()
 
     async def post(self, path: str, body: Mapping[str, Any], *, valid: Callable[[Any], bool] | None = None) -> Any:
         """The JSON reply. One that is not `valid` is asked for again, like an outage."""
-        calls = sample_calls().calls
+        calls = sample_calls().shared
         if calls.offline:
             raise SampleError(f"--offline, so {self.name} cannot be asked. Only a tool's results are reused.")
-        self._check_url()
-        peer = Peer(self.name, self.url.rstrip("/"), self.key_variable)
+        peer = self._peer()
 
-        def read(reply: Any) -> Any:
+        async def attempt(transport: Transport) -> Any:
+            reply, _ = await transport.post(Request(path, body))
             if isinstance(reply, dict) and reply.get("error"):
                 raise error_inside(peer, reply)
             if valid and not valid(reply):
                 raise Transient(f"{peer.url} answered in an unexpected shape")
             return reply
 
-        endpoint = Endpoint.of(calls, peer, needed_by=self._needed_by, key_header=self.key_header)
-        reply, _ = await endpoint.post(path, lambda: {"content": dumps(body)}, read)
-        return reply
+        return await calls.endpoint(peer).call(attempt)
 
-    def _check_url(self) -> None:
-        try:
-            parts = urlsplit(self.url)
-            usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-        except ValueError:
-            usable = False
-        # Neither message shows the URL, which may hold a secret.
-        if not usable:
-            raise SetupError(f"the {self.name} service's URL is not valid: expected http://HOST or https://HOST.")
-        if parts.username or parts.password or parts.query:
-            raise SetupError(f"the {self.name} service's URL holds a login or a query, which the run would record.")
-
-    @property
-    def _needed_by(self) -> str | None:
-        return f"the {self.name} service at {self.url}" if self.key_variable else None
+    def _peer(self) -> Peer:
+        url = checked_url(self.url, f"the {self.name} service's URL", self.key_variable)
+        needed_by = f"the {self.name} service at {self.url}" if self.key_variable else None
+        return Peer(self.name, url, self.key_variable, key_header=self.key_header, key_needed_by=needed_by)

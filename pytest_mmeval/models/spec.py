@@ -4,10 +4,10 @@ import dataclasses
 import os
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from pytest_mmeval.errors import SetupError
 
+from .http.peer import checked_url
 from .providers import PROVIDERS, Provider
 
 _OWN_SERVER_KEYS = {"model": "MMEVAL_API_KEY", "judge": "MMEVAL_JUDGE_API_KEY", "stt": "MMEVAL_STT_API_KEY"}
@@ -51,7 +51,9 @@ def _parse(text: str, role: str) -> Spec:
             raise SetupError(f"--{role}={text}: expected py:MODULE:NAME")
         return Spec(text, role, "agent", rest)
     if server := re.fullmatch(r"(.*?)@(https?://.*)", text):
-        provider = Provider(_checked_url(server[2], role), _OWN_SERVER_KEYS[role], needs_key=False)
+        key_variable = _OWN_SERVER_KEYS[role]
+        url = checked_url(server[2], f"--{role}: the URL", key_variable)
+        provider = Provider(url, key_variable, needs_key=False, direct=True)
         return Spec(text, role, "chat", server[1], provider)
     if colon and prefix in PROVIDERS and prefix != "openai":
         return Spec(text, role, "chat", rest, PROVIDERS[prefix])
@@ -64,21 +66,5 @@ def _parse(text: str, role: str) -> Spec:
         raise SetupError(f"--{role}={text}: unknown prefix {prefix!r}. Known: {known}")
     provider = PROVIDERS["openai"]
     if base_url:
-        provider = dataclasses.replace(provider, url=_checked_url(base_url, role))
+        provider = dataclasses.replace(provider, url=checked_url(base_url, "OPENAI_BASE_URL", provider.key_variable))
     return Spec(text, role, "chat", re.sub(r"^openai[/:]", "", text), provider)
-
-
-def _checked_url(url: str, role: str) -> str:
-    try:
-        parts = urlsplit(url)
-        usable = bool(parts.hostname) and parts.port != 0 and parts.scheme in ("http", "https")
-    except ValueError:
-        usable = False
-    if usable and (parts.username or parts.password or parts.query):
-        raise SetupError(
-            f"--{role}: the URL holds a login or a query, which the run would record. "
-            f"Put the key in {_OWN_SERVER_KEYS[role]}."
-        )
-    if not usable:
-        raise SetupError(f"--{role}: {url} is not a valid URL")
-    return url.rstrip("/")

@@ -144,8 +144,8 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
             reply = [_refusal(error), False]
         return CallResult(reply, {}, round(time.perf_counter() - start, 4))
 
-    trial = sample_calls()
+    calls = sample_calls()
     # A function defined in the body may well read its sample, and must not answer for another.
-    request = [tool.name, tool.parameters, tool.source or trial.scope, arguments]
-    result, ok = (await trial.calls.make("tool", request, perform, local=tool.local)).reply
+    request = [tool.name, tool.parameters, tool.source or calls.scope, arguments]
+    result, ok = (await calls.make("tool", request, perform, local=tool.local)).reply
     return result, ok

@@ -13,7 +13,7 @@ FIXTURES_MODULE = "pytest_mmeval.plugin.fixtures"
 
 
 class Override(NamedTuple):
-    """A `model` or `judge` that is not ours."""
+    """A fixture or parameter of the user's that is named `model` or `judge`. It `wraps_ours` if it asks for ours."""
 
     label: str
     wraps_ours: bool
@@ -37,8 +37,10 @@ def find_override(item: pytest.Function, name: str) -> Override | None:
 
 
 class Case(NamedTuple):
+    """A benchmark's item: its sample, and the result that it belongs to."""
+
     sample: Sample
-    # The sample's mode, and after it the test's other parameters: each value of theirs is a result of its own.
+    # The sample's mode, then the test's other parameters, as in "open beams=4". Each such text is a result of its own.
     mode: str
 
     @classmethod

@@ -40,7 +40,7 @@ def pytest_load_initial_conftests(
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
-    if config.pluginmanager.has_plugin("dsession"):
+    if private.is_controller(config):
         from .xdist.channels import Channels
 
         config.stash[_CHANNELS] = Channels(lambda: _activate(session))
@@ -77,10 +77,10 @@ def _activate(session: pytest.Session) -> Any:
 
 
 def _collect_garbage_less_often(config: pytest.Config) -> None:
-    """Imports, items and reports are many objects that all stay alive, and scanning them is wasted time."""
+    """Modules, items and reports live to the end, so the garbage collector's frequent scans of them are wasted."""
     thresholds = gc.get_threshold()
     if 0 < thresholds[0] < _YOUNG_OBJECTS:
         gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
-        # Nor need the interpreter look through them on its way out.
+        # Likewise the last scan, as the interpreter exits.
         atexit.register(gc.freeze)
         config.add_cleanup(lambda: gc.set_threshold(*thresholds))

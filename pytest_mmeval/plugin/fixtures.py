@@ -12,7 +12,7 @@ from .execute.executor import Executor
 
 
 def make_fixtures(executor: Executor) -> ModuleType:
-    """A plugin of closures: asking for `request` instead would double the time of each item's setup."""
+    """The fixtures close over the executor: finding it through `request` would double each item's setup time."""
 
     @pytest.fixture(scope="session")
     def model() -> Model:

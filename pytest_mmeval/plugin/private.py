@@ -1,39 +1,71 @@
-"""Every use of pytest's and xdist's private parts. tests/test_private.py checks each of them."""
+"""Calls into the parts of pytest and xdist that they do not promise to keep. docs/architecture.md lists the rest.
+
+This loads in every pytest run. So it imports those parts only where it uses them, and the functions that a project
+without benchmarks reaches do nothing if a part is gone.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import itertools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pytest
-from _pytest.mark.expression import Expression
-from _pytest.nodeid import NodeId
-from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+
+# What a run with benchmarks cannot do without, by module.
+_NEEDED = {
+    "_pytest.mark.expression": ("Expression",),
+    "_pytest.skipping": ("evaluate_skip_marks", "evaluate_xfail_marks"),
+    "_pytest.fixtures": ("FuncFixtureInfo",),
+}
 
 
-def registered_flags(parser: pytest.Parser) -> Collection[str]:
-    return parser.optparser._option_string_actions
+def missing_part() -> str | None:
+    for module, names in _NEEDED.items():
+        try:
+            for name in names:
+                getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError):
+            return f"{module}.{name}"
+    return None
 
 
-def parser_of(config: pytest.Config) -> pytest.Parser:
-    return config._parser
+def is_flag_taken(parser: pytest.Parser | None, flag: str) -> bool:
+    """If pytest no longer tells, the flag counts as someone else's. Our long form still works then."""
+    try:
+        groups = [parser._anonymous, *parser._groups]  # type: ignore[union-attr]
+        return any(flag in option.names() for group in groups for option in group.options)
+    except (AttributeError, TypeError):
+        return True
+
+
+def parser_of(config: pytest.Config) -> pytest.Parser | None:
+    return getattr(config, "_parser", None)
 
 
 def exempt_from_assertion_rewriting(config: pytest.Config, package: str) -> None:
     """pytest rewrites all of an installed plugin, anew in each run where it cannot cache bytecode."""
-    getattr(config.pluginmanager.rewrite_hook, "_must_rewrite", set()).discard(package)
+    with contextlib.suppress(AttributeError):
+        config.pluginmanager.rewrite_hook._must_rewrite.discard(package)  # type: ignore[attr-defined]
 
 
 def compile_marker_expression(text: str) -> Callable[[Any], bool] | None:
     """A function of a matcher, which takes a marker's name and arguments. None leaves the error to pytest."""
+    from _pytest.mark import expression
+
     try:
-        return Expression.compile(text).evaluate
-    except SyntaxError:
+        return expression.Expression.compile(text).evaluate
+    except getattr(expression, "ParseError", SyntaxError):  # SyntaxError from pytest 9
         return None
 
 
 def node_id(path: str) -> Any:
+    try:
+        from _pytest.nodeid import NodeId
+    except ImportError:  # before pytest 9.2
+        return path
     return NodeId(path=path)
 
 
@@ -53,12 +85,62 @@ def is_parameter(definition: pytest.FixtureDef[Any]) -> bool:
 
 def will_be_skipped(item: pytest.Item) -> bool:
     """By its marks. A mark that cannot be evaluated fails the item's setup, so that body never runs either."""
+    from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+
     try:
         expected_failure = evaluate_xfail_marks(item)
         not_run = expected_failure and not expected_failure.run and not item.config.option.runxfail
         return bool(evaluate_skip_marks(item) or not_run)
     except (Exception, pytest.fail.Exception):
         return True
+
+
+def terminal_of(config: pytest.Config) -> pytest.TerminalReporter | None:
+    terminal: pytest.TerminalReporter | None = config.pluginmanager.get_plugin("terminalreporter")
+    return terminal
+
+
+def is_within_bare_line(terminal: pytest.TerminalReporter) -> bool:
+    """Whether a line of dots is open that `write_line` would not end, as under -q or xdist."""
+    return terminal.currentfspath is None and bool(terminal.config.get_terminal_writer().width_of_current_line)
+
+
+def capture_disabled(config: pytest.Config) -> contextlib.AbstractContextManager[Any]:
+    capture = config.pluginmanager.get_plugin("capturemanager")
+    return capture.global_and_fixture_disabled() if capture else contextlib.nullcontext()
+
+
+def is_controller(config: pytest.Config) -> bool:
+    return config.pluginmanager.has_plugin("dsession")
+
+
+def worker_input(config: pytest.Config) -> dict[str, Any] | None:
+    """What the controller gave this process, if it is a worker."""
+    return getattr(config, "workerinput", None)
+
+
+def distribution(config: pytest.Config) -> str:
+    """The value of --dist. A worker's own option is reset to "no", but its arguments still tell."""
+    return str(getattr(config.option if worker_input(config) is None else config.known_args_namespace, "dist", "no"))
+
+
+def open_channel(node: Any, name: str) -> Any:
+    """An execnet channel to a worker, which finds the other end under this name in its input."""
+    try:
+        channel = node.workerinput[name] = node.gateway.newchannel()
+    except (AttributeError, TypeError):
+        return None
+    return channel
+
+
+def is_load_scheduler(scheduler: object) -> bool:
+    """Whether this is xdist's default scheduler, with the parts that ours builds on."""
+    try:
+        from xdist.scheduler.load import LoadScheduling
+    except ImportError:
+        return False
+    parts = ("schedule", "check_schedule", "node2pending", "node2collection", "pending", "collection")
+    return type(scheduler) is LoadScheduling and all(hasattr(scheduler, name) for name in parts)
 
 
 def worker_queue(config: pytest.Config) -> Callable[[int, int], list[int]]:

@@ -1,18 +1,16 @@
-"""Who does what. One process collects, executes and records; under xdist the controller alone records."""
-
-from __future__ import annotations
+"""Who does what. One process collects, executes and records. Under xdist, the controller alone records."""
 
 import contextlib
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, assert_never
 
-import orjson
 import pytest
 
 from pytest_mmeval import redaction
+from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.results.plan import Plan
 from pytest_mmeval.text import printable
@@ -20,15 +18,30 @@ from pytest_mmeval.text import printable
 from . import private
 from .collect.bundled import BundledSuites
 from .collect.collector import Collector
+from .downloads import DownloadProgress
 from .execute.executor import Executor
 from .fixtures import make_fixtures
+from .listener import RunListener
 from .options.values import RunOptions, read_options
-from .record.progress import DownloadProgress
 from .record.recorder import Recorder
-from .xdist.channels import CHANNEL
-
-if TYPE_CHECKING:
-    from .xdist.channels import Channels
+from .xdist.channels import CHANNEL, Channels
+from .xdist.messages import (
+    Begin,
+    Downloading,
+    FromController,
+    FromWorker,
+    Inherit,
+    Packet,
+    Planned,
+    RemoteRecorder,
+    Replied,
+    RunEvent,
+    ServedElsewhere,
+    Stop,
+    pack,
+    replay,
+    unpack,
+)
 
 _HEARTBEAT_SECONDS = 0.5
 
@@ -41,22 +54,26 @@ def as_usage_error() -> Iterator[None]:
         raise pytest.UsageError(printable(redaction.redact(str(error)))) from None
 
 
-def choose_role(session: pytest.Session, channels: Channels | None) -> Role:
+def choose_role(session: pytest.Session, channels: Channels | None) -> "Role":
     redaction.hide_environment_keys()
     with as_usage_error():
+        if part := private.missing_part():
+            raise SetupError(
+                f"pytest-mmeval needs {part}, which pytest {pytest.__version__} lacks. Upgrade pytest-mmeval."
+            )
         options = read_options(session.config)
         if channels:
             return Controller(session, options, channels)
-        return (Worker if hasattr(session.config, "workerinput") else Alone)(session, options)
+        return (Alone if private.worker_input(session.config) is None else Worker)(session, options)
 
 
-class _Running:
+class _Running(ABC):
     """The part of a process that collects and executes."""
 
-    def __init__(self, session: pytest.Session, options: RunOptions) -> None:
+    def __init__(self, session: pytest.Session, options: RunOptions, recorder: RunListener, show: ShowProgress) -> None:
         self._session, self._options = session, options
-        self._executor = Executor(session, options, self.tell)
-        self._collector = Collector(session.config, options, self._executor.factory, self.show_download)
+        self._executor = Executor(session, options, recorder)
+        self._collector = Collector(session.config, options, self._executor.factory, show)
         for name, plugin in {
             "role": self,
             "suites": BundledSuites(session.config, options),
@@ -66,15 +83,9 @@ class _Running:
         }.items():
             session.config.pluginmanager.register(plugin, f"mmeval-{name}")
 
-    def tell(self, event: str, *details: Any) -> None:
-        """Pass an event to the recorder. Any thread may."""
-        raise NotImplementedError
-
-    def show_download(self, line: str, is_last: bool) -> None:
-        raise NotImplementedError
-
+    @abstractmethod
     def announce(self, plan: Plan) -> None:
-        raise NotImplementedError
+        """Give the plan to the recorder."""
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -89,16 +100,9 @@ class _Running:
 
 class Alone(_Running):
     def __init__(self, session: pytest.Session, options: RunOptions) -> None:
-        self._show = DownloadProgress(session.config)
         self._recorder = Recorder(session, options, lambda grace: self._executor.stop(grace))
-        super().__init__(session, options)
+        super().__init__(session, options, self._recorder, DownloadProgress(session.config))
         session.config.pluginmanager.register(self._recorder, "mmeval-recorder")
-
-    def tell(self, event: str, *details: Any) -> None:
-        self._recorder.receive(event, *details)
-
-    def show_download(self, line: str, is_last: bool) -> None:
-        self._show(line, is_last)
 
     def announce(self, plan: Plan) -> None:
         if self._recorder.begin(plan):
@@ -113,34 +117,46 @@ class Alone(_Running):
 
 class Worker(_Running):
     def __init__(self, session: pytest.Session, options: RunOptions) -> None:
-        self._channel = vars(session.config)["workerinput"][CHANNEL]
-        super().__init__(session, options)
+        self._channel: Any = (private.worker_input(session.config) or {}).get(CHANNEL)
+        if self._channel is None:
+            raise SetupError("pytest-mmeval cannot reach this version of xdist's controller. Upgrade it, or pass -n 0.")
+        super().__init__(session, options, RemoteRecorder(self._send), self._show_download)
         # If the controller dies, its workers must not go on paying for calls.
-        self._channel.setcallback(self._receive, endmarker=("stop", b"[0]"))
-
-    def tell(self, event: str, *details: Any) -> None:
-        self._send(event, dumps(details))
-
-    def show_download(self, line: str, is_last: bool) -> None:
-        self._send("download", line, is_last)
+        self._channel.setcallback(self._receive, endmarker=pack(Stop(0)))
 
     def announce(self, plan: Plan) -> None:
         # Under work stealing, a queued item may yet go to another worker.
         if self._options.distribution != "worksteal":
             self._executor.queued = private.worker_queue(self._session.config)
-        self._send("plan", dumps(plan))
+        self._send(Planned(plan))
 
-    def _send(self, *message: Any) -> None:
+    def _show_download(self, line: str, is_last: bool) -> None:
+        self._send(Downloading(line, is_last))
+
+    def _send(self, message: FromWorker) -> None:
         try:
-            self._channel.send(message)
+            self._channel.send(pack(message))
         except OSError:
             self._executor.stop(0)
 
-    def _receive(self, message: tuple[str, bytes]) -> None:
-        getattr(self._executor, message[0])(*orjson.loads(message[1]))
+    def _receive(self, packet: Packet) -> None:
+        message: FromController = unpack(packet)
+        match message:
+            case Begin(concurrency, checks_media, resumed, reused):
+                self._executor.begin(concurrency, checks_media, resumed, reused)
+            case Inherit(replies):
+                self._executor.inherit(replies)
+            case ServedElsewhere(role):
+                self._executor.served_elsewhere(role)
+            case Stop(grace):
+                self._executor.stop(grace)
+            case _:
+                assert_never(message)
 
 
 class Controller:
+    """Records what the workers execute. It collects nothing itself, so the first worker's plan is the run's."""
+
     def __init__(self, session: pytest.Session, options: RunOptions, channels: Channels) -> None:
         self._options, self._channels = options, channels
         self._recorder = Recorder(session, options, self._stop)
@@ -149,14 +165,13 @@ class Controller:
         self._orphaned: list[JournalLine] = []
         self._stop_grace: float | None = None
         self._next_heartbeat: dict[str, float] = {}
-        channels.controller = self
         session.config.pluginmanager.register(self._recorder, "mmeval-recorder")
 
-    def welcome(self, node: Any, plan: bytes) -> None:
-        """A worker has collected. The first one's plan is the run's; xdist checks that the others agree."""
+    def welcome(self, node: Any, plan: Any) -> None:
+        """A worker has collected. xdist checks that all of them found the same items."""
         with as_usage_error():
             if self._recording is None:
-                first = Plan.from_json(orjson.loads(plan))
+                first = Plan.from_json(plan)
                 self._check_distribution(first)
                 self._recording = self._recorder.begin(first)
         if not self._recording:
@@ -167,25 +182,24 @@ class Controller:
             scheduler.shares[node] = share
             scheduler.reach = self._options.reach
         resumed, reused = self._recorder.earlier_replies
-        self._channels.send(node, ("begin", dumps([share, slot == 0, resumed + self._orphaned, reused])))
+        self._channels.send(node, Begin(share, slot == 0, resumed + self._orphaned, reused))
         if self._stop_grace is not None:
             self._stop(self._stop_grace)
 
-    def receive(self, node: Any, event: str, encoded: bytes) -> None:
-        details = orjson.loads(encoded)
-        if event == "reply":
-            self._replies.setdefault(node, []).append(details[0])
-            role, now = details[0]["role"], time.monotonic()
-            if not details[1] and now > self._next_heartbeat.get(role, 0):
+    def receive(self, node: Any, event: RunEvent) -> None:
+        if isinstance(event, Replied):
+            self._replies.setdefault(node, []).append(event.line)
+            role, now = event.line["role"], time.monotonic()
+            if not event.reused and now > self._next_heartbeat.get(role, 0):
                 self._next_heartbeat[role] = now + _HEARTBEAT_SECONDS
-                self._channels.broadcast(("served_elsewhere", dumps([role])))
-        self._recorder.receive(event, *details)
+                self._channels.broadcast(ServedElsewhere(role))
+        replay(event, self._recorder)
 
     def lost(self, node: Any) -> None:
         """Whoever inherits a crashed worker's items also gets the replies that it had paid for."""
         replies = self._replies.pop(node, [])
         self._orphaned += replies
-        self._channels.broadcast(("know", dumps([replies])))
+        self._channels.broadcast(Inherit(replies))
 
     def finish(self) -> None:
         self._stop(0)
@@ -196,7 +210,7 @@ class Controller:
         if scheduler := self._channels.scheduler:
             scheduler.stopped = bool(self._recording)
         if self._recording:
-            self._channels.broadcast(("stop", dumps([grace])))
+            self._channels.broadcast(Stop(grace))
 
     def _check_distribution(self, plan: Plan) -> None:
         workers, mode = len(self._channels.slots), self._options.distribution

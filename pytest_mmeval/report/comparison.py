@@ -14,7 +14,7 @@ from pytest_mmeval.metric import Metric
 from pytest_mmeval.results.record import ResultKey
 from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
-from pytest_mmeval.stats.intervals import Estimate, estimate
+from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import Pairing
 from pytest_mmeval.text import count, listing
 
@@ -102,7 +102,7 @@ class Pair:
             return "partial run"
         if low is None or low <= 0 <= high:
             return "no clear difference"
-        return "better" if (low > 0) == self.pairing.metric.higher_is_better else "worse"
+        return "better" if (low > 0) == self.pairing.higher_is_better else "worse"
 
 
 def run_labels(runs: Sequence[Run]) -> list[str]:
@@ -141,9 +141,9 @@ class Comparison:
     def figure(self, candidate: Candidate, name: str) -> Estimate | None:
         """A metric on the samples that the ranked runs share; for another run, on all its own."""
         is_ranked = candidate not in self._unranked
-        values = [value for id, value in candidate.part.values(name).items() if not is_ranked or id in self._shared]
+        values = {id: value for id, value in candidate.part.values(name).items() if not is_ranked or id in self._shared}
         metric = candidate.part.metrics.get(name)
-        return estimate(values, metric.low, metric.high) if values and metric else None
+        return metric.estimator.estimate(values) if values and metric else None
 
     @cached_property
     def standings(self) -> list[Standing]:
@@ -179,7 +179,7 @@ class Comparison:
             wanted = len(order) <= _MOST_FOR_ALL_PAIRS or above in (0, below - 1)
             if not wanted or self._mismatches[candidate, other]:
                 continue
-            if pairing := Pairing.of(self._values[other], self._values[candidate], self.metric):
+            if pairing := self.metric.estimator.pair(self._values[other], self._values[candidate]):
                 found.append(Pair(candidate, other, pairing))
         return found
 

@@ -1,9 +1,9 @@
 """A run in a word, for the report's heading and for `mmeval runs`."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from pytest_mmeval.results.header import Header
 from pytest_mmeval.text import count
 
 
@@ -13,7 +13,7 @@ class Status(NamedTuple):
     tone: str
 
 
-def status(header: Mapping[str, Any]) -> Status:
+def status(header: Header) -> Status:
     """From `run.json` alone. Only a gate that passed makes a run good."""
     if not header["complete"]:
         return Status("incomplete", "bad")
@@ -36,5 +36,5 @@ def status(header: Mapping[str, Any]) -> Status:
     return Status("gates skipped" if verdicts else "no gate", "neutral")
 
 
-def started(header: Mapping[str, Any]) -> str:
+def started(header: Header) -> str:
     return f"{datetime.fromisoformat(header['started']).astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -166,8 +166,7 @@ def state_lines(run: Run) -> Iterator[str]:
         )
     if not run.complete:
         yield f"INCOMPLETE: {len(run.records):,} of {count(planned, 'item')} ran. The means are partial."
-        if header.get("stopped"):
-            yield from header["stopped"].splitlines()
+        yield from (header.get("stopped") or "").splitlines()
     if header.get("skipped"):
         yield f"Skipped, and not in the means: {count(header['skipped'], 'item')}."
 

@@ -5,12 +5,12 @@ import os
 import secrets
 import time
 from pathlib import Path
-from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import listing
 
-from .run import RUN_FILE, Run, read_header
+from .header import Header, read_header
+from .run import RUN_FILE, Run
 
 _HOME = ".mmeval"
 
@@ -40,7 +40,7 @@ class Catalog:
                 with self._elsewhere.open("a", encoding="utf-8") as paths:
                     paths.write(f"{folder}\n")
 
-    def runs(self) -> list[tuple[Path, dict[str, Any]]]:
+    def runs(self) -> list[tuple[Path, Header]]:
         """Each run's folder and header, the latest first."""
         found = []
         for folder in set(self._folders()) - {self._without}:

@@ -3,10 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.models.journal import JournalLine
+
+from .header import Cost
 
 # For each role, the price of a million `input`, `output` or `audio` tokens, or of one `call`.
 Prices = dict[str, dict[str, float]]
@@ -34,7 +36,7 @@ class Meter:
         self.unpriced: set[str] = set()
         self.uncounted: set[str] = set()
 
-    def add(self, line: Mapping[str, Any], reused: bool) -> None:
+    def add(self, line: JournalLine, reused: bool) -> None:
         role, tokens = line["role"], line["tokens"]
         self.totals.setdefault(role, Counter()).update(tokens, calls=1, reused=int(reused))
         price = self._prices.get("model" if role == "control" else role)
@@ -53,7 +55,7 @@ class Meter:
         self.cost += amount
         self.spent += 0 if reused else amount
 
-    def to_json(self) -> dict[str, Any] | None:
+    def to_json(self) -> Cost | None:
         if not self._prices:
             return None
         left_out = sorted(self.unpriced | self.uncounted)

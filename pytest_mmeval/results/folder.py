@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import file_name
 from pytest_mmeval.jsonio import LineWriter, dumps, write_whole
+from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.redaction import without_keys
 
 from .record import Record
@@ -36,7 +37,7 @@ class RunFolder:
             self._open.close()
             raise SetupError(f"cannot write the run folder {self.path}: {error.strerror}") from None
 
-    def add_reply(self, line: dict[str, Any]) -> None:
+    def add_reply(self, line: JournalLine) -> None:
         with self._writing:
             self._journal.write(without_keys(dumps(line)))
 

@@ -3,14 +3,16 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.jsonio import read_lines
+from pytest_mmeval.models.journal import read_journal
 from pytest_mmeval.text import listing
 
 from .folder import RunFolder
+from .header import Cost, Header, Shard
 from .plan import ResultPlan
 from .run import JOURNAL_FILE, Run
 
@@ -32,8 +34,7 @@ _SAME_IN_RESULT = ("judge", "comparable_settings", "prompt_digest", "data_size",
 def check_shards(shards: Sequence[Run]) -> list[Run]:
     """The shards in order. Raises SetupError unless they are exactly the parts of one run."""
     for shard in shards:
-        if not shard.header.get("shard"):
-            raise SetupError(f"{shard.folder} is not a shard: it was run without --shard")
+        _part_of(shard)
         if not shard.complete:
             raise SetupError(f"the shard in {shard.folder} is incomplete. Finish it with --resume.")
     first = shards[0]
@@ -44,25 +45,31 @@ def check_shards(shards: Sequence[Run]) -> list[Run]:
                 f"mismatched shards: {name} is {ours.get(name)!r} in {first.folder}, "
                 f"and {theirs.get(name)!r} in {shard.folder}"
             )
-    total = first.header["shard"]["count"]
-    present = Counter(shard.header["shard"]["index"] for shard in shards)
+    total = _part_of(first)["count"]
+    present = Counter(_part_of(shard)["index"] for shard in shards)
     if repeated := [index for index, times in present.items() if times > 1]:
         raise SetupError(f"repeated shards: {listing(f'{index}/{total}' for index in repeated)}")
     if missing := [index for index in range(1, total + 1) if index not in present]:
         raise SetupError(f"missing shards: {listing(f'{index}/{total}' for index in missing)}")
-    return sorted(shards, key=lambda shard: shard.header["shard"]["index"])
+    return sorted(shards, key=lambda shard: _part_of(shard)["index"])
+
+
+def _part_of(shard: Run) -> Shard:
+    if part := shard.header.get("shard"):
+        return part
+    raise SetupError(f"{shard.folder} is not a shard: it was run without --shard")
 
 
 def _identity(shard: Run) -> dict[str, Any]:
     return {
-        "the number of shards": shard.header["shard"]["count"],
+        "the number of shards": _part_of(shard)["count"],
         **{name: shard.header.get(name) for name in _SAME_IN_RUN},
         **{f"{p.plan.title} {name}": getattr(p.plan, name) for p in shard.parts for name in _SAME_IN_RESULT},
-        "the digest of the data and its selection": shard.header["shard"]["selection"],
+        "the digest of the data and its selection": _part_of(shard)["selection"],
     }
 
 
-def join(shards: Sequence[Run], folder: Path, header: dict[str, Any]) -> tuple[Run, RunFolder]:
+def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int) -> tuple[Run, RunFolder]:
     """Copy checked shards into a new run folder, which stays incomplete until it is finished."""
     plans = [
         dataclasses.replace(
@@ -72,10 +79,10 @@ def join(shards: Sequence[Run], folder: Path, header: dict[str, Any]) -> tuple[R
         )
         for part in shards[0].parts
     ]
-    header = {**shards[0].header, **_totals(shards), "shard": None, "complete": False, **header}
+    header = _joined_header(shards, name, max_errors)
     writer = RunFolder(Run(folder, header, plans, []))
     for shard in shards:
-        for line in read_lines(shard.folder / JOURNAL_FILE):
+        for line in read_journal(shard.folder / JOURNAL_FILE):
             writer.add_reply(line)
         for record in shard.records:
             record.files = {name: _attached(shard.folder, path) for name, path in record.files.items()}
@@ -95,18 +102,32 @@ def _attached(folder: Path, relative: str) -> str:
     return path.read_text("utf-8")
 
 
-def _totals(shards: Sequence[Run]) -> dict[str, Any]:
+def _joined_header(shards: Sequence[Run], name: str | None, max_errors: int) -> Header:
     headers = [shard.header for shard in shards]
     usage: dict[str, Counter[str]] = {}
     for header in headers:
         for role, counts in header["usage"].items():
             usage.setdefault(role, Counter()).update(counts)
-    costs = [header["cost"] for header in headers]
     return {
+        **headers[0],
+        "complete": False,
+        "name": name,
+        "started": datetime.now(UTC).isoformat(),
+        "shard": None,
+        "max_errors": max_errors,
+        "strict_samples": any(header["strict_samples"] for header in headers),
+        "rerun": any(header["rerun"] for header in headers),
         "usage": usage,
-        "cost": {**costs[0], **{k: sum(c[k] for c in costs) for k in ("total", "spent")}} if all(costs) else None,
+        "cost": _joined_cost(headers),
         "skipped": sum(header["skipped"] for header in headers),
         "seconds": max(header["seconds"] for header in headers),
         "warnings": list(dict.fromkeys(warning for header in headers for warning in header["warnings"])),
         "merged_from": [str(shard.folder) for shard in shards],
     }
+
+
+def _joined_cost(headers: Sequence[Header]) -> Cost | None:
+    costs = [header["cost"] for header in headers if header["cost"]]
+    if len(costs) < len(headers):
+        return None
+    return {**costs[0], "total": sum(cost["total"] for cost in costs), "spent": sum(cost["spent"] for cost in costs)}

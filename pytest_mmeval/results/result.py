@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from pytest_mmeval.metric import UNBOUNDED, USAGE_METRICS, Metric
-from pytest_mmeval.stats.intervals import Estimate, cluster_means, estimate
+from pytest_mmeval.stats.intervals import Estimate
 
 from .plan import ResultPlan
 from .record import OUTCOMES, Record, tag_values
@@ -47,16 +47,16 @@ class Result:
 
     def values(self, name: str) -> dict[str, float]:
         """Each sample's value of a metric, errors left out."""
-        return sample_values(self.records, lambda record: record.scores.get(name))
+        return sample_values(self.records, self.metrics.get(name, UNBOUNDED), lambda record: record.scores.get(name))
 
     def to_json(self) -> dict[str, Any]:
         outcomes = Counter(record.outcome for record in self.records)
         answered = [record for record in self.records if record.outcome != "error"]
         usage = {
-            name: estimate(list(values.values()), 0, None)
-            for name in USAGE_METRICS
+            name: metric.estimator.estimate(values)
+            for name, metric in USAGE_METRICS.items()
             if name != "reply_latency"
-            and (values := cluster_means((r.id, v) for r in answered if (v := r.used(name)) is not None))
+            and (values := metric.estimator.by_sample((r.id, v) for r in answered if (v := r.used(name)) is not None))
         }
         return {
             "suite": self.plan.suite,
@@ -77,8 +77,8 @@ class Result:
         found = {}
         counted = [record for record in records if record.counts]
         for name, metric in self.metrics.items():
-            if values := cluster_means((r.id, r.scores[name]) for r in counted if name in r.scores):
-                found[name] = estimate(list(values.values()), metric.low, metric.high)
+            if values := metric.estimator.by_sample((r.id, r.scores[name]) for r in counted if name in r.scores):
+                found[name] = metric.estimator.estimate(values)
         return found
 
     def _slices(self, tag: str) -> dict[str, dict[str, Estimate]]:
@@ -90,7 +90,9 @@ class Result:
         return {value: found for value in order if (found := self._estimates(groups[value]))}
 
 
-def sample_values(records: Iterable[Record], read: Reader, for_errors: float | None = None) -> dict[str, float]:
-    """Each sample's mean over its repeats. Errors count as `for_errors`, or not at all if that is None."""
+def sample_values(
+    records: Iterable[Record], metric: Metric, read: Reader, for_errors: float | None = None
+) -> dict[str, float]:
+    """Each sample's value over its repeats. Errors count as `for_errors`, or not at all if that is None."""
     values = ((record.id, for_errors if record.outcome == "error" else read(record)) for record in records)
-    return cluster_means((id, value) for id, value in values if value is not None)
+    return metric.estimator.by_sample((id, value) for id, value in values if value is not None)

@@ -1,6 +1,5 @@
 """A run, in memory or read from its folder."""
 
-import json
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -8,38 +7,20 @@ from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
-from pytest_mmeval.stats.paired import Pairing
 
+from .header import GateDecision, Header, read_header
 from .plan import ResultPlan
 from .record import Record
 from .result import Result
 
-FORMAT = 1
 RUN_FILE, SAMPLES_FILE, JOURNAL_FILE = "run.json", "samples.jsonl", "journal.jsonl"
 _ALWAYS_THERE = ("complete", "model", "started", "seconds", "gates", "notes", "warnings", "usage", "max_errors")
-
-
-def read_header(path: Path) -> dict[str, Any]:
-    """The content of a `run.json` or a baseline file."""
-    try:
-        header = json.loads(path.read_bytes())
-    except OSError as error:
-        raise SetupError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise SetupError(f"{path} is damaged, or not JSON: {error}") from None
-    if not isinstance(header, dict) or type(header.get("format")) is not int or "results" not in header:
-        raise SetupError(f"{path} was not written by pytest-mmeval")
-    if header["format"] > FORMAT:
-        raise SetupError(f"{path} has format {header['format']}, which needs a newer pytest-mmeval")
-    return header
 
 
 class Run:
     """A run's `folder`, its `header` (the content of `run.json`) and its `records`."""
 
-    def __init__(
-        self, folder: Path, header: dict[str, Any], plans: Iterable[ResultPlan], records: Iterable[Record]
-    ) -> None:
+    def __init__(self, folder: Path, header: Header, plans: Iterable[ResultPlan], records: Iterable[Record]) -> None:
         self.folder, self.header = folder, header
         # A plugin that reruns tests reports an item twice.
         latest = {(record.result_key, record.id, record.repeat): record for record in records}
@@ -78,12 +59,12 @@ class Run:
         return str(self.header.get("name") or self.model)
 
     @property
-    def gates(self) -> list[dict[str, Any]]:
+    def gates(self) -> list[GateDecision]:
         return list(self.header["gates"])
 
     @cached_property
     def results(self) -> list[dict[str, Any]]:
-        """The entries of `run.json`, computed from the records, so that a killed run has them too."""
+        """The `results` of `run.json`, computed from the records, so that a killed run has them too."""
         return [part.to_json() for part in self.parts]
 
     @property
@@ -99,7 +80,7 @@ class Run:
             name = first.headline
             if first is part or name is None or name not in part.metrics:
                 continue
-            if pairing := Pairing.of(first.values(name), part.values(name), first.metrics[name]):
+            if pairing := first.metrics[name].estimator.pair(first.values(name), part.values(name)):
                 gains.append(
                     {
                         "suite": part.plan.suite,

@@ -3,12 +3,32 @@
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.metric import Metric
 
 _RESERVED_FILES = ("run.json",)
+
+
+@dataclass
+class ScoreSheet:
+    """All that a body told its `score`."""
+
+    values: dict[str, float] = field(default_factory=dict)
+    answer: Any = None
+    # An answer of None is an unreadable one only if the body set it.
+    has_answer: bool = False
+    expected: Any = None
+    details: dict[str, Any] = field(default_factory=dict)
+    # The metrics that were asserted on, in order, and the assertions that did not hold.
+    asserted: list[str] = field(default_factory=list)
+    misses: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    exports: dict[str, Any] = field(default_factory=dict)
+    graded: bool = True
 
 
 class Score:
@@ -22,38 +42,31 @@ class Score:
         self.expected: Any = None
         self.details: dict[str, Any] = {}
         self._declared = metrics
-        self._answer: list[Any] = []
-        self._values: dict[str, float] = {}
-        self._asserted: list[str] = []
-        self._misses: list[str] = []
-        self._warnings: list[str] = []
-        self._files: dict[str, str] = {}
-        self._exports: dict[str, Any] = {}
-        self._graded = True
+        self._sheet = ScoreSheet()
 
     def __repr__(self) -> str:
-        return f"Score({self._values})"
+        return f"Score({self._sheet.values})"
 
     @property
     def answer(self) -> Any:
-        return self._answer[0] if self._answer else None
+        return self._sheet.answer
 
     @answer.setter
     def answer(self, answer: Any) -> None:
-        self._answer = [answer]
+        self._sheet.answer, self._sheet.has_answer = answer, True
 
     def record(self, name: str, value: SupportsFloat) -> None:
         """Keep a value without asserting anything about it."""
         __tracebackhide__ = True
         if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
             raise SampleError(f"the score {name!r} must be a truth value or a finite number, not {value!r}")
-        if name in self._values:
+        if name in self._sheet.values:
             raise SampleError(f"the score {name!r} was recorded twice")
         if self._declared and name not in self._declared:
             raise SampleError(f"the score {name!r} is not among the benchmark's metrics: {', '.join(self._declared)}")
         # Truth values stay integers, which tells a share from a count that happens to be 0 or 1.
         is_truth = type(value).__name__ in ("bool", "bool_", "Verdict")
-        self._values[name] = int(float(value)) if is_truth else self._in_range(name, float(value))
+        self._sheet.values[name] = int(float(value)) if is_truth else self._in_range(name, float(value))
 
     def expect(
         self, name: str, value: SupportsFloat, *, at_least: float | None = None, at_most: float | None = None
@@ -61,14 +74,14 @@ class Score:
         """Record a value, and assert that it is true, or within the bounds given. Returns whether it is."""
         __tracebackhide__ = True
         self.record(name, value)
-        self._asserted.append(name)
+        self._sheet.asserted.append(name)
         number = float(value)
         if at_least is None and at_most is None:
             at_least = 1
         if at_least is not None and number < at_least and not math.isclose(number, at_least):
-            self._misses.append(f"{name} is {number:.4g}" + (f", under {at_least:g}" if at_least != 1 else ""))
+            self._sheet.misses.append(f"{name} is {number:.4g}" + (f", under {at_least:g}" if at_least != 1 else ""))
         elif at_most is not None and number > at_most and not math.isclose(number, at_most):
-            self._misses.append(f"{name} is {number:.4g}, over {at_most:g}")
+            self._sheet.misses.append(f"{name} is {number:.4g}, over {at_most:g}")
         else:
             return True
         return False
@@ -85,22 +98,27 @@ class Score:
 
     def ungraded(self) -> None:
         """The dataset hides this sample's answer. The prediction is kept, and nothing is scored."""
-        self._graded = False
+        self._sheet.graded = False
 
     def warn(self, message: str) -> None:
         """Add a warning to the sample's record and the run's summary."""
-        if message not in self._warnings:
-            self._warnings.append(message)
+        if message not in self._sheet.warnings:
+            self._sheet.warnings.append(message)
 
     def attach(self, name: str, text: str) -> None:
         """Keep a text file, such as `timeline.svg`, for this sample in the run folder."""
-        self._files[_checked_name(name)] = text
+        self._sheet.files[_checked_name(name)] = text
 
     def export(self, name: str, row: Any) -> None:
         """Add this sample's row to a JSON list in the run folder, such as a file for an outside scorer."""
         if name in _RESERVED_FILES or not name.endswith(".json"):
             raise ValueError(f"an export needs a name of its own that ends in .json, not {name!r}")
-        self._exports[_checked_name(name)] = row
+        self._sheet.exports[_checked_name(name)] = row
+
+    def sheet(self) -> ScoreSheet:
+        """What has been recorded so far. The plugin makes the sample's record of it."""
+        self._sheet.expected, self._sheet.details = self.expected, self.details
+        return self._sheet
 
     def _in_range(self, name: str, value: float) -> float:
         metric = self._declared.get(name)

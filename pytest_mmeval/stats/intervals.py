@@ -1,7 +1,7 @@
 """Means with 95% intervals. Plain Python: importing SciPy would cost every run half a second."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import TypedDict
 
@@ -25,14 +25,6 @@ def variance(values: Sequence[float]) -> float:
         return 0.0
     centre = mean(values)
     return math.fsum((value - centre) ** 2 for value in values) / (len(values) - 1)
-
-
-def cluster_means(values: Iterable[tuple[str, float]]) -> dict[str, float]:
-    """One value for each sample: its repeats are not independent draws."""
-    clusters: dict[str, list[float]] = {}
-    for id, value in values:
-        clusters.setdefault(id, []).append(value)
-    return {id: mean(repeats) for id, repeats in clusters.items()}
 
 
 def t_quantile(probability: float, degrees: int) -> float:
@@ -78,7 +70,7 @@ def _share_interval(shares: Sequence[float]) -> tuple[float, float]:
         return wilson(centre, n)
     spread = variance(shares)
     if spread < 1e-24 or centre in (0, 1):
-        # Nothing varied, but this share of the samples could lie anywhere without one having been drawn.
+        # Equal values prove little: a share of `unseen` samples could differ and still have been missed by the draw.
         unseen = wilson(0, n)[1]
         return centre * (1 - unseen), centre + (1 - centre) * unseen
     # Wilson's interval for as many 0/1 draws as would be this precise. It follows skew, and stays in range.

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from pytest_mmeval.metric import Metric
-
 from .intervals import estimate, mean, t_quantile, variance
 
 ALPHA = 0.05
@@ -19,21 +17,25 @@ FEWEST_LOSSES = 5
 class Pairing:
     """`gains` are after less before, signed so that more is better."""
 
-    metric: Metric
+    # The width of the metric's range, if it has one.
+    span: float | None
+    higher_is_better: bool
     before: float
     after: float
     gains: Mapping[str, float]
     binary: bool
 
     @classmethod
-    def of(cls, before: Mapping[str, float], after: Mapping[str, float], metric: Metric) -> "Pairing | None":
+    def of(
+        cls, before: Mapping[str, float], after: Mapping[str, float], span: float | None, higher_is_better: bool
+    ) -> "Pairing | None":
         ids = [id for id in after if id in before]
         if not ids:
             return None
         old, new = [before[id] for id in ids], [after[id] for id in ids]
-        sign = 1 if metric.higher_is_better else -1
+        sign = 1 if higher_is_better else -1
         gains = {id: sign * (b - a) if abs(b - a) > 1e-12 else 0.0 for id, a, b in zip(ids, old, new, strict=True)}
-        return cls(metric, mean(old), mean(new), gains, all(value in (0, 1) for value in old + new))
+        return cls(span, higher_is_better, mean(old), mean(new), gains, all(value in (0, 1) for value in old + new))
 
     @property
     def better(self) -> list[str]:
@@ -45,14 +47,12 @@ class Pairing:
 
     def difference(self) -> dict[str, float | None]:
         """After less before, in the metric's own direction, with a 95% interval."""
-        sign = 1 if self.metric.higher_is_better else -1
+        sign = 1 if self.higher_is_better else -1
         changes = [sign * gain for gain in self.gains.values()]
-        bounds = self.metric.bounds
         if self.binary:
             low, high = _paired_shares_interval(changes)
             return {"mean": mean(changes), "low": low, "high": high, "n": len(changes)}
-        span = bounds[1] - bounds[0] if bounds else None
-        found = estimate(changes, span and -span, span)
+        found = estimate(changes, self.span and -self.span, self.span)
         return {"mean": found["mean"], "low": found["low"], "high": found["high"], "n": found["n"]}
 
     def is_exact(self, max_drop: float) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pytest_mmeval import Audio, Model, Sample, Score, Segment
+from pytest_mmeval import Audio, Model, Sample, Score, Segment, without_thinking
 
 from .labels import normalised, plain_name
 from .readers.times import is_unknown, seconds
@@ -117,7 +117,7 @@ def _on_air(log: Log, now: float) -> str:
 
 def read_changes(reply: str, length: float) -> list[Change] | None:
     """The last JSON in a reply, as changes in order of time. None if it is anything else."""
-    answer = re.split(r"<think(?:ing)?>", re.split(r"</think(?:ing)?>", reply)[-1])[0]
+    answer = without_thinking(reply)
     try:
         *_, found = _json_values(answer)
         if isinstance(found, dict) and not found.keys() & {"start", "end"}:

@@ -9,7 +9,8 @@ from collections import Counter
 import pytest
 
 from pytest_mmeval import SampleError, SetupError
-from pytest_mmeval.models.http.faults import Peer, Transient, classify, retry_after
+from pytest_mmeval.models.http.faults import Transient, classify, retry_after
+from pytest_mmeval.models.http.peer import Peer
 from support import quiz
 from support.media import clip, wav
 from support.server import DROP, Response, closed_port, completion, failure

@@ -1,11 +1,42 @@
 """The plugin among other people's tests, options and plugins; and the options themselves."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 
+from pytest_mmeval.plugin.options.table import OPTIONS
 from support import quiz
 
 AUTOLOAD = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": None, "PYTEST_PLUGINS": None}
-OURS = "pytest_mmeval.plugin.entry"
+# Makes pytest and xdist look as a later version might: the private parts that we use are gone, for us alone.
+FUTURE_PYTEST = """
+import sys, types, pytest, xdist.scheduler.load, _pytest.skipping, xdist.workermanage
+
+def hide(owner, name):
+    def get(self):
+        if sys._getframe(1).f_globals["__name__"].startswith("pytest_mmeval"):
+            raise AttributeError(name)
+        return vars(self)[name]
+    setattr(owner, name, property(get, lambda self, value: vars(self).update({name: value})))
+
+hide(pytest.Parser, "_groups")
+hide(pytest.PytestPluginManager, "rewrite_hook")
+hide(xdist.workermanage.WorkerController, "gateway")
+hide(xdist.scheduler.load.LoadScheduling, "node2pending")
+
+class Moved(types.ModuleType):
+    def __getattribute__(self, name):
+        if name[0] != "_" and sys._getframe(1).f_globals["__name__"].startswith("pytest_mmeval"):
+            raise AttributeError(name)
+        return super().__getattribute__(name)
+
+for name in ("_pytest.skipping", "_pytest.nodeid", "_pytest.mark.expression"):
+    if name in sys.modules:
+        sys.modules[name].__class__ = Moved
+sys.exit(pytest.main())
+"""
 
 
 def test_a_project_without_benchmarks_sees_nothing_of_us(project):
@@ -17,7 +48,7 @@ def test_a_project_without_benchmarks_sees_nothing_of_us(project):
         def test_plain(request):
             heavy = {"numpy", "openai", "datasets", "PIL", "scipy", "soundfile", "orjson", "jinja2", "pyarrow"}
             assert not heavy & set(sys.modules)
-            assert len([name for name in sys.modules if name.startswith("pytest_mmeval")]) <= 5
+            assert len([name for name in sys.modules if name.startswith("pytest_mmeval")]) <= 6
             assert not request.config.pluginmanager.has_plugin("mmeval-fixtures")
         """,
     )
@@ -98,8 +129,62 @@ def test_a_wrong_option_is_a_usage_error_that_says_what_to_change(project, args,
     assert "Traceback" not in run.out, run
 
 
-@pytest.mark.parametrize("table", ["tool.pytest", "tool.pytest.ini_options"])
-def test_every_option_has_an_ini_key_whose_paths_start_at_the_file(project, table):
+def test_an_unknown_pytest_breaks_no_project_without_benchmarks(project, workers):
+    project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--model')")
+    project.write("test_plain.py", "def test_plain(request): assert request.config.option.model == 'resnet'")
+    command = [sys.executable, "-c", FUTURE_PYTEST, "--model=resnet", *workers]
+    run = subprocess.run(command, cwd=project.path, env=project.env, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "1 passed" in run.stdout
+
+
+def test_an_unknown_pytest_is_named_when_a_benchmark_needs_what_it_lacks(project):
+    quiz.add(project, 1)
+    command = [sys.executable, "-c", FUTURE_PYTEST, "--mmeval-model=oracle"]
+    run = subprocess.run(command, cwd=project.path, env=project.env, capture_output=True, text=True)
+    assert run.returncode == 4, run.stdout + run.stderr
+    assert f"which pytest {pytest.__version__} lacks" in run.stderr
+
+
+TABLES = ["tool.pytest.ini_options", *["tool.pytest"] * (pytest.version_tuple >= (9,))]
+EXAMPLES = {
+    "model": "oracle", "stt": "w@http://127.0.0.1:9", "judge": "rules", "suite": ["mmau"], "data": ["hub"], "limit": 3,
+    "sample": ["q1"], "repeats": 2, "seed": 5, "set": ["a=b"], "param": ["a=1"], "judge-param": ["b=2"],
+    "system": "Hi", "blind": True, "concurrency": 3, "request-timeout": 1.5, "retries": 1, "price": ["input=1"],
+    "max-cost": 2, "out": "there", "name": "n", "reuse": "r", "resume": True, "offline": True, "gate": ["a.b>=1"],
+    "against": "b", "max-drop": 0.1, "max-errors": 4, "strict-samples": True, "stop-early": True, "shard": "1/2",
+    "html-report": "r.html",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_every_option_has_an_ini_key_that_means_the_same(project, table):
+    assert list(EXAMPLES) == [option.name for option in OPTIONS]
+    project.write(
+        "conftest.py",
+        """
+        def pytest_cmdline_main(config):
+            from pytest_mmeval.plugin.options.values import read_options
+            print(str(read_options(config)).replace("configured=True", "configured=False"))
+            return 0
+        """,
+    )
+    project.env["PYTHONHASHSEED"] = "0"
+    # These two exclude each other.
+    for left_out in ("shard", "stop-early"):
+        given = {name: value for name, value in EXAMPLES.items() if name != left_out}
+        project.write("pyproject.toml", f"[{table}]\n")
+        flags = [f"--{n}" if v is True else f"--{n}={v[0] if isinstance(v, list) else v}" for n, v in given.items()]
+        typed = project.start(*flags).communicate()[0]
+        keys = [f"mmeval_{name.replace('-', '_')} = {json.dumps(value)}" for name, value in given.items()]
+        project.write("pyproject.toml", "\n".join([f"[{table}]", *keys]))
+
+        assert typed.startswith("RunOptions(")
+        assert project.start().communicate()[0] == typed
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_paths_in_the_ini_file_start_there_and_the_command_line_overrides_it(project, table):
     quiz.add(project)
     quiz.answers(project, 10, bool)
     project.write(

@@ -5,14 +5,35 @@ import pytest
 from pytest_mmeval.plugin import private
 
 
-def test_options_are_listed(pytestconfig):
-    flags = private.registered_flags(private.parser_of(pytestconfig))
-    assert "--maxfail" in flags
-    assert "--model" not in flags
+def test_taken_flags_are_known(pytestconfig):
+    parser = private.parser_of(pytestconfig)
+    assert private.is_flag_taken(parser, "--maxfail")
+    assert not private.is_flag_taken(parser, "--model")
 
 
-def test_our_modules_are_not_rewritten(pytestconfig):
-    assert "pytest_mmeval" not in pytestconfig.pluginmanager.rewrite_hook._must_rewrite
+def test_nothing_that_we_need_is_missing():
+    assert private.missing_part() is None
+
+
+def test_an_exempt_package_is_not_rewritten(project):
+    for name in ("exempt", "usual"):
+        project.write(f"{name}/__init__.py", "assert True")
+    project.write(
+        "test_rewriting.py",
+        """
+        import pytest
+        from pytest_mmeval.plugin.private import exempt_from_assertion_rewriting
+
+        def test_rewriting(pytestconfig):
+            pytest.register_assert_rewrite("exempt", "usual")
+            exempt_from_assertion_rewriting(pytestconfig, "exempt")
+            import exempt, usual
+            assert "@pytest_ar" in vars(usual)
+            assert "@pytest_ar" not in vars(exempt)
+        """,
+    )
+    run = project.pytest()
+    assert run.cases == {"test_rewriting": "passed"}, run
 
 
 def test_marker_expressions_compile():

@@ -12,29 +12,21 @@ from pytest_mmeval.hashing import digest
 from pytest_mmeval.report import html
 from pytest_mmeval.report.html import write_report
 from support import quiz
+from support.browser import launch_chromium
 from support.made_runs import make_run, record
 from support.media import picture, wav
 
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 MARKUP = "</script><!--<script>document.title='ran'</script><img src=x id=made>\"'&amp;{{ 1 }}"
 
 
 @pytest.fixture(scope="module")
 def tab():
-    chromium = shutil.which("chromium")
-    if chromium is None:
+    if shutil.which("chromium") is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = launch_chromium(playwright)
         yield browser.new_page(offline=True)
         browser.close()
 

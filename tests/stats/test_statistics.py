@@ -14,7 +14,7 @@ from scipy import stats
 
 from pytest_mmeval import Metric
 from pytest_mmeval.stats.intervals import estimate, mean, t_quantile
-from pytest_mmeval.stats.paired import ALPHA, Pairing
+from pytest_mmeval.stats.paired import ALPHA
 from pytest_mmeval.stats.sequential import RegressionOutlook, SideOfThreshold
 
 
@@ -23,7 +23,7 @@ def slack(trials):
 
 
 def pairing(before, after, metric=None):
-    return Pairing.of(dict(enumerate(before)), dict(enumerate(after)), metric or Metric())
+    return (metric or Metric()).estimator.pair(dict(enumerate(before)), dict(enumerate(after)))
 
 
 @given(st.integers(1, 400), st.floats(0, 1))

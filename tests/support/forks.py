@@ -14,7 +14,8 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
         *("soundfile", "soxr", "scipy.special", "scipy.sparse.csgraph", "PIL.Image", "jinja2", "execnet"),
-        *("pytest_mmeval.plugin.roles", "pytest_mmeval.models.http.sdk", "pytest_mmeval.cli"),
+        *("pytest_mmeval.plugin.roles", "pytest_mmeval.cli"),
+        *("pytest_mmeval.models.http.sdk", "pytest_mmeval.models.http.direct"),
     ]
 )
 

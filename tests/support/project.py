@@ -80,7 +80,7 @@ class Project:
         self.env = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(_NOT_INHERITED) and not name.endswith("_API_KEY")
+            if not name.startswith(_NOT_INHERITED) and not name.upper().endswith(("_API_KEY", "_PROXY"))
         }
         self.env |= {
             "MMEVAL_CACHE": str(tmp_path / "cache"),

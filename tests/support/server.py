@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import select
 import socket
 import threading
 import time
@@ -86,14 +87,16 @@ class Request:
 class Server:
     """`respond(request)` gives a reply's text, a JSON body, a Response, or DROP to hang up."""
 
-    def __init__(self, respond, delay=0):
+    def __init__(self, respond, delay=0, tls=None):
         self.respond, self.delay = respond, delay
         self.requests = []
         self.in_flight = self.peak = 0
         self._lock = threading.Lock()
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.owner = self
-        self.origin = f"http://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
         self.url = f"{self.origin}/v1"
         self.spec = f"m@{self.url}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
@@ -156,6 +159,19 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body)
+
+    def do_CONNECT(self):
+        """As a proxy for HTTPS: `respond` gives a Response to refuse, or anything else to open the tunnel."""
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        status = self.server.owner.answer(self.command, self.path, headers, b"").status
+        self.send_response(status)
+        self.end_headers()
+        self.close_connection = True
+        if status == 200:
+            with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far:
+                ends = {self.connection: far, far: self.connection}
+                while data := (ready := select.select(list(ends), [], [])[0][0]).recv(1 << 16):
+                    ends[ready].sendall(data)
 
     do_GET = do_HEAD = do_POST = _answer
 

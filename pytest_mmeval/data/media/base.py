@@ -1,5 +1,6 @@
 """What clips and pictures share: a reference that is read only when someone needs the bytes."""
 
+import asyncio
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -71,6 +72,10 @@ class Media:
     def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
         """A format and the bytes in it, checked for damage. Converts only if the format is not accepted."""
         raise NotImplementedError
+
+    async def encode(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
+        """`encoded`, without holding up the event loop."""
+        return self.encoded(accepted) if self.is_ready(accepted) else await asyncio.to_thread(self.encoded, accepted)
 
     def is_ready(self, accepted: Collection[str] | None) -> bool:
         """Whether `encoded` decodes nothing, and so needs no thread."""

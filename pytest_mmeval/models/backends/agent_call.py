@@ -9,8 +9,9 @@ from typing import Any
 from pytest_mmeval.errors import RunStopped, SampleError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.functions import Function
-from pytest_mmeval.models.reply import Question, Reply, ToolCall
-from pytest_mmeval.models.sample_calls import not_run
+from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.reply import Reply, ToolCall
+from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.tools import Tool, use_tool
 from pytest_mmeval.text import encodable
 
@@ -28,7 +29,7 @@ def as_reply(returned: Any, label: str) -> Reply:
 
 
 class AgentCall:
-    """An async function awaits its tools, and a sync one calls them plainly."""
+    """One question to one function. An async function awaits its tools, and a sync one calls them plainly."""
 
     def __init__(self, question: Question) -> None:
         self._question = question
@@ -42,12 +43,12 @@ class AgentCall:
         question = self._question
         media = [each for each in question.media if each.given]
         offer = {
-            "prompt": question.text,
+            "prompt": question.latest.text,
             "audio": next((each for each in media if each.kind == "audio"), None),
             "image": next((each for each in media if each.kind == "image"), None),
             "transcript": question.transcript,
             "media": media,
-            "parts": list(question.parts),
+            "parts": list(question.latest.parts),
             "system": question.system,
             "tools": {tool.name: functools.partial(self._use_anywhere, tool) for tool in question.tools},
             **extra,
@@ -80,7 +81,7 @@ class AgentCall:
         """Each use takes a turn, and the answer takes the last."""
         if self._turns >= self._question.max_turns:
             self._out_of_turns = True
-            self._used.append(not_run(tool.name, arguments))
+            self._used.append(sample_calls().log_late_tool_call(tool.name, arguments))
             raise _OutOfTurns("there is no turn left for a tool")
         self._turns += 1
         try:

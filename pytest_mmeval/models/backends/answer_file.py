@@ -1,20 +1,25 @@
 """`file:PATH[#COLUMN]`: answers that were made elsewhere."""
 
 import asyncio
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from pytest_mmeval.data.rows import Row, as_text, fold
 from pytest_mmeval.data.tables import read_table
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.models.reply import Question, Reply
+from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.text import listing
 
 from .agent_call import as_reply
+from .backend import Backend, Capabilities
 
 
-class AnswerFile:
+class AnswerFile(Backend):
+    capabilities = Capabilities()
+
     def __init__(self, target: str, folder: Path) -> None:
         name, self._column = target, ""
         if "#" in target and not (folder / target).exists():
@@ -24,20 +29,20 @@ class AnswerFile:
         if not self._path.exists():
             raise SetupError(f"--model=file:{target}: there is no file {self._path}")
 
-    def check(self, benchmark: Benchmark) -> None:
+    def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if benchmark.find_reply is None:
             self._table(benchmark)
 
-    async def answer(self, question: Question) -> Reply:
-        trial = sample_calls()
-        if find_reply := trial.benchmark.find_reply:
-            return as_reply(await asyncio.to_thread(find_reply, self._path, trial.sample), str(self._path))
-        column, rows = self._table(trial.benchmark)
-        row = rows.get(trial.sample.id)
+    async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
+        calls = sample_calls()
+        if find_reply := calls.benchmark.find_reply:
+            return as_reply(await asyncio.to_thread(find_reply, self._path, calls.sample), str(self._path))
+        column, rows = self._table(calls.benchmark)
+        row = rows.get(calls.sample.id)
         if row is None:
-            raise SampleError(f"{self._path} has no answer for the id {trial.sample.id!r}")
+            raise SampleError(f"{self._path} has no answer for the id {calls.sample.id!r}")
         if row.fields.get(column) is None:
-            raise SampleError(f"{row.place}: the id {trial.sample.id!r} has no {column!r}")
+            raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}")
         cell = row.fields[column]
         return Reply(as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text, source=row.place)
 

@@ -1,104 +1,68 @@
-"""One server: a careful first request, retries, and the point at which to give up on the run."""
-
-from __future__ import annotations
+"""One server: a careful first request, and the point at which to give up on the run."""
 
 import asyncio
 import contextlib
-import os
-import random
-import time
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
-from pytest_mmeval import redaction
 from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.text import count
 
-from .faults import Peer, Transient, Unreachable
-
-if TYPE_CHECKING:
-    from .sdk import Transport
+from .faults import Transient, Unreachable
+from .peer import Peer
+from .retries import OutOfTries, with_retries
+from .traffic import Traffic
+from .transport import Transport
 
 _T = TypeVar("_T")
+Attempt = Callable[[Transport], Awaitable[_T]]
 
 # A refusal comes quickly, so after this long the first request is taken to be at work.
 _FIRST_REPLY_SECONDS = 3
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30
 _LONGEST_RETRY_AFTER = 600
 _OUTAGE_AFTER = 100
 
 
-def read_key(variable: str | None, *, needed_by: str | None) -> str | None:
-    """The key in an environment variable. It must be there if `needed_by` says what for."""
-    key = os.environ.get(variable, "").strip() if variable else ""
-    if needed_by and not key:
-        raise SetupError(f"{needed_by} needs a key: set {variable}.")
-    if not key.isascii() or not key.isprintable():
-        raise SetupError(f"{variable} holds a line break or another character that no key has.")
-    redaction.hide(key)
-    return key or None
-
-
 class Endpoint:
-    def __init__(self, calls: Calls, peer: Peer, key: str | None, key_header: str | None = None) -> None:
-        self._calls, self.peer = calls, peer
-        self._key, self._key_header = key, key_header
-        self._limiter = calls.limiter(peer.url)
-        self._transport: Transport | None = None
+    """Runs attempts against one server, within its limit and with retries.
+
+    An attempt is any use of the transport that returns or raises one of the faults in `faults.py`. It starts only
+    once there is room, so a waiting call holds no encoded media.
+
+    The first attempt of each `kind` (say with audio, or with tools) goes alone. If the key or the model's name is
+    wrong, the run then stops after one request, and not after a whole burst.
+    """
+
+    def __init__(self, peer: Peer, traffic: Traffic) -> None:
+        self._peer, self._traffic = peer, traffic
+        self._transport = _transport_class(peer)(peer, peer.read_key(), traffic.timeout)
+        self._limiter = traffic.limiter(peer.url)
         self._first_replies: dict[str, asyncio.Event] = {}
         self._reached = False
         self._failures_in_a_row = 0
 
-    @classmethod
-    def of(cls, calls: Calls, peer: Peer, *, needed_by: str | None, key_header: str | None = None) -> Endpoint:
-        name = (peer.role, peer.url, peer.model or "")
-        if name not in calls.endpoints:
-            calls.endpoints[name] = cls(calls, peer, read_key(peer.key_variable, needed_by=needed_by), key_header)
-        return calls.endpoints[name]
+    async def call(self, attempt: Attempt[_T], *, kind: str = "") -> _T:
+        traffic, role = self._traffic, self._peer.role
+        try:
+            return await with_retries(
+                lambda: self._try_in_turn(attempt, kind), traffic.retries, lambda: traffic.served[role]
+            )
+        except OutOfTries as last:
+            raise self._give_up(last.fault, last.tries) from None
 
-    async def post(
-        self,
-        path: str,
-        payload: Callable[[], Mapping[str, Any]],
-        read: Callable[[Any], _T],
-        *,
-        kind: str = "",
-    ) -> tuple[_T, float]:
-        """What `read` makes of the reply, and the seconds that the successful try took.
-
-        `payload` runs once there is room, so that waiting calls hold no encoded media. `read` may raise
-        Transient. Each `kind` of request is tried alone before others of its kind follow.
-        """
-        tries = failures = 0
-        while True:
-            tries += 1
-            served = self._calls.served[self.peer.role]
-            try:
-                return await self._try_in_turn(path, payload, read, kind)
-            except Transient as fault:
-                # Turned away while others are served: our turn will come.
-                failures += not (fault.crowded and self._calls.served[self.peer.role] > served)
-                if failures > self._calls.retries:
-                    raise self._give_up(fault, tries) from None
-                pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** max(0, failures - 1)) * random.uniform(0.75, 1)
-                await asyncio.sleep(pause if fault.wait is None else fault.wait + pause / 10)
-
-    async def try_once(self, path: str, payload: Mapping[str, Any], read: Callable[[Any], _T]) -> tuple[_T, float]:
-        """One request whose failure says nothing about the run."""
+    async def try_once(self, attempt: Attempt[_T]) -> _T:
+        """An attempt whose failure says nothing about the run."""
         async with self._limiter:
-            return await self._send(path, payload, read)
+            self._traffic.raise_if_stopped()
+            return await attempt(self._transport)
 
     async def close(self) -> None:
-        if self._transport:
-            await self._transport.close()
+        await self._transport.close()
 
-    async def _try_in_turn(
-        self, path: str, payload: Callable[[], Mapping[str, Any]], read: Callable[[Any], _T], kind: str
-    ) -> tuple[_T, float]:
+    async def _try_in_turn(self, attempt: Attempt[_T], kind: str) -> _T:
         if first_reply := self._first_replies.get(kind):
             await first_reply.wait()
-            return await self._try(path, payload, read)
+            return await self._try(attempt)
         earlier = list(self._first_replies.values())
         first_reply = self._first_replies[kind] = asyncio.Event()
 
@@ -110,19 +74,17 @@ class Endpoint:
             stack.callback(let_others_go)
             for other_kind in earlier:
                 await other_kind.wait()
-            self._connect()
             stack.callback(asyncio.get_running_loop().call_later(_FIRST_REPLY_SECONDS, let_others_go).cancel)
-            return await self._try(path, payload, read)
+            return await self._try(attempt)
 
-    async def _try(
-        self, path: str, payload: Callable[[], Mapping[str, Any]], read: Callable[[Any], _T]
-    ) -> tuple[_T, float]:
+    async def _try(self, attempt: Attempt[_T]) -> _T:
         async with self._limiter:
+            self._traffic.raise_if_stopped()
             try:
-                result = await self._send(path, payload(), read)
+                result = await attempt(self._transport)
             except Transient as fault:
                 if isinstance(fault, Unreachable) and not self._reached:
-                    raise self._fatal(f"{fault}\nIs the server running? Check {self.peer.option}.") from None
+                    raise self._fatal(f"{fault}\nIs the server running? Check {self._peer.option}.") from None
                 if fault.wait and fault.wait > _LONGEST_RETRY_AFTER:
                     raise self._fatal(f"{fault}\nIt asks us to wait {fault.wait:,.0f} s. Resume then.") from None
                 self._reached = True
@@ -132,24 +94,10 @@ class Endpoint:
             except SetupError as error:
                 raise self._fatal(str(error)) from None
             self._reached = True
-            self._calls.served[self.peer.role] += 1
+            self._traffic.served[self._peer.role] += 1
             self._failures_in_a_row = 0
             self._limiter.accepted()
             return result
-
-    async def _send(self, path: str, payload: Mapping[str, Any], read: Callable[[Any], _T]) -> tuple[_T, float]:
-        self._calls.raise_if_stopped()
-        transport = self._connect()
-        start = time.perf_counter()
-        body = await transport.post(path, payload)
-        return read(body), round(time.perf_counter() - start, 4)
-
-    def _connect(self) -> Transport:
-        if self._transport is None:
-            from .sdk import Transport
-
-            self._transport = Transport(self.peer, self._key, self._key_header, self._calls.timeout)
-        return self._transport
 
     def _give_up(self, fault: Transient, tries: int) -> Exception:
         self._failures_in_a_row += 1
@@ -158,6 +106,17 @@ class Endpoint:
         return SampleError(f"{fault} (asked {count(tries, 'time')})")
 
     def _fatal(self, message: str) -> SetupError:
-        # At once, before the calls that wait behind this one go out.
-        self._calls.stop(message)
+        # Stop here and now, before the calls that wait behind this one go out.
+        self._traffic.stop(message)
         return SetupError(message)
+
+
+def _transport_class(peer: Peer) -> type[Transport]:
+    """Imported only now: the SDK takes a second to load, and a run that reuses its replies needs neither."""
+    if peer.direct:
+        from .direct import DirectTransport
+
+        return DirectTransport
+    from .sdk import SdkTransport
+
+    return SdkTransport

@@ -7,12 +7,13 @@ import math
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
+
+from .peer import Peer
 
 _BILLING = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|usage_limit_exceeded"
@@ -51,20 +52,6 @@ class Transient(Exception):
 
 class Unreachable(Transient):
     """No connection could be made."""
-
-
-@dataclass(frozen=True)
-class Peer:
-    """An endpoint, as messages speak of it."""
-
-    role: str
-    url: str
-    key_variable: str | None
-    model: str | None = None
-
-    @property
-    def option(self) -> str:
-        return f"--{self.role}" if self.model else f"the {self.role} service's URL"
 
 
 def _message(body: Any) -> str:

@@ -3,20 +3,28 @@
 import asyncio
 from collections import deque
 
-# We open at a quarter, so one round of successes that each add three brings us to the whole.
+# The limit starts at `most` divided by this. Each success then adds this less one, so one round reaches `most`.
 _RAMP_FACTOR = 4
-# Long enough for refusals to have come back, even to a busy process.
+# Without replies, the limit doubles this often: long enough for refusals to have come back.
 _RAMP_SECONDS = 0.5
 # Calls let in on one turn of the event loop. A whole burst would be sent before its first refusal is read.
 _AT_ONCE = 2
+# Seconds in which nothing is let in, after even a lone call was refused.
 _FIRST_REST, _LONGEST_REST = 0.1, 0.8
-# We shrink when this share of the last few calls was refused: a stray 429 does not say that the server is full.
+# The limit falls once this share of about the last _MEMORY calls was refused. A stray 429 does not lower it.
 _SHRINK_ABOVE, _MEMORY = 0.35, 6
-# Successes to wait for, beyond two rounds, before trying one more in flight. Each try that holds halves it.
+# After a fall, the limit rises by one once this many calls, plus twice the limit, have succeeded.
 _PATIENCE = 30
 
 
 class Limiter:
+    """An async context manager that lets calls in, first come first served, up to a limit that moves.
+
+    The limit starts low (`ramp_up`) and grows quickly to `most`. When the server keeps saying that it is full
+    (`refused`), the limit falls to just under what was in flight. After a run of successes (`accepted`) it rises by
+    one, sooner each time that the server bears it.
+    """
+
     def __init__(self, most: int) -> None:
         self._most = self._limit = most
         self._waiting: deque[asyncio.Future[None]] = deque()

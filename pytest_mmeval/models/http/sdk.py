@@ -1,20 +1,17 @@
-"""HTTP, through the `openai` SDK. Importing it is slow, so this module loads at the first real call."""
+"""Requests through the `openai` SDK, for the hosted services."""
 
-import asyncio
 import functools
-import json
-from collections.abc import Mapping
+from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
 import openai
 
-from pytest_mmeval.redaction import redact
-from pytest_mmeval.text import one_line
+from pytest_mmeval.jsonio import dumps
 
-from .faults import Peer, Transient, Unreachable, classify
-
-_CONNECT_SECONDS = 10
+from .network import connection_fault, proxy_for, trusted_certificates
+from .peer import Peer
+from .transport import CONNECT_SECONDS, LARGE_BODY, Request, Response, Transport
 
 
 class _Client(openai.AsyncOpenAI):  # type: ignore[misc]
@@ -33,51 +30,45 @@ class _Client(openai.AsyncOpenAI):  # type: ignore[misc]
         return needed | {name: value for name, value in own.items() if not name.startswith("X-Stainless")}
 
 
-class Transport:
-    def __init__(self, peer: Peer, key: str | None, key_header: str | None, timeout: float) -> None:
-        self._peer, self._timeout = peer, timeout
-        self._headers: dict[str, Any] = {"Authorization": openai.omit} if key_header or not key else {}
-        if key_header and key:
-            self._headers[key_header] = key
+class SdkTransport(Transport):
+    def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
+        super().__init__(peer, key, timeout)
+        self._headers: dict[str, Any] = {"Authorization": openai.omit} if peer.key_header or not key else {}
+        if peer.key_header and key:
+            self._headers[peer.key_header] = key
         self._client = _Client(
             base_url=peer.url,
             api_key=key or "none",
             admin_api_key="",
             max_retries=0,
-            timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
-            # A redirect could carry a key in a custom header to another host.
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False),
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=openai.DefaultAioHttpClient(
+                follow_redirects=False, trust_env=False, proxy=proxy_for(peer.url), verify=trusted_certificates()
+            ),
         )
         self._client.is_openai = peer.key_variable == "OPENAI_API_KEY"
 
-    async def post(self, path: str, payload: Mapping[str, Any]) -> Any:
-        """The reply's JSON. `payload` has `content` (encoded JSON), or `body` and `files` (a form)."""
-        peer = self._peer
-        content_type = "application/json" if "content" in payload else "multipart/form-data"
-        options: Any = {"headers": {**self._headers, "Content-Type": content_type}}
+    async def _send(self, request: Request) -> Response:
+        content: dict[str, Any]
+        if request.files:
+            headers, content = {"Content-Type": "multipart/form-data"}, {"body": request.fields, "files": request.files}
+        else:
+            encoded = dumps(request.fields)
+            headers = {"Content-Type": "application/json", "Content-Length": str(len(encoded))}
+            content = {"content": _streamed(encoded) if len(encoded) >= LARGE_BODY else encoded}
+        options: Any = {"headers": self._headers | headers}
         try:
-            async with asyncio.timeout(self._timeout):
-                raw = await self._client.post(peer.url + path, cast_to=bytes, options=options, **payload)
+            body = await self._client.post(self._peer.url + request.path, cast_to=bytes, options=options, **content)
         except openai.APIStatusError as error:
-            raise classify(peer, error.status_code, error.response.text, error.response.headers) from None
-        except TimeoutError:
-            raise Transient(f"{peer.url} gave no reply in {self._timeout:g} s (--request-timeout)") from None
+            return Response(error.status_code, error.response.headers, error.response.content)
         except (openai.APIConnectionError, aiohttp.ClientError) as error:
-            raise _connection_fault(peer, error) from None
-        try:
-            return json.loads(raw)
-        except (ValueError, RecursionError):
-            start = one_line(redact((raw or b"").decode(errors="replace")), 120)
-            raise Transient(f"{peer.url} answered with something other than JSON: {start!r}") from None
+            raise connection_fault(self._peer, error) from None
+        return Response(200, {}, body or b"")
 
     async def close(self) -> None:
         await self._client.close()
 
 
-def _connection_fault(peer: Peer, error: BaseException) -> Transient:
-    while error.__cause__ and not isinstance(error, aiohttp.ClientError):
-        error = error.__cause__
-    reason = one_line(redact(str(error))) or type(error).__name__
-    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-        return Unreachable(f"cannot connect to {peer.url}: {reason}")
-    return Transient(f"the connection to {peer.url} was dropped: {reason}")
+async def _streamed(content: bytes) -> AsyncIterator[bytes]:
+    for start in range(0, len(content), LARGE_BODY):
+        yield content[start : start + LARGE_BODY]

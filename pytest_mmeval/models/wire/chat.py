@@ -1,61 +1,121 @@
-"""Reads a chat completion, trusting none of its fields to be there."""
+"""Chat completions. No field of a reply is trusted to be there."""
 
+from collections.abc import Callable, Collection
 from typing import Any
 
-from pytest_mmeval.models.http.faults import Peer, Transient, error_inside
+import pybase64
+
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.http.faults import Transient, error_inside
+from pytest_mmeval.models.http.transport import Request
+from pytest_mmeval.models.messages import Message, Part, Question, ToolRequest
 from pytest_mmeval.text import encodable
+
+from .protocol import EncodedMedia, Turn, WireProtocol
+from .usage import as_object, read_tokens
 
 # Servers that put these on a message with tool calls want them back.
 _ECHOED = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 
 
-def read_completion(peer: Peer, body: Any) -> tuple[dict[str, Any], dict[str, int]]:
-    """The reply (`text`, `finish`, and the `message` to echo if it calls tools) and the tokens it took."""
-    if not isinstance(body, dict) or body.get("error"):
-        raise error_inside(peer, body)
-    choices = body.get("choices")
-    choice = choices[0] if isinstance(choices, list) and choices else None
-    if not isinstance(choice, dict):
-        raise Transient(f"{peer.url} answered with no choices")
-    if choice.get("error") or choice.get("finish_reason") in ("error", "abort"):
-        raise error_inside(peer, {"error": choice.get("error") or "the reply broke off with an error"})
-    message = _object(choice.get("message"))
-    text, reason = _text(message), choice.get("finish_reason")
-    reply: dict[str, Any] = {"text": encodable(text or ""), "finish": "stop"}
-    if message.get("refusal") or reason in ("content_filter", "refusal"):
-        reply = {"text": encodable(str(message.get("refusal") or text or "")), "finish": "refused"}
-    elif reason in ("length", "max_tokens", "model_length"):
-        reply["finish"] = "cut_off"
-    elif calls := message.get("tool_calls"):
-        if not isinstance(calls, list) or not all(_object(_object(call).get("function")) for call in calls):
-            raise Transient(f"{peer.url} answered with a malformed tool call")
-        echoed = {name: message[name] for name in _ECHOED if message.get(name)}
-        reply["message"] = {"role": "assistant", "content": text, "tool_calls": calls, **echoed}
-    elif text is None or (not text.strip() and not reason):
-        raise Transient(f"{peer.url} answered with no content and no reason")
-    return reply, read_tokens(body)
+class ChatCompletions(WireProtocol):
+    may_drop_media = True
+
+    def formats(self, medium: str) -> Collection[str]:
+        return self._provider.chat_audio if medium == "audio" else self._provider.images
+
+    def identity(self, question: Question) -> list[Any]:
+        def by_digest(message: Message) -> list[Any]:
+            return [part if isinstance(part, str) else {part.kind: part.digest} for part in message.parts]
+
+        return [self._peer.url, self._fields(question, by_digest)]
+
+    def request(self, question: Question, encoded: EncodedMedia) -> Request:
+        def content(message: Message) -> str | list[dict[str, Any]]:
+            if not message.media:
+                return message.text
+            return [
+                _content_part(part, encoded) for part in message.parts if isinstance(part, str) or id(part) in encoded
+            ]
+
+        return Request("/chat/completions", self._fields(question, content))
+
+    def read(self, body: Any) -> tuple[dict[str, Any], dict[str, int]]:
+        """The reply (`text`, `finish`, and the `message` to echo if it calls tools) and the tokens it took."""
+        peer = self._peer
+        if not isinstance(body, dict) or body.get("error"):
+            raise error_inside(peer, body)
+        choices = body.get("choices")
+        choice = choices[0] if isinstance(choices, list) and choices else None
+        if not isinstance(choice, dict):
+            raise Transient(f"{peer.url} answered with no choices")
+        if choice.get("error") or choice.get("finish_reason") in ("error", "abort"):
+            raise error_inside(peer, {"error": choice.get("error") or "the reply broke off with an error"})
+        message = as_object(choice.get("message"))
+        text, reason = _text(message), choice.get("finish_reason")
+        reply: dict[str, Any] = {"text": encodable(text or ""), "finish": "stop"}
+        if message.get("refusal") or reason in ("content_filter", "refusal"):
+            reply = {"text": encodable(str(message.get("refusal") or text or "")), "finish": "refused"}
+        elif reason in ("length", "max_tokens", "model_length"):
+            reply["finish"] = "cut_off"
+        elif calls := message.get("tool_calls"):
+            if not isinstance(calls, list) or not all(as_object(as_object(call).get("function")) for call in calls):
+                raise Transient(f"{peer.url} answered with a malformed tool call")
+            echoed = {name: message[name] for name in _ECHOED if message.get(name)}
+            reply["message"] = {"role": "assistant", "content": text, "tool_calls": calls, **echoed}
+        elif text is None or (not text.strip() and not reason):
+            raise Transient(f"{peer.url} answered with no content and no reason")
+        return reply, read_tokens(body)
+
+    def turn(self, kept: Any) -> Turn:
+        native = kept.get("message")
+        if not native:
+            return Turn(kept["text"], kept["finish"])
+        requests = [
+            ToolRequest(call.get("id"), call["function"].get("name"), call["function"].get("arguments"), call)
+            for call in native["tool_calls"]
+        ]
+        return Turn(kept["text"], kept["finish"], Message("assistant", [kept["text"]], requests, native=native))
+
+    def _fields(self, question: Question, user_content: Callable[[Message], Any]) -> dict[str, Any]:
+        messages = [_message(message, user_content) for message in question.messages]
+        tools = {"tools": [tool.schema for tool in question.tools]} if question.tools else {}
+        return {"model": self._peer.model, "messages": messages, **tools, **self._params}
 
 
-def read_tokens(body: dict[str, Any]) -> dict[str, int]:
-    usage = _object(body.get("usage"))
-    details = _object(usage.get("prompt_tokens_details"))
-    counts = {
-        "input_tokens": usage.get("prompt_tokens", usage.get("input_tokens")),
-        "output_tokens": usage.get("completion_tokens", usage.get("output_tokens")),
-        "audio_tokens": details.get("audio_tokens") or None,
-        "image_tokens": details.get("image_tokens") or None,
-    }
-    return {name: number for name, number in counts.items() if type(number) is int and number >= 0}
+def _message(message: Message, user_content: Callable[[Message], Any]) -> dict[str, Any]:
+    if message.role == "tool":
+        return {"role": "tool", "tool_call_id": message.request_id, "content": message.text}
+    if message.native:
+        return {**message.native, "tool_calls": [_tool_call(request) for request in message.tool_requests]}
+    return {"role": message.role, "content": user_content(message) if message.role == "user" else message.text}
 
 
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
+def _tool_call(request: ToolRequest) -> dict[str, Any]:
+    """Servers parse the arguments in the history, and would refuse the whole chat for the model's bad JSON."""
+    call, arguments = request.native, request.arguments
+    if not isinstance(parsed := request.parsed_arguments, dict):
+        arguments = "{}"
+    elif not isinstance(arguments, str):
+        arguments = dumps(parsed).decode()
+    function = {**call["function"], "arguments": arguments}
+    return {**call, "id": request.id, "type": call.get("type") or "function", "function": function}
+
+
+def _content_part(part: Part, encoded: EncodedMedia) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    format, content = encoded[id(part)]
+    data = pybase64.b64encode_as_string(content)
+    if part.kind == "audio":
+        return {"type": "input_audio", "input_audio": {"data": data, "format": format}}
+    return {"type": "image_url", "image_url": {"url": f"data:image/{format};base64,{data}"}}
 
 
 def _text(message: dict[str, Any]) -> str | None:
     content = message.get("content")
     if isinstance(content, list):
-        texts = [part["text"] for part in map(_object, content) if isinstance(part.get("text"), str)]
+        texts = [part["text"] for part in map(as_object, content) if isinstance(part.get("text"), str)]
         return "".join(texts) if texts else None
-    spoken = _object(message.get("audio")).get("transcript")
+    spoken = as_object(message.get("audio")).get("transcript")
     return next((text for text in (content, spoken) if isinstance(text, str)), None)

@@ -1,33 +1,38 @@
-"""Speech to text, for the cascade."""
+"""Speech to text: one clip in, its transcript out."""
 
+from collections.abc import Collection
 from typing import Any
 
-from pytest_mmeval.data.media.audio import Audio
-from pytest_mmeval.models.hosted import Hosted, encode
 from pytest_mmeval.models.http.faults import Transient, error_inside
-from pytest_mmeval.models.journal import CallResult
+from pytest_mmeval.models.http.transport import Request
+from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO
 from pytest_mmeval.text import encodable
 
-from .chat import read_tokens
+from .protocol import EncodedMedia, Turn, WireProtocol
+from .usage import read_tokens
 
 
-class Transcriber(Hosted):
-    async def transcribe(self, clip: Audio) -> str:
-        async def perform() -> CallResult:
-            format, data = await encode(clip, TRANSCRIPTION_AUDIO)
-            # Servers tell the format by the name's extension.
-            form = {"body": {"model": self._spec.target}, "files": [("file", (f"audio.{format}", data))]}
-            (text, tokens), seconds = await self._endpoint.post("/audio/transcriptions", lambda: form, self._read)
-            return CallResult(text, tokens, seconds)
+class Transcriptions(WireProtocol):
+    def formats(self, medium: str) -> Collection[str]:
+        return TRANSCRIPTION_AUDIO if medium == "audio" else ()
 
-        answer = await self._calls.make("stt", [self._peer.url, self._spec.target, clip.digest], perform)
-        return str(answer.reply)
+    def identity(self, question: Question) -> list[Any]:
+        (clip,) = question.media
+        return [self._peer.url, self._peer.model, clip.digest]
 
-    def _read(self, body: Any) -> tuple[str, dict[str, int]]:
+    def request(self, question: Question, encoded: EncodedMedia) -> Request:
+        ((format, content),) = encoded.values()
+        # Servers tell the format by the name's extension.
+        return Request("/audio/transcriptions", {"model": self._peer.model}, {"file": (f"audio.{format}", content)})
+
+    def read(self, body: Any) -> tuple[str, dict[str, int]]:
         if not isinstance(body, dict) or body.get("error"):
             raise error_inside(self._peer, body)
         # An empty transcript is what a clip without speech gives.
         if not isinstance(body.get("text"), str):
             raise Transient(f"{self._peer.url} answered with no transcript")
         return encodable(body["text"].strip()), read_tokens(body)
+
+    def turn(self, kept: Any) -> Turn:
+        return Turn(str(kept))

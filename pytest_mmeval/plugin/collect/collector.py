@@ -25,6 +25,14 @@ class _RuledOut:
 
 
 class Collector:
+    """Parametrizes each benchmark with its samples, and narrows them to those that are to run.
+
+    It loads only the splits and modes that `-m` could select, so that data which is ruled out is never downloaded.
+    pytest then applies `-m` and `-k` to the items as usual. From what is left, `--sample` picks ids, `--limit` makes a
+    seeded draw from each suite, and `--shard` keeps every Nth sample of that draw. The items beyond the limit and those
+    of other shards are remembered: they are not run, but the plan must not take them for a narrower selection.
+    """
+
     def __init__(self, config: pytest.Config, options: RunOptions, factory: ModelFactory, show: ShowProgress) -> None:
         self._config, self._options, self._factory = config, options, factory
         self._markers = Markers(config)
@@ -32,7 +40,7 @@ class Collector:
         self._benchmarks: list[Benchmark] = []
         self._idle: list[str] = []
         self._variants: list[Variant] = []
-        # Raised here it would be a collection error; it is a usage error.
+        # Kept until collection ends, where raising it gives one usage error and not a collection error for each file.
         self._problem: SetupError | None = None
         self._selected: list[pytest.Item] | None = None
         self._not_drawn: set[pytest.Item] = set()

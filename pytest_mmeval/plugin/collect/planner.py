@@ -12,7 +12,8 @@ from pytest_mmeval.definition import DEFAULT, Benchmark, Context
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, rank
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.models.factory import ModelFactory
+from pytest_mmeval.models.backends.backend import Capabilities
+from pytest_mmeval.models.factory import ModelFactory, capabilities_of
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override
 from pytest_mmeval.plugin.execute.lookahead import needs_of
@@ -28,6 +29,14 @@ from .loading import chosen_data, chosen_settings, is_keyword
 
 
 class Planner:
+    """Describes the selected items as a `Plan`, which is plain data and all that the recorder knows of them.
+
+    Items are grouped into results, one for each suite, split and mode, in the order of their declaration. For each
+    result the planner notes what a reader or a gate will need (the data's source, the settings, what the selection left
+    out, the command that runs it again). It also checks the keys and the media and calls the benchmark's own `check`,
+    so that a mistake is a usage error before any call is paid for.
+    """
+
     def __init__(
         self,
         config: pytest.Config,
@@ -95,11 +104,16 @@ class Planner:
         kept |= {other.sample.id for other in map(self._cases.__getitem__, self._not_drawn) if other.variant is variant}
         left_out = {id(row.tags): row.tags for row in dataset.sample_rows if row.id not in kept}
         kind = self._note_model(first)
+        can = capabilities_of(kind)
         if not self._options.dry and not all(map(private.will_be_skipped, items)):
             self._check(first, variant, kind)
         data = chosen_data(benchmark, self._options)
         compared = {key: comparable(value) for key, value in variant.settings.items()}
-        hearing = benchmark.needs_hearing if self._options.stt and kind == "chat" else False
+        hearing = (
+            benchmark.needs_hearing
+            if self._options.stt and can.reads_media and not can.takes_transcript_beside_clip
+            else False
+        )
         return ResultPlan(
             suite=benchmark.name,
             split=dataset.split,
@@ -159,20 +173,22 @@ class Planner:
         for name in ("model", "judge"):
             override = find_override(item, name)
             if name in item.fixturenames and (override is None or override.wraps_ours):
-                self._factory.check_model(benchmark) if name == "model" else self._factory.check_judge()
-        if kind in ("chat", "agent") and not options.blind:
-            self._check_media(variant, kind)
+                self._factory.check_model(benchmark) if name == "model" else self._factory.check_judge(benchmark)
+        if (can := capabilities_of(kind)).reads_media and not options.blind:
+            self._check_media(variant, can)
         if benchmark.check:
             benchmark.check(Context(dataset.split, variant.mode, variant.settings, kind, options.offline))
 
-    def _check_media(self, variant: Variant, kind: str) -> None:
+    def _check_media(self, variant: Variant, can: Capabilities) -> None:
         dataset = variant.dataset
         rows = dataset.rows
         for medium, column in dataset.benchmark.media_columns.items():
             if medium == "audio" and any(row.get(column) and not row.get("transcript") for row in rows):
-                self._factory.check_listener()
+                self._factory.check_transcriber(dataset.benchmark)
             has_text = medium == "audio" and any(isinstance(row.get("transcript"), str) for row in rows)
-            if any(row.get(column) for row in rows) or (has_text and (self._options.stt or kind == "agent")):
+            if any(row.get(column) for row in rows) or (
+                has_text and (self._options.stt or can.takes_transcript_beside_clip)
+            ):
                 continue
             source, own_format = dataset.source.name, dataset.benchmark.read is not None
             problem = f"no sample of {source} has {medium}, which this model needs."

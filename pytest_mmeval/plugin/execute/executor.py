@@ -12,9 +12,11 @@ from pytest_mmeval.definition import finish_body
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.factory import ModelFactory
+from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override
+from pytest_mmeval.plugin.listener import HALT_GRACE, RunListener
 from pytest_mmeval.plugin.options.values import RunOptions
 
 from . import outcomes, output
@@ -22,23 +24,29 @@ from .job import Job
 from .lookahead import Lookahead, needs_of
 from .loop import BodyLoop
 
-FATAL_GRACE = 2.0
 _POLL_SECONDS = 0.05
 
 
 class Executor:
-    def __init__(self, session: pytest.Session, options: RunOptions, tell: Callable[..., None]) -> None:
+    """Runs benchmark bodies, many at once, while pytest goes through its items one by one.
+
+    When an item's call phase begins, `_finish_body` starts that item's body unless it has started already. While it
+    waits for that body, it asks `Lookahead` which later items need nothing that is not yet set up, builds their
+    arguments itself, and queues them on the `BodyLoop`. By the time that pytest reaches those items their bodies are
+    running or done, and each call phase only collects its `Job`'s result. `outcomes.settle` then puts the record on
+    the item's report.
+
+    After `stop`, no body starts. Items whose bodies got to their end are still reported, up to the first that did
+    not; that one and all later items are passed over.
+
+    `cases` holds the benchmarks' items and `current` the item whose turn it is. `factory` builds the models.
+    """
+
+    def __init__(self, session: pytest.Session, options: RunOptions, recorder: RunListener) -> None:
         config = session.config
-        self._session, self._options, self._tell = session, options, tell
-        self._calls = Calls(
-            options.concurrency,
-            options.request_timeout,
-            options.retries,
-            options.offline,
-            on_reply=functools.partial(tell, "reply"),
-            on_warning=functools.partial(tell, "warning"),
-            on_fatal=self._on_fatal,
-        )
+        self._session, self._options, self._recorder = session, options, recorder
+        self._traffic = Traffic(options.concurrency, options.request_timeout, options.retries, self._halt)
+        self._calls = Calls(self._traffic, recorder, offline=options.offline)
         self.factory = ModelFactory(
             self._calls,
             options.model,
@@ -63,22 +71,24 @@ class Executor:
         self._abandoned = False
         self._noted: set[str] = set()
 
-    def begin(self, share: int, checks_media: bool, resumed: list[JournalLine], reused: list[JournalLine]) -> None:
-        self._calls.concurrency, self._calls.checks_media = max(1, share), checks_media
-        self._calls.replies.add(reused, shared=True)
-        self.know(resumed)
+    def begin(
+        self, concurrency: int, checks_media: bool, resumed: list[JournalLine], reused: list[JournalLine]
+    ) -> None:
+        self._traffic.concurrency, self._calls.checks_media = max(1, concurrency), checks_media
+        self._calls.earlier.add(reused, shared=True)
+        self.inherit(resumed)
 
-    def know(self, replies: list[JournalLine]) -> None:
-        self._calls.replies.add(replies, shared=False)
+    def inherit(self, replies: list[JournalLine]) -> None:
+        self._calls.earlier.add(replies, shared=False)
 
     def served_elsewhere(self, role: str) -> None:
         """Another worker got a reply, so a server that turns us away is busy and not broken."""
-        self._calls.served[role] += 1
+        self._traffic.served[role] += 1
 
     def stop(self, grace: float) -> None:
         """Start nothing more, and give the calls in flight this many seconds. Any thread may call this."""
         self._deadline = min(self._deadline, time.monotonic() + grace)
-        self._calls.stopped = True
+        self._traffic.stopped = True
         self._abandoned = self._abandoned or not grace
 
     def close(self) -> None:
@@ -86,7 +96,7 @@ class Executor:
         try:
             if loop:
                 loop.close(self._deadline if self._deadline < math.inf else 0)
-                self._tell("started", loop.started)
+                self._recorder.count_started(loop.started)
         finally:
             self._patch.undo()
 
@@ -94,7 +104,7 @@ class Executor:
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
         """Once the run has stopped, report the bodies that got to their end, and pass over all the rest."""
         self.current = item
-        if self._calls.stopped and not self._abandoned:
+        if self._traffic.stopped and not self._abandoned:
             job = self._jobs.get(item)
             if job is None or not job.started or self._wait(job).was_stopped:
                 self._abandoned = True
@@ -125,13 +135,13 @@ class Executor:
         report = yield
         if item in self.cases and (call.when == "call" or not report.passed):
             if call.excinfo and isinstance(call.excinfo.value, SetupError):
-                self._calls.stop(str(call.excinfo.value))
+                self._traffic.stop(str(call.excinfo.value))
             outcomes.settle(report, item, call, self.job_for(item), strict=self._options.strict_samples)
         return report
 
-    def _on_fatal(self, reason: str) -> None:
-        self.stop(FATAL_GRACE)
-        self._tell("fatal", reason)
+    def _halt(self, reason: str) -> None:
+        self.stop(HALT_GRACE)
+        self._recorder.halt(reason)
 
     def job_for(self, item: pytest.Item) -> Job:
         if item not in self._jobs:
@@ -155,11 +165,11 @@ class Executor:
 
     def _wait(self, job: Job, meanwhile: Callable[[], None] | None = None) -> Job:
         while True:
-            if meanwhile and not self._calls.stopped:
+            if meanwhile and not self._traffic.stopped:
                 meanwhile()
             if job.done.wait(_POLL_SECONDS) or time.monotonic() > self._deadline:
                 return job
-            if self._calls.stopped and not job.started:
+            if self._traffic.stopped and not job.started:
                 return job
 
     def _start_loop(self) -> BodyLoop:
@@ -167,7 +177,7 @@ class Executor:
         uses_judge = any("judge" in getattr(item, "fixturenames", ()) for item in self.cases)
         endpoints = 1 + uses_judge + bool(self._options.stt)
         self._loop = BodyLoop(
-            self._calls, self._calls.concurrency * endpoints, self._session.config.option.maxfail or 0
+            self._calls, self._traffic.concurrency * endpoints, self._session.config.option.maxfail or 0
         )
         output.route(self._patch)
         return self._loop
@@ -178,7 +188,7 @@ class Executor:
             obstacle = "--dist=worksteal turns it off"
         if obstacle and item.originalname not in self._noted:
             self._noted.add(item.originalname)
-            self._tell("note", f"{item.originalname} runs one sample at a time, without run-ahead: {obstacle}.")
+            self._recorder.note(f"{item.originalname} runs one sample at a time, without run-ahead: {obstacle}.")
         return obstacle is None
 
     def _start_those_after(self, current: pytest.Function) -> None:

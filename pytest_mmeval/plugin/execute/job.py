@@ -19,6 +19,13 @@ from .output import HeldOutput
 
 
 class Job:
+    """One body's run for one item.
+
+    The main thread fills in `arguments`, the event loop awaits `run` and then sets `done`, and the main thread reads
+    the result. `run` never raises: what the body raised waits in `error` for the item's own turn. Scores gather in
+    `score` and calls in a `SampleCalls`, and `record` makes the sample's record of the two.
+    """
+
     def __init__(self, case: Case, calls: Calls) -> None:
         self.case = case
         self.score = Score(case.benchmark.metrics)
@@ -42,7 +49,7 @@ class Job:
         except BaseException as error:  # SystemExit too, which would end the event loop
             self.error = _cause(error)
             if isinstance(self.error, SetupError):
-                self._calls.calls.stop(str(self.error))
+                self._calls.shared.traffic.stop(str(self.error))
         finally:
             self._seconds = time.perf_counter() - start
             self._media = release_media(self.case.sample)
@@ -50,19 +57,20 @@ class Job:
     @property
     def was_stopped(self) -> bool:
         """Whether the run stopped before this body could end."""
-        cancelled = isinstance(self.error, asyncio.CancelledError) and self._calls.calls.stopped
+        cancelled = isinstance(self.error, asyncio.CancelledError) and self._calls.shared.traffic.stopped
         return not self.done.is_set() or cancelled or isinstance(self.error, RunStopped | SetupError)
 
     @property
     def outcome(self) -> str:
         """Of a body that ran to its end."""
-        if not self.score._graded:
+        sheet = self.score.sheet()
+        if not sheet.graded:
             return "ungraded"
-        return "missed" if self.score._misses or self._calls.unfinished else "passed"
+        return "missed" if sheet.misses or self._calls.unfinished else "passed"
 
     def record(self, outcome: str, message: str | None = None) -> Record:
-        sample, score, trial = self.case.sample, self.score, self._calls
-        latency = {} if trial.latency is None else {"latency": round(trial.latency, 4)}
+        sample, sheet, calls = self.case.sample, self.score.sheet(), self._calls
+        latency = {} if calls.latency is None else {"latency": round(calls.latency, 4)}
         record = Record(
             self.case.benchmark.name,
             sample.split,
@@ -70,26 +78,26 @@ class Job:
             sample.id,
             sample.repeat,
             outcome,
-            scores={} if outcome in ("error", "ungraded") else score._values,
-            answer=score.answer,
-            expected=score.expected,
+            scores={} if outcome in ("error", "ungraded") else sheet.values,
+            answer=sheet.answer,
+            expected=sheet.expected,
             tags=sample.tags,
             message=message and redact(message),
-            asserted=next(iter(score._asserted), None),
-            transcript=trial.transcript,
+            asserted=next(iter(sheet.asserted), None),
+            transcript=calls.transcript,
             media=self._media,
-            usage={role: dict(counts) for role, counts in trial.usage.items()},
+            usage={role: dict(counts) for role, counts in calls.usage.items()},
             timing={**latency, "total": round(self._seconds, 4)},
-            warnings=score._warnings,
-            details=score.details,
-            files=score._files,
-            exports=score._exports,
+            warnings=sheet.warnings,
+            details=sheet.details,
+            files=sheet.files,
+            exports=sheet.exports,
             fingerprint=fingerprint(sample),
         )
         if outcome == "missed":
-            unreadable = bool(score._answer) and score.answer is None
-            record.miss = trial.unfinished or ("unreadable" if unreadable else "wrong")
-            record.message = redact(record.describe_miss(score._misses))
+            unreadable = sheet.has_answer and sheet.answer is None
+            record.miss = calls.unfinished or ("unreadable" if unreadable else "wrong")
+            record.message = redact(record.describe_miss(sheet.misses))
         return record
 
 

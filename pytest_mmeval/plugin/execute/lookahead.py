@@ -14,7 +14,7 @@ from pytest_mmeval.plugin.case import is_ours
 class Needs(NamedTuple):
     # Why the body must run in place, if it must.
     obstacle: str | None
-    # Equal for items whose wider-scoped fixtures are the very same objects, as long as they follow each other.
+    # Stands for the item's class, module and session fixtures. Neighbours with equal values get the same objects.
     shared: object
 
 
@@ -77,7 +77,7 @@ class Lookahead:
             self._seen_set.remove(self._seen.popleft())
 
     def startable(self, current: pytest.Item, most: int) -> Iterator[pytest.Item]:
-        """The next items that may start now, of so many more."""
+        """Of the next `most` items that have not been seen yet, those that may start now."""
         if self._blocked:
             return
         needs, stop = needs_of(current), len(self._seen) + most

@@ -19,7 +19,7 @@ _TRIM_EVERY = 128
 
 
 class BodyLoop:
-    """Its methods are for the main thread. The queue and the tasks belong to the loop."""
+    """Keeps up to `window` bodies running. The main thread calls the public methods, and the loop's thread the rest."""
 
     def __init__(self, calls: Calls, window: int, most_failures: int) -> None:
         self._calls, self._window = calls, window
@@ -49,7 +49,7 @@ class BodyLoop:
 
     def close(self, deadline: float) -> None:
         """Let calls in flight land until the deadline, since they are paid for. Cancel the rest."""
-        self._calls.stopped = True
+        self._calls.traffic.stopped = True
         with contextlib.suppress(TimeoutError):
             winding_down = asyncio.run_coroutine_threadsafe(self._wind_down(deadline), self._loop)
             winding_down.result(max(0, deadline - time.monotonic()) + 2 * _CLEANUP_SECONDS)
@@ -60,7 +60,7 @@ class BodyLoop:
     def _serve(self) -> None:
         asyncio.set_event_loop(self._loop)
         while not self._closed:
-            # These leave the loop even from a task that a body started, which the body then hears of.
+            # If a body's own task raises one of these, asyncio stops the loop. Go on: the body gets the exception.
             with contextlib.suppress(SystemExit, KeyboardInterrupt):
                 self._loop.run_forever()
         self._loop.close()
@@ -75,7 +75,7 @@ class BodyLoop:
             self._start(self._queue.popleft())
 
     def _start(self, job: Job) -> None:
-        if not job.started and not self._calls.stopped:
+        if not job.started and not self._calls.traffic.stopped:
             job.started = True
             self.started += 1
             if self.started % _TRIM_EVERY == 0:
@@ -95,7 +95,7 @@ class BodyLoop:
         self._fill()
 
     async def _wind_down(self, deadline: float) -> None:
-        while self._calls.in_flight and time.monotonic() < deadline:
+        while self._calls.traffic.in_flight and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
         if others := asyncio.all_tasks() - {asyncio.current_task()}:
             for task in others:
@@ -106,6 +106,6 @@ class BodyLoop:
 
 
 def _return_free_memory() -> None:
-    """Small, lasting objects land between the freed clips, and glibc then keeps all of that memory."""
+    """glibc keeps the memory of freed clips while small objects lie between them, so a long run would keep growing."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

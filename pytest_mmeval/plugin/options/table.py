@@ -1,7 +1,8 @@
 """The options. Each is `--mmeval-NAME` and the ini key `mmeval_NAME`, and `--NAME` where that is free."""
 
+import contextlib
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -73,8 +74,17 @@ def add_options(parser: pytest.Parser) -> None:
             parser.addini(option.key, option.help, type="linelist")
         else:
             group.addoption(flag, metavar=option.metavar, **described)
-            is_number = option.metavar in ("N", "X", "SECONDS", "AMOUNT")
-            parser.addini(option.key, option.help, type=int | float | str if is_number else str, default=None)
+            _add_ini_key(parser, option)
+
+
+def _add_ini_key(parser: pytest.Parser, option: Option) -> None:
+    """In TOML a number may come with or without quotes. Only from 9.2 does pytest take a union of types for that."""
+    number = {"N": "int", "X": "float", "SECONDS": "float", "AMOUNT": "float"}.get(option.metavar)
+    kinds: tuple[Any, ...] = (int | float | str, number) if number else ()
+    for kind in kinds:
+        with contextlib.suppress(AssertionError, TypeError, ValueError):
+            return parser.addini(option.key, option.help, type=kind, default=None)
+    return parser.addini(option.key, option.help, default=None)
 
 
 def lengthen_short_names(args: list[str], parser: pytest.Parser) -> None:
@@ -84,7 +94,7 @@ def lengthen_short_names(args: list[str], parser: pytest.Parser) -> None:
             return
         flag, equals, value = str(argument).partition("=")
         option = _BY_FLAG.get(flag)
-        if option is None or (flag == f"--{option.name}" and flag in private.registered_flags(parser)):
+        if option is None or (flag == f"--{option.name}" and private.is_flag_taken(parser, flag)):
             continue
         if option.metavar and not equals and index + 1 < len(args):
             _refuse_loose_path(option, flag, str(args[index + 1]))
@@ -93,7 +103,7 @@ def lengthen_short_names(args: list[str], parser: pytest.Parser) -> None:
 
 def flag_for(config: pytest.Config, name: str) -> str:
     """The shortest flag that reaches one of our options in this project."""
-    is_taken = f"--{name}" in private.registered_flags(private.parser_of(config))
+    is_taken = private.is_flag_taken(private.parser_of(config), f"--{name}")
     return f"--mmeval-{name}" if is_taken else f"--{name}"
 
 

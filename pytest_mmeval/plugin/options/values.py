@@ -14,6 +14,7 @@ import pytest
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.gate import Gate
 from pytest_mmeval.models.spec import Spec, parse_spec
+from pytest_mmeval.plugin import private
 from pytest_mmeval.results.cost import Prices, parse_prices
 
 from .table import OPTIONS
@@ -86,7 +87,7 @@ class _Reader:
         beside_ini = config.inipath.parent if config.inipath else here
         for option in OPTIONS:
             sources = (
-                (config.getini(option.key), beside_ini, True),
+                (_configured(config, option.key), beside_ini, True),
                 (config.getoption(option.key), here, False),
             )
             self._values[option.name] = [
@@ -142,6 +143,13 @@ class _Reader:
         return params
 
 
+def _configured(config: pytest.Config, key: str) -> Any:
+    try:
+        return config.getini(key)
+    except (TypeError, ValueError) as error:
+        raise SetupError(f"{key} in {config.inipath or 'the configuration'}: {error}") from None
+
+
 def _json_or_text(text: str) -> Any:
     try:
         return json.loads(text, parse_constant=str)
@@ -167,12 +175,6 @@ def _shard(given: Given) -> tuple[int, int]:
     if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
         raise SetupError(f"--shard={given.text}: expected I/N, with I from 1 to N")
     return int(parts[1]), int(parts[2])
-
-
-def _distribution(config: pytest.Config) -> str:
-    # A worker's own option is reset to "no", but its arguments still tell.
-    is_worker = hasattr(config, "workerinput")
-    return str(getattr(config.known_args_namespace if is_worker else config.option, "dist", "no"))
 
 
 def read_options(config: pytest.Config) -> RunOptions:
@@ -213,7 +215,7 @@ def read_options(config: pytest.Config) -> RunOptions:
         shard=read.convert("shard", _shard),
         html_report=read.convert("html-report", lambda given: given.path),
         dry=any(config.getoption(name, False) for name in ("collectonly", "setuponly", "showfixtures")),
-        distribution=_distribution(config),
+        distribution=private.distribution(config),
     )
     _check_together(options, config)
     return options

@@ -1,4 +1,4 @@
-"""The account of a run in progress: every reply and record goes through here to the run folder."""
+"""A run in progress."""
 
 import sys
 import threading
@@ -11,7 +11,7 @@ from pytest_mmeval.gates.early import EarlyStop
 from pytest_mmeval.gates.findings import Settled
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.models.journal import JournalLine
-from pytest_mmeval.plugin.execute.executor import FATAL_GRACE
+from pytest_mmeval.plugin.listener import HALT_GRACE
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.results.cost import Meter
@@ -22,7 +22,11 @@ from pytest_mmeval.results.run import Run
 
 
 class LiveRun:
-    """`stop` ends the run after so many seconds of grace. Replies may arrive on any thread."""
+    """Writes each reply and record to the run folder as it comes, and knows which planned items are still `waiting`.
+
+    It ends the run through `stop`, which takes the seconds that calls in flight may still have: at `--max-cost`, when
+    the disk is full, or once `--stop-early` has settled every gate. Replies may arrive on any thread.
+    """
 
     def __init__(
         self,
@@ -49,7 +53,7 @@ class LiveRun:
         self.waiting = set(self.planned)
         self._other_tests = set(plan.other_tests)
 
-    def on_reply(self, line: JournalLine, reused: bool) -> None:
+    def add_reply(self, line: JournalLine, reused: bool) -> None:
         with self._lock:
             if self._closed:
                 return
@@ -58,20 +62,20 @@ class LiveRun:
                 self._write(self._folder.add_reply, line)
             self._check_cost()
 
-    def on_fatal(self, reason: str, grace: float = FATAL_GRACE) -> None:
+    def halt(self, reason: str, grace: float = HALT_GRACE) -> None:
         with self._lock:
             self._header["stopped"] = self._header["stopped"] or redact(reason)
         self._stop(grace)
 
-    def on_warning(self, text: str) -> None:
+    def warn(self, text: str) -> None:
         if text not in self._header["warnings"]:
             self._header["warnings"].append(text)
 
-    def on_note(self, text: str) -> None:
+    def note(self, text: str) -> None:
         if text not in self._header["notes"]:
             self._header["notes"].append(text)
 
-    def on_started(self, bodies: int) -> None:
+    def count_started(self, bodies: int) -> None:
         self._started += bodies
 
     def add(self, record: Record) -> None:
@@ -111,7 +115,7 @@ class LiveRun:
             self._closed = True
         header, early = self._header, self._settled and bool(self.waiting)
         if self._early and self._early.off and not self._settled:
-            self.on_note(f"--stop-early is off: {self._early.off}.")
+            self.note(f"--stop-early is off: {self._early.off}.")
         if early:
             header["settled_early"] = {"saved": len(self.planned) - self._started}
         if not self.waiting and not self._write_failed:
@@ -120,14 +124,14 @@ class LiveRun:
         header["seconds"] = round(time.monotonic() - self._start, 3)
         header["usage"], header["cost"] = self._meter.totals, self._meter.to_json()
         run = Run(self._folder.path, header, self._plan.results, self._records)
-        self._decide(run, early)
+        self._decide_gates(run, early)
         self._write(self._folder.finish, run)
         if self._write_failed:
             header["complete"] = False
-            self._decide(run, early)
+            self._decide_gates(run, early)
         return run
 
-    def _decide(self, run: Run, early: bool) -> None:
+    def _decide_gates(self, run: Run, early: bool) -> None:
         if not self._options.shard:
             settled = self._decisions if early else None
             run.header["gates"] = decide_gates(run, self._options.gates, self._regression, settled)
@@ -137,19 +141,19 @@ class LiveRun:
         if most is None or self._header["stopped"]:
             return
         if "model" in self._meter.uncounted:
-            self.on_fatal(
+            self.halt(
                 "--max-cost cannot be kept to: the model reports no token counts.",
                 self._options.request_timeout,
             )
         elif self._meter.spent >= most and self._meter.spent:
-            self.on_fatal(f"--max-cost={most:g} is reached.", self._options.request_timeout)
+            self.halt(f"--max-cost={most:g} is reached.", self._options.request_timeout)
 
     def _write(self, write: Callable[[Any], None], content: Any) -> None:
         try:
             write(content)
         except OSError as error:
             self._write_failed = True
-            self.on_fatal(f"cannot write to {self._folder.path}: {error.strerror}. Make room, then resume.", 0)
+            self.halt(f"cannot write to {self._folder.path}: {error.strerror}. Make room, then resume.", 0)
 
 
 _EMPTY_LIST: list[Any] = []

@@ -2,13 +2,8 @@
 
 import fnmatch
 import os
-import platform
 import re
-import shlex
-from datetime import UTC, datetime
-from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -17,15 +12,13 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.baseline import Baseline
 from pytest_mmeval.gates.gate import check_gate
 from pytest_mmeval.gates.regression import Regression
-from pytest_mmeval.jsonio import read_lines
-from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.journal import JournalLine, read_journal
 from pytest_mmeval.plugin.collect.collector import is_whole_collection
-from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.redaction import redact
 from pytest_mmeval.results.catalog import Catalog
+from pytest_mmeval.results.header import read_header
 from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.run import FORMAT, JOURNAL_FILE, RUN_FILE, read_header
+from pytest_mmeval.results.run import JOURNAL_FILE, RUN_FILE
 from pytest_mmeval.text import short_path
 
 
@@ -81,9 +74,9 @@ def choose_folder(config: pytest.Config, options: RunOptions, plan: Plan) -> Pat
         if (theirs := read_header(options.out / RUN_FILE)["model"]) != plan.model:
             raise SetupError(f"--resume: the run in {short_path(options.out)} is of {theirs}, not of {plan.model}")
         return options.out
-    shard = list(options.shard or ())
     for folder, header in catalog.runs():
-        same_shard = [header["shard"][key] for key in ("index", "count") if header.get("shard")] == shard
+        shard = header.get("shard")
+        same_shard = (shard and (shard["index"], shard["count"])) == options.shard
         if not header["complete"] and header["model"] == plan.model and same_shard:
             return folder
     raise SetupError(f"--resume: there is no incomplete run of {plan.model}. Name its folder with --out=DIR.")
@@ -93,12 +86,12 @@ def earlier_replies(
     config: pytest.Config, options: RunOptions, folder: Path
 ) -> tuple[list[JournalLine], list[JournalLine]]:
     """Those of the run being resumed, and those of the run being reused."""
-    resumed = list(read_lines(folder / JOURNAL_FILE)) if options.resume else []
+    resumed = read_journal(folder / JOURNAL_FILE) if options.resume else []
     if options.reuse is None:
         return resumed, []
     reused = Catalog(config.rootpath).find(options.reuse.text, options.reuse.folder)
     read_header(reused / RUN_FILE)
-    return resumed, list(read_lines(reused / JOURNAL_FILE))
+    return resumed, read_journal(reused / JOURNAL_FILE)
 
 
 def find_regression(config: pytest.Config, options: RunOptions, folder: Path) -> Regression | None:
@@ -106,63 +99,3 @@ def find_regression(config: pytest.Config, options: RunOptions, folder: Path) ->
         return None
     catalog = Catalog(config.rootpath, without=folder)
     return Regression(Baseline.find(options.against.text, catalog, options.against.folder), options.max_drop)
-
-
-def first_header(config: pytest.Config, options: RunOptions, plan: Plan, folder: Path) -> dict[str, Any]:
-    """`run.json` as it stands until the run ends, apart from its results."""
-    earlier = read_header(folder / RUN_FILE) if options.resume else {}
-    shard = options.shard and {
-        "index": options.shard[0],
-        "count": options.shard[1],
-        "selection": plan.selection_digest,
-    }
-    return {
-        "format": FORMAT,
-        "complete": False,
-        "name": options.name or earlier.get("name"),
-        "model": plan.model,
-        "model_kind": plan.model_kind,
-        "endpoint": options.model and options.model.provider and options.model.provider.url,
-        "stt": options.stt.text if options.stt and plan.model_kind in ("chat", "agent") else None,
-        "judge": next((result.judge for result in plan.results if result.judge), None),
-        "started": datetime.now(UTC).isoformat(),
-        "seconds": 0.0,
-        "version": metadata.version("pytest-mmeval"),
-        "python": platform.python_version(),
-        "pytest": pytest.__version__,
-        "args": [redact(str(argument)) for argument in config.invocation_params.args],
-        **{
-            name: getattr(options, name)
-            for name in (
-                "params",
-                "judge_params",
-                "system",
-                "blind",
-                "seed",
-                "limit",
-                "repeats",
-                "concurrency",
-            )
-        },
-        "max_errors": options.max_errors,
-        "strict_samples": options.strict_samples,
-        "rerun": plan.rerun,
-        "shard": shard,
-        "asked_gates": [{"name": gate.name, "configured": gate.configured} for gate in options.gates],
-        "against": options.against and {"run": options.against.text, "max_drop": options.max_drop},
-        "stopped": None,
-        "settled_early": None,
-        "skipped": 0,
-        "notes": list(plan.notes),
-        "warnings": list(plan.warnings),
-        "usage": {},
-        "cost": None,
-        "gates": [],
-    }
-
-
-def resume_command(config: pytest.Config, folder: Path) -> str:
-    resume, out = (flag_for(config, name) for name in ("resume", "out"))
-    ours = (resume, out, "--mmeval-resume", "--mmeval-out")
-    kept = [str(each) for each in config.invocation_params.args if str(each).partition("=")[0] not in ours]
-    return redact(shlex.join(["pytest", *kept, resume, f"{out}={short_path(folder)}"]))

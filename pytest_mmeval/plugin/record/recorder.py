@@ -10,6 +10,7 @@ import pytest
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.decision import has_too_many_errors
 from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, RECORD
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.report.junit import GATE_NODE
@@ -24,19 +25,28 @@ from pytest_mmeval.text import count, listing, printable, short_path
 from . import preflight
 from .live_run import LiveRun
 from .progress import RunProgress
+from .provenance import first_header, resume_command
 
 _NO_KEYWORDS: dict[str, Literal[1]] = {}
 _STOPPED = "stopped"
 _STATUSES = {
     "missed": ("missed", "m", ("MISSED", {"yellow": True})),
     "ungraded": ("ungraded", "u", "UNGRADED"),
-    # The summary has the one message; pytest is not to repeat it.
+    # No letter and no line from pytest: our summary says once why the run stopped.
     _STOPPED: ("", "", ""),
     NOT_RUN: ("", "", ""),
 }
 
 
 class Recorder:
+    """Turns pytest's reports into a run folder, and the finished run back into reports, a summary and an exit code.
+
+    There is one for a run: in the only process, or in xdist's controller. `begin` checks the gates against the plan and
+    opens a `LiveRun`. Replies then arrive through the `RunListener` methods, and records on the items' reports.
+    `finish` closes the run and reports each gate as one more test case, which is how a gate reaches JUnit and the
+    exit code. Errors within `--max-errors` are taken out of pytest's count of failures.
+    """
+
     def __init__(self, session: pytest.Session, options: RunOptions, stop: Callable[[float], None]) -> None:
         self._session, self._config, self._options, self._stop = session, session.config, options, stop
         self._live: LiveRun | None = None
@@ -51,7 +61,11 @@ class Recorder:
     def begin(self, plan: Plan) -> bool:
         """Returns whether there is anything to record. Raises SetupError, before any call."""
         config, options = self._config, self._options
-        if self._session.testsfailed and not config.option.continue_on_collection_errors and not self._is_distributed:
+        if (
+            self._session.testsfailed
+            and not config.option.continue_on_collection_errors
+            and not private.is_controller(config)
+        ):
             return False
         self._plan = plan
         preflight.check_gates(config, options, plan)
@@ -60,19 +74,31 @@ class Recorder:
         folder = preflight.choose_folder(config, options, plan)
         self.earlier_replies = preflight.earlier_replies(config, options, folder)
         regression = None if options.shard else preflight.find_regression(config, options, folder)
-        run = Run(folder, preflight.first_header(config, options, plan, folder), plan.results, [])
+        run = Run(folder, first_header(config, options, plan, folder), plan.results, [])
         self._live = LiveRun(run, plan, options, regression, self.earlier_replies[0], self._stop)
         self._progress = RunProgress(config, plan)
         Catalog(config.rootpath).remember(folder)
         return True
 
-    def receive(self, event: str, *details: Any) -> None:
-        if self._live:
-            getattr(self._live, f"on_{event}")(*details)
+    def add_reply(self, line: JournalLine, reused: bool) -> None:
+        if live := self._live:
+            live.add_reply(line, reused)
 
-    @property
-    def _is_distributed(self) -> bool:
-        return self._config.pluginmanager.has_plugin("dsession")
+    def warn(self, text: str) -> None:
+        if live := self._live:
+            live.warn(text)
+
+    def note(self, text: str) -> None:
+        if live := self._live:
+            live.note(text)
+
+    def halt(self, reason: str) -> None:
+        if live := self._live:
+            live.halt(reason)
+
+    def count_started(self, bodies: int) -> None:
+        if live := self._live:
+            live.count_started(bodies)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
@@ -92,7 +118,7 @@ class Recorder:
         elif report.skipped and getattr(report, OUTCOME, None) != NOT_RUN:
             live.skip(report.nodeid)
         if report.nodeid in live.planned and report.when != "call" and report.passed:
-            # The terminal keeps every report. All listeners have seen this one, and its keywords are most of it.
+            # pytest keeps every report to the end. Keywords are most of its memory, and no hook needs them any more.
             report.keywords = _NO_KEYWORDS
         if self._session.shouldfail:
             self._stop(0)
@@ -130,7 +156,7 @@ class Recorder:
         if page := self._options.html_report:
             self._publish("the report", lambda: self._write_page(run, page))
         if not run.complete:
-            self._closing_lines.append(f"to resume: {preflight.resume_command(self._config, run.folder)}")
+            self._closing_lines.append(f"to resume: {resume_command(self._config, run.folder)}")
 
     def _write_page(self, run: Run, page: Path) -> None:
         from pytest_mmeval.report.html import write_report

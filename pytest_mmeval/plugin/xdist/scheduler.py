@@ -11,8 +11,13 @@ from pytest_mmeval.plugin import private
 _DEPTH = 40
 
 
-# Named as its base, which it equals until it has shares, so that xdist's -v output stays the same.
+# It has its base's name because xdist prints that name, also in runs without benchmarks.
 class LoadScheduling(load.LoadScheduling):  # type: ignore[misc]
+    """xdist's own scheduler until it is given `shares`. From then on it keeps each worker's queue deep.
+
+    xdist would hand out a few items at a time near the end, and a worker can only run ahead within its queue.
+    """
+
     def __init__(self, config: Any, log: Any) -> None:
         super().__init__(config, log)
         # Each worker's part of --concurrency; empty in a run without benchmarks.
@@ -53,7 +58,7 @@ class LoadScheduling(load.LoadScheduling):  # type: ignore[misc]
         dealt = 0
         while hands and dealt < len(self.pending) and load_of(node := min(hands, key=load_of)) < _DEPTH:
             if self.reach and self.pending[dealt] > oldest + self.reach:
-                # A worker starts an item only once it knows the next.
+                # xdist's worker runs an item only once it has the next one, so the oldest's holder must get one more.
                 waiting = (each for each in hands if self.node2pending[each] + hands[each] == [oldest])
                 if (node := next(waiting, None)) is None:
                     break

@@ -1,0 +1,31 @@
+"""What the fixtures need of whoever answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.reply import Reply
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    # It works from the clips and pictures, so a dataset without them is a mistake and --stt applies.
+    reads_media: bool = False
+    # It gets a clip's transcript beside the clip, and not in its place.
+    takes_transcript_beside_clip: bool = False
+    # It needs no network and no key, so neither should the default judge.
+    self_contained: bool = False
+
+
+class Backend(ABC):
+    capabilities: ClassVar[Capabilities]
+
+    @abstractmethod
+    async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
+        """A reply whose text is not `usable` is returned all the same, but no later run reuses it."""
+
+    def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:  # noqa: B027
+        """Before any call, raise SetupError if this cannot serve the benchmark with these kinds of media."""

@@ -1,0 +1,44 @@
+"""`oracle` and `baseline`: the functions that a benchmark declares under those names."""
+
+import functools
+from collections.abc import Callable, Collection
+from typing import Any
+
+from pytest_mmeval.data.sample import without_answer
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.models.functions import Function
+from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.sample_calls import sample_calls
+
+from .agent_call import OFFERED, AgentCall
+from .backend import Backend, Capabilities
+
+
+class SuiteMethod(Backend):
+    capabilities = Capabilities(self_contained=True)
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
+        _declared(benchmark, self._name)
+
+    async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
+        calls = sample_calls()
+        sample = calls.sample if self._name == "oracle" else without_answer(calls.sample)
+        return await AgentCall(question).ask(
+            _declared(calls.benchmark, self._name), self._name, params={}, sample=sample
+        )
+
+
+@functools.lru_cache(maxsize=64)
+def _declared(benchmark: Benchmark, name: str) -> Function:
+    async def stated_answer(sample: Any) -> Any:
+        return sample[benchmark.answer[0]]
+
+    function = (benchmark.oracle or stated_answer) if name == "oracle" else benchmark.baseline
+    if function is None:
+        raise SetupError(f"{benchmark.name} has no baseline. Declare one with @benchmark(…, baseline=…).")
+    return Function(function, ("sample", *OFFERED), f"{benchmark.name}'s {name}")

@@ -1,0 +1,68 @@
+"""Requests straight through aiohttp, for `NAME@URL`, where the SDK's work for each request would set the pace."""
+
+import io
+import mimetypes
+from typing import Any
+
+import aiohttp
+
+from pytest_mmeval.jsonio import dumps
+
+from .network import connection_fault, proxy_for, trusted_certificates
+from .peer import Peer
+from .transport import CONNECT_SECONDS, LARGE_BODY, Request, Response, Transport
+
+_JSON = {"Content-Type": "application/json"}
+# As in the SDK. Servers close an idle connection after about this long, and a request sent just then would be lost.
+_IDLE_SECONDS = 5
+
+
+class DirectTransport(Transport):
+    def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
+        super().__init__(peer, key, timeout)
+        self._proxy = proxy_for(peer.url)
+        # For each request and not for the session, whose headers aiohttp would also show to a proxy.
+        self._headers = {"Accept": "application/json"}
+        if key:
+            self._headers |= {peer.key_header: key} if peer.key_header else {"Authorization": f"Bearer {key}"}
+        uses_tls = any(url and url.startswith("https") for url in (peer.url, self._proxy))
+        # The limiter bounds the connections.
+        connector = aiohttp.TCPConnector(
+            limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=trusted_certificates() if uses_tls else True
+        )
+        self._session = aiohttp.ClientSession(
+            connector=connector, timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS)
+        )
+
+    async def _send(self, request: Request) -> Response:
+        data, headers = (_form(request), {}) if request.files else (_json(request), _JSON)
+        try:
+            async with self._session.post(
+                self._peer.url + request.path,
+                data=data,
+                headers=self._headers | headers,
+                proxy=self._proxy,
+                allow_redirects=False,
+            ) as response:
+                return Response(response.status, response.headers, await response.read())
+        except aiohttp.ClientError as error:
+            raise connection_fault(self._peer, error) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def _json(request: Request) -> Any:
+    return _body(dumps(request.fields))
+
+
+def _form(request: Request) -> Any:
+    form = aiohttp.FormData(dict(request.fields))
+    for field_name, (file_name, content) in (request.files or {}).items():
+        content_type = mimetypes.guess_type(file_name)[0] or "application/octet-stream"
+        form.add_field(field_name, _body(content), filename=file_name, content_type=content_type)
+    return form
+
+
+def _body(content: bytes) -> bytes | io.BytesIO:
+    return io.BytesIO(content) if len(content) >= LARGE_BODY else content

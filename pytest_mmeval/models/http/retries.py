@@ -1,0 +1,33 @@
+"""Tries again after a passing fault."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from .faults import Transient
+
+_T = TypeVar("_T")
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30
+
+
+class OutOfTries(Exception):
+    def __init__(self, fault: Transient, tries: int) -> None:
+        self.fault, self.tries = fault, tries
+
+
+async def with_retries(attempt: Callable[[], Awaitable[_T]], retries: int, served: Callable[[], int]) -> _T:
+    """Run `attempt` until it raises no Transient. `served` counts the replies that other calls are getting."""
+    tries = failures = 0
+    while True:
+        tries += 1
+        served_before = served()
+        try:
+            return await attempt()
+        except Transient as fault:
+            # A server that turns us away while it serves others is only busy, so that does not use up a try.
+            failures += not (fault.crowded and served() > served_before)
+            if failures > retries:
+                raise OutOfTries(fault, tries) from None
+            pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** max(0, failures - 1)) * random.uniform(0.75, 1)
+            await asyncio.sleep(pause if fault.wait is None else fault.wait + pause / 10)

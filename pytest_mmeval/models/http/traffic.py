@@ -1,0 +1,42 @@
+"""What all of one process's requests share."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pytest_mmeval.errors import RunStopped
+
+from .limiter import Limiter
+
+
+@dataclass
+class Traffic:
+    """The limits on requests, and the switch that stops them all."""
+
+    concurrency: int
+    timeout: float
+    retries: int
+    on_stop: Callable[[str], None]
+    stopped: bool = False
+    # By role. It grows while this process or another gets replies, which tells a busy server from a broken one.
+    served: Counter[str] = field(default_factory=Counter)
+    _limiters: dict[str, Limiter] = field(default_factory=dict)
+
+    def limiter(self, name: str) -> Limiter:
+        if name not in self._limiters:
+            self._limiters[name] = Limiter(self.concurrency)
+        return self._limiters[name]
+
+    @property
+    def in_flight(self) -> int:
+        return sum(limiter.in_flight for limiter in self._limiters.values())
+
+    def stop(self, reason: str) -> None:
+        """Make no more calls, because none can succeed."""
+        if not self.stopped:
+            self.stopped = True
+            self.on_stop(reason)
+
+    def raise_if_stopped(self) -> None:
+        if self.stopped:
+            raise RunStopped

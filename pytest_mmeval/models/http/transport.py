@@ -1,0 +1,63 @@
+"""What the two ways of sending a request share: its shape, its time limit, and the meaning of what comes back."""
+
+import asyncio
+import json
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pytest_mmeval.redaction import redact
+from pytest_mmeval.text import one_line
+
+from .faults import Transient, classify
+from .peer import Peer
+
+CONNECT_SECONDS = 10
+# aiohttp warns of a body of this many bytes unless it comes as a stream, and a project may make warnings errors.
+LARGE_BODY = 1 << 20
+
+
+class Request(NamedTuple):
+    """`fields` go as JSON, or as a form if there are `files`, which map a field to a file's name and content."""
+
+    path: str
+    fields: Mapping[str, Any]
+    files: Mapping[str, tuple[str, bytes]] | None = None
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class Transport(ABC):
+    """Follows no redirect, since that could carry a key to another host."""
+
+    def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
+        self._peer, self._timeout = peer, timeout
+
+    async def post(self, request: Request) -> tuple[Any, float]:
+        """The reply's JSON, and the seconds that it took. Raises one of the faults in `faults.py`."""
+        peer, start = self._peer, time.perf_counter()
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await self._send(request)
+        except TimeoutError:
+            raise Transient(f"{peer.url} gave no reply in {self._timeout:g} s (--request-timeout)") from None
+        seconds = round(time.perf_counter() - start, 4)
+        if not 200 <= response.status < 300:
+            raise classify(peer, response.status, response.body.decode(errors="replace"), response.headers)
+        try:
+            return json.loads(response.body), seconds
+        except (ValueError, RecursionError):
+            opening = one_line(redact(response.body.decode(errors="replace")), 120)
+            raise Transient(f"{peer.url} answered with something other than JSON: {opening!r}") from None
+
+    @abstractmethod
+    async def _send(self, request: Request) -> Response:
+        """Raises what `connection_fault` makes of a connection that failed."""
+
+    @abstractmethod
+    async def close(self) -> None: ...

@@ -1,0 +1,82 @@
+"""What goes to a model, in a form that belongs to no protocol."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pytest_mmeval.data.media.base import Media
+
+from .tools import Tool
+
+Part = str | Media
+
+
+@dataclass(frozen=True)
+class ToolRequest:
+    """A model's wish to use a tool. The name and the arguments are as it wrote them, and may be nonsense."""
+
+    id: str | None
+    name: Any
+    arguments: Any
+    # The request in its protocol's own form, which servers want to get back.
+    native: Mapping[str, Any]
+
+    @property
+    def parsed_arguments(self) -> Any:
+        """Or the arguments as they came, if they are no JSON."""
+        with contextlib.suppress(ValueError, TypeError, RecursionError):
+            return json.loads(self.arguments)
+        return self.arguments
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    parts: Sequence[Part] = ()
+    tool_requests: Sequence[ToolRequest] = ()
+    # In a tool's message: the id of the request that it answers.
+    request_id: str | None = None
+    # In a message that a server wrote: its protocol's own form of it.
+    native: Mapping[str, Any] | None = None
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def media(self) -> list[Media]:
+        return [part for part in self.parts if not isinstance(part, str)]
+
+
+@dataclass(frozen=True)
+class Question:
+    """A model's whole input: the messages so far, and the tools that it may use within `max_turns` replies."""
+
+    messages: Sequence[Message]
+    tools: Sequence[Tool] = ()
+    max_turns: int = 1
+    # Of the clips, for a backend that takes it beside them.
+    transcript: str | None = None
+
+    @property
+    def system(self) -> str | None:
+        return next((message.text for message in self.messages if message.role == "system"), None)
+
+    @property
+    def latest(self) -> Message:
+        """The user's last message."""
+        return next(message for message in reversed(self.messages) if message.role == "user")
+
+    @property
+    def media(self) -> list[Media]:
+        return [media for message in self.messages for media in message.media]
+
+    def followed_by(self, messages: Sequence[Message]) -> "Question":
+        return dataclasses.replace(self, messages=[*self.messages, *messages])
+
+
+def first_messages(parts: Sequence[Part], system: str | None = None) -> list[Message]:
+    return [*([Message("system", [system])] if system else []), Message("user", parts)]

@@ -1,0 +1,57 @@
+"""What a backend needs of a protocol."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.transport import Request
+from pytest_mmeval.models.messages import Message, Question
+from pytest_mmeval.models.providers import Provider
+
+# For each clip and picture, by its `id()`: a format, and the bytes in that format.
+EncodedMedia = Mapping[int, tuple[str, bytes]]
+
+
+class Turn(NamedTuple):
+    """One reply of a model. If it asks for tools, `tool_message` holds the requests."""
+
+    text: str
+    finish: str = "stop"
+    tool_message: Message | None = None
+
+
+class WireProtocol(ABC):
+    """Builds a request and reads a reply. Sending, retrying, journalling and tools are the backend's work.
+
+    What `identity` and `read` return is stored in journals, so neither may change for a request that a released
+    version could make.
+    """
+
+    # Whether a server could leave out the media and still answer.
+    may_drop_media: ClassVar[bool] = False
+
+    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
+        self._peer, self._provider = peer, provider
+        renames = dict(provider.renames)
+        self._params = {renames.get(name, name): value for name, value in params.items()}
+
+    @abstractmethod
+    def formats(self, medium: str) -> Collection[str]:
+        """Those in which the server takes `audio` or an `image`; none if it takes no such thing."""
+
+    @abstractmethod
+    def identity(self, question: Question) -> list[Any]:
+        """All that could change the reply, with each piece of media as its digest."""
+
+    @abstractmethod
+    def request(self, question: Question, encoded: EncodedMedia) -> Request:
+        """Media that is not among the `encoded` is left out."""
+
+    @abstractmethod
+    def read(self, body: Any) -> tuple[Any, dict[str, int]]:
+        """What the journal keeps of a server's reply, and its tokens. Raises a fault if it is no reply."""
+
+    @abstractmethod
+    def turn(self, kept: Any) -> Turn:
+        """From what `read` returned, be that now or in an earlier run."""

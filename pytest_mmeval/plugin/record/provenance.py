@@ -1,0 +1,68 @@
+"""What a run's header says of how the run was started."""
+
+import platform
+import shlex
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+from pytest_mmeval.models.factory import capabilities_of
+from pytest_mmeval.plugin.options.table import flag_for
+from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.redaction import redact
+from pytest_mmeval.results.header import FORMAT, AskedComparison, AskedGate, Header, Shard, read_header
+from pytest_mmeval.results.plan import Plan
+from pytest_mmeval.results.run import RUN_FILE
+from pytest_mmeval.text import short_path
+
+
+def first_header(config: pytest.Config, options: RunOptions, plan: Plan, folder: Path) -> Header:
+    """`run.json` as it stands until the run ends, apart from its results."""
+    model, shard, against = options.model, options.shard, options.against
+    return Header(
+        format=FORMAT,
+        complete=False,
+        name=options.name or (read_header(folder / RUN_FILE).get("name") if options.resume else None),
+        model=plan.model,
+        model_kind=plan.model_kind,
+        endpoint=model.provider.url if model and model.provider else None,
+        stt=options.stt.text if options.stt and capabilities_of(plan.model_kind).reads_media else None,
+        judge=next((result.judge for result in plan.results if result.judge), None),
+        started=datetime.now(UTC).isoformat(),
+        seconds=0.0,
+        version=metadata.version("pytest-mmeval"),
+        python=platform.python_version(),
+        pytest=pytest.__version__,
+        args=[redact(str(argument)) for argument in config.invocation_params.args],
+        params=options.params,
+        judge_params=options.judge_params,
+        system=options.system,
+        blind=options.blind,
+        seed=options.seed,
+        limit=options.limit,
+        repeats=options.repeats,
+        concurrency=options.concurrency,
+        max_errors=options.max_errors,
+        strict_samples=options.strict_samples,
+        rerun=plan.rerun,
+        shard=Shard(index=shard[0], count=shard[1], selection=plan.selection_digest) if shard else None,
+        asked_gates=[AskedGate(name=gate.name, configured=gate.configured) for gate in options.gates],
+        against=AskedComparison(run=against.text, max_drop=options.max_drop) if against else None,
+        stopped=None,
+        settled_early=None,
+        skipped=0,
+        notes=list(plan.notes),
+        warnings=list(plan.warnings),
+        usage={},
+        cost=None,
+        gates=[],
+    )
+
+
+def resume_command(config: pytest.Config, folder: Path) -> str:
+    resume, out = (flag_for(config, name) for name in ("resume", "out"))
+    ours = (resume, out, "--mmeval-resume", "--mmeval-out")
+    kept = [str(each) for each in config.invocation_params.args if str(each).partition("=")[0] not in ours]
+    return redact(shlex.join(["pytest", *kept, resume, f"{out}={short_path(folder)}"]))

@@ -1,0 +1,120 @@
+"""What a worker and the controller say to each other."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, assert_never, get_args
+
+import orjson
+
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.plugin.listener import RunListener
+
+
+class Planned(NamedTuple):
+    """The worker has collected. `plan` is a Plan as JSON."""
+
+    plan: Any
+
+
+class Downloading(NamedTuple):
+    line: str
+    is_last: bool
+
+
+class Replied(NamedTuple):
+    line: JournalLine
+    reused: bool
+
+
+class Warned(NamedTuple):
+    text: str
+
+
+class Noted(NamedTuple):
+    text: str
+
+
+class Halted(NamedTuple):
+    reason: str
+
+
+class Started(NamedTuple):
+    bodies: int
+
+
+class Begin(NamedTuple):
+    """The worker's part of --concurrency, whether it makes the check for dropped media, and earlier replies."""
+
+    concurrency: int
+    checks_media: bool
+    resumed: list[JournalLine]
+    reused: list[JournalLine]
+
+
+class Inherit(NamedTuple):
+    """The replies that a crashed worker had paid for."""
+
+    replies: list[JournalLine]
+
+
+class ServedElsewhere(NamedTuple):
+    role: str
+
+
+class Stop(NamedTuple):
+    grace: float
+
+
+RunEvent = Replied | Warned | Noted | Halted | Started
+FromWorker = Planned | Downloading | RunEvent
+FromController = Begin | Inherit | ServedElsewhere | Stop
+
+# execnet carries only built-in types, so a message travels as its place in this list and its fields as JSON.
+_TYPES = get_args(FromWorker | FromController)
+Packet = tuple[int, bytes]
+
+
+def pack(message: FromWorker | FromController) -> Packet:
+    return _TYPES.index(type(message)), dumps(list(message))
+
+
+def unpack(packet: Packet) -> Any:
+    return _TYPES[packet[0]](*orjson.loads(packet[1]))
+
+
+class RemoteRecorder:
+    """The recorder, as a worker sees it. `replay` makes the same calls at the other end."""
+
+    def __init__(self, send: Callable[[FromWorker], None]) -> None:
+        self._send = send
+
+    def add_reply(self, line: JournalLine, reused: bool) -> None:
+        self._send(Replied(line, reused))
+
+    def warn(self, text: str) -> None:
+        self._send(Warned(text))
+
+    def note(self, text: str) -> None:
+        self._send(Noted(text))
+
+    def halt(self, reason: str) -> None:
+        self._send(Halted(reason))
+
+    def count_started(self, bodies: int) -> None:
+        self._send(Started(bodies))
+
+
+def replay(event: RunEvent, recorder: RunListener) -> None:
+    match event:
+        case Replied(line, reused):
+            recorder.add_reply(line, reused)
+        case Warned(text):
+            recorder.warn(text)
+        case Noted(text):
+            recorder.note(text)
+        case Halted(reason):
+            recorder.halt(reason)
+        case Started(bodies):
+            recorder.count_started(bodies)
+        case _:
+            assert_never(event)
