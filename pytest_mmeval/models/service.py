@@ -8,7 +8,8 @@ from pytest_mmeval.errors import SampleError
 
 from .http.faults import Transient, error_inside
 from .http.peer import Peer, checked_url
-from .http.transport import Request, Transport
+from .http.request import Request
+from .http.transport import Transport
 from .sample_calls import sample_calls
 
 

@@ -1,5 +1,6 @@
 """One set of tests for both ways to a server: straight through aiohttp, and through the `openai` SDK."""
 
+import asyncio
 import base64
 import gzip
 import json
@@ -9,8 +10,11 @@ from collections import Counter
 
 import pytest
 import trustme
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pytest_mmeval.models.http.network import proxy_for
+from pytest_mmeval.models.http.request import BLOB, Request
 from support import quiz
 from support.media import wav
 from support.server import DROP, Response, closed_port, completion, failure
@@ -162,3 +166,16 @@ def test_no_proxy_is_read_as_other_clients_read_it(monkeypatch, exempt, url, is_
     monkeypatch.setenv("http_proxy", "proxy.test:3128")
     monkeypatch.setenv("no_proxy", exempt)
     assert proxy_for(url) == (None if is_exempt else "http://proxy.test:3128")
+
+
+@given(st.lists(st.tuples(st.text(), st.binary(max_size=40), st.sampled_from([1, 1, 20_000])), max_size=3))
+def test_a_streamed_body_is_the_json_that_it_stands_for(parts):
+    async def joined(stream):
+        return b"".join([piece async for piece in stream])
+
+    blobs = [blob * times for _, blob, times in parts]
+    headers, stream = Request("/", {"parts": [[text, f"data:{BLOB}"] for text, _, _ in parts]}, blobs).as_json()
+    body = asyncio.run(joined(stream))
+    expected = [[part[0], f"data:{base64.b64encode(blob).decode()}"] for part, blob in zip(parts, blobs, strict=True)]
+    assert json.loads(body) == {"parts": expected}
+    assert int(headers["Content-Length"]) == len(body)

@@ -6,13 +6,11 @@ from typing import Any
 
 import aiohttp
 
-from pytest_mmeval.jsonio import dumps
-
 from .network import connection_fault, proxy_for, trusted_certificates
 from .peer import Peer
-from .transport import CONNECT_SECONDS, LARGE_BODY, Request, Response, Transport
+from .request import Request
+from .transport import CONNECT_SECONDS, Response, Transport
 
-_JSON = {"Content-Type": "application/json"}
 # As in the SDK. Servers close an idle connection after about this long, and a request sent just then would be lost.
 _IDLE_SECONDS = 5
 
@@ -35,7 +33,7 @@ class DirectTransport(Transport):
         )
 
     async def _send(self, request: Request) -> Response:
-        data, headers = (_form(request), {}) if request.files else (_json(request), _JSON)
+        headers, data = ({}, _form(request)) if request.files else request.as_json()
         try:
             async with self._session.post(
                 self._peer.url + request.path,
@@ -52,17 +50,10 @@ class DirectTransport(Transport):
         await self._session.close()
 
 
-def _json(request: Request) -> Any:
-    return _body(dumps(request.fields))
-
-
 def _form(request: Request) -> Any:
     form = aiohttp.FormData(dict(request.fields))
     for field_name, (file_name, content) in (request.files or {}).items():
         content_type = mimetypes.guess_type(file_name)[0] or "application/octet-stream"
-        form.add_field(field_name, _body(content), filename=file_name, content_type=content_type)
+        # As a stream: aiohttp warns of a megabyte in plain bytes, and a project may turn warnings into errors.
+        form.add_field(field_name, io.BytesIO(content), filename=file_name, content_type=content_type)
     return form
-
-
-def _body(content: bytes) -> bytes | io.BytesIO:
-    return io.BytesIO(content) if len(content) >= LARGE_BODY else content

@@ -1,17 +1,15 @@
 """Requests through the `openai` SDK, for the hosted services."""
 
 import functools
-from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
 import openai
 
-from pytest_mmeval.jsonio import dumps
-
 from .network import connection_fault, proxy_for, trusted_certificates
 from .peer import Peer
-from .transport import CONNECT_SECONDS, LARGE_BODY, Request, Response, Transport
+from .request import Request
+from .transport import CONNECT_SECONDS, Response, Transport
 
 
 class _Client(openai.AsyncOpenAI):  # type: ignore[misc]
@@ -53,9 +51,8 @@ class SdkTransport(Transport):
         if request.files:
             headers, content = {"Content-Type": "multipart/form-data"}, {"body": request.fields, "files": request.files}
         else:
-            encoded = dumps(request.fields)
-            headers = {"Content-Type": "application/json", "Content-Length": str(len(encoded))}
-            content = {"content": _streamed(encoded) if len(encoded) >= LARGE_BODY else encoded}
+            headers, stream = request.as_json()
+            content = {"content": stream}
         options: Any = {"headers": self._headers | headers}
         try:
             body = await self._client.post(self._peer.url + request.path, cast_to=bytes, options=options, **content)
@@ -67,8 +64,3 @@ class SdkTransport(Transport):
 
     async def close(self) -> None:
         await self._client.close()
-
-
-async def _streamed(content: bytes) -> AsyncIterator[bytes]:
-    for start in range(0, len(content), LARGE_BODY):
-        yield content[start : start + LARGE_BODY]

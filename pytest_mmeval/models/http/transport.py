@@ -1,4 +1,4 @@
-"""What the two ways of sending a request share: its shape, its time limit, and the meaning of what comes back."""
+"""What the two ways of sending a request share: the time limit, and the meaning of what comes back."""
 
 import asyncio
 import json
@@ -12,18 +12,9 @@ from pytest_mmeval.text import one_line
 
 from .faults import Transient, classify
 from .peer import Peer
+from .request import Request
 
 CONNECT_SECONDS = 10
-# aiohttp warns of a body of this many bytes unless it comes as a stream, and a project may make warnings errors.
-LARGE_BODY = 1 << 20
-
-
-class Request(NamedTuple):
-    """`fields` go as JSON, or as a form if there are `files`, which map a field to a file's name and content."""
-
-    path: str
-    fields: Mapping[str, Any]
-    files: Mapping[str, tuple[str, bytes]] | None = None
 
 
 class Response(NamedTuple):

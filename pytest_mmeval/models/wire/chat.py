@@ -3,11 +3,9 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-import pybase64
-
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.http.faults import Transient, error_inside
-from pytest_mmeval.models.http.transport import Request
+from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.messages import Message, Part, Question, ToolRequest
 from pytest_mmeval.text import encodable
 
@@ -38,7 +36,8 @@ class ChatCompletions(WireProtocol):
                 _content_part(part, encoded) for part in message.parts if isinstance(part, str) or id(part) in encoded
             ]
 
-        return Request("/chat/completions", self._fields(question, content))
+        blobs = [encoded[id(media)][1] for media in question.media if id(media) in encoded]
+        return Request("/chat/completions", self._fields(question, content), blobs)
 
     def read(self, body: Any) -> tuple[dict[str, Any], dict[str, int]]:
         """The reply (`text`, `finish`, and the `message` to echo if it calls tools) and the tokens it took."""
@@ -105,11 +104,10 @@ def _tool_call(request: ToolRequest) -> dict[str, Any]:
 def _content_part(part: Part, encoded: EncodedMedia) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
-    format, content = encoded[id(part)]
-    data = pybase64.b64encode_as_string(content)
+    format, _ = encoded[id(part)]
     if part.kind == "audio":
-        return {"type": "input_audio", "input_audio": {"data": data, "format": format}}
-    return {"type": "image_url", "image_url": {"url": f"data:image/{format};base64,{data}"}}
+        return {"type": "input_audio", "input_audio": {"data": BLOB, "format": format}}
+    return {"type": "image_url", "image_url": {"url": f"data:image/{format};base64,{BLOB}"}}
 
 
 def _text(message: dict[str, Any]) -> str | None:

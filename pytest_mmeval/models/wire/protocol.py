@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from pytest_mmeval.models.http.peer import Peer
-from pytest_mmeval.models.http.transport import Request
+from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.providers import Provider
 

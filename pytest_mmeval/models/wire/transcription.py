@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from pytest_mmeval.models.http.faults import Transient, error_inside
-from pytest_mmeval.models.http.transport import Request
+from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO
 from pytest_mmeval.text import encodable
@@ -24,7 +24,9 @@ class Transcriptions(WireProtocol):
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         ((format, content),) = encoded.values()
         # Servers tell the format by the name's extension.
-        return Request("/audio/transcriptions", {"model": self._peer.model}, {"file": (f"audio.{format}", content)})
+        return Request(
+            "/audio/transcriptions", {"model": self._peer.model}, files={"file": (f"audio.{format}", content)}
+        )
 
     def read(self, body: Any) -> tuple[str, dict[str, int]]:
         if not isinstance(body, dict) or body.get("error"):
