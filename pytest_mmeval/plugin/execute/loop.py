@@ -16,6 +16,8 @@ from .job import Job
 
 _CLEANUP_SECONDS = 2
 _TRIM_EVERY = 128
+# Finished jobs go to pytest once none has finished for the first of these times, or after the second at the latest.
+_LULL_SECONDS, _LONGEST_HOLD = 0.01, 0.1
 
 
 class BodyLoop:
@@ -26,6 +28,7 @@ class BodyLoop:
         self._failures_left = most_failures or -1
         self._queue: deque[Job] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._held: list[Job] = []
         self._closed = False
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, name="mmeval-run-ahead", daemon=True)
@@ -91,8 +94,23 @@ class BodyLoop:
         # Under -x, nothing more starts early once a failure is on its way to pytest.
         if self._failures_left > 0 and isinstance(job.error, Exception):
             self._failures_left -= 1
-        job.done.set()
+        self._held.append(job)
         self._fill()
+        if job.error or not self._tasks or self._calls.traffic.stopped:
+            self._hand_over()
+        elif len(self._held) == 1:
+            self._loop.call_later(_LULL_SECONDS, self._hand_over_in_a_lull, 1, self._loop.time() + _LONGEST_HOLD)
+
+    def _hand_over_in_a_lull(self, held_before: int, latest: float) -> None:
+        """Replies come in bursts. Reporting them at once would take the GIL from the requests that follow."""
+        if len(self._held) > held_before and self._loop.time() < latest:
+            self._loop.call_later(_LULL_SECONDS, self._hand_over_in_a_lull, len(self._held), latest)
+        else:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        while self._held:
+            self._held.pop().done.set()
 
     async def _wind_down(self, deadline: float) -> None:
         while self._calls.traffic.in_flight and time.monotonic() < deadline:
