@@ -20,9 +20,9 @@ class DownloadProgress:
 
     def __call__(self, line: str, is_last: bool) -> None:
         terminal = private.terminal_of(self._config)
-        if terminal is None or not (terminal.isatty() or is_last or time.monotonic() >= self._next_line):
+        if terminal is None or not (private.is_on_screen(terminal) or is_last or time.monotonic() >= self._next_line):
             return
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
         with private.capture_disabled(self._config):
-            end = "" if terminal.isatty() and not is_last else "\n"
-            terminal.write(("\r" if terminal.isatty() else "") + printable(line) + end, flush=True)
+            end = "" if private.is_on_screen(terminal) and not is_last else "\n"
+            terminal.write(("\r" if private.is_on_screen(terminal) else "") + printable(line) + end, flush=True)

@@ -100,6 +100,11 @@ def terminal_of(config: pytest.Config) -> pytest.TerminalReporter | None:
     return terminal
 
 
+def is_on_screen(terminal: pytest.TerminalReporter) -> bool:
+    isatty: Any = terminal.isatty
+    return bool(isatty() if callable(isatty) else isatty)  # a plain bool in pytest 8.4.0
+
+
 def is_within_bare_line(terminal: pytest.TerminalReporter) -> bool:
     """Whether a line of dots is open that `write_line` would not end, as under -q or xdist."""
     return terminal.currentfspath is None and bool(terminal.config.get_terminal_writer().width_of_current_line)

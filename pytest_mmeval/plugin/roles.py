@@ -33,6 +33,7 @@ from .xdist.messages import (
     Inherit,
     Packet,
     Planned,
+    Refused,
     RemoteRecorder,
     Replied,
     RunEvent,
@@ -89,10 +90,16 @@ class _Running(ABC):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        with as_usage_error():
-            if plan := self._collector.make_plan(session):
-                self._executor.cases = self._collector.cases
-                self.announce(plan)
+        try:
+            with as_usage_error():
+                if plan := self._collector.make_plan(session):
+                    self._executor.cases = self._collector.cases
+                    self.announce(plan)
+        except pytest.UsageError as error:
+            self.refuse(error)
+
+    def refuse(self, error: pytest.UsageError) -> None:
+        raise error
 
     def finish(self) -> None:
         self._executor.close()
@@ -129,6 +136,10 @@ class Worker(_Running):
         if self._options.distribution != "worksteal":
             self._executor.queued = private.worker_queue(self._session.config)
         self._send(Planned(plan))
+
+    def refuse(self, error: pytest.UsageError) -> None:
+        self._executor.stop(0)
+        self._send(Refused(str(error)))
 
     def _show_download(self, line: str, is_last: bool) -> None:
         self._send(Downloading(line, is_last))

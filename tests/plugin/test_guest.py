@@ -113,7 +113,7 @@ def test_without_a_model_benchmarks_are_skipped_with_a_hint_and_load_nothing(pro
         (["--set=shuffle=perhaps", "--suite=mmau"], "expected true or false"),
         (["--data=quizz=quiz.jsonl"], "there is no suite 'quizz'"),
         (["--data=gone.csv", "-n", "2"], "there is no file or folder"),
-        (["--suite=mmua"], "Did you mean 'mmau'?"),
+        (["--suite=mmua", "-n", "2"], "Did you mean 'mmau'?"),
         (["--shard=0/2"], "expected I/N"),
         (["--max-cost=1"], "needs the model's prices"),
         (["--sample=q99"], "no selected split has the id q99"),

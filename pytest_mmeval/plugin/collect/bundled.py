@@ -6,11 +6,9 @@ from types import ModuleType
 
 import pytest
 
-from pytest_mmeval.bundled import bundled_names, import_suite, suites_folder
-from pytest_mmeval.errors import SetupError
+from pytest_mmeval.bundled import import_suite, suites_folder
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.text import known
 
 
 class BundledModule(pytest.Module):
@@ -23,9 +21,6 @@ class BundledModule(pytest.Module):
 class BundledSuites:
     def __init__(self, config: pytest.Config, options: RunOptions) -> None:
         self._names = options.suites
-        for name in self._names:
-            if name not in bundled_names():
-                raise SetupError(f"--suite: there is no bundled suite {name!r}. {known(name, bundled_names())}")
         if config.getoption("mmeval_suite") and config.args_source is not pytest.Config.ArgsSource.ARGS:
             config.args = []
 

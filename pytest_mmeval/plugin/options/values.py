@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 
 import pytest
 
+from pytest_mmeval.bundled import bundled_names
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.gate import Gate
 from pytest_mmeval.models.spec import Spec, parse_spec
 from pytest_mmeval.plugin import private
 from pytest_mmeval.results.cost import Prices, parse_prices
+from pytest_mmeval.text import known
 
 from .table import OPTIONS
 
@@ -217,11 +219,14 @@ def read_options(config: pytest.Config) -> RunOptions:
         dry=any(config.getoption(name, False) for name in ("collectonly", "setuponly", "showfixtures")),
         distribution=private.distribution(config),
     )
-    _check_together(options, config)
+    _check(options, config)
     return options
 
 
-def _check_together(options: RunOptions, config: pytest.Config) -> None:
+def _check(options: RunOptions, config: pytest.Config) -> None:
+    for name in options.suites:
+        if name not in bundled_names():
+            raise SetupError(f"--suite: there is no bundled suite {name!r}. {known(name, bundled_names())}")
     if options.name == "last":
         raise SetupError("--name=last is taken: `last` always means the latest run")
     if options.shard and options.stop_early:

@@ -48,7 +48,9 @@ class RunProgress:
         now = time.monotonic()
         if self._terminal is None or now < self._next or not 1 < done < self._total:
             return
-        self._interval = min(self._interval * 1.5, _SLOWEST_ON_SCREEN if self._terminal.isatty() else _SLOWEST_IN_LOG)
+        self._interval = min(
+            self._interval * 1.5, _SLOWEST_ON_SCREEN if private.is_on_screen(self._terminal) else _SLOWEST_IN_LOG
+        )
         self._next = now + self._interval
         pieces = [f"{done:,}/{self._total:,}"]
         for (key, name), running in self._running.items():

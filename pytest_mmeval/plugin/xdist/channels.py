@@ -38,6 +38,7 @@ class Channels:
         self._activate = activate
         self._channels: dict[Any, Any] = {}
         self._plans: dict[Any, Any] = {}
+        self._problem: str | None = None
         self._receiving = threading.Lock()
         self._listener: WorkerListener | None = None
         self._show_download: Callable[[str, bool], None] | None = None
@@ -78,6 +79,8 @@ class Channels:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        if self._problem:
+            raise pytest.UsageError(self._problem)
         if plan := self._plans.pop(node, None):
             self._listener = self._activate()
             self._listener.welcome(node, plan)
@@ -93,12 +96,14 @@ class Channels:
         """Runs on one of execnet's threads, before the worker's later reports reach the main thread."""
         from pytest_mmeval.plugin.downloads import DownloadProgress
 
-        from .messages import Downloading, Planned, unpack
+        from .messages import Downloading, Planned, Refused, unpack
 
         message: FromWorker = unpack(packet)
         with self._receiving:
             if isinstance(message, Planned):
                 self._plans[node] = message.plan
+            elif isinstance(message, Refused):
+                self._problem = message.problem
             elif isinstance(message, Downloading):
                 self._show_download = self._show_download or DownloadProgress(node.config)
                 self._show_download(message.line, message.is_last)

@@ -16,6 +16,12 @@ class Planned(NamedTuple):
     plan: Any
 
 
+class Refused(NamedTuple):
+    """The worker has collected, and found a mistake. Before 3.9, xdist would lose a usage error that it raised."""
+
+    problem: str
+
+
 class Downloading(NamedTuple):
     line: str
     is_last: bool
@@ -66,7 +72,7 @@ class Stop(NamedTuple):
 
 
 RunEvent = Replied | Warned | Noted | Halted | Started
-FromWorker = Planned | Downloading | RunEvent
+FromWorker = Planned | Refused | Downloading | RunEvent
 FromController = Begin | Inherit | ServedElsewhere | Stop
 
 # execnet carries only built-in types, so a message travels as its place in this list and its fields as JSON.
