@@ -88,6 +88,22 @@ def test_a_wrong_key_costs_one_request(ask, project, serve):
     assert len(server.requests) == 1
 
 
+@pytest.mark.parametrize("seconds", [30, 500])
+def test_a_wrong_key_costs_one_request_even_if_the_server_hangs_up_on_a_large_one(ask, project, serve, seconds):
+    project.write("clips/0.wav", wav(0, seconds))
+    server = serve(refuses_unread=401)
+    run = ask(server.url)
+    assert "The key was refused" in run.out, run
+    assert len(server.requests) == 1
+
+
+def test_a_proxys_password_is_never_shown(ask, serve, secure):
+    proxy = serve(lambda request: failure(503))
+    run = ask(secure.url, "--retries=0", env={"HTTPS_PROXY": proxy.origin.replace("//", "//me:hunter2@")})
+    assert "503" in run.out, run
+    assert "hunter2" not in run.out + (run.folder / "samples.jsonl").read_text() + str(run.run)
+
+
 def test_nothing_listening_stops_the_run(ask):
     run = ask(f"http://127.0.0.1:{closed_port()}/v1")
     assert run.code == 2, run

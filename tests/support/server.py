@@ -87,7 +87,9 @@ class Request:
 class Server:
     """`respond(request)` gives a reply's text, a JSON body, a Response, or DROP to hang up."""
 
-    def __init__(self, respond, delay=0, tls=None):
+    def __init__(self, respond, delay=0, tls=None, refuses_unread=None):
+        """`refuses_unread` is a status to send on seeing a request's headers, before hanging up."""
+        self.refuses_unread = refuses_unread
         self.respond, self.delay = respond, delay
         self.requests = []
         self.in_flight = self.peak = 0
@@ -141,6 +143,10 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def _answer(self):
+        if self.server.owner.refuses_unread:
+            self.server.owner.answer(self.command, self.path, {}, b"")
+            self.send_error(self.server.owner.refuses_unread)
+            return
         size = int(self.headers.get("content-length", 0))
         raw = self.rfile.read(size)
         headers = {name.lower(): value for name, value in self.headers.items()}

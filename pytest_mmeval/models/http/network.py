@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import re
 import ssl
 import urllib.request
 from urllib.parse import urlsplit
@@ -13,6 +14,8 @@ from pytest_mmeval.text import one_line
 
 from .faults import Transient, Unreachable
 from .peer import Peer
+
+_LOGIN = re.compile(r"(?<=//)[^/@\s]+@")
 
 
 def proxy_for(url: str) -> str | None:
@@ -51,7 +54,7 @@ def trusted_certificates() -> ssl.SSLContext:
 def connection_fault(peer: Peer, error: BaseException) -> Transient:
     while error.__cause__ and not isinstance(error, aiohttp.ClientError):
         error = error.__cause__
-    reason = one_line(redact(str(error))) or type(error).__name__
+    reason = one_line(redact(_LOGIN.sub("", str(error)))) or type(error).__name__
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         return Unreachable(f"cannot connect to {peer.url}: {reason}")
     return Transient(f"the connection to {peer.url} was dropped: {reason}")

@@ -1,5 +1,6 @@
 """A request, and its body as a stream."""
 
+import itertools
 import math
 import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -11,8 +12,6 @@ from pytest_mmeval.jsonio import dumps
 
 # Stands in a request's text for the base64 of its next blob. It is random, so that no prompt can hold it.
 BLOB = secrets.token_hex(16)
-# A multiple of 3, so that the pieces' base64 joins without padding.
-_PIECE = 3 << 17
 
 
 class Request(NamedTuple):
@@ -24,15 +23,13 @@ class Request(NamedTuple):
     files: Mapping[str, tuple[str, bytes]] | None = None
 
     def as_json(self) -> tuple[dict[str, str], AsyncIterator[bytes]]:
-        """The headers and the body. Blobs are encoded as they go out, so a call in flight holds no second copy."""
+        """The headers and the body. As a stream it is made only to be sent, and not held while the reply is awaited."""
         texts = dumps(self.fields).split(BLOB.encode())
         size = sum(map(len, texts)) + sum(4 * math.ceil(len(blob) / 3) for blob in self.blobs)
 
         async def body() -> AsyncIterator[bytes]:
-            yield texts[0]
-            for blob, text in zip(self.blobs, texts[1:], strict=True):
-                for start in range(0, len(blob), _PIECE):
-                    yield pybase64.b64encode(memoryview(blob)[start : start + _PIECE])
-                yield text
+            # In one write. If a server refuses early and hangs up, a second write would fail before its answer is read.
+            pairs = itertools.zip_longest(texts, map(pybase64.b64encode, self.blobs), fillvalue=b"")
+            yield b"".join(itertools.chain.from_iterable(pairs))
 
         return {"Content-Type": "application/json", "Content-Length": str(size)}, body()

@@ -177,7 +177,10 @@ class Executor:
         uses_judge = any("judge" in getattr(item, "fixturenames", ()) for item in self.cases)
         endpoints = 1 + uses_judge + bool(self._options.stt)
         self._loop = BodyLoop(
-            self._calls, self._traffic.concurrency * endpoints, self._session.config.option.maxfail or 0
+            self._calls,
+            self._traffic.concurrency * endpoints,
+            self._session.config.option.maxfail or 0,
+            stops_early=self._options.stop_early,
         )
         output.route(self._patch)
         return self._loop

@@ -23,7 +23,9 @@ _LULL_SECONDS, _LONGEST_HOLD = 0.01, 0.1
 class BodyLoop:
     """Keeps up to `window` bodies running. The main thread calls the public methods, and the loop's thread the rest."""
 
-    def __init__(self, calls: Calls, window: int, most_failures: int) -> None:
+    def __init__(self, calls: Calls, window: int, most_failures: int, *, stops_early: bool) -> None:
+        """If a result may end the run, pytest gets it at once: calls that start meanwhile would be wasted."""
+        self._is_urgent = stops_early or bool(most_failures)
         self._calls, self._window = calls, window
         self._failures_left = most_failures or -1
         self._queue: deque[Job] = deque()
@@ -96,7 +98,7 @@ class BodyLoop:
             self._failures_left -= 1
         self._held.append(job)
         self._fill()
-        if job.error or not self._tasks or self._calls.traffic.stopped:
+        if self._is_urgent or not self._tasks or self._calls.traffic.stopped:
             self._hand_over()
         elif len(self._held) == 1:
             self._loop.call_later(_LULL_SECONDS, self._hand_over_in_a_lull, 1, self._loop.time() + _LONGEST_HOLD)
