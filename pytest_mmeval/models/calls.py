@@ -51,6 +51,8 @@ class Calls:
     ) -> JournalLine:
         if earlier := self.earlier.find(key, sample):
             result = CallResult(earlier["reply"], earlier["tokens"], earlier["seconds"])
+            # The setup has worked before, so what is rejected now is rejected for its own sake.
+            self.traffic.served[role] += 1
         elif self.offline and not local:
             raise SampleError(f"--offline, and there is no earlier reply to this {role} request")
         else:

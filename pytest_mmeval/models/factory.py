@@ -48,6 +48,7 @@ class ModelFactory:
     judge_params: Mapping[str, Any]
     system: str | None
     blind: bool
+    silence: bool
     # Where `py:` modules are looked for; `file:` paths are relative to the first.
     folders: Sequence[Path]
     _adopted: dict[int, tuple[object, Any]] = field(default_factory=dict)
@@ -110,10 +111,18 @@ class ModelFactory:
             )
         if role == "judge":
             return Judge(label, agent)
-        return Model(label, "agent", agent, self._transcriber, self.system, self.blind)
+        return Model(label, "agent", agent, self._transcriber, self.system, self.blind, self.silence)
 
     def _model(self, spec: Spec) -> Model:
-        return Model(spec.text, spec.kind, self._backend(spec, self.params), self._transcriber, self.system, self.blind)
+        return Model(
+            spec.text,
+            spec.kind,
+            self._backend(spec, self.params),
+            self._transcriber,
+            self.system,
+            self.blind,
+            self.silence,
+        )
 
     def _judge(self, spec: Spec) -> Judge:
         return Judge(spec.text, None if spec.kind == "rules" else self._backend(spec, self.judge_params))

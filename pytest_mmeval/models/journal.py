@@ -6,12 +6,15 @@ from typing import Any, NamedTuple, TypedDict, cast
 
 from pytest_mmeval.jsonio import read_lines
 
+# By kind, as `wire/usage.py` names them. All are whole numbers but `audio_seconds`.
+Tokens = dict[str, float]
+
 
 class CallResult(NamedTuple):
     """What one call gave. `reply` is plain JSON, in a shape that the caller chooses."""
 
     reply: Any
-    tokens: dict[str, int]
+    tokens: Tokens
     seconds: float
 
 
@@ -22,7 +25,7 @@ class JournalLine(TypedDict):
     sample: str
     role: str
     reply: Any
-    tokens: dict[str, int]
+    tokens: Tokens
     seconds: float
     usable: bool
 

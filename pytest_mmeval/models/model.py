@@ -1,10 +1,10 @@
 """The `model` fixture."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.data.media.audio import Audio, silence
 from pytest_mmeval.data.media.base import Media
 
 from .backends.backend import Backend
@@ -24,6 +24,7 @@ class Model:
     _transcriber: Backend | None = field(repr=False)
     _system: str | None = field(repr=False)
     _blind: bool = field(repr=False)
+    _silence: bool = field(repr=False)
 
     async def ask(self, *parts: Part, tools: Iterable[Tool | Callable[..., Any]] = (), max_turns: int = 10) -> Reply:
         """Send text, clips and pictures, in this order, as one message.
@@ -36,7 +37,7 @@ class Model:
         if not parts or max_turns < 1:
             raise ValueError("model.ask needs something to send, and at least one turn")
         calls = sample_calls()
-        sent = [part for part in parts if isinstance(part, str) or not self._blind]
+        sent = self._blinded(parts) if self._blind else list(parts)
         text = "\n\n".join(part for part in sent if isinstance(part, str))
         if self._system:
             calls.log("system", self._system)
@@ -52,6 +53,11 @@ class Model:
         if not reply.finished:
             calls.unfinished = reply.finish
         return reply
+
+    def _blinded(self, parts: Sequence[Part]) -> list[Part]:
+        hears_silence = self._silence and not self._transcriber
+        kept = (part for part in parts if isinstance(part, str) or (hears_silence and isinstance(part, Audio)))
+        return [part if isinstance(part, str) else silence() for part in kept]
 
     async def _with_transcripts(self, parts: list[Part]) -> tuple[list[Part], str | None]:
         """The parts to send, and the transcripts of their clips."""

@@ -17,6 +17,9 @@ class Provider:
     needs_key: bool = True
     chat_audio: frozenset[str] = CHAT_AUDIO
     images: frozenset[str] = _PLAIN_IMAGES
+    # Limits on one picture in chat and on one clip for transcription, in bytes before base64.
+    most_image_bytes: int | None = None
+    most_transcription_bytes: int | None = None
     # Request fields that go by another name here.
     renames: tuple[tuple[str, str], ...] = ()
     # A server that the user named with NAME@URL, which is reached without the `openai` SDK.
@@ -24,8 +27,13 @@ class Provider:
 
 
 PROVIDERS = {
-    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", images=_WEB_IMAGES),
-    "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY", chat_audio=frozenset()),
+    "openai": Provider(
+        "https://api.openai.com/v1", "OPENAI_API_KEY", images=_WEB_IMAGES, most_transcription_bytes=25 << 20
+    ),
+    # It takes 4 MB of base64. Its limit for transcription depends on the account, so the server is left to say.
+    "groq": Provider(
+        "https://api.groq.com/openai/v1", "GROQ_API_KEY", chat_audio=frozenset(), most_image_bytes=3 << 20
+    ),
     "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", images=_WEB_IMAGES),
     "gemini": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
     # It strips audio from a request without a word.

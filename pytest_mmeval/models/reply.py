@@ -18,8 +18,8 @@ class ToolCall:
 class Reply:
     """A model's answer.
 
-    `finish` is `stop`, or else `refused`, `cut_off` or `out_of_turns`. In those three cases `text` is empty,
-    so that half an answer is never scored as a whole one, and `partial` holds whatever did come.
+    `finish` is `stop`, or else `refused`, `cut_off`, `out_of_turns`, `bad_tool_call` or `only_reasoning`. In those
+    cases `text` is empty, so that half an answer is never scored as a whole one, and `partial` holds what did come.
     """
 
     text: str

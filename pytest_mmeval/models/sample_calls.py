@@ -26,7 +26,7 @@ class SampleCalls:
         self.transcript: list[dict[str, Any]] = []
         self.usage: dict[str, Counter[str]] = {}
         self.latency: float | None = None
-        # Why a reply was no answer: refused, cut_off or out_of_turns.
+        # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
         self._times_asked: Counter[str] = Counter()
 

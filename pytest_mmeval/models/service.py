@@ -6,7 +6,8 @@ from typing import Any
 
 from pytest_mmeval.errors import SampleError
 
-from .http.faults import Transient, error_inside
+from .http.complaints import error_inside
+from .http.faults import Transient
 from .http.peer import Peer, checked_url
 from .http.request import Request
 from .http.transport import Transport

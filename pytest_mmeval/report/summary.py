@@ -92,7 +92,8 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
     if run.header.get("model_kind") == "oracle":
         yield "The oracle is a self-check of the parser and scorer. No model was asked."
     if run.header.get("blind"):
-        yield "--blind: the model was given no media. This is a control for what can be guessed."
+        given = "silence for each clip, and no picture" if run.header.get("silence") else "no media"
+        yield f"--blind: the model was given {given}. This is a control for what can be guessed."
     floored = (
         [name for name in plan.floor if any(r.has_tags({"category": name}) for r in part.records)]
         if isinstance(plan.floor, list)
@@ -148,7 +149,8 @@ def usage_lines(run: Run) -> Iterator[str]:
             if "input_tokens" in used
             else ""
         )
-        yield f"{role}: {count(used['calls'], 'call')}{reused}{tokens}"
+        heard = f", {used['audio_seconds']:,.0f} s of audio" if "audio_seconds" in used else ""
+        yield f"{role}: {count(used['calls'], 'call')}{reused}{tokens}{heard}"
     if cost := run.header.get("cost"):
         spent = f", of which ${cost['spent']:,.4f} in this run" if cost["spent"] != cost["total"] else ""
         left_out = f" (without {', '.join(cost['left_out'])}: no price or no token counts)" if cost["left_out"] else ""

@@ -10,18 +10,21 @@ from pytest_mmeval.models.journal import JournalLine
 
 from .header import Cost
 
-# For each role, the price of a million `input`, `output` or `audio` tokens, or of one `call`.
+# For each role, the price of a million tokens of a kind, of a `minute` of audio, or of one `call`.
 Prices = dict[str, dict[str, float]]
 
 
 def parse_prices(texts: Iterable[str]) -> Prices:
     prices: Prices = {}
     for text in (part.strip() for each in texts for part in each.split(",")):
-        parts = re.fullmatch(r"(?:(model|judge|stt|tool)\.)?(input|output|audio|call)=\$?(\d*\.?\d+)", text)
+        parts = re.fullmatch(
+            r"(?:(model|judge|stt|tool)\.)?(input|output|audio|output_audio|minute|call)=\$?(\d*\.?\d+)", text
+        )
         if parts is None:
             raise SetupError(
                 f"--price={text}: expected [ROLE.]KIND=AMOUNT, as in input=2.5,output=10,judge.input=0.75. KIND is "
-                "input, output or audio (a million tokens) or call (one); ROLE is model, judge, stt or tool."
+                "input, output, audio or output_audio (a million tokens), minute (of audio) or call (one); "
+                "ROLE is model, judge, stt or tool."
             )
         prices.setdefault(parts[1] or "model", {})[parts[2]] = float(parts[3])
     return prices
@@ -43,15 +46,21 @@ class Meter:
         if price is None:
             self.unpriced.add(role)
             return
-        if set(price) - {"call"} and not tokens:
+        has_tokens, has_seconds = "input_tokens" in tokens or "output_tokens" in tokens, "audio_seconds" in tokens
+        is_counted = (has_tokens and set(price) - {"call", "minute"}) or (has_seconds and "minute" in price)
+        if set(price) - {"call"} and not is_counted:
             self.uncounted.add(role)
+        # Audio is part of the input or output, unless it has a price of its own.
+        spoken = tokens.get("output_audio_tokens", 0) if "output_audio" in price else 0
         audio = tokens.get("audio_tokens", 0) if "audio" in price else 0
         counts = {
-            "input": tokens.get("input_tokens", 0) - audio,
-            "output": tokens.get("output_tokens", 0),
+            "input": max(0, tokens.get("input_tokens", 0) - audio),
+            "output": max(0, tokens.get("output_tokens", 0) - spoken),
+            "output_audio": spoken,
             "audio": audio,
         }
         amount = math.fsum(price.get(kind, 0) * number / 1e6 for kind, number in counts.items()) + price.get("call", 0)
+        amount += price.get("minute", 0) * tokens.get("audio_seconds", 0) / 60
         self.cost += amount
         self.spent += 0 if reused else amount
 

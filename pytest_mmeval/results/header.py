@@ -63,6 +63,7 @@ class Header(TypedDict):
     judge_params: dict[str, Any]
     system: str | None
     blind: bool
+    silence: NotRequired[bool]
     seed: int
     limit: int | None
     repeats: int

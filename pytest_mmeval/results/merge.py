@@ -23,6 +23,7 @@ _SAME_IN_RUN = (
     "judge_params",
     "system",
     "blind",
+    "silence",
     "seed",
     "repeats",
     "limit",

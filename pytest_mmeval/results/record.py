@@ -25,7 +25,7 @@ class Record:
     answer: Any = None
     expected: Any = None
     tags: dict[str, Any] = field(default_factory=dict)
-    # Of a miss: wrong, unreadable, refused, cut_off or out_of_turns.
+    # Of a miss: wrong, unreadable, unscored, or the `finish` of a reply that was no answer.
     miss: str | None = None
     message: str | None = None
     # The first metric that the body asserted on, which leads if the benchmark names no headline.

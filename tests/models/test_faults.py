@@ -9,7 +9,8 @@ from collections import Counter
 import pytest
 
 from pytest_mmeval import SampleError, SetupError
-from pytest_mmeval.models.http.faults import Transient, classify, retry_after
+from pytest_mmeval.models.http.complaints import classify, retry_after
+from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.peer import Peer
 from support import quiz
 from support.media import clip, wav

@@ -150,7 +150,8 @@ TABLES = ["tool.pytest.ini_options", *["tool.pytest"] * (pytest.version_tuple >=
 EXAMPLES = {
     "model": "oracle", "stt": "w@http://127.0.0.1:9", "judge": "rules", "suite": ["mmau"], "data": ["hub"], "limit": 3,
     "sample": ["q1"], "repeats": 2, "seed": 5, "set": ["a=b"], "param": ["a=1"], "judge-param": ["b=2"],
-    "system": "Hi", "blind": True, "concurrency": 3, "request-timeout": 1.5, "retries": 1, "price": ["input=1"],
+    "system": "Hi", "blind": True, "silence": True, "concurrency": 3, "request-timeout": 1.5, "retries": 1,
+    "price": ["input=1"],
     "max-cost": 2, "out": "there", "name": "n", "reuse": "r", "resume": True, "offline": True, "gate": ["a.b>=1"],
     "against": "b", "max-drop": 0.1, "max-errors": 4, "strict-samples": True, "stop-early": True, "shard": "1/2",
     "html-report": "r.html",

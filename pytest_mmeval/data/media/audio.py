@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import struct
+import wave
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -101,3 +102,12 @@ class Audio(Media):
                 return
             at += size + size % 2
         raise SampleError(f"{self.name}: the WAV header is corrupt")
+
+
+def silence() -> Audio:
+    """One second of it."""
+    wav = io.BytesIO()
+    with wave.open(wav, "wb") as writer:
+        writer.setparams((1, 2, 16_000, 0, "NONE", ""))
+        writer.writeframes(bytes(32_000))
+    return Audio(wav.getvalue())

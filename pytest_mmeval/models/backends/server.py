@@ -3,15 +3,19 @@
 import asyncio
 import dataclasses
 import functools
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from pytest_mmeval.data.media.base import Media
+from pytest_mmeval.data.media.shrinking import shrink
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls import Calls
+from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.transport import Transport
-from pytest_mmeval.models.journal import CallResult
+from pytest_mmeval.models.journal import CallResult, Tokens
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
@@ -53,11 +57,15 @@ class ServerModel(Backend):
         used: list[ToolCall] = []
         for turns in range(1, question.max_turns + 1):
             result = await self._ask(question, usable)
-            text, finish, tool_message = self._protocol.turn(result.reply)
+            text, finish, tool_message, unknown_reason = self._protocol.turn(result.reply)
+            if unknown_reason:
+                self._calls.listener.warn(
+                    f"{self._spec.text} ended replies for the unknown reason {unknown_reason!r}. They count as whole."
+                )
             if turns == 1 and self._media_check and self._calls.checks_media:
                 await self._media_check.run(question, result.tokens)
             if tool_message and not question.tools and not text:
-                raise SampleError("the model called a tool, though it was given none")
+                text, finish = "It called a tool, though it was given none.", "bad_tool_call"
             if not tool_message or not question.tools:
                 break
             if turns == question.max_turns:
@@ -70,7 +78,7 @@ class ServerModel(Backend):
 
     async def _ask(self, question: Question, usable: Callable[[str], bool] | None) -> CallResult:
         async def perform() -> CallResult:
-            encoded = {id(media): await media.encode(self._formats(media.kind)) for media in question.media}
+            encoded = {id(media): await self._encode(media) for media in question.media}
             kind = "+".join(sorted({media.kind for media in question.media}) + ["tools"] * bool(question.tools))
             endpoint = self._calls.endpoint(self._peer)
             return await endpoint.call(functools.partial(self._post, question, encoded), kind=kind)
@@ -90,8 +98,27 @@ class ServerModel(Backend):
         )
 
     async def _post(self, question: Question, encoded: EncodedMedia, transport: Transport) -> CallResult:
-        body, seconds = await transport.post(self._protocol.request(question, encoded))
-        return CallResult(*self._protocol.read(body), seconds)
+        start = time.perf_counter()
+        try:
+            body, seconds = await transport.post(self._protocol.request(question, encoded))
+            return CallResult(*self._protocol.read(body), seconds)
+        except ModelFault as fault:
+            # A request that ends in an error is not billed.
+            free: Tokens = {"input_tokens": 0, "output_tokens": 0}
+            return CallResult(self._protocol.unanswered(fault), free, round(time.perf_counter() - start, 4))
+
+    async def _encode(self, media: Media) -> tuple[str, bytes]:
+        formats, most = self._formats(media.kind), self._protocol.most_bytes(media.kind)
+        format, content = await media.encode(formats)
+        if most and len(content) > most:
+            format, content = await asyncio.to_thread(shrink, media.kind, format, content, formats)
+        if most and len(content) > most:
+            limit = f"{most >> 20} MB" + (f" ({(most >> 20) * 4 // 3} MB as base64)" if media.kind == "image" else "")
+            raise SampleError(
+                f"{media.name}: {len(content) / 2**20:.1f} MB is over the limit of {limit} that {self._spec.text} "
+                "takes, and it cannot be made smaller without loss"
+            )
+        return format, content
 
     def _formats(self, medium: str) -> Collection[str]:
         if formats := self._protocol.formats(medium):

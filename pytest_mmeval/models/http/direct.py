@@ -42,7 +42,8 @@ class DirectTransport(Transport):
                 proxy=self._proxy,
                 allow_redirects=False,
             ) as response:
-                return Response(response.status, response.headers, await response.read())
+                pieces = [piece async for piece in self._within_limit(response.content.iter_any())]
+                return Response(response.status, response.headers, b"".join(pieces))
         except aiohttp.ClientError as error:
             raise connection_fault(self._peer, error) from None
 

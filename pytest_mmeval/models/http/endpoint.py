@@ -8,7 +8,8 @@ from typing import TypeVar
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.text import count
 
-from .faults import Transient, Unreachable
+from .faults import Rejected, Transient, Unreachable
+from .health import Health
 from .peer import Peer
 from .retries import OutOfTries, with_retries
 from .traffic import Traffic
@@ -20,7 +21,6 @@ Attempt = Callable[[Transport], Awaitable[_T]]
 # A refusal comes quickly, so after this long the first request is taken to be at work.
 _FIRST_REPLY_SECONDS = 3
 _LONGEST_RETRY_AFTER = 600
-_OUTAGE_AFTER = 100
 
 
 class Endpoint:
@@ -39,16 +39,23 @@ class Endpoint:
         self._limiter = traffic.limiter(peer.url)
         self._first_replies: dict[str, asyncio.Event] = {}
         self._reached = False
-        self._failures_in_a_row = 0
+        self._health = Health(peer.role, traffic)
 
     async def call(self, attempt: Attempt[_T], *, kind: str = "") -> _T:
-        traffic, role = self._traffic, self._peer.role
+        traffic, role, number = self._traffic, self._peer.role, self._health.start()
         try:
             return await with_retries(
                 lambda: self._try_in_turn(attempt, kind), traffic.retries, lambda: traffic.served[role]
             )
         except OutOfTries as last:
-            raise self._give_up(last.fault, last.tries) from None
+            is_gone = isinstance(last.fault, Unreachable)
+            if reason := "The server seems to be down. Resume when it is back." if is_gone else self._health.failed():
+                raise self._fatal(f"{last.fault}\n{reason}") from None
+            raise SampleError(f"{last.fault} (asked {count(last.tries, 'time')})") from None
+        except Rejected as fault:
+            if reason := self._health.rejected(number, fault):
+                raise self._fatal(f"{fault}\n{reason}") from None
+            raise
 
     async def try_once(self, attempt: Attempt[_T]) -> _T:
         """An attempt whose failure says nothing about the run."""
@@ -84,26 +91,27 @@ class Endpoint:
                 result = await attempt(self._transport)
             except Transient as fault:
                 if isinstance(fault, Unreachable) and not self._reached:
-                    raise self._fatal(f"{fault}\nIs the server running? Check {self._peer.option}.") from None
+                    raise self._fatal(f"{fault}\n{fault.advice}") from None
                 if fault.wait and fault.wait > _LONGEST_RETRY_AFTER:
                     raise self._fatal(f"{fault}\nIt asks us to wait {fault.wait:,.0f} s. Resume then.") from None
                 self._reached = True
                 if fault.crowded:
                     self._limiter.refused()
+                    if reason := self._health.turned_away(fault, others_in_flight=self._limiter.in_flight > 1):
+                        raise self._fatal(f"{fault}\n{reason}") from None
+                raise
+            except Rejected as fault:
+                self._reached = True
+                # Decided here, and not in `call`, so that the calls behind a first request never go out.
+                if fault.advice and not self._traffic.served[self._peer.role]:
+                    raise self._fatal(f"{fault}\n{fault.advice}") from None
                 raise
             except SetupError as error:
                 raise self._fatal(str(error)) from None
             self._reached = True
-            self._traffic.served[self._peer.role] += 1
-            self._failures_in_a_row = 0
+            self._health.answered()
             self._limiter.accepted()
             return result
-
-    def _give_up(self, fault: Transient, tries: int) -> Exception:
-        self._failures_in_a_row += 1
-        if isinstance(fault, Unreachable) or self._failures_in_a_row >= _OUTAGE_AFTER:
-            return self._fatal(f"{fault}\nThe server seems to be down. Resume when it is back.")
-        return SampleError(f"{fault} (asked {count(tries, 'time')})")
 
     def _fatal(self, message: str) -> SetupError:
         # Stop here and now, before the calls that wait behind this one go out.

@@ -9,12 +9,15 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
+from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
+from .complaints import classify
 from .faults import Transient, Unreachable
 from .peer import Peer
 
+_PROXY_ADVICE = "Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY, or put the server's host in NO_PROXY."
 _LOGIN = re.compile(r"(?<=//)[^/@\s]+@")
 
 
@@ -25,7 +28,17 @@ def proxy_for(url: str) -> str | None:
     exempt = (each.strip().lower() for each in proxies.get("no", "").split(","))
     if not proxy or any(_is_exempt(url, each) for each in exempt if each):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    try:
+        address = urlsplit(proxy)
+        is_usable = address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:
+        raise SetupError(f"the proxy's address is not valid. {_PROXY_ADVICE}") from None
+    if not is_usable:
+        raise SetupError(
+            f"the proxy is {address.scheme}://…, and only http:// and https:// proxies work. {_PROXY_ADVICE}"
+        )
+    return proxy
 
 
 def _is_exempt(url: str, pattern: str) -> bool:
@@ -47,14 +60,31 @@ def trusted_certificates() -> ssl.SSLContext:
     """Those of `SSL_CERT_FILE` or `SSL_CERT_DIR`, or else the system's."""
     import httpx2
 
-    context: ssl.SSLContext = httpx2.create_ssl_context()
+    try:
+        context: ssl.SSLContext = httpx2.create_ssl_context()
+    except OSError as error:
+        raise SetupError(f"the certificates in SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}") from None
     return context
 
 
-def connection_fault(peer: Peer, error: BaseException) -> Transient:
-    while error.__cause__ and not isinstance(error, aiohttp.ClientError):
+def connection_fault(peer: Peer, error: BaseException) -> Exception:
+    while error.__cause__ and not isinstance(error, aiohttp.ClientError | SampleError):
         error = error.__cause__
     reason = one_line(redact(_LOGIN.sub("", str(error)))) or type(error).__name__
-    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-        return Unreachable(f"cannot connect to {peer.url}: {reason}")
-    return Transient(f"the connection to {peer.url} was dropped: {reason}")
+    failed = f"cannot connect to {peer.url}: {reason}"
+    match error:
+        case SampleError():
+            return error
+        case aiohttp.ClientConnectorCertificateError():
+            advice = "Its certificate is not trusted. If you know who signed it, name their file in SSL_CERT_FILE."
+            return SetupError(f"{failed}\n{advice}")
+        case aiohttp.ClientSSLError():
+            return Unreachable(failed, f"The secure handshake failed. Should {peer.option} have http:// for https://?")
+        case aiohttp.ClientHttpProxyError(status=407):
+            return classify(peer, 407, "the proxy refused to connect", {})
+        case aiohttp.ClientHttpProxyError() | aiohttp.ClientProxyConnectionError():
+            return Unreachable(f"cannot reach {peer.url} through the proxy: {reason}", _PROXY_ADVICE)
+        case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
+            return Unreachable(failed, f"Is the server running? Check {peer.option}.")
+        case _:
+            return Transient(f"the connection to {peer.url} was dropped: {reason}")

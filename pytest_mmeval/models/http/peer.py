@@ -46,6 +46,8 @@ def checked_url(url: str, whose: str, key_variable: str | None) -> str:
         usable = False
     if not usable:
         raise SetupError(f"{whose} is not valid: expected http://HOST or https://HOST.")
+    if "api-version=" in parts.query:
+        raise SetupError(f"{whose} has ?api-version=, which is Azure's older API. Use https://HOST/openai/v1.")
     if parts.username or parts.password or parts.query:
         advice = f" Put the key in {key_variable}." if key_variable else ""
         raise SetupError(f"{whose} holds a login or a query, which the run would record.{advice}")

@@ -9,6 +9,7 @@ from .faults import Transient
 
 _T = TypeVar("_T")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30
+_JITTER = 0.75
 
 
 class OutOfTries(Exception):
@@ -29,5 +30,14 @@ async def with_retries(attempt: Callable[[], Awaitable[_T]], retries: int, serve
             failures += not (fault.crowded and served() > served_before)
             if failures > retries:
                 raise OutOfTries(fault, tries) from None
-            pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** max(0, failures - 1)) * random.uniform(0.75, 1)
+            pause = _longest_pause(failures) * random.uniform(_JITTER, 1)
             await asyncio.sleep(pause if fault.wait is None else fault.wait + pause / 10)
+
+
+def seconds_of_retries(retries: int) -> float:
+    """The least time that so many retries take."""
+    return _JITTER * sum(map(_longest_pause, range(1, retries + 1)))
+
+
+def _longest_pause(failures: int) -> float:
+    return min(_LONGEST_PAUSE, _FIRST_PAUSE * 2.0 ** min(20, max(0, failures - 1)))

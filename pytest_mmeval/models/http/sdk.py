@@ -1,9 +1,11 @@
 """Requests through the `openai` SDK, for the hosted services."""
 
 import functools
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import aiohttp
+import httpx2
 import openai
 
 from .network import connection_fault, proxy_for, trusted_certificates
@@ -28,6 +30,14 @@ class _Client(openai.AsyncOpenAI):  # type: ignore[misc]
         return needed | {name: value for name, value in own.items() if not name.startswith("X-Stainless")}
 
 
+class _Body(httpx2.AsyncByteStream):  # type: ignore[misc]
+    def __init__(self, pieces: AsyncIterator[bytes], close: Callable[[], Awaitable[None]]) -> None:
+        self._pieces, self.aclose = pieces, close
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._pieces
+
+
 class SdkTransport(Transport):
     def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
         super().__init__(peer, key, timeout)
@@ -41,7 +51,11 @@ class SdkTransport(Transport):
             max_retries=0,
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
             http_client=openai.DefaultAioHttpClient(
-                follow_redirects=False, trust_env=False, proxy=proxy_for(peer.url), verify=trusted_certificates()
+                event_hooks={"response": [self._limit_body]},
+                follow_redirects=False,
+                trust_env=False,
+                proxy=proxy_for(peer.url),
+                verify=trusted_certificates(),
             ),
         )
         self._client.is_openai = peer.key_variable == "OPENAI_API_KEY"
@@ -61,6 +75,9 @@ class SdkTransport(Transport):
         except (openai.APIConnectionError, aiohttp.ClientError) as error:
             raise connection_fault(self._peer, error) from None
         return Response(200, {}, body or b"")
+
+    async def _limit_body(self, response: Any) -> None:
+        response.stream = _Body(self._within_limit(response.stream), response.stream.aclose)
 
     async def close(self) -> None:
         await self._client.close()

@@ -16,6 +16,7 @@ class Traffic:
     concurrency: int
     timeout: float
     retries: int
+    max_errors: int
     on_stop: Callable[[str], None]
     stopped: bool = False
     # By role. It grows while this process or another gets replies, which tells a busy server from a broken one.

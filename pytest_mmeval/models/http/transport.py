@@ -4,17 +4,20 @@ import asyncio
 import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from typing import Any, NamedTuple
 
+from pytest_mmeval.errors import SampleError
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
-from .faults import Transient, classify
+from .complaints import classify
+from .faults import Transient
 from .peer import Peer
 from .request import Request
 
 CONNECT_SECONDS = 10
+MOST_REPLY_BYTES = 16 << 20
 
 
 class Response(NamedTuple):
@@ -37,6 +40,7 @@ class Transport(ABC):
                 response = await self._send(request)
         except TimeoutError:
             raise Transient(f"{peer.url} gave no reply in {self._timeout:g} s (--request-timeout)") from None
+        self._check_size(len(response.body))
         seconds = round(time.perf_counter() - start, 4)
         if not 200 <= response.status < 300:
             raise classify(peer, response.status, response.body.decode(errors="replace"), response.headers)
@@ -45,6 +49,16 @@ class Transport(ABC):
         except (ValueError, RecursionError):
             opening = one_line(redact(response.body.decode(errors="replace")), 120)
             raise Transient(f"{peer.url} answered with something other than JSON: {opening!r}") from None
+
+    async def _within_limit(self, pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+        size = 0
+        async for piece in pieces:
+            self._check_size(size := size + len(piece))
+            yield piece
+
+    def _check_size(self, size: int) -> None:
+        if size > MOST_REPLY_BYTES:
+            raise SampleError(f"{self._peer.url} sent a reply over the limit of {MOST_REPLY_BYTES >> 20} MiB")
 
     @abstractmethod
     async def _send(self, request: Request) -> Response:

@@ -4,16 +4,20 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.models.http.faults import Transient, error_inside
+from pytest_mmeval.models.http.complaints import error_inside
+from pytest_mmeval.models.http.faults import ModelFault, Transient
 from pytest_mmeval.models.http.request import BLOB, Request
+from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Message, Part, Question, ToolRequest
-from pytest_mmeval.text import encodable
+from pytest_mmeval.text import encodable, one_line
 
+from .endings import BROKEN, CALLS_TOOLS, meaning_of
 from .protocol import EncodedMedia, Turn, WireProtocol
-from .usage import as_object, read_tokens
+from .usage import as_object, has_thought, read_tokens
 
+_REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 # Servers that put these on a message with tool calls want them back.
-_ECHOED = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_ECHOED = (*_REASONING, "extra_content")
 
 
 class ChatCompletions(WireProtocol):
@@ -21,6 +25,9 @@ class ChatCompletions(WireProtocol):
 
     def formats(self, medium: str) -> Collection[str]:
         return self._provider.chat_audio if medium == "audio" else self._provider.images
+
+    def most_bytes(self, medium: str) -> int | None:
+        return self._provider.most_image_bytes if medium == "image" else None
 
     def identity(self, question: Question) -> list[Any]:
         def by_digest(message: Message) -> list[Any]:
@@ -39,37 +46,54 @@ class ChatCompletions(WireProtocol):
         blobs = [encoded[id(media)][1] for media in question.media if id(media) in encoded]
         return Request("/chat/completions", self._fields(question, content), blobs)
 
-    def read(self, body: Any) -> tuple[dict[str, Any], dict[str, int]]:
-        """The reply (`text`, `finish`, and the `message` to echo if it calls tools) and the tokens it took."""
-        peer = self._peer
+    def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
+        """Keeps `text` and `finish`, the `message` to echo if it calls tools, and any `unknown_reason`."""
         if not isinstance(body, dict) or body.get("error"):
-            raise error_inside(peer, body)
+            raise error_inside(self._peer, body)
         choices = body.get("choices")
         choice = choices[0] if isinstance(choices, list) and choices else None
         if not isinstance(choice, dict):
-            raise Transient(f"{peer.url} answered with no choices")
-        if choice.get("error") or choice.get("finish_reason") in ("error", "abort"):
-            raise error_inside(peer, {"error": choice.get("error") or "the reply broke off with an error"})
-        message = as_object(choice.get("message"))
-        text, reason = _text(message), choice.get("finish_reason")
-        reply: dict[str, Any] = {"text": encodable(text or ""), "finish": "stop"}
-        if message.get("refusal") or reason in ("content_filter", "refusal"):
-            reply = {"text": encodable(str(message.get("refusal") or text or "")), "finish": "refused"}
-        elif reason in ("length", "max_tokens", "model_length"):
-            reply["finish"] = "cut_off"
-        elif calls := message.get("tool_calls"):
+            raise Transient(f"{self._peer.url} answered with no choices")
+        if choice.get("error"):
+            raise error_inside(self._peer, {"error": choice["error"]})
+        reason = str(choice.get("finish_reason") or "")
+        kept = self._read_message(as_object(choice.get("message")), reason, has_thought(body))
+        unknown = {} if meaning_of(reason) else {"unknown_reason": one_line(reason, 60)}
+        return {**kept, "text": encodable(kept["text"]), **unknown}, read_tokens(body)
+
+    def unanswered(self, fault: ModelFault) -> dict[str, Any]:
+        return {"text": str(fault), "finish": fault.finish}
+
+    def _read_message(self, message: dict[str, Any], reason: str, has_thought: bool) -> dict[str, Any]:
+        url, text, finish = self._peer.url, _text(message), meaning_of(reason) or "stop"
+        if finish == BROKEN:
+            raise Transient(f"{url} broke off its reply (finish_reason {one_line(reason, 60)!r})")
+        if refusal := message.get("refusal"):
+            return {"text": str(refusal), "finish": "refused"}
+        if finish != "stop":
+            return {"text": text or "", "finish": finish}
+        if calls := message.get("tool_calls"):
             if not isinstance(calls, list) or not all(as_object(as_object(call).get("function")) for call in calls):
-                raise Transient(f"{peer.url} answered with a malformed tool call")
+                raise Transient(f"{url} answered with a malformed tool call")
             echoed = {name: message[name] for name in _ECHOED if message.get(name)}
-            reply["message"] = {"role": "assistant", "content": text, "tool_calls": calls, **echoed}
-        elif text is None or (not text.strip() and not reason):
-            raise Transient(f"{peer.url} answered with no content and no reason")
-        return reply, read_tokens(body)
+            native = {"role": "assistant", "content": text, "tool_calls": calls, **echoed}
+            return {"text": text or "", "finish": "stop", "message": native}
+        if reason.lower() in CALLS_TOOLS:
+            raise Transient(f"{url} said that the model calls a tool, and sent no call")
+        if text and text.strip():
+            return {"text": text, "finish": "stop"}
+        thinking = next((str(message[name]) for name in _REASONING if message.get(name)), "")
+        # The model had its turn and spent it thinking. To ask again would give it a chance that others do not get.
+        if reason and (thinking or has_thought):
+            return {"text": thinking, "finish": "only_reasoning"}
+        if text is None or not reason or not meaning_of(reason):
+            raise Transient(f"{url} answered with no content (finish_reason {one_line(reason, 60) or 'missing'})")
+        return {"text": text, "finish": "stop"}
 
     def turn(self, kept: Any) -> Turn:
         native = kept.get("message")
         if not native:
-            return Turn(kept["text"], kept["finish"])
+            return Turn(kept["text"], kept["finish"], unknown_reason=kept.get("unknown_reason"))
         requests = [
             ToolRequest(call.get("id"), call["function"].get("name"), call["function"].get("arguments"), call)
             for call in native["tool_calls"]

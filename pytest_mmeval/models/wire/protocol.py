@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, NamedTuple
 
+from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
+from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.providers import Provider
 
@@ -19,6 +21,8 @@ class Turn(NamedTuple):
     text: str
     finish: str = "stop"
     tool_message: Message | None = None
+    # Why the server says that it ended, if we do not know that reason and have taken the reply as whole.
+    unknown_reason: str | None = None
 
 
 class WireProtocol(ABC):
@@ -41,6 +45,10 @@ class WireProtocol(ABC):
         """Those in which the server takes `audio` or an `image`; none if it takes no such thing."""
 
     @abstractmethod
+    def most_bytes(self, medium: str) -> int | None:
+        """The service's limit on one clip or picture, if it is known."""
+
+    @abstractmethod
     def identity(self, question: Question) -> list[Any]:
         """All that could change the reply, with each piece of media as its digest."""
 
@@ -49,8 +57,12 @@ class WireProtocol(ABC):
         """Media that is not among the `encoded` is left out."""
 
     @abstractmethod
-    def read(self, body: Any) -> tuple[Any, dict[str, int]]:
+    def read(self, body: Any) -> tuple[Any, Tokens]:
         """What the journal keeps of a server's reply, and its tokens. Raises a fault if it is no reply."""
+
+    def unanswered(self, fault: ModelFault) -> Any:
+        """What the journal keeps of a miss that came as an error. If a reply cannot say so, it stays an error."""
+        raise fault
 
     @abstractmethod
     def turn(self, kept: Any) -> Turn:

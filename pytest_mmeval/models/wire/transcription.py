@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from pytest_mmeval.models.http.faults import Transient, error_inside
+from pytest_mmeval.models.http.complaints import error_inside
+from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.request import Request
+from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO
 from pytest_mmeval.text import encodable
@@ -17,6 +19,9 @@ class Transcriptions(WireProtocol):
     def formats(self, medium: str) -> Collection[str]:
         return TRANSCRIPTION_AUDIO if medium == "audio" else ()
 
+    def most_bytes(self, medium: str) -> int | None:
+        return self._provider.most_transcription_bytes
+
     def identity(self, question: Question) -> list[Any]:
         (clip,) = question.media
         return [self._peer.url, self._peer.model, clip.digest]
@@ -28,7 +33,7 @@ class Transcriptions(WireProtocol):
             "/audio/transcriptions", {"model": self._peer.model}, files={"file": (f"audio.{format}", content)}
         )
 
-    def read(self, body: Any) -> tuple[str, dict[str, int]]:
+    def read(self, body: Any) -> tuple[str, Tokens]:
         if not isinstance(body, dict) or body.get("error"):
             raise error_inside(self._peer, body)
         # An empty transcript is what a clip without speech gives.

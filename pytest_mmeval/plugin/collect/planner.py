@@ -214,7 +214,7 @@ class Planner:
             *(("judge-param", f"{key}={dumps(value).decode()}") for key, value in options.judge_params.items()),
             ("system", options.system),
             ("seed", options.seed),
-            ("blind", options.blind),
+            ("silence" if options.silence else "blind", options.blind),
         ]
         return command + [
             flag_for(self._config, name) + ("" if value is True else f"={value}") for name, value in values if value

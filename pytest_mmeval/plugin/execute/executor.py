@@ -45,7 +45,9 @@ class Executor:
     def __init__(self, session: pytest.Session, options: RunOptions, recorder: RunListener) -> None:
         config = session.config
         self._session, self._options, self._recorder = session, options, recorder
-        self._traffic = Traffic(options.concurrency, options.request_timeout, options.retries, self._halt)
+        self._traffic = Traffic(
+            options.concurrency, options.request_timeout, options.retries, options.max_errors, self._halt
+        )
         self._calls = Calls(self._traffic, recorder, offline=options.offline)
         self.factory = ModelFactory(
             self._calls,
@@ -56,6 +58,7 @@ class Executor:
             options.judge_params,
             options.system,
             options.blind,
+            options.silence,
             [options.model_folder, config.invocation_params.dir, config.rootpath],
         )
         self.cases: Mapping[pytest.Item, Case] = {}

@@ -36,6 +36,7 @@ OPTIONS = (
     Option("judge-param", "KEY=VALUE", "a field for the judge's requests", True),
     Option("system", "TEXT", "a system prompt"),
     Option("blind", "", "give the model no media, as a control"),
+    Option("silence", "", "--blind for a model that needs audio: each clip is replaced by a second of silence"),
     Option("concurrency", "N", "most calls in flight to one endpoint, over all workers (default 16)"),
     Option("request-timeout", "SECONDS", "the time that one call may take (default 300)"),
     Option("retries", "N", "further tries after a passing fault (default 5)"),

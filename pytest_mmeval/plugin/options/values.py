@@ -54,6 +54,7 @@ class RunOptions:
     judge_params: dict[str, Any]
     system: str | None
     blind: bool
+    silence: bool
     concurrency: int
     request_timeout: float
     retries: int
@@ -197,7 +198,8 @@ def read_options(config: pytest.Config) -> RunOptions:
         params=read.params("param"),
         judge_params=read.params("judge-param"),
         system=read.convert("system", lambda given: given.text or None),
-        blind=bool(read.all("blind")),
+        blind=bool(read.all("blind") or read.all("silence")),
+        silence=bool(read.all("silence")),
         concurrency=read.number("concurrency", int, 1, 16),
         request_timeout=read.number("request-timeout", float, 0.001, 300.0),
         retries=read.number("retries", int, 0, 5),

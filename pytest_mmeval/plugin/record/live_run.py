@@ -140,9 +140,9 @@ class LiveRun:
         most = self._options.max_cost
         if most is None or self._header["stopped"]:
             return
-        if "model" in self._meter.uncounted:
+        if role := min(self._meter.uncounted - {"control"}, default=None):
             self.halt(
-                "--max-cost cannot be kept to: the model reports no token counts.",
+                f"--max-cost cannot be kept to: the {role} reports no token counts or other usage that has a price.",
                 self._options.request_timeout,
             )
         elif self._meter.spent >= most and self._meter.spent:

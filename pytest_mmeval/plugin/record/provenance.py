@@ -40,6 +40,7 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan, folder:
         judge_params=options.judge_params,
         system=options.system,
         blind=options.blind,
+        silence=options.silence,
         seed=options.seed,
         limit=options.limit,
         repeats=options.repeats,

@@ -1,0 +1,98 @@
+"""Reads a server's complaint, and makes the exception that fits it."""
+
+import contextlib
+import email.utils
+import json
+import math
+import re
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.redaction import redact
+from pytest_mmeval.text import one_line
+
+from .faults import ModelFault, Rejected, Transient
+from .peer import Peer
+from .quirks import Blame, Quirk, find_quirk
+
+_MESSAGE_KEYS = ("error", "message", "detail", "msg")
+# Other keys may quote the request or the model's text, which must not decide whose fault it is.
+_TELLING_KEYS = (*_MESSAGE_KEYS, "code", "type", "tag", "status", "metadata", "raw", "limit_source", "innererror")
+_CROWDED = (402, 429, 503, 529)
+_RETRY_DELAY = re.compile(r'"retryDelay\\?"\s*:\s*\\?"(\d+(?:\.\d+)?)s')
+# What differs between two complaints of one cause: counts, times and request ids.
+_VARYING = re.compile(r"[\w-]*\d[\w-]*")
+
+
+def classify(peer: Peer, status: int, raw: str, headers: Mapping[str, str]) -> Exception:
+    """The exception for a failed request: one of those in `faults.py`, or a SetupError."""
+    body = _parsed(raw)
+    said = f"{peer.url} answered {status}: {one_line(redact(_message(body)), 300) or 'nothing'}"
+    words = " ".join(_telling(body))[:4000]
+    quirk = find_quirk(status, words, is_service=peer.model is None)
+    blame, retry = quirk and quirk.blame, headers.get("x-should-retry")
+    if quirk and blame is Blame.MODEL:
+        return ModelFault(said, quirk.finish)
+    if quirk and blame is Blame.SETUP:
+        return SetupError(f"{said}\n{_advice(quirk, peer)}")
+    if retry == "true" or (retry != "false" and blame is Blame.PASSING):
+        return Transient(said, wait=retry_after(headers, raw), crowded=status in _CROWDED)
+    cause = said if blame is Blame.SAMPLE else _VARYING.sub("", said)
+    return Rejected(said, cause, _advice(quirk, peer) if quirk and blame is Blame.UNCLEAR else None)
+
+
+def error_inside(peer: Peer, body: Any) -> Exception:
+    """The exception for an error that came with status 200."""
+    error = body.get("error") if isinstance(body, dict) else None
+    code = error.get("code") if isinstance(error, dict) else None
+    return classify(peer, code if code in (401, 402, 403, 429, 503) else 200, json.dumps(body), {})
+
+
+def retry_after(headers: Mapping[str, str], raw: str = "") -> float | None:
+    """The seconds that a server asks us to wait, in a header or, as Gemini does, in the body."""
+    for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with contextlib.suppress(ValueError):
+            if math.isfinite(wait := float(headers.get(name, "")) * scale):
+                return max(0.0, wait)
+    if date := email.utils.parsedate_tz(headers.get("retry-after", "")):
+        return max(0.0, email.utils.mktime_tz(date) - time.time())
+    delay = _RETRY_DELAY.search(raw)
+    return float(delay[1]) if delay else None
+
+
+def _advice(quirk: Quirk, peer: Peer) -> str:
+    params = "--judge-param" if peer.role == "judge" else "--param"
+    return quirk.advice.format(key=peer.key_variable or "the key", model=peer.model, option=peer.option, params=params)
+
+
+def _parsed(raw: str) -> Any:
+    try:
+        return json.loads(raw)
+    except (ValueError, RecursionError):
+        return raw
+
+
+def _message(body: Any, depth: int = 0) -> str:
+    """From OpenAI's object, Gemini's list of them or FastAPI's `detail`, with the cause that OpenRouter passes on."""
+    if isinstance(body, list) and body and depth < 8:
+        return _message(body[0], depth + 1)
+    if isinstance(body, dict) and depth < 8:
+        message = next((_message(body[key], depth + 1) for key in _MESSAGE_KEYS if body.get(key)), str(body))
+        metadata = body.get("metadata")
+        cause = metadata.get("raw") if isinstance(metadata, dict) else None
+        return (
+            f"{message}: {_message(_parsed(cause) if isinstance(cause, str) else cause, depth + 1)}"
+            if cause
+            else message
+        )
+    return str(body)
+
+
+def _telling(body: Any, depth: int = 0) -> Iterator[str]:
+    if isinstance(body, str):
+        yield body
+    elif isinstance(body, list | dict) and depth < 8:
+        for each in body if isinstance(body, list) else (body.get(key) for key in _TELLING_KEYS):
+            yield from _telling(each, depth + 1)

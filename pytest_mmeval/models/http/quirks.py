@@ -1,0 +1,166 @@
+"""What servers say when a request fails, and whose fault it is. The first row that fits decides."""
+
+import enum
+import re
+from collections.abc import Container
+from typing import NamedTuple
+
+
+class Blame(enum.Enum):
+    MODEL = "a miss"
+    PASSING = "a retry"
+    SAMPLE = "this sample's error"
+    SETUP = "the run stops"
+    # The setup's until the server has taken some request, and after that the sample's.
+    UNCLEAR = "either"
+
+
+class Quirk(NamedTuple):
+    """`words` is sought in the error's message and codes. `advice` may name {key}, {model}, {option}, {params}."""
+
+    name: str
+    statuses: Container[int]
+    words: str
+    blame: Blame
+    advice: str = ""
+    # Of the reply, where the model is to blame.
+    finish: str = "refused"
+    # Whether the row can apply to a `Service`, which has no model.
+    for_services: bool = True
+
+
+_ANY, _CLIENT = range(1000), range(500)
+_MEDIA = r"(audio|image|image_url|input_audio|vision|multi-?modal)"
+
+QUIRKS = (
+    Quirk("bad tool call", _CLIENT, r"tool_use_failed|but model called a tool", Blame.MODEL, finish="bad_tool_call"),
+    Quirk(
+        "moderation",
+        (200, 400, 403, 422),
+        r"requires moderation|\bflagged\b|content_filter|content_policy_violation|content (management )?policy"
+        r"|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT",
+        Blame.MODEL,
+    ),
+    Quirk("in-flight budget", (402,), r"in_flight_budget", Blame.PASSING),
+    Quirk(
+        "budget",
+        (402, 403),
+        r"budget|key.limit|(spend|spending|credit) limit",
+        Blame.SETUP,
+        "A spending limit on {key} is reached. Raise it or wait for it to reset, then resume.",
+    ),
+    Quirk("payment", (402,), "", Blame.SETUP, "The account behind {key} has no credit left. Add some, then resume."),
+    Quirk(
+        "no credit",
+        _ANY,
+        r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|usage_limit_exceeded|NO_MORE_CREDITS"
+        r"|credit balance is too low|insufficient (credit|balance)",
+        Blame.SETUP,
+        "The account behind {key} has no credit left. Add some, then resume.",
+    ),
+    Quirk(
+        "proxy login",
+        (407,),
+        "",
+        Blame.SETUP,
+        "The proxy wants a login. Write it as http://USER:PASSWORD@HOST, or put the server's host in NO_PROXY.",
+    ),
+    Quirk(
+        "needs audio",
+        _ANY,
+        r"requires that either input content|requires? (an? )?audio",
+        Blame.SETUP,
+        "{model} takes only requests that have audio. In place of --blind, pass --silence. "
+        "For text alone, choose another {option}.",
+        for_services=False,
+    ),
+    Quirk(
+        "no audio extra",
+        _ANY,
+        r"install vllm\[audio\]",
+        Blame.SETUP,
+        "The server cannot decode audio. Install vllm[audio] there and start it again.",
+    ),
+    Quirk(
+        "no chat template",
+        _ANY,
+        r"(default|no|provide a|without a|does not have a|missing) chat.template|chat.template is not (set|defined)",
+        Blame.SETUP,
+        "{model} has no chat template. Serve an instruction-tuned model, or start the server with a template.",
+        for_services=False,
+    ),
+    Quirk(
+        "wrong API",
+        _ANY,
+        r"does not support (the )?\w+( \w+)? API",
+        Blame.SETUP,
+        "{model} does not serve this API. A speech recogniser goes in --stt, and a chat model in --model.",
+        for_services=False,
+    ),
+    Quirk(
+        "no such media",
+        _ANY,
+        rf"{_MEDIA}s?( inputs?| content)? (is |are )?(not|only) supported"
+        rf"|(not|n't) support {_MEDIA}s?\b(?! (format|type|file|of|with))|is not a multi-?modal model"
+        rf"|no endpoints found that support|expected to be either text or image_url|at most 0 {_MEDIA}"
+        rf"|(unknown|unsupported) (content |part )+type|invalid value: '{_MEDIA}'",
+        Blame.SETUP,
+        "{model} does not take this media. Choose another {option}, or for audio transcribe first with --stt=SPEC.",
+        for_services=False,
+    ),
+    Quirk(
+        "unknown model",
+        _CLIENT,
+        r"model_not_found|model_decommissioned|(unknown|invalid|no such) model|not a valid model"
+        r"|model\b.{0,120}\b(does not exist|not found)",
+        Blame.SETUP,
+        "The server does not know the model {model!r}. Check {option}.",
+        for_services=False,
+    ),
+    Quirk("no key", (401,), "", Blame.SETUP, "The key was refused. Set {key} to one that this server accepts."),
+    Quirk(
+        "bad key",
+        _ANY,
+        r"invalid[_ ]api[_ ]key|api[_ ]key[_ ](not valid|invalid|expired)|valid api key|not authenticated",
+        Blame.SETUP,
+        "The key was refused. Set {key} to one that this server accepts.",
+    ),
+    Quirk("blocked request", (403,), r"(request|content|prompt) (was |is )?blocked|guardrail|robots", Blame.SAMPLE),
+    Quirk(
+        "forbidden",
+        (403,),
+        "",
+        Blame.UNCLEAR,
+        "The server denies access, for the reason above. Check what {key} is allowed to use.",
+    ),
+    Quirk(
+        "wrong address",
+        (404, 405, 501, *range(300, 400)),
+        "",
+        Blame.SETUP,
+        "Check the model's name and the URL in {option}. The URL usually ends in /v1.",
+        for_services=False,
+    ),
+    Quirk("wrong service address", (404, 405, 501, *range(300, 400)), "", Blame.SETUP, "Check {option}."),
+    Quirk(
+        "bad field",
+        (400, 422),
+        r"(unsupported|unknown|unrecognized|unexpected)[_ ](request )?(parameter|field|argument|value)"
+        r"|extra (inputs|fields) (are )?not permitted|reasoning_effort|tool.choice|not support tools",
+        Blame.SETUP,
+        "The server refuses a field of the request. Change {params}, or {option}.",
+        for_services=False,
+    ),
+    Quirk(
+        "too long",
+        (400, 413, 422),
+        r"context (length|size|window)|context_length|too (long|large)|maximum .{0,30}(length|size|duration)",
+        Blame.SAMPLE,
+    ),
+    Quirk("passing", (200, 408, 409, 429, *range(500, 1000)), "", Blame.PASSING),
+)
+
+
+def find_quirk(status: int, words: str, *, is_service: bool) -> Quirk | None:
+    fitting = (quirk for quirk in QUIRKS if status in quirk.statuses and (quirk.for_services or not is_service))
+    return next((quirk for quirk in fitting if re.search(quirk.words, words, re.I)), None)
