@@ -1,6 +1,7 @@
 """Stable digests and seeded ranks. They detect change; they are no defence against a forger."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import xxhash
@@ -21,3 +22,12 @@ def file_name(text: str) -> str:
     """A name that is safe on any file system, and different for different texts."""
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text).lstrip(".")[:80]
     return safe if safe == text.lower() else f"{safe}-{digest(text)[:6]}"
+
+
+def file_digest(path: Path) -> str:
+    """The `digest` of a file's bytes, without holding them all."""
+    hasher = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while piece := file.read(1 << 20):
+            hasher.update(piece)
+    return hasher.hexdigest()

@@ -34,7 +34,20 @@ def dumps(value: Any, *, sort_keys: bool = False, indent: bool = False) -> bytes
         return orjson.dumps(value, default=_plain, option=options)
     except TypeError:  # a lone surrogate or a huge integer
         text = json.dumps(value, default=_plain, sort_keys=sort_keys, ensure_ascii=False)
+        if "NaN" in text or "Infinity" in text:  # which JSON lacks, and orjson writes as null
+            text = json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
         return encodable(text).encode()
+
+
+def loads(content: bytes | str) -> Any:
+    """Reads whatever `dumps` wrote. Raises ValueError."""
+    try:
+        return orjson.loads(content)
+    except orjson.JSONDecodeError:  # perhaps only a huge integer
+        try:
+            return json.loads(content, parse_constant=lambda _: None)
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -48,17 +61,25 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def read_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """The objects of a JSON Lines file of ours. Only the last line may be torn."""
+def read_lines(path: Path, damaged: list[int] | None = None) -> Iterator[dict[str, Any]]:
+    """The objects of a JSON Lines file of ours. A kill may have torn the last line, which is passed over.
+
+    Any other line that is no object is an error, or with `damaged` has its number added to that list.
+    """
     if not path.is_file():
         return
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             try:
-                yield orjson.loads(line)
-            except orjson.JSONDecodeError as error:
-                if line.endswith(b"\n") and line.strip():
-                    raise SetupError(f"{path}, line {number}: damaged ({error.msg})") from None
+                content = loads(line)
+            except ValueError:
+                content = None
+            if isinstance(content, dict):
+                yield content
+            elif line.endswith(b"\n") and line.strip():
+                if damaged is None:
+                    raise SetupError(f"{path}, line {number}: damaged, as it is no JSON object")
+                damaged.append(number)
 
 
 class LineWriter:

@@ -27,7 +27,7 @@ class Metric:
 
     @property
     def estimator(self) -> Mean:
-        return Mean(self.low, self.high, self.higher_is_better)
+        return Mean(self.low, self.high, self.higher_is_better, is_known=self.chance_of is not None)
 
     @property
     def is_share(self) -> bool:

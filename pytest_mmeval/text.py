@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+from .redaction import without_keys
+
 # Control characters, bidirectional overrides, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _QUOTES = "\"'“”‘’*"
@@ -19,7 +21,8 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, width: int = 200) -> str:
-    line = printable(" ".join(text.split()))
+    """Keys are hidden before the cut, which could otherwise leave part of one."""
+    line = printable(" ".join(without_keys(text).split()))
     return line if len(line) <= width else line[: width - 1] + "…"
 
 

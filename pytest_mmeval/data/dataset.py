@@ -39,7 +39,7 @@ class Dataset:
         source = open_source(benchmark, split, choice, _expected_columns(benchmark, renames), show)
         if not source.rows:
             raise SetupError(f"{benchmark.name}: {source.name} holds no samples")
-        _find_columns(benchmark, source, renames)
+        self.answer_columns = _answer_columns(benchmark, _find_columns(benchmark, source, renames))
         rows = [self._prepared(row) for row in source.rows] if benchmark.prepare else source.rows
         self.source = Source(source.name, [], source.media_folder, source.downloaded, source.commit)
         self.columns = _columns_of(rows)
@@ -47,6 +47,11 @@ class Dataset:
         self.sample_rows = [SampleRow(id, row.fields, row.place, tags) for id, row, tags in described]
         self.rows = tuple(row.fields for row in self.sample_rows)
         _check_unique(self.sample_rows)
+
+    def transcript(self, fields: Fields) -> str | None:
+        """A row's own transcript, if a model may be given it."""
+        found = None if "transcript" in self.answer_columns else fields.get("transcript")
+        return found if isinstance(found, str) else None
 
     def fingerprint(self, fields: Fields) -> str:
         """Changes when the question or its answer does, but not when the files move."""
@@ -130,7 +135,8 @@ def missing_column(name: str, source: str, present: Mapping[str, None]) -> str:
     )
 
 
-def _find_columns(benchmark: Benchmark, source: Source, renames: Mapping[str, str]) -> None:
+def _find_columns(benchmark: Benchmark, source: Source, renames: Mapping[str, str]) -> dict[str, str]:
+    """Copy the columns that come under other names, and return those names by ours."""
     present = _columns_of(source.rows)
     theirs = {}
     for name, aliases in benchmark.aliases.items():
@@ -147,6 +153,14 @@ def _find_columns(benchmark: Benchmark, source: Source, renames: Mapping[str, st
             raise SetupError(f"{benchmark.name}: {missing_column(name, source.name, present)}")
     for row in source.rows if theirs else ():
         row.fields.update({name: row.fields.get(column) for name, column in theirs.items()})
+    return theirs
+
+
+def _answer_columns(benchmark: Benchmark, theirs: Mapping[str, str]) -> frozenset[str]:
+    """Every name under which a row holds its answer."""
+    names = {fold(name) for column in benchmark.answer for name in (column, *benchmark.aliases.get(column, ()))}
+    names |= {column for name, column in theirs.items() if name in names}
+    return frozenset(names | {name for name, column in theirs.items() if column in names})
 
 
 def _check_unique(sample_rows: list[SampleRow]) -> None:

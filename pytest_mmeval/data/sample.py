@@ -7,6 +7,7 @@ import dataclasses
 import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pytest_mmeval.errors import SampleError, SetupError
@@ -112,6 +113,7 @@ class Sample(Mapping[str, Any]):
         clip = self._open(Audio)
         if isinstance(transcript := self.get("transcript"), str) and (transcript or not clip.given):
             clip.transcript = transcript
+            clip._transcript_is_answer = "transcript" in self._variant.dataset.answer_columns
         return clip
 
     @property
@@ -166,24 +168,28 @@ def fingerprint(sample: Sample) -> str:
     return sample._variant.dataset.fingerprint(sample._row.fields)
 
 
-def release_media(sample: Sample) -> list[dict[str, Any]]:
-    """Drop the bytes that were read, and return references to the sample's media."""
+def release_media(sample: Sample) -> list[Media]:
+    """The media that the row names. The sample forgets it, so that its bytes can be freed."""
     declared = sample._variant.dataset.benchmark.media_columns
     media = [sample.audio if kind == "audio" else sample.image for kind in declared]
     sample._media = {}
-    return [each.reference() for each in media if each.given]
+    return [each for each in media if each.given]
+
+
+def names_file(sample: Sample, path: str) -> bool:
+    """Whether any cell of the row names this file."""
+    cells = (each for cell in sample.values() for each in (cell if isinstance(cell, list) else [cell]))
+    names = (Path(each).name for each in cells if isinstance(each, str | Path))
+    return Path(path).name in names
 
 
 def without_answer(sample: Sample) -> Sample:
     """The sample as a baseline may see it."""
 
     dataset = copy.copy(sample._variant.dataset)
-    hidden = {
-        fold(name)
-        for column in dataset.benchmark.answer
-        for name in (column, *dataset.benchmark.aliases.get(column, ()))
-    }
+    hidden = dataset.answer_columns
     fields = Fields({name: cell for name, cell in sample._row.fields.items() if name not in hidden})
-    row = sample._row._replace(fields=fields)
+    tags = {name: value for name, value in sample.tags.items() if fold(name) not in hidden}
+    row = sample._row._replace(fields=fields, tags=tags)
     dataset.sample_rows, dataset.rows = [row], (fields,)
     return Sample(dataclasses.replace(sample._variant, dataset=dataset), row, sample.repeat)

@@ -8,6 +8,7 @@ from typing import Any
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.results.catalog import Catalog
 from pytest_mmeval.results.header import FORMAT, read_stored
+from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import ResultKey
 from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import RUN_FILE, Run
@@ -40,6 +41,10 @@ class Baseline:
     name: str
     model: str
     results: dict[ResultKey, BaselineResult]
+    source: Path
+
+    def result_for(self, plan: ResultPlan) -> BaselineResult | None:
+        return self.results.get(plan.key) or self.results.get(plan.former_key)
 
     @classmethod
     def of(cls, run: Run, name: str) -> "Baseline":
@@ -51,7 +56,7 @@ class Baseline:
         results = {part.plan.key: BaselineResult.of(part, part.headline) for part in run.parts if part.headline}
         if not results:
             raise SetupError(f"the run in {run.folder} has no scores, so it cannot be a baseline")
-        return cls(name, run.model, results)
+        return cls(name, run.model, results, run.folder)
 
     @classmethod
     def find(cls, name: str, catalog: Catalog, relative_to: Path) -> "Baseline":
@@ -62,7 +67,7 @@ class Baseline:
         if content.get("kind") != _KIND:
             raise SetupError(f"{path} is not a baseline file. Make one with: mmeval baseline RUN FILE")
         try:
-            return cls(name, content["model"], dict(map(_read_result, content["results"])))
+            return cls(name, content["model"], dict(map(_read_result, content["results"])), path)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise SetupError(f"the baseline file {path} is damaged: {type(error).__name__}: {error}") from None
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import Record, ResultKey, tags_match
-from pytest_mmeval.results.result import Result, sample_values
+from pytest_mmeval.results.result import Result
 from pytest_mmeval.stats.paired import ALPHA
 
-from .findings import worst_value
+from .evidence import worst_value
 from .gate import Gate
 from .regression import LEAST_OVERLAP, Regression
 from .thresholds import skip_reason
@@ -39,10 +39,11 @@ class _Watch:
             self._repeats[item.id] = self._repeats.get(item.id, 0) + 1
         self._order = deque(self._repeats)
         self._arrived: dict[str, list[Record]] = {}
-        self._declared = Result(plan, []).find(metric)
+        self._start, self._size = start, len(self._order)
+        declared = Result(plan, []).find(metric)
         # A metric that is not declared is taken for a share, until a value shows that it is none.
-        self._range = self._bounded(self._declared[0] if self._declared else Metric())
-        self._test, self._worst = start(self._range, len(self._order))
+        self._range = self._bounded(declared[0] if declared else Metric())
+        self._test, self._worst = start(self._range, self._size)
         self.decision: bool | None = None
 
     def add(self, record: Record) -> None:
@@ -51,18 +52,28 @@ class _Watch:
         self._arrived.setdefault(record.id, []).append(record)
         while self.decision is None and self._order and self._is_whole(self._order[0]):
             id = self._order.popleft()
-            self.decision = self._test(id, self._value(id, self._arrived.pop(id)))
+            value = self._value(id, self._arrived.pop(id))
+            self.decision = self._test(id, value)
 
     def _is_whole(self, id: str) -> bool:
         return len(self._arrived.get(id, ())) >= self._repeats[id]
 
     def _value(self, id: str, records: list[Record]) -> float:
-        if self._declared is None and (found := Result(self.plan, records).find(self._metric)):
-            self._bounded(found[0])
-        value = sample_values(records, self._range, lambda record: record.scores.get(self._metric), self._worst).get(id)
-        if value is None:
-            raise CannotSettle(f"the sample {id} has no value for {self._metric}")
-        return value
+        sample = Result(self.plan, records)
+        seen = self._bounded(sample.metrics.get(self._metric, self._range))
+        if self._range.higher_is_better and not seen.higher_is_better:
+            # Only the body's assertion tells that lower is better.
+            if len(self._order) + 1 < self._size:
+                raise CannotSettle(f"it turned out late that a lower {self._metric} is better. Declare that")
+            self._range = seen
+            self._test, self._worst = self._start(seen, self._size)
+        values = []
+        for record in records:
+            at_worst = record.outcome == "error" or (record.counts and record.asked and not record.scores)
+            if (value := self._worst if at_worst else record.scores.get(self._metric)) is None:
+                raise CannotSettle(f"the sample {id} has no value for {self._metric}")
+            values.append((id, value))
+        return self._range.estimator.by_sample(values)[id]
 
     def _bounded(self, metric: Metric) -> Metric:
         if metric.bounds is None:
@@ -81,9 +92,9 @@ class EarlyStop:
             (gate, result)
             for gate in gates
             for result in plan.results
-            if gate.covers(result) and not skip_reason(gate, result, plan.rerun)
+            if gate.covers(result) and not skip_reason(gate, result)
         ]
-        compared = plan.results if regression and not plan.rerun else []
+        compared = [result for result in plan.results if regression and not result.rerun]
         # Shared out, so that the chance of any wrong decision is at most ALPHA.
         self._alpha = ALPHA / max(1, len(decided) + len(compared))
         try:
@@ -128,7 +139,8 @@ class EarlyStop:
     def _watch_regression(self, regression: Regression, result: ResultPlan) -> _Watch:
         if problem := regression.mismatch(result):
             raise CannotSettle(problem)
-        before = regression.baseline.results[result.key]
+        before = regression.baseline.result_for(result)
+        assert before
         values, planned = before.values, self._items(result)
         items = [item for item in planned if item.id in values]
         whole = not result.left_out and len({item.id for item in planned}) == result.data_size

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_mmeval.metric import Metric
 from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import ResultKey
+from pytest_mmeval.results.result import Result
 
 # What --stop-early decided, by the gate's name and the result.
 Settled = Mapping[tuple[str, ResultKey], bool]
@@ -32,7 +32,7 @@ def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -
     decisions = {finding.passed for _, finding in findings}
     return {
         "name": name,
-        "passed": False if False in decisions else True if True in decisions else None,
+        "passed": False if False in decisions else None if None in decisions else True,
         "message": "\n".join(f"{plan.title}: {each.message}" if plan else each.message for plan, each in findings),
         "results": [
             {
@@ -48,15 +48,19 @@ def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -
     }
 
 
-def untrusted_data(plan: ResultPlan) -> Finding | None:
+def wrong_subject(part: Result) -> Finding | None:
+    """A failure, if the scores are not of the data or the model that the gate is meant for."""
+    plan = part.plan
     if plan.data_is_sample and not plan.data_chosen:
         return Finding(
             False,
             "this is the bundled sample, not the benchmark. "
             "Pass --data=hub or --data=PATH, or --data=bundled if you mean it.",
         )
+    if plan.must_ask and plan.must_ask not in part.models:
+        return Finding(
+            False,
+            f"--model={plan.must_ask} was never asked, as these scores are those of {plan.model}. "
+            "Rename that fixture or move it away from the benchmark, or leave out --model to gate on it.",
+        )
     return None
-
-
-def worst_value(metric: Metric, wants_more: bool) -> float | None:
-    return metric.low if wants_more else metric.high

@@ -71,7 +71,7 @@ class Gate:
 
     def covers(self, result: ResultPlan) -> bool:
         splits = [name.replace("-", "_") for name in (result.split, *result.split_aliases)]
-        modes = (result.mode, result.mode.partition(" ")[0])
+        modes = (result.mode, result.former_mode, result.mode.partition(" ")[0])
         return result.suite == self.suite and self.split in (None, *splits) and self.mode in (None, *modes)
 
     def is_narrowed(self, result: ResultPlan) -> bool:
@@ -96,7 +96,7 @@ def _problem(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) ->
     if gate.split and gate.split not in (splits := [name.replace("-", "_") for name in suite["splits"]]):
         return f"names an unknown split. {known(gate.split, splits)}"
     modes = dict.fromkeys([*suite["modes"], *(each.mode for each in plan.results if each.suite == gate.suite)])
-    if gate.mode and gate.mode not in modes:
+    if gate.mode and gate.mode not in modes and not any(map(gate.covers, plan.results)):
         return f"names an unknown mode. {known(gate.mode, modes)}"
     covered = [result for result in plan.results if gate.covers(result)]
     for tag, value in gate.tags.items():

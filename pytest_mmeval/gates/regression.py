@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pytest_mmeval.metric import Metric
 from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import Record
-from pytest_mmeval.results.result import Result, sample_values
+from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, Pairing
 from pytest_mmeval.text import count, listing
 
 from .baseline import Baseline, BaselineResult
-from .findings import CUT_SHORT, RERUN, Finding, Settled, conclude, untrusted_data, worst_value
+from .evidence import Evidence
+from .findings import CUT_SHORT, RERUN, Finding, Settled, conclude, wrong_subject
 
 LEAST_OVERLAP = 0.5
 
@@ -33,13 +33,13 @@ class Regression:
         findings = []
         for part in run.parts:
             early = settled.get((self.name, part.plan.key))
-            skipped = Finding(None, RERUN) if run.header.get("rerun") else None
-            findings.append((part.plan, skipped or untrusted_data(part.plan) or self._decide(part, early, run)))
+            skipped = Finding(None, RERUN) if part.plan.rerun else None
+            findings.append((part.plan, skipped or wrong_subject(part) or self._decide(part, early, run)))
         return conclude(self.name, findings)
 
     def mismatch(self, plan: ResultPlan) -> str | None:
         """Why the scores would not mean the same thing, as far as the plan shows."""
-        before = self.baseline.results.get(plan.key)
+        before = self.baseline.result_for(plan)
         if before is None:
             theirs = listing(ResultPlan(*key).title for key in self.baseline.results)
             return f"the baseline has no scores for it, only for: {theirs}"
@@ -53,7 +53,8 @@ class Regression:
     def _decide(self, part: Result, early: bool | None, run: Run) -> Finding:
         if problem := self.mismatch(part.plan):
             return Finding(False, f"not comparable: {problem}")
-        before = self.baseline.results[part.plan.key]
+        before = self.baseline.result_for(part.plan)
+        assert before
         if changed := changed_samples(before, part.records):
             return Finding(
                 False,
@@ -63,12 +64,11 @@ class Regression:
         if before.metric != part.headline:
             return Finding(False, f"not comparable: the headline was {before.metric}, and is {part.headline}")
         metric = part.metrics[before.metric]
-        worst = worst_value(metric, metric.higher_is_better)
-        errors = sum(record.outcome == "error" for record in part.records)
-        if errors and worst is None:
-            return Finding(False, f"{count(errors, 'error')} cannot be counted, as {before.metric} has no worst value")
-        after = sample_values(part.records, metric, lambda record: record.scores.get(before.metric), worst)
-        pairing = metric.estimator.pair(before.values, after)
+        evidence = Evidence.of(part, before.metric, {}, metric.higher_is_better)
+        assert evidence
+        if evidence.problem:
+            return Finding(False, evidence.problem)
+        pairing = metric.estimator.pair(before.values, evidence.values)
         whole = not part.plan.left_out and not run.header.get("limit") and early is None
         most = max(len({record.id for record in part.records}), len(before.values) if whole else 0)
         paired = len(pairing.gains) if pairing else 0
@@ -79,27 +79,33 @@ class Regression:
             )
         if paired < (FEWEST_LOSSES if pairing.is_exact(self.max_drop) else 2):
             return Finding(False, f"too few samples: {count(paired, 'pair')} could never show a drop")
-        return self._finding(before.metric, metric, pairing, errors, early)
+        return self._finding(evidence, pairing, most - paired, early)
 
-    def _finding(self, name: str, metric: Metric, pairing: Pairing, errors: int, early: bool | None) -> Finding:
+    def _finding(self, evidence: Evidence, pairing: Pairing, unpaired: int, early: bool | None) -> Finding:
+        name, metric = evidence.name, evidence.metric
+        direction = "higher" if metric.higher_is_better else "lower"
         show, difference = metric.show, pairing.difference()
         p_value, detectable = pairing.p_value(self.max_drop), pairing.detectable_drop(self.max_drop)
         low, high = (show(difference[end], signed=True).removesuffix(" points") for end in ("low", "high"))
         test = "exact McNemar" if pairing.is_exact(self.max_drop) else "paired t-test"
         lines = [
             f"{name} {show(pairing.before)} → {show(pairing.after)} on {count(len(pairing.gains), 'pair')}: "
-            f"{show(difference['mean'], signed=True)} (95% interval {low} to {high}); p = {p_value:.3g} ({test})"
-            + ("; settled early for the full set" if early is not None else ""),
+            f"{show(difference['mean'], signed=True)} (95% interval {low} to {high}); p = {p_value:.3g} ({test}); "
+            f"{direction} is better" + ("; settled early for the full set" if early is not None else ""),
             f"  flipped: {len(pairing.worse):,} worse"
             + (f" ({listing(pairing.worse, 8)})" if pairing.worse else "")
             + f", {len(pairing.better):,} better"
             + (f" ({listing(pairing.better, 8)})" if pairing.better else ""),
             f"  smallest drop that this many samples could detect: {show(detectable, signed=True).lstrip('+')}",
         ]
-        if errors:
-            lines.append(f"  {count(errors, 'error')} counted at the worst value")
+        if evidence.counted_at_worst:
+            lines.append(f"  {evidence.counted_at_worst} counted at the worst value")
+        if unpaired or evidence.skipped:
+            skipped = f"; this run skipped {evidence.skipped:,}" if evidence.skipped else ""
+            lines.append(f"  not compared, for want of a score in one run: {count(unpaired, 'sample')}{skipped}")
         figures = {
             "metric": name,
+            "higher_is_better": metric.higher_is_better,
             "before": pairing.before,
             "after": pairing.after,
             "difference": difference,
@@ -116,6 +122,12 @@ def changed_samples(before: BaselineResult, records: Iterable[Record]) -> list[s
     for record in records:
         _, row, media = before.samples.get(record.id, (None, None, None))
         pairs = ((row, record.fingerprint), (media, record.media_digest))
-        if record.outcome != "error" and any(old and new and old != new for old, new in pairs):
+        if record.outcome != "error" and any(old and new and _differ(old, new) for old, new in pairs):
             changed[record.id] = True
     return list(changed)
+
+
+def _differ(old: str, new: str) -> bool:
+    """Each joins the digests of what one run read, and one run may have read more than the other."""
+    before, after = set(old.split("+")), set(new.split("+"))
+    return not (before <= after or after <= before)

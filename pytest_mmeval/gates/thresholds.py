@@ -2,17 +2,18 @@
 
 from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.plan import ResultPlan
-from pytest_mmeval.results.result import Result, sample_values
+from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, known
 
-from .findings import CUT_SHORT, RERUN, Finding, Settled, conclude, untrusted_data, worst_value
+from .evidence import Evidence
+from .findings import CUT_SHORT, RERUN, Finding, Settled, conclude, wrong_subject
 from .gate import Gate
 
 
-def skip_reason(gate: Gate, plan: ResultPlan, rerun: bool) -> str | None:
-    if gate.is_narrowed(plan) and (rerun or gate.configured):
-        return RERUN if rerun else "skipped: the selection left out part of its scope"
+def skip_reason(gate: Gate, plan: ResultPlan) -> str | None:
+    if gate.is_narrowed(plan) and (plan.rerun or gate.configured):
+        return RERUN if plan.rerun else "skipped: the selection left out part of its scope"
     return None
 
 
@@ -27,44 +28,31 @@ def decide_threshold(gate: Gate, run: Run, settled: Settled) -> GateDecision:
         return conclude(gate.name, [(None, Finding(None if excused else False, message))])
     findings = []
     for part in parts:
-        skipped = skip_reason(gate, part.plan, rerun)
+        skipped = skip_reason(gate, part.plan)
         early = settled.get((gate.name, part.plan.key))
-        finding = Finding(None, skipped) if skipped else untrusted_data(part.plan) or _decide(gate, part, early)
+        finding = Finding(None, skipped) if skipped else wrong_subject(part) or _decide(gate, part, early)
         findings.append((part.plan, finding))
     return conclude(gate.name, findings)
 
 
 def _decide(gate: Gate, part: Result, early: bool | None) -> Finding:
-    records = [record for record in part.records if record.has_tags(gate.tags)]
-    found = part.find(gate.metric)
-    if not records:
+    if not any(record.has_tags(gate.tags) for record in part.records):
         return Finding(False, "none of its samples ran")
-    if found is None:
+    evidence = Evidence.of(part, gate.metric, gate.tags, gate.wants_more)
+    if evidence is None:
         return Finding(False, f"no sample recorded {gate.metric!r}. {known(gate.metric, part.metrics)}")
-    metric, read = found
-    errors = sum(record.outcome == "error" for record in records)
-    worst = worst_value(metric, gate.wants_more)
-    if errors and worst is None:
-        return Finding(
-            False,
-            f"{count(errors, 'error')} cannot be counted, as {gate.metric} has no worst value. "
-            "Run again with --resume, or declare the metric's range.",
-        )
-    if not sample_values(records, metric, read):
-        return Finding(
-            False,
-            f"no sample has a value for {gate.metric!r}" + (": all were errors" if errors == len(records) else ""),
-        )
-    values = sample_values(records, metric, read, worst)
-    figure = metric.estimator.estimate(values)
+    if evidence.problem:
+        return Finding(False, evidence.problem)
+    metric = evidence.metric
+    figure = metric.estimator.estimate(evidence.values)
     selection = "".join(f", {tag}={value}" for tag, value in gate.tags.items())
     message = f"mean {figure['mean']:.4g} over {count(figure['n'], 'sample')}{selection}"
     if gate.is_narrowed(part.plan):
         message += ", as selected"
-    if without := len({record.id for record in records}) - len(values):
-        message += f" ({without:,} more have no value)"
-    if errors:
-        message += f", with {count(errors, 'error')} counted as {worst:g}"
+    if evidence.left_out:
+        message += f" ({evidence.left_out})"
+    if evidence.counted_at_worst:
+        message += f", with {evidence.counted_at_worst} counted as {evidence.worst:g}"
     if early is not None:
         message += "; settled early for the full set"
     if metric.bounds and len(possible := {gate.holds(bound) for bound in metric.bounds}) == 1:

@@ -8,7 +8,11 @@ from pytest_mmeval.errors import SampleError
 from .http.endpoint import Endpoint
 from .http.peer import Peer
 from .http.traffic import Traffic
-from .journal import CallResult, EarlierReplies, JournalLine
+from .journal import CallResult, EarlierReplies, JournalLine, sealed
+
+
+class NoEarlierReply(SampleError):
+    pass
 
 
 class CallListener(Protocol):
@@ -33,6 +37,8 @@ class Calls:
         self.earlier = EarlierReplies()
         # Only one process in a run checks that the server reads media.
         self.checks_media = True
+        # Set while replaying a run that never sent a reply with the expected words to its judge.
+        self.trusts_exact_matches = False
         self._endpoints: dict[Peer, Endpoint] = {}
 
     def endpoint(self, peer: Peer) -> Endpoint:
@@ -43,18 +49,19 @@ class Calls:
     async def make(
         self,
         key: str,
+        former_key: str | None,
         sample: str,
         role: str,
         perform: Callable[[], Awaitable[CallResult]],
         usable: Callable[[Any], bool] | None,
         local: bool,
     ) -> JournalLine:
-        if earlier := self.earlier.find(key, sample):
+        if earlier := self.earlier.find(key, sample, former_key):
             result = CallResult(earlier["reply"], earlier["tokens"], earlier["seconds"])
             # The setup has worked before, so what is rejected now is rejected for its own sake.
             self.traffic.served[role] += 1
         elif self.offline and not local:
-            raise SampleError(f"--offline, and there is no earlier reply to this {role} request")
+            raise NoEarlierReply(f"--offline, and there is no earlier reply to this {role} request")
         else:
             self.traffic.raise_if_stopped()
             result = await perform()
@@ -67,7 +74,7 @@ class Calls:
             seconds=result.seconds,
             usable=usable is None or usable(result.reply),
         )
-        self.listener.add_reply(line, earlier is not None)
+        self.listener.add_reply(sealed(line), earlier is not None)
         return line
 
     async def close(self) -> None:

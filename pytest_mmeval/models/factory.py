@@ -9,7 +9,7 @@ from typing import Any
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 
-from .backends.agent import Agent
+from .backends.agent import Agent, AgentIdentity
 from .backends.answer_file import AnswerFile
 from .backends.backend import Backend, Capabilities
 from .backends.server import ServerModel
@@ -51,7 +51,7 @@ class ModelFactory:
     silence: bool
     # Where `py:` modules are looked for; `file:` paths are relative to the first.
     folders: Sequence[Path]
-    _adopted: dict[int, tuple[object, Any]] = field(default_factory=dict)
+    _adopted: dict[tuple[str, int, str], tuple[object, Any]] = field(default_factory=dict)
 
     @cached_property
     def model(self) -> Model:
@@ -83,22 +83,27 @@ class ModelFactory:
             except SetupError as error:
                 raise SetupError(f"{error} Or judge offline with --judge=rules.") from None
 
-    def adopt(self, role: str, value: object, label: str, *, wraps_ours: bool) -> Any:
-        """What a body gets for an overriding fixture's value: a spec, a function, or an object with `ask`."""
+    def adopt(self, role: str, value: object, label: str, parameters: str, *, wraps_ours: bool) -> Any:
+        """What a body gets for an overriding fixture's value: a spec, a function, or an object with `ask`.
+
+        `parameters` stands for those of the test's that the fixture depends on.
+        """
         has_ask = callable(getattr(value, "ask", None))
         if isinstance(value, Model | Judge) or (has_ask and (wraps_ours or role == "judge")):
             return value
-        if id(value) not in self._adopted:
+        key = role, id(value), "" if isinstance(value, str) else parameters
+        if key not in self._adopted:
             # Keeping the value keeps its id from being used again.
-            self._adopted[id(value)] = value, self._adapted(role, value, label)
-        return self._adopted[id(value)][1]
+            self._adopted[key] = value, self._adapted(role, value, label, parameters, wraps_ours)
+        return self._adopted[key][1]
 
-    def _adapted(self, role: str, value: Any, label: str) -> Any:
+    def _adapted(self, role: str, value: Any, label: str, parameters: str, wraps_ours: bool) -> Any:
         if isinstance(value, str):
             return (self._model if role == "model" else self._judge)(parse_spec(value, role))
         # The fixture may read --model or --judge, so replies that it gave under another value must not be reused.
         spec = self.model_spec if role == "model" else self.chosen_judge
-        identity = f"{label} ({spec.text})" if spec else label
+        wraps = spec.text if spec and wraps_ours and role == "model" else None
+        identity = AgentIdentity(f"{label} ({spec.text})" if spec else label, parameters, wraps)
         params = self.params if role == "model" else self.judge_params
         if callable(getattr(value, "ask", None)):
             agent = Agent.of_object(value, role, identity, self.calls.traffic)
@@ -132,7 +137,9 @@ class ModelFactory:
             case "chat":
                 return ServerModel(spec, Transcriptions if spec.role == "stt" else ChatCompletions, self.calls, params)
             case "agent":
-                return Agent(import_function(spec, self.folders), spec.role, spec.text, self.calls.traffic, params)
+                return Agent(
+                    import_function(spec, self.folders), spec.role, AgentIdentity(spec.text), self.calls.traffic, params
+                )
             case "file":
                 return AnswerFile(spec.target, self.folders[0])
             case _:

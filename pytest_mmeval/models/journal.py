@@ -1,13 +1,17 @@
 """Replies, kept as they arrive so that none is paid for twice."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
-from pytest_mmeval.jsonio import read_lines
+from pytest_mmeval.jsonio import dumps, read_lines
+from pytest_mmeval.redaction import HIDDEN, seal, unseal
+from pytest_mmeval.text import count, listing, short_path
 
 # By kind, as `wire/usage.py` names them. All are whole numbers but `audio_seconds`.
 Tokens = dict[str, float]
+# No reply has more. A count beyond it is a mistake, and is left out like any other that makes no sense.
+MOST_TOKENS = 10**12
 
 
 class CallResult(NamedTuple):
@@ -28,10 +32,46 @@ class JournalLine(TypedDict):
     tokens: Tokens
     seconds: float
     usable: bool
+    # Whether keys are sealed in the reply.
+    sealed: NotRequired[bool]
 
 
-def read_journal(path: Path) -> list[JournalLine]:
-    return [cast(JournalLine, line) for line in read_lines(path)]
+def read_journal(path: Path, warn: Callable[[str], None]) -> list[JournalLine]:
+    """A damaged line costs only its own reply."""
+    damaged: list[int] = []
+    lines = list(read_lines(path, damaged))
+    sound = [cast(JournalLine, line) for line in lines if _is_sound(line)]
+    if lost := len(damaged) + len(lines) - len(sound):
+        where = f" (line {listing(damaged, 5)})" if damaged else ""
+        warn(f"{short_path(path)} has {count(lost, 'damaged line')}{where}, whose replies are lost. The rest serve.")
+    return sound
+
+
+def _is_sound(line: dict[str, Any]) -> bool:
+    tokens = line.get("tokens")
+    numbers = [line.get("seconds"), *tokens.values()] if isinstance(tokens, dict) else [None]
+    return (
+        all(isinstance(line.get(name), str) for name in ("key", "sample", "role"))
+        and all(isinstance(each, int | float) and 0 <= each <= MOST_TOKENS for each in numbers)
+        and isinstance(line.get("usable"), bool)
+        and line.get("reply") is not None
+    )
+
+
+def sealed(line: JournalLine) -> JournalLine:
+    """The line as it may be stored."""
+    reply = seal(line["reply"])
+    return {**line, "reply": reply, "sealed": dumps(reply) != dumps(line["reply"])}
+
+
+def _unsealed(line: JournalLine) -> JournalLine | None:
+    """None if a key is hidden in the reply that cannot be put back: a changed reply could change a score."""
+    if "sealed" not in line:
+        return None if HIDDEN in str(line["reply"]) else line
+    try:
+        return {**line, "reply": unseal(line["reply"])} if line["sealed"] else line
+    except KeyError:
+        return None
 
 
 class EarlierReplies:
@@ -41,13 +81,19 @@ class EarlierReplies:
         self._own: dict[tuple[str, str], JournalLine] = {}
         self._anyones: dict[str, JournalLine] = {}
 
-    def add(self, lines: Iterable[JournalLine], *, shared: bool) -> None:
-        """`shared` lets one sample take the reply that another got to the same request."""
-        for line in lines:
-            if line["usable"]:
-                self._own[line["key"], line["sample"]] = line
-                if shared:
-                    self._anyones.setdefault(line["key"], line)
+    def add(self, lines: Sequence[JournalLine], *, shared: bool) -> int:
+        """`shared` lets one sample take the reply that another got to the same request.
 
-    def find(self, key: str, sample: str) -> JournalLine | None:
-        return self._own.get((key, sample)) or self._anyones.get(key)
+        Returns how many replies cannot serve because of a key in them.
+        """
+        unsealed = [_unsealed(line) for line in lines if line["usable"]]
+        # Of two replies to one request the first stands, as it does in the records.
+        for line in filter(None, reversed(unsealed)):
+            self._own[line["key"], line["sample"]] = line
+            if shared:
+                self._anyones[line["key"]] = line
+        return unsealed.count(None)
+
+    def find(self, key: str, sample: str, former_key: str | None) -> JournalLine | None:
+        """A `former_key` is one under which format 1 filed the replies of several models, so it is never shared."""
+        return self._own.get((key, sample)) or self._own.get((former_key or key, sample)) or self._anyones.get(key)

@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.scoring.extract import without_thinking
 from pytest_mmeval.text import encodable, listing, one_line, words
 
 from .backends.backend import Backend
+from .calls import NoEarlierReply
 from .messages import Question, first_messages
 from .reply import Reply
 from .sample_calls import sample_calls
@@ -68,8 +70,8 @@ class Judge:
     ) -> Verdict:
         """Put a yes-or-no question, or several by name, about a reply.
 
-        `rules` is what your own offline check found; by default, whether the reply has the expected words and
-        no others. A yes from the rules is final and costs no call. Their no is final only under `--judge=rules`.
+        `rules` is what your own offline check found. Its yes is final and costs no call, and its no is final only
+        under `--judge=rules`. Without one, that judge says whether the reply has the expected words and no others.
         """
         __tracebackhide__ = True
         questions = {"correct": question} if isinstance(question, str) else dict(question)
@@ -78,13 +80,18 @@ class Judge:
         if not isinstance(reply, str | Reply):
             raise TypeError(f"judge.ask takes a Reply or its text, not {type(reply).__name__}")
         text = str(reply)
-        found = _by_name(_has_same_words(text, expected) if rules is None else rules, questions)
+        if _holds_media(expected):
+            raise TypeError("judge.ask takes text or JSON as `expected`: the judge is sent no clip, picture or bytes")
+        # The same words say that a reply is right, but the question may be another, such as whether it is rude.
+        is_same = rules is None and _has_same_words(text, expected)
+        found = _by_name((is_same and self._backend is None) if rules is None else rules, questions)
         if all(found.values()):
             verdict = Verdict(found, "It matches by the rules.")
         elif self._backend is None or not text.strip():
             verdict = Verdict(found, "It does not match by the rules." if text.strip() else "The reply is empty.")
         else:
-            asked = await _ask_for_verdict(self._backend, questions, guidance, expected, text)
+            with sample_calls().watching():
+                asked = await _ask_or_replay(self._backend, questions, guidance, expected, text, is_same=is_same)
             verdict = Verdict({name: found[name] or asked[name] for name in questions}, asked.reason)
         sample_calls().log("judge", verdict.reason, verdict=verdict.decisions, expected=expected)
         return verdict
@@ -95,6 +102,12 @@ def _has_same_words(text: str, expected: Any) -> bool:
     return expected is not None and bool(words(text)) and words(text) == words(str(expected))
 
 
+def _holds_media(value: Any) -> bool:
+    if isinstance(value, Mapping | list | tuple):
+        return any(map(_holds_media, value.values() if isinstance(value, Mapping) else value))
+    return isinstance(value, Media | bytes | bytearray)
+
+
 def _by_name(rules: bool | Mapping[str, bool], names: Collection[str]) -> dict[str, bool]:
     if callable(rules):
         raise TypeError("judge.ask takes what the rules found, not a function: call it first")
@@ -103,6 +116,22 @@ def _by_name(rules: bool | Mapping[str, bool], names: Collection[str]) -> dict[s
     if set(rules) != set(names):
         raise ValueError(f"judge.ask has the questions {listing(names)}, but rules for {listing(rules)}")
     return {name: bool(rules[name]) for name in names}
+
+
+async def _ask_or_replay(
+    backend: Backend, questions: dict[str, str], guidance: str, expected: Any, graded: str, *, is_same: bool
+) -> Verdict:
+    try:
+        return await _ask_for_verdict(backend, questions, guidance, expected, graded)
+    except NoEarlierReply:
+        shared = sample_calls().shared
+        if not (is_same and shared.trusts_exact_matches):
+            raise
+    shared.listener.warn(
+        "The reused run did not ask its judge about replies that have just the expected words, so those count as yes. "
+        "Without --offline, the judge is asked."
+    )
+    return Verdict(dict.fromkeys(questions, True), "It matches by the rules.")
 
 
 async def _ask_for_verdict(

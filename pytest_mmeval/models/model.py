@@ -8,7 +8,7 @@ from pytest_mmeval.data.media.audio import Audio, silence
 from pytest_mmeval.data.media.base import Media
 
 from .backends.backend import Backend
-from .messages import Part, Question, first_messages
+from .messages import Message, Part, Question, first_messages
 from .reply import Reply
 from .sample_calls import sample_calls
 from .tools import Tool
@@ -36,22 +36,24 @@ class Model:
             raise TypeError(f"model.ask takes text, Audio and Image, not {type(strays[0]).__name__}")
         if not parts or max_turns < 1:
             raise ValueError("model.ask needs something to send, and at least one turn")
-        calls = sample_calls()
-        sent = self._blinded(parts) if self._blind else list(parts)
-        text = "\n\n".join(part for part in sent if isinstance(part, str))
-        if self._system:
-            calls.log("system", self._system)
-        calls.log("user", text)
-        sent, transcript = await self._with_transcripts(sent)
         described = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
         if len({tool.name for tool in described}) < len(described):
             raise ValueError("model.ask was given two tools of the same name")
-        reply = await self._backend.answer(
-            Question(first_messages(sent, self._system), described, max_turns, transcript)
-        )
+        calls = sample_calls()
+        calls.models[self.name] = None
+        sent = self._blinded(parts) if self._blind else [p if isinstance(p, str) else p.for_model() for p in parts]
+        if self._system:
+            calls.log("system", self._system)
+        turn = calls.log("user", Message("user", sent).text)
+        with calls.watching():
+            sent, transcript = await self._with_transcripts(sent)
+            question = Question(first_messages(sent, self._system), described, max_turns, transcript)
+            with calls.sending(turn, question.media if self._backend.capabilities.reads_media else ()):
+                reply = await self._backend.answer(question)
         calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
-        if not reply.finished:
-            calls.unfinished = reply.finish
+        calls.unfinished = None if reply.finished else reply.finish
+        if reply.finished and not reply.text.strip():
+            calls.tallies["blank_replies"] += 1
         return reply
 
     def _blinded(self, parts: Sequence[Part]) -> list[Part]:
@@ -69,13 +71,19 @@ class Model:
         for part in parts:
             if isinstance(part, Audio) and (transcript := await self._transcript(part)) is not None:
                 transcripts.append(transcript)
-                sample_calls().log("transcript", transcript)
                 if not can.takes_transcript_beside_clip:
                     part = f"Transcript of the audio:\n{transcript or '(no speech)'}"
             sent.append(part)
         return sent, "\n".join(transcripts) if transcripts else None
 
     async def _transcript(self, clip: Audio) -> str | None:
-        if clip.transcript is not None or self._transcriber is None:
+        calls = sample_calls()
+        if clip.transcript is not None:
+            calls.log("transcript", clip.transcript, source="the row")
+            calls.tallies["row_transcripts"] += 1
             return clip.transcript
-        return (await self._transcriber.answer(Question(first_messages([clip])))).text
+        if self._transcriber is None:
+            return None
+        with calls.sending(turn := calls.log("transcript", ""), [clip]):
+            turn["text"] = text = (await self._transcriber.answer(Question(first_messages([clip])))).text
+        return text

@@ -1,12 +1,16 @@
 """One sample's calls. All samples share the models, which find the running one through a context variable."""
 
+import asyncio
+import contextlib
+import itertools
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
+from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.data.sample import Sample, variant_of
-from pytest_mmeval.errors import SetupError
+from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.hashing import digest
 
 from .calls import Calls
@@ -14,6 +18,7 @@ from .journal import CallResult
 from .reply import ToolCall
 
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
+_enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing_failures", default=())
 
 
 class SampleCalls:
@@ -28,7 +33,20 @@ class SampleCalls:
         self.latency: float | None = None
         # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
+        # What the calls raised, whether or not the body caught it.
+        self.failures: list[BaseException] = []
+        # The names of the models that were asked, and references to the media that went out.
+        self.models: dict[str, None] = {}
+        self.sent_media: list[dict[str, Any]] = []
+        # Of blank_replies and row_transcripts.
+        self.tallies: Counter[str] = Counter()
         self._times_asked: Counter[str] = Counter()
+
+    @property
+    def failure(self) -> BaseException | None:
+        """Of the failures, the one that says most: the run's end, or else the first."""
+        ends_run = (each for each in self.failures if isinstance(each, SetupError | RunStopped))
+        return next(itertools.chain(ends_run, self.failures), None)
 
     def enter(self) -> None:
         _current.set(self)
@@ -41,16 +59,21 @@ class SampleCalls:
         *,
         usable: Callable[[Any], bool] | None = None,
         local: bool = False,
+        former_request: Any = None,
     ) -> CallResult:
         """Answer `request`, which holds all that could change the reply, from the journal or by `perform`.
 
         A reply that is not `usable` is counted but never reused. A `local` call may be made under --offline.
+        `former_request` is how earlier releases described the same request.
         """
         same = digest([role, request, self.sample.repeat])
         # A body that asks the same thing twice wants two replies.
         key = f"{same}.{self._times_asked[same]}"
+        former_key = (
+            former_request and f"{digest([role, former_request, self.sample.repeat])}.{self._times_asked[same]}"
+        )
         self._times_asked[same] += 1
-        line = await self.shared.make(key, self.scope, role, perform, usable, local)
+        line = await self.shared.make(key, former_key, self.scope, role, perform, usable, local)
         if not line["usable"]:
             self._times_asked[same] -= 1
         self.usage.setdefault(role, Counter()).update(line["tokens"], calls=1)
@@ -58,8 +81,39 @@ class SampleCalls:
             self.latency = (self.latency or 0.0) + line["seconds"]
         return CallResult(line["reply"], line["tokens"], line["seconds"])
 
-    def log(self, role: str, text: str, **details: Any) -> None:
+    def log(self, role: str, text: str, **details: Any) -> dict[str, Any]:
         self.transcript.append({"role": role, "text": text, **{k: v for k, v in details.items() if v}})
+        return self.transcript[-1]
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Around a call: if it fails, the sample is an error even if the body goes on to score it."""
+        __tracebackhide__ = True
+        try:
+            yield
+        except (Exception, RunStopped) as failure:
+            self._note_failure(failure)
+            raise
+        except (asyncio.CancelledError, GeneratorExit):
+            raise  # the body's own choice, or the run's end
+        except BaseException as failure:  # such as an agent's sys.exit or pytest.skip
+            self._note_failure(SampleError(f"{type(failure).__name__}: {failure}"))
+            raise
+
+    @contextlib.contextmanager
+    def sending(self, turn: dict[str, Any], media: Sequence[Media]) -> Iterator[None]:
+        """Around a call: notes its media on a turn of the transcript. Only afterwards has it been read."""
+        __tracebackhide__ = True
+        try:
+            yield
+        finally:
+            if references := [each.reference() for each in media if each.given]:
+                turn["media"] = references
+                self.sent_media += references
+
+    def _note_failure(self, failure: BaseException) -> None:
+        for failures in (self.failures, *_enclosing.get()):
+            failures.append(failure)
 
     def log_tool_call(self, use: ToolCall) -> ToolCall:
         self.log("tool", use.result, name=use.name, arguments=use.arguments, refused=not use.ok)
@@ -75,3 +129,13 @@ def sample_calls() -> SampleCalls:
         return _current.get()
     except LookupError:
         raise SetupError("models can be asked only from the body of a @benchmark test") from None
+
+
+@contextlib.contextmanager
+def noting_failures(failures: list[BaseException]) -> Iterator[None]:
+    """Around an agent or a tool. If it hides the failure of a call of its own, its answer must not be reused."""
+    token = _enclosing.set((*_enclosing.get(), failures))
+    try:
+        yield
+    finally:
+        _enclosing.reset(token)

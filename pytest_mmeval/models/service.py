@@ -33,6 +33,10 @@ class Service:
 
     async def post(self, path: str, body: Mapping[str, Any], *, valid: Callable[[Any], bool] | None = None) -> Any:
         """The JSON reply. One that is not `valid` is asked for again, like an outage."""
+        with sample_calls().watching():
+            return await self._post(path, body, valid)
+
+    async def _post(self, path: str, body: Mapping[str, Any], valid: Callable[[Any], bool] | None) -> Any:
         calls = sample_calls().shared
         if calls.offline:
             raise SampleError(f"--offline, so {self.name} cannot be asked. Only a tool's results are reused.")

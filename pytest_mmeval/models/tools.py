@@ -17,7 +17,7 @@ from pytest_mmeval.text import encodable, one_line
 from .functions import call
 from .journal import CallResult
 from .reply import ToolCall
-from .sample_calls import sample_calls
+from .sample_calls import noting_failures, sample_calls
 
 # A name, a type hint, and the default as JSON or else "".
 _Parameter = tuple[str, Any, str]
@@ -135,10 +135,13 @@ def _parsed(arguments: Any) -> Any:
 
 
 async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
+    failures: list[BaseException] = []
+
     async def perform() -> CallResult:
         start = time.perf_counter()
         try:
-            returned = await call(tool.function, **arguments)
+            with noting_failures(failures):
+                returned = await call(tool.function, **arguments)
             reply = [encodable(returned) if isinstance(returned, str) else dumps(returned).decode(), True]
         except ToolError as error:
             reply = [_refusal(error), False]
@@ -147,5 +150,5 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
     calls = sample_calls()
     # A function defined in the body may well read its sample, and must not answer for another.
     request = [tool.name, tool.parameters, tool.source or calls.scope, arguments]
-    result, ok = (await calls.make("tool", request, perform, local=tool.local)).reply
+    result, ok = (await calls.make("tool", request, perform, usable=lambda _: not failures, local=tool.local)).reply
     return result, ok

@@ -1,8 +1,9 @@
-"""What the process that executes tells the one that records. Under xdist they differ, and a channel joins them."""
+"""What the executor and the recorder tell each other. Under xdist they are in two processes, joined by a channel."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pytest_mmeval.models.calls import CallListener
+from pytest_mmeval.models.journal import JournalLine
 
 # After a halt, the seconds for which calls in flight may still land. They are paid for, so their replies are kept.
 HALT_GRACE = 2.0
@@ -17,3 +18,15 @@ class RunListener(CallListener, Protocol):
         """No call can succeed until the user changes something."""
 
     def count_started(self, bodies: int) -> None: ...
+
+
+class Briefing(NamedTuple):
+    """What the recorder tells an executor before its first body. A resumed run may bring options of its own."""
+
+    concurrency: int
+    checks_media: bool
+    max_errors: int
+    strict_samples: bool
+    trusts_exact_matches: bool
+    resumed: list[JournalLine]
+    reused: list[JournalLine]

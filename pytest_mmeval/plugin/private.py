@@ -74,6 +74,18 @@ def fixture_definitions(item: pytest.Function) -> Mapping[str, Sequence[pytest.F
     return item._fixtureinfo.name2fixturedefs
 
 
+def planned_calls(metafunc: pytest.Metafunc) -> list[tuple[Mapping[str, Any], Sequence[str]]]:
+    """For each item that a function is about to get, its parameters and the parts of its id."""
+    return [(call.params, call._idlist) for call in metafunc._calls]
+
+
+def collect_everything_under_lf(config: pytest.Config) -> None:
+    """--lf then narrows the items after they are collected and selected, so that we can tell what it left out."""
+    for name in ("lfplugin-collwrapper", "lfplugin-collskip"):
+        if config.pluginmanager.has_plugin(name):
+            config.pluginmanager.unregister(name=name)
+
+
 def argument_names(item: pytest.Function) -> Sequence[str]:
     return item._fixtureinfo.argnames
 

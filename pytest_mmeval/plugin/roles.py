@@ -21,12 +21,12 @@ from .collect.collector import Collector
 from .downloads import DownloadProgress
 from .execute.executor import Executor
 from .fixtures import make_fixtures
-from .listener import RunListener
+from .listener import Briefing, RunListener
 from .options.values import RunOptions, read_options
 from .record.recorder import Recorder
+from .signals import interrupt_on_sigterm
 from .xdist.channels import CHANNEL, Channels
 from .xdist.messages import (
-    Begin,
     Downloading,
     FromController,
     FromWorker,
@@ -57,6 +57,7 @@ def as_usage_error() -> Iterator[None]:
 
 def choose_role(session: pytest.Session, channels: Channels | None) -> "Role":
     redaction.hide_environment_keys()
+    interrupt_on_sigterm(session.config)
     with as_usage_error():
         if part := private.missing_part():
             raise SetupError(
@@ -79,6 +80,7 @@ class _Running(ABC):
             "role": self,
             "suites": BundledSuites(session.config, options),
             "collector": self._collector,
+            "labels": self._collector.labels,
             "executor": self._executor,
             "fixtures": make_fixtures(self._executor),
         }.items():
@@ -112,8 +114,8 @@ class Alone(_Running):
         session.config.pluginmanager.register(self._recorder, "mmeval-recorder")
 
     def announce(self, plan: Plan) -> None:
-        if self._recorder.begin(plan):
-            self._executor.begin(self._options.concurrency, True, *self._recorder.earlier_replies)
+        if briefing := self._recorder.begin(plan):
+            self._executor.begin(briefing)
 
     def finish(self) -> None:
         try:
@@ -153,8 +155,8 @@ class Worker(_Running):
     def _receive(self, packet: Packet) -> None:
         message: FromController = unpack(packet)
         match message:
-            case Begin(concurrency, checks_media, resumed, reused):
-                self._executor.begin(concurrency, checks_media, resumed, reused)
+            case Briefing():
+                self._executor.begin(message)
             case Inherit(replies):
                 self._executor.inherit(replies)
             case ServedElsewhere(role):
@@ -171,7 +173,9 @@ class Controller:
     def __init__(self, session: pytest.Session, options: RunOptions, channels: Channels) -> None:
         self._options, self._channels = options, channels
         self._recorder = Recorder(session, options, self._stop)
-        self._recording: bool | None = None
+        self._has_plan = False
+        # None while nothing is being recorded.
+        self._briefing: Briefing | None = None
         self._replies: dict[Any, list[JournalLine]] = {}
         self._orphaned: list[JournalLine] = []
         self._stop_grace: float | None = None
@@ -181,19 +185,19 @@ class Controller:
     def welcome(self, node: Any, plan: Any) -> None:
         """A worker has collected. xdist checks that all of them found the same items."""
         with as_usage_error():
-            if self._recording is None:
+            if not self._has_plan:
                 first = Plan.from_json(plan)
                 self._check_distribution(first)
-                self._recording = self._recorder.begin(first)
-        if not self._recording:
+                self._briefing, self._has_plan = self._recorder.begin(first), True
+        if not self._briefing:
             return
         slot, workers = self._channels.slots.index(node), len(self._channels.slots)
         share = self._options.concurrency // workers + (slot < self._options.concurrency % workers)
         if scheduler := self._channels.scheduler:
             scheduler.shares[node] = share
             scheduler.reach = self._options.reach
-        resumed, reused = self._recorder.earlier_replies
-        self._channels.send(node, Begin(share, slot == 0, resumed + self._orphaned, reused))
+        resumed = self._briefing.resumed + self._orphaned
+        self._channels.send(node, self._briefing._replace(concurrency=share, checks_media=slot == 0, resumed=resumed))
         if self._stop_grace is not None:
             self._stop(self._stop_grace)
 
@@ -219,8 +223,8 @@ class Controller:
     def _stop(self, grace: float) -> None:
         self._stop_grace = grace
         if scheduler := self._channels.scheduler:
-            scheduler.stopped = bool(self._recording)
-        if self._recording:
+            scheduler.stopped = bool(self._briefing)
+        if self._briefing:
             self._channels.broadcast(Stop(grace))
 
     def _check_distribution(self, plan: Plan) -> None:

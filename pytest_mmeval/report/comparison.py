@@ -15,7 +15,7 @@ from pytest_mmeval.results.record import ResultKey
 from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.stats.intervals import Estimate
-from pytest_mmeval.stats.paired import Pairing
+from pytest_mmeval.stats.paired import FEWEST_LOSSES, Pairing
 from pytest_mmeval.text import count, listing
 
 from . import summary
@@ -40,7 +40,7 @@ class Candidate:
 
     @property
     def is_oracle(self) -> bool:
-        return self.run.header.get("model_kind") == "oracle"
+        return summary.is_self_check(self.run, self.part)
 
     @property
     def is_partial(self) -> bool:
@@ -100,6 +100,9 @@ class Pair:
         # Where a run stopped may depend on how it was doing, and then the interval does not hold.
         if self.candidate.is_partial or self.other.is_partial:
             return "partial run"
+        # Equal changes have no interval, but this many of one sign are no accident.
+        if low is None and self.difference["n"] > FEWEST_LOSSES:
+            low = high = self.difference["mean"]
         if low is None or low <= 0 <= high:
             return "no clear difference"
         return "better" if (low > 0) == self.pairing.higher_is_better else "worse"

@@ -15,7 +15,7 @@ from pytest_mmeval.data.media.base import MAX_MEDIA_BYTES, Media
 from pytest_mmeval.data.media.formats import SUFFIXES
 from pytest_mmeval.data.media.image import Image
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.hashing import digest
+from pytest_mmeval.hashing import digest, file_digest
 from pytest_mmeval.jsonio import write_whole
 
 MEDIA_CHOICES = ("auto", "embed", "copy", "none")
@@ -140,7 +140,7 @@ class Shelf:
             raise SampleError(f"{media.path} cannot be read: {error.strerror}") from None
         # Hours of radio are copied without ever being held in memory.
         is_huge = status.st_size > MAX_MEDIA_BYTES
-        content = digest([origin, status.st_size, status.st_mtime_ns]) if is_huge else media.digest
+        content = file_digest(media.path) if is_huge else media.digest
         if recorded and recorded != content:
             raise SampleError(f"{media.path} has changed since the run, so it is not what the model got")
         if content not in self._indexes:

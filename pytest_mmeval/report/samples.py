@@ -116,7 +116,7 @@ class Samples:
             "message": _message(record),
             "scores": [[name, shown(name, value)] for name, value in record.scores.items()],
             "turns": [_turn(turn) for turn in record.transcript],
-            "media": [self._shelf.describe(each) for each in record.media],
+            "media": [self._shelf.describe(each) for each in record.media if each.get("path") or not each.get("made")],
             "warnings": record.warnings,
             "details": [[name, _plain(value)] for name, value in record.details.items() if name not in drawn],
             "files": [_attached(candidate.run.folder, *file) for file in record.files.items() if file[0] not in drawn],
@@ -162,7 +162,10 @@ def _attached(folder: Path, name: str, relative: str) -> dict[str, str]:
         return {"name": name, "problem": f"the run folder has no {relative}"}
     if path.stat().st_size > MOST_ATTACHED_BYTES:
         return {"name": name, "problem": f"it is too large for this page; see {relative} in the run folder"}
-    return {"name": name, "svg" if name.endswith(".svg") else "text": path.read_text("utf-8", errors="replace")}
+    content = path.read_bytes()
+    if b"\0" in content:
+        return {"name": name, "problem": f"it is not text; see {relative} in the run folder"}
+    return {"name": name, "svg" if name.endswith(".svg") else "text": content.decode(errors="replace")}
 
 
 def _message(record: Record) -> str | None:

@@ -61,7 +61,10 @@ def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
 def setup_line(run: Run, part: Result) -> str:
     header, plan = run.header, part.plan
     data = "the bundled sample" if plan.data_is_sample else short_path(plan.data)
-    pieces = {"model": run.model, "stt": header.get("stt"), "judge": plan.judge, "data": data}
+    model = plan.model or run.model
+    if others := [name for name in part.models if name not in model]:
+        model += f" ({', '.join(others)})"
+    pieces = {"model": model, "stt": header.get("stt"), "judge": plan.judge, "data": data}
     return " · ".join(f"{name} {value}" for name, value in pieces.items() if value)
 
 
@@ -84,12 +87,16 @@ def tally(part: Result, result: Mapping[str, Any]) -> str:
     return f"{samples}: {', '.join([*pieces, count(result['errors'], 'error')])}{speed}"
 
 
+def is_self_check(run: Run, part: Result) -> bool:
+    return "oracle" in part.models if part.models else run.header.get("model_kind") == "oracle"
+
+
 def caveats(run: Run, part: Result) -> Iterator[str]:
     """What a reader must know before quoting this result."""
     plan = part.plan
     if plan.data_is_sample:
         yield f"This is the bundled sample, not the {plan.suite} benchmark. For real scores, pass --data."
-    if run.header.get("model_kind") == "oracle":
+    if is_self_check(run, part):
         yield "The oracle is a self-check of the parser and scorer. No model was asked."
     if run.header.get("blind"):
         given = "silence for each clip, and no picture" if run.header.get("silence") else "no media"
@@ -104,6 +111,18 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
         yield f"{scores} are a floor: the model read a transcript, and did not hear the audio."
     if errors := sum(record.outcome == "error" for record in part.records):
         yield f"The means leave out {count(errors, 'error')}."
+    if (name := part.headline) and (unscored := sum(part.is_unscored(record, name) for record in part.records)):
+        metric = part.metrics[name]
+        has_worst = (metric.low if metric.higher_is_better else metric.high) is not None
+        how = (
+            "The means count them at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
+        )
+        yield f"Asked, and then given no {name}: {count(unscored, 'item')}. {how}."
+    tallies = sum((Counter(record.tallies) for record in part.records if record.tallies), Counter[str]())
+    if blank := tallies["blank_replies"]:
+        yield f"{count(blank, 'reply')} {'was' if blank == 1 else 'were'} blank, and scored as that."
+    if from_rows := tallies["row_transcripts"]:
+        yield f"{count(from_rows, 'transcript')} came from the rows, and not from a transcriber."
 
 
 def warnings(run: Run) -> Iterator[str]:

@@ -12,22 +12,26 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import file_name
 from pytest_mmeval.jsonio import LineWriter, dumps, write_whole
 from pytest_mmeval.models.journal import JournalLine
-from pytest_mmeval.redaction import without_keys
+from pytest_mmeval.text import short_path
 
-from .record import Record
+from .record import Record, file_content
 from .run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
 
 
 class RunFolder:
     """Opening it keeps the journal and starts the records afresh."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, *, resuming: bool = False) -> None:
         self.path = run.folder
         self._writing = threading.Lock()
         self._open = contextlib.ExitStack()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._open.enter_context(FileLock(self.path / ".lock", timeout=0, thread_local=False))
+            # Looked at under the lock: another run may have come and gone since this one's first check.
+            if not resuming and (self.path / RUN_FILE).exists():
+                self._open.close()
+                raise SetupError(f"{short_path(self.path)} already holds a run. Choose another --out.")
             self._write_header(run)
             self._journal = self._writer(JOURNAL_FILE, keep=True)
             self._samples = self._writer(SAMPLES_FILE, keep=False)
@@ -39,14 +43,14 @@ class RunFolder:
 
     def add_reply(self, line: JournalLine) -> None:
         with self._writing:
-            self._journal.write(without_keys(dumps(line)))
+            self._journal.write(dumps(line))
 
     def add_record(self, record: Record) -> None:
-        """The record's `files` arrive as text, and are left as paths within the folder."""
-        for name, text in record.files.items():
+        """The record's `files` arrive with their content, and are left as paths within the folder."""
+        for name, file in record.files.items():
             stem = file_name(record.id) + (f"-{record.repeat}" if record.repeat else "")
             relative = Path("files", "-".join(map(file_name, record.result_key)), f"{stem}-{Path(name).name}")
-            write_whole(self.path / relative, text.encode())
+            write_whole(self.path / relative, file_content(file))
             record.files[name] = relative.as_posix()
         self._samples.write(dumps(record))
 
@@ -63,7 +67,7 @@ class RunFolder:
 
     def _write_header(self, run: Run) -> None:
         header = {**run.header, "results": run.results, "mode_gains": run.mode_gains()}
-        write_whole(self.path / RUN_FILE, without_keys(dumps(header, indent=True)) + b"\n")
+        write_whole(self.path / RUN_FILE, dumps(header, indent=True) + b"\n")
 
 
 def _exports(run: Run) -> Iterator[tuple[str, list[Any]]]:

@@ -25,6 +25,8 @@ class AskedGate(TypedDict):
 class AskedComparison(TypedDict):
     run: str
     max_drop: float
+    # The folder or file that `run` meant.
+    source: NotRequired[str]
 
 
 class GateDecision(TypedDict):
@@ -82,6 +84,8 @@ class Header(TypedDict):
     usage: Mapping[str, Mapping[str, int]]
     cost: Cost | None
     gates: list[GateDecision]
+    # Unless true, a reply with just the expected words was taken as right without asking the judge.
+    judges_exact_matches: NotRequired[bool]
     exports: NotRequired[dict[str, int]]
     merged_from: NotRequired[list[str]]
     # Only in the file, where they are computed from the records.

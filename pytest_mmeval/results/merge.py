@@ -14,6 +14,7 @@ from pytest_mmeval.text import listing
 from .folder import RunFolder
 from .header import Cost, Header, Shard
 from .plan import ResultPlan
+from .record import binary_file
 from .run import JOURNAL_FILE, Run
 
 _SAME_IN_RUN = (
@@ -76,6 +77,8 @@ def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int)
         dataclasses.replace(
             part.plan,
             items=sum(each.items for each in _plans_like(part.plan, shards)),
+            skipped={id: tags for each in _plans_like(part.plan, shards) for id, tags in each.skipped.items()},
+            rerun=any(each.rerun for each in _plans_like(part.plan, shards)),
             data_chosen=all(each.data_chosen for each in _plans_like(part.plan, shards)),
         )
         for part in shards[0].parts
@@ -83,7 +86,7 @@ def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int)
     header = _joined_header(shards, name, max_errors)
     writer = RunFolder(Run(folder, header, plans, []))
     for shard in shards:
-        for line in read_journal(shard.folder / JOURNAL_FILE):
+        for line in read_journal(shard.folder / JOURNAL_FILE, header["warnings"].append):
             writer.add_reply(line)
         for record in shard.records:
             record.files = {name: _attached(shard.folder, path) for name, path in record.files.items()}
@@ -96,11 +99,11 @@ def _plans_like(plan: ResultPlan, shards: Sequence[Run]) -> list[ResultPlan]:
     return [part.plan for shard in shards for part in shard.parts if part.plan.key == plan.key]
 
 
-def _attached(folder: Path, relative: str) -> str:
+def _attached(folder: Path, relative: str) -> dict[str, str]:
     path = (folder / relative).resolve()
     if not path.is_relative_to(folder.resolve()) or not path.is_file():
         raise SetupError(f"the shard in {folder} lacks its file {relative}")
-    return path.read_text("utf-8")
+    return binary_file(path.read_bytes())
 
 
 def _joined_header(shards: Sequence[Run], name: str | None, max_errors: int) -> Header:

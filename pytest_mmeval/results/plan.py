@@ -43,19 +43,38 @@ class ResultPlan:
     # The pytest arguments that run this result again; `sample_flag=ID` narrows them to one sample.
     command: list[str] = field(default_factory=list)
     sample_flag: str = "--sample"
+    # The mode with each object among the test's parameters named by its position, as earlier releases stored it.
+    former_mode: str | None = None
+    # Who answers, where a fixture makes that differ from the run's model.
+    model: str | None = None
+    # What --model named, if a fixture stands in its place: no gate passes unless the samples reached it.
+    must_ask: str | None = None
+    # Whether --lf left out any of it.
+    rerun: bool = False
+    # The tags of the samples that pytest skipped before they asked anything, by id. Filled in as the run goes.
+    skipped: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "ResultPlan":
-        known = {each.name: data[each.name] for each in dataclasses.fields(cls) if each.name in data}
-        return cls(**{**known, "metrics": {name: Metric(**each) for name, each in data["metrics"].items()}})
+        metrics = {name: Metric(**_known_fields(Metric, each)) for name, each in data["metrics"].items()}
+        return cls(**{**_known_fields(cls, data), "metrics": metrics})
 
     @property
     def key(self) -> ResultKey:
         return self.suite, self.split, self.mode
 
     @property
+    def former_key(self) -> ResultKey:
+        return self.suite, self.split, self.former_mode or self.mode
+
+    @property
     def title(self) -> str:
         return " ".join([self.suite, *(part for part in (self.split, self.mode) if part != "default")])
+
+
+def _known_fields(kind: Any, data: Mapping[str, Any]) -> dict[str, Any]:
+    """A later version may have stored more."""
+    return {each.name: data[each.name] for each in dataclasses.fields(kind) if each.name in data}
 
 
 class PlannedItem(NamedTuple):

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import pybase64
+
 from pytest_mmeval.metric import USAGE_METRICS
 from pytest_mmeval.text import one_line
 
@@ -36,15 +38,23 @@ class Record:
     timing: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
+    # On its way to the folder, each file is its text or its `binary_file`. In the folder, it is a path.
+    files: dict[str, Any] = field(default_factory=dict)
     exports: dict[str, Any] = field(default_factory=dict)
     fingerprint: str | None = None
     nodeid: str = ""
     position: int = 0
+    # Whether the body asked a model or a judge, and the models that it asked if a fixture stood in for --model.
+    asked: bool = False
+    models: list[str] = field(default_factory=list)
+    lower_is_better: list[str] = field(default_factory=list)
+    # Counts of blank_replies and row_transcripts.
+    tallies: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, line: Mapping[str, Any]) -> "Record":
-        return cls(**{name: line[name] for name in _FIELDS if name in line})
+        known = {name: line[name] for name in _FIELDS if name in line}
+        return cls(**{"asked": bool(line.get("transcript")), **known})
 
     @property
     def result_key(self) -> ResultKey:
@@ -57,7 +67,10 @@ class Record:
 
     @property
     def media_digest(self) -> str | None:
-        return "+".join(each["digest"][:12] for each in self.media if each.get("digest")) or None
+        """Of the dataset's own media. What the body made may differ from run to run."""
+        return (
+            "+".join(each["digest"][:12] for each in self.media if each.get("digest") and not each.get("made")) or None
+        )
 
     def has_tags(self, wanted: Mapping[str, str]) -> bool:
         return tags_match(self.tags, wanted)
@@ -84,6 +97,14 @@ class Record:
 
 
 _FIELDS = tuple(each.name for each in dataclasses.fields(Record))
+
+
+def binary_file(content: bytes) -> dict[str, str]:
+    return {"base64": pybase64.b64encode_as_string(content)}
+
+
+def file_content(file: str | dict[str, str]) -> bytes:
+    return file.encode() if isinstance(file, str) else pybase64.b64decode(file["base64"])
 
 
 def tag_values(tags: Mapping[str, Any], name: str) -> list[str]:

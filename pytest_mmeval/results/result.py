@@ -1,5 +1,6 @@
 """From records to the figures of one result."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -22,14 +23,22 @@ class Result:
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        """The metrics that were recorded. One that was not declared is a share if it only held truth values."""
+        """The metrics that were recorded.
+
+        One that was not declared is a share if it only held truth values. If the body asserts only an upper bound on
+        a metric, lower is better, whatever its declaration's default says.
+        """
         truths: dict[str, bool] = {}
         for record in self.records:
             for name, value in record.scores.items() if record.counts else ():
                 truths[name] = truths.get(name, True) and type(value) is int
         if self.plan.metrics:
-            return {name: metric for name, metric in self.plan.metrics.items() if name in truths}
-        return {name: Metric() if is_truth else UNBOUNDED for name, is_truth in truths.items()}
+            found = {name: metric for name, metric in self.plan.metrics.items() if name in truths}
+        else:
+            found = {name: Metric() if is_truth else UNBOUNDED for name, is_truth in truths.items()}
+        for name in found.keys() & {name for record in self.records for name in record.lower_is_better}:
+            found[name] = dataclasses.replace(found[name], higher_is_better=False)
+        return found
 
     @cached_property
     def headline(self) -> str | None:
@@ -39,15 +48,38 @@ class Result:
 
     def find(self, name: str) -> tuple[Metric, Reader] | None:
         """A metric of the benchmark's, or else of usage, and how to read it from a record."""
-        if metric := self.plan.metrics.get(name) or self.metrics.get(name):
+        if metric := self.metrics.get(name) or self.plan.metrics.get(name):
             return metric, lambda record: record.scores.get(name)
         if name in USAGE_METRICS:
             return USAGE_METRICS[name], lambda record: record.used(name)
         return None
 
-    def values(self, name: str) -> dict[str, float]:
-        """Each sample's value of a metric, errors left out."""
-        return sample_values(self.records, self.metrics.get(name, UNBOUNDED), lambda record: record.scores.get(name))
+    @cached_property
+    def models(self) -> list[str]:
+        """Those that were asked, if a fixture stood in for --model."""
+        return list(dict.fromkeys(name for record in self.records for name in record.models))
+
+    def is_unscored(self, record: Record, name: str) -> bool:
+        """Whether a sample owes this metric a value, and so counts at the worst.
+
+        It does if it was asked and recorded nothing. It also owes the headline if it got no answer and the body then
+        asserted nothing. Any other gap is taken to be meant.
+        """
+        metric = self.metrics.get(name) or self.plan.metrics.get(name)
+        if name in record.scores or not record.counts or not record.asked or metric is None or metric.chance_of:
+            return False
+        return not record.scores or (name == self.headline and record.outcome == "missed" and not record.asserted)
+
+    def values(self, name: str, records: Iterable[Record] | None = None) -> dict[str, float]:
+        """Each sample's value of a metric, over its repeats. Errors are left out."""
+        metric = self.metrics.get(name, UNBOUNDED)
+        worst = metric.low if metric.higher_is_better else metric.high
+        values = (
+            (record.id, worst if self.is_unscored(record, name) else record.scores.get(name))
+            for record in (self.records if records is None else records)
+            if record.counts
+        )
+        return metric.estimator.by_sample((id, value) for id, value in values if value is not None)
 
     def to_json(self) -> dict[str, Any]:
         outcomes = Counter(record.outcome for record in self.records)
@@ -74,12 +106,11 @@ class Result:
         }
 
     def _estimates(self, records: Sequence[Record]) -> dict[str, Estimate]:
-        found = {}
-        counted = [record for record in records if record.counts]
-        for name, metric in self.metrics.items():
-            if values := metric.estimator.by_sample((r.id, r.scores[name]) for r in counted if name in r.scores):
-                found[name] = metric.estimator.estimate(values)
-        return found
+        return {
+            name: metric.estimator.estimate(values)
+            for name, metric in self.metrics.items()
+            if (values := self.values(name, records))
+        }
 
     def _slices(self, tag: str) -> dict[str, dict[str, Estimate]]:
         groups: dict[str, list[Record]] = {}
@@ -88,11 +119,3 @@ class Result:
                 groups.setdefault(value, []).append(record)
         order = [value for value in self.plan.tags[tag] if value in groups]
         return {value: found for value in order if (found := self._estimates(groups[value]))}
-
-
-def sample_values(
-    records: Iterable[Record], metric: Metric, read: Reader, for_errors: float | None = None
-) -> dict[str, float]:
-    """Each sample's value over its repeats. Errors count as `for_errors`, or not at all if that is None."""
-    values = ((record.id, for_errors if record.outcome == "error" else read(record)) for record in records)
-    return metric.estimator.by_sample((id, value) for id, value in values if value is not None)

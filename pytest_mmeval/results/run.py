@@ -22,7 +22,7 @@ class Run:
 
     def __init__(self, folder: Path, header: Header, plans: Iterable[ResultPlan], records: Iterable[Record]) -> None:
         self.folder, self.header = folder, header
-        # A plugin that reruns tests reports an item twice.
+        # An item whose worker crashed may have an error and then a second record.
         latest = {(record.result_key, record.id, record.repeat): record for record in records}
         self.records = sorted(latest.values(), key=lambda record: record.position)
         self.parts = [Result(plan, [r for r in self.records if r.result_key == plan.key]) for plan in plans]

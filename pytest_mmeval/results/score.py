@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
+from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.metric import Metric
 
 _RESERVED_FILES = ("run.json",)
+# Sums of squares must stay finite.
+_LARGEST = 1e100
 
 
 @dataclass
@@ -25,8 +28,10 @@ class ScoreSheet:
     # The metrics that were asserted on, in order, and the assertions that did not hold.
     asserted: list[str] = field(default_factory=list)
     misses: list[str] = field(default_factory=list)
+    # Those that were asserted to stay under a bound, which says that lower is better.
+    capped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    files: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str | bytes] = field(default_factory=dict)
     exports: dict[str, Any] = field(default_factory=dict)
     graded: bool = True
 
@@ -60,6 +65,8 @@ class Score:
         __tracebackhide__ = True
         if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
             raise SampleError(f"the score {name!r} must be a truth value or a finite number, not {value!r}")
+        if abs(float(value)) > _LARGEST:
+            raise SampleError(f"the score {name!r} is {float(value):g}, beyond the limit of {_LARGEST:g}")
         if name in self._sheet.values:
             raise SampleError(f"the score {name!r} was recorded twice")
         if self._declared and name not in self._declared:
@@ -76,6 +83,8 @@ class Score:
         self.record(name, value)
         self._sheet.asserted.append(name)
         number = float(value)
+        if at_most is not None and (at_least is None or at_least == 0):
+            self._sheet.capped.append(name)
         if at_least is None and at_most is None:
             at_least = 1
         if at_least is not None and number < at_least and not math.isclose(number, at_least):
@@ -105,9 +114,12 @@ class Score:
         if message not in self._sheet.warnings:
             self._sheet.warnings.append(message)
 
-    def attach(self, name: str, text: str) -> None:
-        """Keep a text file, such as `timeline.svg`, for this sample in the run folder."""
-        self._sheet.files[_checked_name(name)] = text
+    def attach(self, name: str, text: str | bytes | Media) -> None:
+        """Keep a file for this sample in the run folder: text such as `timeline.svg`, bytes, a clip or a picture."""
+        content = text.data if isinstance(text, Media) else text
+        if not isinstance(content, str | bytes | bytearray | memoryview):
+            raise TypeError(f"score.attach takes text, bytes, Audio or Image, not {type(text).__name__}")
+        self._sheet.files[_checked_name(name)] = content if isinstance(content, str) else bytes(content)
 
     def export(self, name: str, row: Any) -> None:
         """Add this sample's row to a JSON list in the run folder, such as a file for an outside scorer."""

@@ -15,6 +15,8 @@ class Mean:
     low: float | None = None
     high: float | None = None
     higher_is_better: bool = True
+    # Whether the values are computed, as a chance level is, and not measured.
+    is_known: bool = False
 
     def by_sample(self, values: Iterable[tuple[str, float]]) -> dict[str, float]:
         """One value for each id: a sample's repeats are not independent draws."""
@@ -24,7 +26,17 @@ class Mean:
         return {id: mean(each) for id, each in repeats.items()}
 
     def estimate(self, by_sample: Mapping[str, float]) -> Estimate:
-        return estimate(list(by_sample.values()), self.low, self.high)
+        values = list(by_sample.values())
+        least, most = min(values), max(values)
+        if self.is_known and least == most:
+            return {"mean": float(least), "low": None, "high": None, "n": len(values)}
+        if self.low is not None or self.high is not None or least < 0:
+            return estimate(values, self.low, self.high)
+        # No range was declared. Values that are never negative, or never over 1 either, hardly could be.
+        if set(values) <= {0, 1}:
+            return estimate(values, 0, 1)
+        found = estimate(values, 0, None)
+        return {**found, "high": min(found["high"], 1)} if most <= 1 and found["high"] else found
 
     def pair(self, before: Mapping[str, float], after: Mapping[str, float]) -> Pairing | None:
         """None if the two share no sample."""

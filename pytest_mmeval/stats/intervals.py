@@ -24,7 +24,7 @@ def variance(values: Sequence[float]) -> float:
     if min(values) == max(values):
         return 0.0
     centre = mean(values)
-    return math.fsum((value - centre) ** 2 for value in values) / (len(values) - 1)
+    return math.fsum((value - centre) * (value - centre) for value in values) / (len(values) - 1)
 
 
 def t_quantile(probability: float, degrees: int) -> float:
@@ -55,11 +55,12 @@ def estimate(values: Sequence[float], low: float | None, high: float | None) -> 
     if low is not None and high is not None and high > low:
         shares = _share_interval([(value - low) / (high - low) for value in values])
         start, end = (low + share * (high - low) for share in shares)
-    elif n > 1:
-        half = t_quantile(0.975, n - 1) * math.sqrt(variance(values) / n)
+    elif 1e-12 * abs(centre) < (deviation := math.sqrt(variance(values))) < math.inf:
+        half = t_quantile(0.975, n - 1) * deviation / math.sqrt(n)
         start = centre - half if low is None else max(low, centre - half)
         end = centre + half if high is None else min(high, centre + half)
     else:
+        # Without a range, one value or equal ones say nothing of how far others might lie.
         return {"mean": centre, "low": None, "high": None, "n": n}
     return {"mean": float(centre), "low": min(start, centre), "high": max(end, centre), "n": n}
 

@@ -45,13 +45,14 @@ def _rows(file: Path, name: str) -> Iterator[dict[str, Any]]:
         return
     recordings = reading.by_recording()
     for recording, segments in recordings.items():
+        is_known = segments or recording in reading.listed_as_empty
         yield {
             "id": recording if len(recordings) > 1 else name,
             "recording": recording,
             # Sorted, so that reordering a file does not change the sample for --against.
             "truth": sorted([each.start, each.end, each.label] for each in segments),
             "warnings": reading.warnings,
-            "problem": None if segments else f"{shown(file)}: there is no true segment to find in {recording or 'it'}",
+            "problem": None if is_known else f"{shown(file)}: there is no true segment to find in {recording or 'it'}",
         }
 
 

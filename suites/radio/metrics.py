@@ -23,22 +23,22 @@ Pair = tuple[Segment, Segment]
 
 
 def overlap_metrics(pairs: Sequence[Pair], true_count: int, detection_count: int) -> dict[str, float]:
+    if not true_count and not detection_count:
+        return {"f1": 1.0, "matches": 0.0}
     metrics = {
         "f1": 2 * len(pairs) / (true_count + detection_count),
         "precision": len(pairs) / detection_count if detection_count else 0.0,
-        "recall": len(pairs) / true_count,
+        **({"recall": len(pairs) / true_count} if true_count else {}),
         "matches": float(len(pairs)),
     }
     return metrics | {"mean_iou": fmean(true.iou(found) for true, found in pairs)} if pairs else metrics
 
 
 def latency_metrics(pairs: Sequence[Pair], f1: float, settings: Mapping[str, Any]) -> dict[str, float]:
-    """The metrics that need `detected_at`: none, unless every match has it."""
+    """The metrics that need `detected_at`. A match that lacks it earns no credit for its latency."""
     if not pairs:
-        return {"score": 0.0, "causal_score": 0.0, "early": 0.0}
+        return {"score": 100 * f1, "causal_score": 100 * f1, "early": 0.0}
     latencies = [round(found.detected_at - true.start, 9) for true, found in pairs if found.detected_at is not None]
-    if len(latencies) < len(pairs):
-        return {}
     mean_iou = fmean(true.iou(found) for true, found in pairs)
 
     def credit(latency: float) -> float:
@@ -49,12 +49,12 @@ def latency_metrics(pairs: Sequence[Pair], f1: float, settings: Mapping[str, Any
         weights = [settings["iou_weight"], settings["latency_weight"]]
         return 100 * fmean([mean_iou, latency_credit], weights)
 
-    published = quality(credit(fmean(latencies)))
-    causal = quality(fmean(credit(latency) if latency >= 0 else 0 for latency in latencies))
+    published = quality(credit(fmean(latencies)) * len(latencies) / len(pairs) if latencies else 0)
+    causal = quality(sum(credit(latency) for latency in latencies if latency >= 0) / len(pairs))
     return {
         "score": f1 * published,
         "causal_score": f1 * causal,
         "quality": published,
-        "latency": fmean(latencies),
+        **({"latency": fmean(latencies)} if latencies else {}),
         "early": float(sum(latency < 0 for latency in latencies)),
     }

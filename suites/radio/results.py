@@ -10,6 +10,7 @@ from pytest_mmeval import Reply, Sample, SampleError, Segment
 
 from .files import Files, core_of, list_files, some_of, words_of
 from .readers import Reading, read_segments, shown, text_of
+from .readers.json_rows import is_json
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,12 @@ def find_result(path: Path, sample: Sample) -> Result:
     text, reading = _read(file, file.stat().st_mtime_ns if file.exists() else 0)
     recordings = reading.by_recording()
     warnings = []
-    if (own := _own_recording(list(recordings), broadcast)) is None:
+    own = _own_recording(list(recordings), broadcast)
+    if own is None and not path.is_dir() and len(_stray_recordings(tuple(recordings), everyone)) < len(recordings):
+        # A list of events has no row for a clip in which nothing was found.
+        own, recordings = broadcast.id, {**recordings, broadcast.id: []}
+        warnings.append(f"{shown(file)} has no row for {sample.id!r}, which counts as no detections.")
+    if own is None:
         # One list of detections cannot stand for several broadcasts.
         is_named = core_of(file.stem) == core_of(sample.id) or (
             path.is_dir() and file in _results(path).named(sample.id)
@@ -61,6 +67,9 @@ def find_result(path: Path, sample: Sample) -> Result:
     if len(recordings) > 1:
         strays = strays + [f"{name} in {shown(file)}" for name in _stray_recordings(tuple(recordings), everyone)]
         text = f"{len(recordings[own]):,} rows for {own}"
+    # A header alone may be all that a detector wrote before it crashed, so the summary counts it as a blank reply.
+    if not reading.segments and not reading.listed_as_empty and not is_json(text):
+        text = ""
     if strays:
         warnings.append(f"Not scored, for want of a truth file: {some_of(strays)}")
     timed = _is_timed(reading) or (path.is_dir() and _any_timed(path))

@@ -84,7 +84,7 @@ def confident(result: Result, sample: Sample, score: Score) -> list[Segment]:
 )
 async def test_radio(sample: Sample, model: Model, score: Score) -> None:
     truth, settings, labelled = truth_of(sample), sample.settings, sample.mode == "labelled"
-    if settings["match"] == "iou" and all(each.start == each.end for each in truth):
+    if settings["match"] == "iou" and truth and all(each.start == each.end for each in truth):
         raise SampleError(f"{sample.id}: the truth has only start markers. Score it with --set match=onset.")
     result = await detect(sample, model, score)
     detections = confident(result, sample, score)
@@ -98,8 +98,8 @@ async def test_radio(sample: Sample, model: Model, score: Score) -> None:
     for name, value in metrics.items():
         score.record(name, value)
 
-    if result.timed and "score" not in metrics:
-        score.warn(f"{sample.id} has no score and is not in its mean, as some of its matches lack detected_at.")
+    if result.timed and (untimed := sum(found.detected_at is None for _, found in pairs)):
+        score.warn(f"{sample.id}: {untimed:,} of {len(pairs):,} matches lack detected_at, and earn no latency credit.")
     if early := metrics.get("early"):
         score.warn(
             f"{sample.id}: {early:,.0f} of {len(pairs):,} matches are early: their detected_at is before the true "

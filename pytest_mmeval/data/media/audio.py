@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import os
 import struct
 import wave
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pytest_mmeval.errors import SampleError
 
@@ -36,6 +37,15 @@ class Audio(Media):
     ) -> None:
         super().__init__(source, problem=problem)
         self.transcript = transcript
+        # Set where the transcript is what the benchmark expects as the answer.
+        self._transcript_is_answer = False
+
+    def for_model(self) -> Self:
+        clip = super().for_model()
+        if self._transcript_is_answer:
+            clip = copy.copy(clip)
+            clip.transcript = None
+        return clip
 
     @classmethod
     def from_samples(cls, samples: Any, rate: int) -> Audio:

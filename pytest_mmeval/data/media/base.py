@@ -1,13 +1,14 @@
 """What clips and pictures share: a reference that is read only when someone needs the bytes."""
 
 import asyncio
+import contextlib
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.hashing import digest
+from pytest_mmeval.hashing import digest, file_digest
 
 from .formats import recognise
 
@@ -20,24 +21,35 @@ class Media:
 
     def __init__(self, source: str | os.PathLike[str] | bytes | None, *, problem: str = "") -> None:
         """`source` is a path or the encoded bytes. Without one, `problem` says why."""
-        self.path = None if source is None or isinstance(source, bytes) else Path(source)
+        self._path = None if source is None or isinstance(source, bytes) else Path(source)
         self._data = source if isinstance(source, bytes) else None
         self._problem = problem or f"the sample has no {self.kind}"
         self._digest: str | None = None
+        self._used = False
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name})"
 
     @property
+    def path(self) -> Path | None:
+        # Whoever has the path may read the file.
+        self._used = True
+        return self._path
+
+    @path.setter
+    def path(self, path: Path | None) -> None:
+        self._path = path
+
+    @property
     def name(self) -> str:
-        if self.path:
-            return str(self.path)
+        if self._path:
+            return str(self._path)
         return "missing" if self._data is None else f"{self.kind} of {len(self._data):,} bytes"
 
     @property
     def given(self) -> bool:
         """Whether the sample names any media, readable or not."""
-        return self.path is not None or self._data is not None
+        return self._path is not None or self._data is not None
 
     @property
     def data(self) -> bytes:
@@ -64,10 +76,25 @@ class Media:
             self._digest = digest(self.data)
         return self._digest
 
+    def for_model(self) -> Self:
+        """What `model.ask` passes on."""
+        self._used = True
+        return self
+
     def reference(self) -> dict[str, Any]:
-        """How a record points at this media."""
-        known = None if self._data is None else self.digest
-        return {"kind": self.kind, "path": self.path and os.path.normpath(self.path), "digest": known}
+        """How a record points at this media. It has a digest if its bytes have been read."""
+        known = self._digest if self._data is None else self.digest
+        return {"kind": self.kind, "path": self._path and os.path.normpath(self._path), "digest": known}
+
+    @property
+    def lacks_digest(self) -> bool:
+        """Whether it was used, but as a stream or by its path, so that its bytes never passed here."""
+        return self._used and self._data is None and self._digest is None and self._path is not None
+
+    def find_digest(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._path and self._path.is_file():
+                self._digest = file_digest(self._path)
 
     def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
         """A format and the bytes in it, checked for damage. Converts only if the format is not accepted."""
@@ -82,12 +109,12 @@ class Media:
         return False
 
     def _read(self, *, whole: bool) -> bytes:
-        if self.path is None:
+        if self._path is None:
             raise SampleError(self._problem)
         try:
-            if not self.path.is_file():
+            if not self._path.is_file():
                 raise SampleError(f"{self.name}: there is no such {self.kind} file")
-            with self.path.open("rb") as file:
+            with self._path.open("rb") as file:
                 if whole and os.fstat(file.fileno()).st_size > MAX_MEDIA_BYTES:
                     raise SampleError(f"{self.name}: over the limit of {MAX_MEDIA_BYTES >> 20} MiB a request")
                 return file.read(-1 if whole else 16)

@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.models.functions import Function, call
@@ -12,26 +12,39 @@ from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import CallResult
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.reply import Reply, ToolCall
-from pytest_mmeval.models.sample_calls import sample_calls
+from pytest_mmeval.models.sample_calls import noting_failures, sample_calls
 
 from .agent_call import OFFERED, AgentCall
 from .backend import Backend, Capabilities
 
 
-class Agent(Backend):
-    """`identity` is what, beside the question, the journal knows this agent by."""
+class AgentIdentity(NamedTuple):
+    """What, beside the question, the journal knows an agent by."""
 
+    name: str
+    # The test's parameters that a fixture's agent depends on.
+    parameters: str = ""
+    # The model that such a fixture wraps.
+    wraps: str | None = None
+
+
+class Agent(Backend):
     capabilities = Capabilities(reads_media=True, takes_transcript_beside_clip=True)
 
     def __init__(
-        self, function: Callable[..., Any], role: str, identity: str, traffic: Traffic, params: Mapping[str, Any]
+        self,
+        function: Callable[..., Any],
+        role: str,
+        identity: AgentIdentity,
+        traffic: Traffic,
+        params: Mapping[str, Any],
     ) -> None:
         offered = ("audio", "params") if role == "stt" else OFFERED
-        self._function = Function(function, offered, identity)
+        self._function = Function(function, offered, identity.name)
         self._role, self._identity, self._traffic, self._params = role, identity, traffic, params
 
     @classmethod
-    def of_object(cls, model: Any, role: str, identity: str, traffic: Traffic) -> "Agent":
+    def of_object(cls, model: Any, role: str, identity: AgentIdentity, traffic: Traffic) -> "Agent":
         """For anything with an `ask(*parts)` method."""
 
         async def ask(parts: list[Any], tools: dict[str, Any]) -> Any:
@@ -43,32 +56,46 @@ class Agent(Backend):
         for media in question.media:
             if media.given or question.transcript is None:
                 await media.encode()
+        calls, (name, parameters, wraps) = sample_calls(), self._identity
         performed = False
+        failures: list[BaseException] = []
 
         async def perform() -> CallResult:
             nonlocal performed
             performed = True
-            async with self._traffic.limiter(f"{self._role} {self._identity}"):
-                self._traffic.raise_if_stopped()
-                start = time.perf_counter()
-                try:
-                    async with asyncio.timeout(self._traffic.timeout) as deadline:
-                        reply = await AgentCall(question).ask(self._function, self._identity, params=dict(self._params))
-                except TimeoutError:
-                    if not deadline.expired():
-                        raise
-                    raise SampleError(
-                        f"{self._identity} gave no reply in {self._traffic.timeout:g} s (--request-timeout)"
-                    ) from None
-            return CallResult(dataclasses.asdict(reply), {}, round(time.perf_counter() - start, 4))
+            with noting_failures(failures):
+                reply, seconds = await self._call(question)
+            kept = dataclasses.asdict(reply)
+            return CallResult(kept | ({"asked_wrapped": wraps in calls.models} if wraps else {}), {}, seconds)
 
         parts = [p if isinstance(p, str) else {p.kind: p.given and p.digest} for p in question.latest.parts]
         tools = [(tool.schema, tool.source, question.max_turns) for tool in question.tools]
-        request = [self._identity, parts, question.transcript, question.system, self._params, tools]
-        result = await sample_calls().make(
-            self._role, request, perform, usable=(lambda reply: usable(reply["text"])) if usable else None
+        request = [name, parts, question.transcript, question.system, self._params, tools]
+        result = await calls.make(
+            self._role,
+            [*request, parameters] if parameters else request,
+            perform,
+            usable=lambda reply: not failures and (usable is None or usable(reply["text"])),
+            former_request=request if parameters else None,
         )
-        tool_calls = tuple(ToolCall(**use) for use in result.reply["tool_calls"])
+        kept = dict(result.reply)
+        if kept.pop("asked_wrapped", True) and wraps:
+            calls.models[wraps] = None
+        tool_calls = tuple(ToolCall(**use) for use in kept["tool_calls"])
         for use in () if performed else tool_calls:
-            sample_calls().log_tool_call(use)
-        return Reply(**{**result.reply, "tool_calls": tool_calls})
+            calls.log_tool_call(use)
+        return Reply(**{**kept, "tool_calls": tool_calls})
+
+    async def _call(self, question: Question) -> tuple[Reply, float]:
+        name, timeout = self._identity.name, self._traffic.timeout
+        async with self._traffic.limiter(f"{self._role} {name}"):
+            self._traffic.raise_if_stopped()
+            start = time.perf_counter()
+            try:
+                async with asyncio.timeout(timeout) as deadline:
+                    reply = await AgentCall(question).ask(self._function, name, params=dict(self._params))
+            except TimeoutError:
+                if not deadline.expired():
+                    raise
+                raise SampleError(f"{name} gave no reply in {timeout:g} s (--request-timeout)") from None
+        return reply, round(time.perf_counter() - start, 4)

@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from pytest_mmeval.models.journal import Tokens
-
-# No reply has more. A count beyond it is a server's mistake, and is left out like any other that makes no sense.
-MOST_TOKENS = 10**12
+from pytest_mmeval.models.journal import MOST_TOKENS, Tokens
 
 
 def read_tokens(body: dict[str, Any]) -> Tokens:

@@ -1,13 +1,17 @@
 """Turns each benchmark into items, and draws `--limit` and `--shard` from what pytest has selected."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pytest
 
 from pytest_mmeval.data.cache import ShowProgress
-from pytest_mmeval.data.sample import Sample, Variant
+from pytest_mmeval.data.sample import Sample, Variant, variant_of
 from pytest_mmeval.definition import Benchmark, benchmark_of
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import rank
 from pytest_mmeval.models.factory import ModelFactory
+from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.results.plan import Plan
@@ -15,6 +19,7 @@ from pytest_mmeval.text import listing
 
 from .loading import Loader, check_names
 from .markers import Markers
+from .parameters import ParameterLabels
 from .planner import Planner
 
 _NO_MODEL = "no model: pass --model=SPEC (--model=baseline needs no key)"
@@ -45,6 +50,8 @@ class Collector:
         self._selected: list[pytest.Item] | None = None
         self._not_drawn: set[pytest.Item] = set()
         self._other_shards: set[pytest.Item] = set()
+        self.labels = ParameterLabels()
+        private.collect_everything_under_lf(config)
         self.cases: dict[pytest.Item, Case] = {}
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -92,12 +99,12 @@ class Collector:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        self.cases = {item: case for item in items if (case := Case.of(item))}
+        self.cases = {item: case for item in items if (case := self._case_of(item))}
         ids = set(self._options.samples)
         dropped = {
             item
             for item in items
-            if (item not in self.cases and _sample_of(item) is _RuledOut)
+            if (item not in self.cases and _params_of(item).get("sample") is _RuledOut)
             or (ids and item in self.cases and self.cases[item].sample.id not in ids)
         }
         self._selected = [item for item in items if item not in dropped]
@@ -106,6 +113,12 @@ class Collector:
         if dropped := dropped | self._not_drawn | self._other_shards:
             self._config.hook.pytest_deselected(items=[item for item in items if item in dropped])
             items[:] = [item for item in items if item not in dropped]
+
+    def _case_of(self, item: pytest.Item) -> Case | None:
+        sample = _params_of(item).get("sample")
+        if type(sample) is not Sample:
+            return None
+        return Case.of(sample, self.labels.of(variant_of(sample).dataset.benchmark, _params_of(item)))
 
     def _draw(self, cases: dict[pytest.Item, Case]) -> None:
         """Find the items that are beyond --limit, and those that belong to other shards."""
@@ -132,17 +145,21 @@ class Collector:
                 raise SetupError(f"--sample: no selected split has the id {listing(unknown)}")
         # Other plugins, and --lf, may have dropped more since.
         running = set(session.items)
-        everywhere = [
-            item for item in self._selected if item in self.cases and (item in running or item in self._other_shards)
-        ]
-        planner = Planner(self._config, self._options, self._factory, self.cases, self._not_drawn)
+        drawn = [item for item in self._selected if item in self.cases and item not in self._not_drawn]
+        dropped = set(drawn) - running - self._other_shards
+        # What --lf left out stays in the plan, so that a gate which covers it is skipped and not passed without it.
+        is_rerun = bool(self._config.getoption("lf", False)) and any(item in running for item in drawn)
+        everywhere = drawn if is_rerun else [item for item in drawn if item not in dropped]
+        planner = Planner(
+            self._config, self._options, self._factory, self.cases, self._not_drawn, dropped if is_rerun else set()
+        )
         plan = planner.plan(session, everywhere, self._benchmarks)
         plan.idle = self._idle
         return plan
 
 
-def _sample_of(item: pytest.Item) -> object:
-    return getattr(getattr(item, "callspec", None), "params", {}).get("sample")
+def _params_of(item: pytest.Item) -> Mapping[str, Any]:
+    return getattr(getattr(item, "callspec", None), "params", {})
 
 
 def is_whole_collection(config: pytest.Config) -> bool:

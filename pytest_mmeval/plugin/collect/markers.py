@@ -12,6 +12,32 @@ from pytest_mmeval.definition import DEFAULT, Benchmark
 from pytest_mmeval.plugin import private
 from pytest_mmeval.results.record import tag_values
 
+# Marks that make pytest or a common plugin act. pytest refuses the last three as misspellings.
+_ACTING = frozenset(
+    [
+        "skip",
+        "skipif",
+        "xfail",
+        "parametrize",
+        "usefixtures",
+        "filterwarnings",
+        "tryfirst",
+        "trylast",
+        "tag",
+        "asyncio",
+        "anyio",
+        "trio",
+        "forked",
+        "xdist_group",
+        "no_cover",
+        "flaky",
+        "timeout",
+        "parameterize",
+        "parametrise",
+        "parameterise",
+    ]
+)
+
 _Term = tuple[str, tuple[tuple[str, Any], ...]]
 
 
@@ -29,38 +55,24 @@ def _satisfiable(test: Callable[[dict[_Term, bool]], bool], assumed: dict[_Term,
         return any(_satisfiable(test, {**assumed, undecided.term: value}) for value in (True, False))
 
 
-def _suite_markers(benchmark: Benchmark) -> list[str]:
-    return [benchmark.name, *benchmark.media_columns, *benchmark.markers]
-
-
-def _split_markers(benchmark: Benchmark, split: str) -> list[str]:
-    return [] if split == DEFAULT else benchmark.split_names(split)
-
-
-def _mode_markers(mode: str) -> list[str]:
-    return [] if mode == DEFAULT else [mode]
-
-
-def marker_names(benchmark: Benchmark, split: str, mode: str, categories: Collection[str]) -> list[str]:
-    own = [name for name in benchmark.categories if name in categories]
-    return [*_suite_markers(benchmark), *_split_markers(benchmark, split), *_mode_markers(mode), *own]
-
-
 class Markers:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._expression = config.option.markexpr and private.compile_marker_expression(config.option.markexpr)
         self._ours: set[str] = set()
+        # A mark that is registered with arguments belongs to some plugin, which would act on it.
+        heads = (line.partition(":")[0].partition("(") for line in config.getini("markers"))
+        self._acting = _ACTING | {name.strip() for name, bracket, _ in heads if bracket}
         config.addinivalue_line("markers", "tag(name=value): a benchmark sample's tags")
 
     def register(self, benchmark: Benchmark) -> None:
         for split, mode in itertools.product(benchmark.splits, benchmark.modes):
-            for name in set(marker_names(benchmark, split, mode, benchmark.categories)) - self._ours:
+            for name in set(self._names(benchmark, split, mode, benchmark.categories)) - self._ours:
                 self._ours.add(name)
                 self._config.addinivalue_line("markers", f"{name}: selects benchmark samples")
 
     def marks(self, benchmark: Benchmark, split: str, mode: str, tags: Tags) -> list[pytest.MarkDecorator]:
-        names = marker_names(benchmark, split, mode, tag_values(tags, "category"))
+        names = self._names(benchmark, split, mode, tag_values(tags, "category"))
         return [*map(_mark, names), *_tag_marks(tags)]
 
     def selectable(self, benchmark: Benchmark, definition: pytest.Function) -> Iterator[tuple[str, str, str]]:
@@ -70,13 +82,30 @@ class Markers:
             return
         for split, mode in itertools.product(benchmark.splits, benchmark.modes):
             # A split or mode other than the default runs only where its own marker is why it is selected.
-            needed = [_split_markers(benchmark, split)] if split != benchmark.splits[0] else []
-            needed += [_mode_markers(mode)] if mode != benchmark.modes[0] else []
+            needed = [self._split_markers(benchmark, split)] if split != benchmark.splits[0] else []
+            needed += [self._mode_markers(mode)] if mode != benchmark.modes[0] else []
             for category in (*benchmark.categories, ""):
-                names = set(marker_names(benchmark, split, mode, [category]))
+                names = set(self._names(benchmark, split, mode, [category]))
                 if self._could_select(benchmark, definition, names, needed):
                     yield split, mode, category
                     break
+
+    def _names(self, benchmark: Benchmark, split: str, mode: str, categories: Collection[str]) -> list[str]:
+        own = [self._harmless(name) for name in benchmark.categories if name in categories]
+        # Those in `markers=` are the author's own choice, and may be meant to act.
+        suite = [self._harmless(benchmark.name), *benchmark.media_columns, *benchmark.markers]
+        return [*suite, *self._split_markers(benchmark, split), *self._mode_markers(mode), *own]
+
+    def _split_markers(self, benchmark: Benchmark, split: str) -> list[str]:
+        return [] if split == DEFAULT else [*map(self._harmless, benchmark.split_names(split))]
+
+    def _mode_markers(self, mode: str) -> list[str]:
+        return [] if mode == DEFAULT else [self._harmless(mode)]
+
+    def _harmless(self, name: str) -> str:
+        """A marker that only selects: the category `skip` must not skip its samples, so its marker is `is_skip`."""
+        name = name.strip().replace(":", "_").replace("(", "_")
+        return f"is_{name}" if name in self._acting or name[:1] in ("_", "") else name
 
     def _could_select(
         self, benchmark: Benchmark, definition: pytest.Function, names: set[str], needed: list[list[str]]

@@ -15,10 +15,11 @@ from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.backends.backend import Capabilities
 from pytest_mmeval.models.factory import ModelFactory, capabilities_of
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.case import Case, find_override
+from pytest_mmeval.plugin.case import Case, Override, find_override
 from pytest_mmeval.plugin.execute.lookahead import needs_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.redaction import without_keys
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import tag_values
 from pytest_mmeval.settings import comparable
@@ -44,13 +45,14 @@ class Planner:
         factory: ModelFactory,
         cases: Mapping[pytest.Item, Case],
         not_drawn: set[pytest.Item],
+        not_rerun: set[pytest.Item],
     ) -> None:
         self._config, self._options, self._factory = config, options, factory
-        self._cases, self._not_drawn = cases, not_drawn
+        self._cases, self._not_drawn, self._not_rerun = cases, not_drawn, not_rerun
         self._plan = Plan()
 
     def plan(self, session: pytest.Session, selected: Sequence[pytest.Item], benchmarks: list[Benchmark]) -> Plan:
-        """`selected` holds the benchmarks' items, those of other shards too."""
+        """`selected` holds the benchmarks' items, also those of other shards and those that --lf left out."""
         plan, cases = self._plan, self._cases
         groups: dict[tuple[Variant, str], list[pytest.Item]] = {}
         for item in selected:
@@ -77,13 +79,8 @@ class Planner:
             plan.selection_digest = digest(sorted((cases[i].identity, fingerprint(cases[i].sample)) for i in selected))
         plan.other_tests = [item.nodeid for item in session.items if item not in cases]
         plan.suites = {benchmark.name: _describe(benchmark) for benchmark in benchmarks}
-        plan.rerun = bool(self._config.getoption("lf", False) and self._lf_has_failures())
+        plan.rerun = bool(self._not_rerun)
         return plan
-
-    def _lf_has_failures(self) -> bool:
-        """With no failed sample on record, --lf runs everything, and so narrows nothing."""
-        failed = self._config.cache.get("cache/lastfailed", {})
-        return all(item.nodeid in failed for item in self._plan.items)
 
     def _shuffle(self, items: list[pytest.Item], ranks: Mapping[pytest.Item, int]) -> None:
         """Ordinary tests go first, so that none is lost. Benchmarks mix if they need the same fixtures."""
@@ -102,13 +99,22 @@ class Planner:
         benchmark, variant, dataset = case.benchmark, case.variant, case.variant.dataset
         kept = {self._cases[item].sample.id for item in items}
         kept |= {other.sample.id for other in map(self._cases.__getitem__, self._not_drawn) if other.variant is variant}
+        kept -= {self._cases[item].sample.id for item in items if item in self._not_rerun}
+        if len({(self._cases[item].sample.id, self._cases[item].sample.repeat) for item in items}) < len(items):
+            raise SetupError(
+                f"{benchmark.name}: two of the test's parameter values read {case.mode!r}. Make them differ."
+            )
         left_out = {id(row.tags): row.tags for row in dataset.sample_rows if row.id not in kept}
-        kind = self._note_model(first)
+        override = find_override(first, "model")
+        model, kind = self._note_model(override)
+        named = self._options.model if override and not override.reads_option else None
         can = capabilities_of(kind)
-        if not self._options.dry and not all(map(private.will_be_skipped, items)):
+        if not self._options.dry and not all(
+            item in self._not_rerun or private.will_be_skipped(item) for item in items
+        ):
             self._check(first, variant, kind)
         data = chosen_data(benchmark, self._options)
-        compared = {key: comparable(value) for key, value in variant.settings.items()}
+        compared = {key: without_keys(comparable(value)) for key, value in variant.settings.items()}
         hearing = (
             benchmark.needs_hearing
             if self._options.stt and can.reads_media and not can.takes_transcript_beside_clip
@@ -124,25 +130,29 @@ class Planner:
             categories=list(benchmark.categories),
             tags=_tag_values(variant),
             left_out=list(left_out.values()),
-            data=dataset.source.name,
+            data=without_keys(dataset.source.name),
             data_commit=dataset.source.commit,
             data_size=len(dataset.sample_rows),
             data_is_sample=benchmark.data_is_sample and (data is None or data.text == "bundled"),
             data_chosen=data is not None,
-            settings=dict(variant.settings),
+            settings=without_keys(dict(variant.settings)),
             scoring_settings={key: value for key, value in compared.items() if benchmark.settings[key].scoring},
             comparable_settings=compared,
             prompt_digest=variant.prompt and digest(variant.prompt)[:12],
-            judge=self._judge_name(first),
+            judge=without_keys(self._judge_name(first)),
             floor=hearing if isinstance(hearing, bool) else list(hearing),
             items=running,
-            command=self._command(first, case),
+            command=without_keys(self._command(first, case)),
             sample_flag=flag_for(self._config, "sample"),
+            former_mode=case.former_mode if case.former_mode != case.mode else None,
+            model=_with_parameters(model, case, override) if override else None,
+            must_ask=without_keys(named.text) if named else None,
+            rerun=not self._not_rerun.isdisjoint(items),
         )
 
-    def _note_model(self, item: pytest.Function) -> str:
-        """Name the model in the plan, and return its kind."""
-        spec, override = self._options.model, find_override(item, "model")
+    def _note_model(self, override: Override | None) -> tuple[str, str]:
+        """Add the model to the plan, and return its name and its kind."""
+        spec = self._options.model
         if override is None:
             assert spec
             name, kind = spec.text, spec.kind
@@ -153,10 +163,11 @@ class Planner:
             warning = f"The model is {override.label}, which takes the place of --model."
             if spec and warning not in self._plan.warnings:
                 self._plan.warnings.append(warning)
+        name = without_keys(name)
         if name not in self._plan.model.split(" + "):
             self._plan.model = " + ".join(filter(None, [self._plan.model, name]))
         self._plan.model_kind = kind
-        return kind
+        return name, kind
 
     def _judge_name(self, item: pytest.Function) -> str | None:
         if "judge" not in item.fixturenames:
@@ -183,9 +194,9 @@ class Planner:
         dataset = variant.dataset
         rows = dataset.rows
         for medium, column in dataset.benchmark.media_columns.items():
-            if medium == "audio" and any(row.get(column) and not row.get("transcript") for row in rows):
+            if medium == "audio" and any(row.get(column) and not dataset.transcript(row) for row in rows):
                 self._factory.check_transcriber(dataset.benchmark)
-            has_text = medium == "audio" and any(isinstance(row.get("transcript"), str) for row in rows)
+            has_text = medium == "audio" and any(dataset.transcript(row) is not None for row in rows)
             if any(row.get(column) for row in rows) or (
                 has_text and (self._options.stt or can.takes_transcript_beside_clip)
             ):
@@ -219,6 +230,11 @@ class Planner:
         return command + [
             flag_for(self._config, name) + ("" if value is True else f"={value}") for name, value in values if value
         ]
+
+
+def _with_parameters(model: str, case: Case, override: Override) -> str:
+    labels = [label.text for name, label in case.parameters.items() if name in override.depends_on]
+    return f"{model}[{without_keys('-'.join(labels))}]" if labels else model
 
 
 def _declared_order(variant: Variant, benchmarks: list[Benchmark]) -> tuple[int, int, int]:

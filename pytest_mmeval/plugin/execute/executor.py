@@ -16,8 +16,9 @@ from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override
-from pytest_mmeval.plugin.listener import HALT_GRACE, RunListener
+from pytest_mmeval.plugin.listener import HALT_GRACE, Briefing, RunListener
 from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.text import count
 
 from . import outcomes, output
 from .job import Job
@@ -72,14 +73,18 @@ class Executor:
         self._patch = pytest.MonkeyPatch()
         self._deadline = math.inf
         self._abandoned = False
+        self._is_strict = options.strict_samples
         self._noted: set[str] = set()
 
-    def begin(
-        self, concurrency: int, checks_media: bool, resumed: list[JournalLine], reused: list[JournalLine]
-    ) -> None:
-        self._traffic.concurrency, self._calls.checks_media = max(1, concurrency), checks_media
-        self._calls.earlier.add(reused, shared=True)
-        self.inherit(resumed)
+    def begin(self, briefing: Briefing) -> None:
+        traffic, calls = self._traffic, self._calls
+        traffic.concurrency, traffic.max_errors = max(1, briefing.concurrency), briefing.max_errors
+        calls.checks_media, calls.trusts_exact_matches = briefing.checks_media, briefing.trusts_exact_matches
+        self._is_strict = briefing.strict_samples
+        if lost := calls.earlier.add(briefing.reused, shared=True) + calls.earlier.add(briefing.resumed, shared=False):
+            self._recorder.warn(
+                f"Not reused: {count(lost, 'earlier reply')} in which a key was hidden that is not set now."
+            )
 
     def inherit(self, replies: list[JournalLine]) -> None:
         self._calls.earlier.add(replies, shared=False)
@@ -139,7 +144,7 @@ class Executor:
         if item in self.cases and (call.when == "call" or not report.passed):
             if call.excinfo and isinstance(call.excinfo.value, SetupError):
                 self._traffic.stop(str(call.excinfo.value))
-            outcomes.settle(report, item, call, self.job_for(item), strict=self._options.strict_samples)
+            outcomes.settle(report, item, call, self.job_for(item), strict=self._is_strict)
         return report
 
     def _halt(self, reason: str) -> None:
@@ -228,7 +233,11 @@ class Executor:
         job = self.job_for(item)
         for name in ("model", "judge"):
             if name in kwargs and (override := find_override(item, name)):
-                kwargs[name] = self.factory.adopt(name, kwargs[name], override.label, wraps_ours=override.wraps_ours)
+                value, parameters = kwargs[name], job.case.identity_of(override)
+                kwargs[name] = self.factory.adopt(
+                    name, value, override.label, parameters, wraps_ours=override.wraps_ours
+                )
+        job.has_own_model = find_override(item, "model") is not None
         job.arguments = args, kwargs
         job.output = output.HeldOutput() if hold_output else None
         return job

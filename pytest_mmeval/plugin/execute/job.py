@@ -6,13 +6,14 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_mmeval.data.sample import fingerprint, release_media
+from pytest_mmeval.data.sample import fingerprint, names_file, release_media
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
+from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.sample_calls import SampleCalls
 from pytest_mmeval.plugin.case import Case
-from pytest_mmeval.redaction import redact
-from pytest_mmeval.results.record import Record
+from pytest_mmeval.redaction import redact, without_keys
+from pytest_mmeval.results.record import Record, binary_file
 from pytest_mmeval.results.score import Score
 
 from .output import HeldOutput
@@ -29,11 +30,12 @@ class Job:
     def __init__(self, case: Case, calls: Calls) -> None:
         self.case = case
         self.score = Score(case.benchmark.metrics)
-        self._calls = SampleCalls(case.sample, case.mode, calls)
+        self._calls = SampleCalls(case.sample, case.former_mode, calls)
         self._media: list[dict[str, Any]] = []
         self._seconds = 0.0
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})
         self.output: HeldOutput | None = None
+        self.has_own_model = False
         self.started = False
         self.done = threading.Event()
         self.error: BaseException | None = None
@@ -48,11 +50,13 @@ class Job:
             await self.case.benchmark.body(*self.arguments[0], **self.arguments[1])
         except BaseException as error:  # SystemExit too, which would end the event loop
             self.error = _cause(error)
-            if isinstance(self.error, SetupError):
-                self._calls.shared.traffic.stop(str(self.error))
-        finally:
-            self._seconds = time.perf_counter() - start
-            self._media = release_media(self.case.sample)
+        self._seconds = time.perf_counter() - start
+        # A failed call is the cause of whatever the body did next, even if the body caught it.
+        if not isinstance(self.error, SetupError | RunStopped | asyncio.CancelledError):
+            self.error = self._calls.failure or self.error
+        if isinstance(self.error, SetupError):
+            self._calls.shared.traffic.stop(str(self.error))
+        self._media = await self._media_references()
 
     @property
     def was_stopped(self) -> bool:
@@ -61,17 +65,51 @@ class Job:
         return not self.done.is_set() or cancelled or isinstance(self.error, RunStopped | SetupError)
 
     @property
+    def has_evidence(self) -> bool:
+        """Whether the body asked or scored anything. After that, a skip no longer takes it out of the scores."""
+        return bool(self._calls.transcript or self.score.sheet().values)
+
+    @property
     def outcome(self) -> str:
-        """Of a body that ran to its end."""
+        """Of a body that returned, or that skipped with evidence."""
         sheet = self.score.sheet()
         if not sheet.graded:
             return "ungraded"
-        return "missed" if sheet.misses or self._calls.unfinished else "passed"
+        if sheet.asserted:
+            return "missed" if sheet.misses else "passed"
+        return "missed" if self._calls.unfinished or self._is_unscored else "passed"
 
     def record(self, outcome: str, message: str | None = None) -> Record:
+        try:
+            return self._with_content(self._bare_record(outcome, message))
+        except Exception as error:  # anything may be in `details`, even an object whose str() fails
+            problem = f"what the body gave its score cannot be stored: {type(error).__name__}: {error}"
+            return self._bare_record("error", problem)
+
+    @property
+    def _is_unscored(self) -> bool:
+        sheet = self.score.sheet()
+        meant_to_score = self.error is not None or ("score" in self.arguments[1] and not sheet.exports)
+        return meant_to_score and bool(self._calls.transcript) and not sheet.values
+
+    async def _media_references(self) -> list[dict[str, Any]]:
+        """The row's own media, and then any other that was sent."""
+        sample = self.case.sample
+        own = release_media(sample)
+        for media in own:
+            if media.lacks_digest:
+                await asyncio.to_thread(media.find_digest)
+        references = {(each["path"], each["digest"]): each for each in (media.reference() for media in own)}
+        for each in self._calls.sent_media:
+            if each["digest"] and (each["path"], each["digest"]) not in references:
+                is_made = not (each["path"] and names_file(sample, each["path"]))
+                references[each["path"], each["digest"]] = {**each, "made": True} if is_made else each
+        return list(references.values())
+
+    def _bare_record(self, outcome: str, message: str | None) -> Record:
         sample, sheet, calls = self.case.sample, self.score.sheet(), self._calls
         latency = {} if calls.latency is None else {"latency": round(calls.latency, 4)}
-        record = Record(
+        return Record(
             self.case.benchmark.name,
             sample.split,
             self.case.mode,
@@ -79,26 +117,43 @@ class Job:
             sample.repeat,
             outcome,
             scores={} if outcome in ("error", "ungraded") else sheet.values,
-            answer=sheet.answer,
-            expected=sheet.expected,
             tags=sample.tags,
             message=message and redact(message),
             asserted=next(iter(sheet.asserted), None),
-            transcript=calls.transcript,
             media=self._media,
             usage={role: dict(counts) for role, counts in calls.usage.items()},
             timing={**latency, "total": round(self._seconds, 4)},
-            warnings=sheet.warnings,
-            details=sheet.details,
-            files=sheet.files,
-            exports=sheet.exports,
             fingerprint=fingerprint(sample),
+            asked=bool(calls.transcript),
+            models=without_keys(list(calls.models)) if self.has_own_model else [],
+            lower_is_better=sheet.capped,
+            tallies=dict(calls.tallies),
         )
-        if outcome == "missed":
+
+    def _with_content(self, record: Record) -> Record:
+        """Add all that users and models wrote, as plain JSON and without keys."""
+        sheet = self.score.sheet()
+        record.answer, record.expected, record.transcript = sheet.answer, sheet.expected, self._calls.transcript
+        if record.outcome == "missed":
             unreadable = sheet.has_answer and sheet.answer is None
-            record.miss = calls.unfinished or ("unreadable" if unreadable else "wrong")
-            record.message = redact(record.describe_miss(sheet.misses))
+            plain_miss = "unscored" if self._is_unscored else "unreadable" if unreadable else "wrong"
+            record.miss = self._calls.unfinished or plain_miss
+            record.message = redact(record.describe_miss([*sheet.misses, *filter(None, [record.message])]))
+        written = [sheet.answer, sheet.expected, sheet.warnings, sheet.details, sheet.exports]
+        record.answer, record.expected, record.warnings, record.details, record.exports = _storable(written)
+        record.transcript = [
+            {name: value if name in ("role", "finish", "media") else _storable(value) for name, value in turn.items()}
+            for turn in record.transcript
+        ]
+        record.files = {
+            name: without_keys(content) if isinstance(content, str) else binary_file(content)
+            for name, content in sheet.files.items()
+        }
         return record
+
+
+def _storable(value: Any) -> Any:
+    return without_keys(value if isinstance(value, str) else loads(dumps(value)))
 
 
 def _cause(error: BaseException) -> BaseException:

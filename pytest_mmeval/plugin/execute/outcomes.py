@@ -4,7 +4,7 @@ import pytest
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.redaction import redact, without_keys
+from pytest_mmeval.redaction import redact
 from pytest_mmeval.report.junit import properties
 from pytest_mmeval.results.record import Record
 from pytest_mmeval.text import printable
@@ -28,9 +28,12 @@ def settle(
         _skip(report, item, "not run: the run stopped")
         setattr(report, OUTCOME, NOT_RUN)
         return
-    if isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception):
+    if not isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception):
+        record = _record(job, raised, in_setup=call.when == "setup")
+    elif job.has_evidence:
+        record = job.record(job.outcome, f"{type(raised).__name__}: {raised}")
+    else:
         return
-    record = _record(job, raised, in_setup=call.when == "setup")
     if record.outcome == "error":
         # Only a report of the setup phase becomes a JUnit <error>.
         report.when, report.outcome = "setup", "failed"
@@ -45,7 +48,7 @@ def settle(
             _skip(report, item, f"missed: {record.message}")
     record.nodeid = item.nodeid
     item.user_properties.extend((printable(name), value) for name, value in properties(record))
-    setattr(report, RECORD, without_keys(dumps(record)).decode())
+    setattr(report, RECORD, dumps(record).decode())
     setattr(report, OUTCOME, record.outcome)
 
 
@@ -66,4 +69,8 @@ def _skip(report: pytest.TestReport, item: pytest.Item, reason: str) -> None:
 def _hide_secrets(report: pytest.TestReport) -> None:
     if report.failed and (safe := redact(text := str(report.longrepr))) != text:
         report.longrepr = safe
+    if report.skipped and isinstance(report.longrepr, tuple):
+        report.longrepr = (*report.longrepr[:2], redact(report.longrepr[2]))
+    elif hasattr(report, "wasxfail"):
+        report.wasxfail, report.longrepr = redact(report.wasxfail), report.longrepr and redact(str(report.longrepr))
     report.sections = [(title, redact(content)) for title, content in report.sections]

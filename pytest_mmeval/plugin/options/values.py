@@ -69,6 +69,7 @@ class RunOptions:
     against: Given | None
     max_drop: float
     max_errors: int
+    max_errors_given: bool
     strict_samples: bool
     stop_early: bool
     shard: tuple[int, int] | None
@@ -214,11 +215,15 @@ def read_options(config: pytest.Config) -> RunOptions:
         against=read.last("against"),
         max_drop=read.number("max-drop", float, 0, 0.0),
         max_errors=read.number("max-errors", int, 0, 0),
+        max_errors_given=bool(read.all("max-errors")),
         strict_samples=bool(read.all("strict-samples")),
         stop_early=bool(read.all("stop-early")),
         shard=read.convert("shard", _shard),
         html_report=read.convert("html-report", lambda given: given.path),
-        dry=any(config.getoption(name, False) for name in ("collectonly", "setuponly", "showfixtures")),
+        dry=any(
+            config.getoption(name, False)
+            for name in ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
+        ),
         distribution=private.distribution(config),
     )
     _check(options, config)

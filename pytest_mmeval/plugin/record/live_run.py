@@ -39,7 +39,7 @@ class LiveRun:
     ) -> None:
         self._header, self._plan, self._options = run.header, plan, options
         self._regression, self._stop = regression, stop
-        self._folder = RunFolder(run)
+        self._folder = RunFolder(run, resuming=options.resume)
         self._journalled = {(line["key"], line["sample"]) for line in resumed}
         self._meter = Meter(options.prices)
         self._lock = threading.RLock()
@@ -51,6 +51,7 @@ class LiveRun:
         self._started = 0
         self.planned: dict[str, PlannedItem] = {item.nodeid: item for item in plan.items}
         self.waiting = set(self.planned)
+        self._scored: set[str] = set()
         self._other_tests = set(plan.other_tests)
 
     def add_reply(self, line: JournalLine, reused: bool) -> None:
@@ -68,7 +69,7 @@ class LiveRun:
         self._stop(grace)
 
     def warn(self, text: str) -> None:
-        if text not in self._header["warnings"]:
+        if (text := redact(text)) not in self._header["warnings"]:
             self._header["warnings"].append(text)
 
     def note(self, text: str) -> None:
@@ -78,7 +79,13 @@ class LiveRun:
     def count_started(self, bodies: int) -> None:
         self._started += bodies
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record) -> bool:
+        """Returns whether the record stands. To let a rerun replace a score would keep the best of several tries."""
+        if record.nodeid in self._scored:
+            self.note("Some samples were rerun. A rerun replaces an error, and never a score.")
+            return False
+        if record.outcome != "error":
+            self._scored.add(record.nodeid)
         record.position = self.planned[record.nodeid].position
         self.waiting.discard(record.nodeid)
         self._write(self._folder.add_record, record)
@@ -86,10 +93,11 @@ class LiveRun:
         self._records.append(_slim(record, planned, self._plan.results[planned.result].key))
         if self._early:
             self._early.add(record)
+        return True
 
     def add_crash(self, nodeid: str, message: str) -> None:
         """The item that a worker was at when it died. Any body that it was running may be the cause."""
-        item = self.planned[nodeid]
+        item, message = self.planned[nodeid], redact(message)
         key = self._plan.results[item.result].key
         self.add(Record(*key, item.id, item.repeat, "error", tags=item.tags, message=message, nodeid=nodeid))
         self._header["stopped"] = self._header["stopped"] or message
@@ -99,6 +107,8 @@ class LiveRun:
         if nodeid in self.waiting:
             self.waiting.remove(nodeid)
             self._header["skipped"] += 1
+            item = self.planned[nodeid]
+            self._plan.results[item.result].skipped[item.id] = item.tags
             if self._early:
                 self._early.off = self._early.off or "a sample was skipped, so the size of the full set is unknown"
 
@@ -124,6 +134,8 @@ class LiveRun:
         header["seconds"] = round(time.monotonic() - self._start, 3)
         header["usage"], header["cost"] = self._meter.totals, self._meter.to_json()
         run = Run(self._folder.path, header, self._plan.results, self._records)
+        if run.parts and all(part.models == ["oracle"] for part in run.parts):
+            header["model_kind"] = "oracle"
         self._decide_gates(run, early)
         self._write(self._folder.finish, run)
         if self._write_failed:
@@ -173,7 +185,7 @@ def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
         message=record.message if record.outcome == "error" else None,
         asserted=record.asserted and sys.intern(record.asserted),
         transcript=_EMPTY_LIST,
-        media=[{"digest": each["digest"]} for each in record.media],
+        media=[{"digest": each["digest"]} for each in record.media if not each.get("made")],
         usage=record.usage,
         timing=record.timing,
         warnings=record.warnings or _EMPTY_LIST,
@@ -182,4 +194,8 @@ def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
         exports=record.exports or _EMPTY_DICT,
         fingerprint=record.fingerprint,
         position=record.position,
+        asked=record.asked,
+        models=record.models or _EMPTY_LIST,
+        lower_is_better=record.lower_is_better or _EMPTY_LIST,
+        tallies=record.tallies or _EMPTY_DICT,
     )

@@ -1,5 +1,6 @@
 """What happens between the plan and the first call: gates are checked, and the run finds its folder."""
 
+import dataclasses
 import fnmatch
 import os
 import re
@@ -12,13 +13,14 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.baseline import Baseline
 from pytest_mmeval.gates.gate import check_gate
 from pytest_mmeval.gates.regression import Regression
-from pytest_mmeval.models.journal import JournalLine, read_journal
+from pytest_mmeval.models.journal import read_journal
 from pytest_mmeval.plugin.collect.collector import is_whole_collection
+from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.results.catalog import Catalog
-from pytest_mmeval.results.header import read_header
+from pytest_mmeval.results.header import Header, read_header
 from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.run import JOURNAL_FILE, RUN_FILE
+from pytest_mmeval.results.run import JOURNAL_FILE, RUN_FILE, Run
 from pytest_mmeval.text import short_path
 
 
@@ -30,14 +32,14 @@ def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
             "there is no model to judge. Pass --model=SPEC" if options.model is None else "no benchmark was collected"
         )
         raise SetupError(f"{typed[0]} was given, but {cause}.")
-    if typed == ["--against"] and not plan.results:
-        raise SetupError("--against has nothing to judge: no sample is selected. Check -m and -k.")
 
     def exists_elsewhere(suite: str) -> bool:
         return not is_whole_collection(config) and (suite in bundled_names() or _is_declared(suite, config))
 
     for gate in options.gates if plan.suites else ():
         check_gate(gate, plan, exists_elsewhere)
+    if typed and not plan.results:
+        raise SetupError(f"{typed[0]} has nothing to judge: no sample is selected. Check -m and -k.")
 
 
 def _is_declared(suite: str, config: pytest.Config) -> bool:
@@ -66,36 +68,23 @@ def check_out_is_free(options: RunOptions) -> None:
         raise SetupError(f"--resume: there is no run in {short_path(out)}")
 
 
-def choose_folder(config: pytest.Config, options: RunOptions, plan: Plan) -> Path:
-    catalog = Catalog(config.rootpath)
-    if not options.resume:
-        return options.out or catalog.new_folder()
-    if options.out:
-        if (theirs := read_header(options.out / RUN_FILE)["model"]) != plan.model:
-            raise SetupError(f"--resume: the run in {short_path(options.out)} is of {theirs}, not of {plan.model}")
-        return options.out
-    for folder, header in catalog.runs():
-        shard = header.get("shard")
-        same_shard = (shard and (shard["index"], shard["count"])) == options.shard
-        if not header["complete"] and header["model"] == plan.model and same_shard:
-            return folder
-    raise SetupError(f"--resume: there is no incomplete run of {plan.model}. Name its folder with --out=DIR.")
+def brief(catalog: Catalog, options: RunOptions, resumed: Run | None, header: Header) -> Briefing:
+    """Reads the journals of the runs that are resumed and reused. What is amiss with them goes into the header."""
+    reused = options.reuse and catalog.find(options.reuse.text, options.reuse.folder)
+    folders = (resumed.folder if resumed else None, reused)
+    headers = [read_header(folder / RUN_FILE) for folder in folders if folder]
+    trusts = options.offline and not all(each.get("judges_exact_matches") for each in headers)
+    header["judges_exact_matches"] = not trusts
+    journals = [read_journal(folder / JOURNAL_FILE, header["warnings"].append) if folder else [] for folder in folders]
+    return Briefing(options.concurrency, True, options.max_errors, options.strict_samples, trusts, *journals)
 
 
-def earlier_replies(
-    config: pytest.Config, options: RunOptions, folder: Path
-) -> tuple[list[JournalLine], list[JournalLine]]:
-    """Those of the run being resumed, and those of the run being reused."""
-    resumed = read_journal(folder / JOURNAL_FILE) if options.resume else []
-    if options.reuse is None:
-        return resumed, []
-    reused = Catalog(config.rootpath).find(options.reuse.text, options.reuse.folder)
-    read_header(reused / RUN_FILE)
-    return resumed, read_journal(reused / JOURNAL_FILE)
-
-
-def find_regression(config: pytest.Config, options: RunOptions, folder: Path) -> Regression | None:
+def find_regression(config: pytest.Config, options: RunOptions, folder: Path, resumed: Run | None) -> Regression | None:
     if options.against is None:
         return None
-    catalog = Catalog(config.rootpath, without=folder)
-    return Regression(Baseline.find(options.against.text, catalog, options.against.folder), options.max_drop)
+    name, catalog = options.against.text, Catalog(config.rootpath, without=folder)
+    # By now, `last` or a label may mean another run than it did.
+    earlier = resumed.header.get("against") if resumed else None
+    source = earlier.get("source") if earlier else None
+    baseline = Baseline.find(source if source and Path(source).exists() else name, catalog, options.against.folder)
+    return Regression(dataclasses.replace(baseline, name=name), options.max_drop)

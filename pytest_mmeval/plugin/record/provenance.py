@@ -11,24 +11,23 @@ import pytest
 from pytest_mmeval.models.factory import capabilities_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.redaction import redact
-from pytest_mmeval.results.header import FORMAT, AskedComparison, AskedGate, Header, Shard, read_header
+from pytest_mmeval.redaction import redact, without_keys
+from pytest_mmeval.results.header import FORMAT, AskedComparison, AskedGate, Header, Shard
 from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.run import RUN_FILE
 from pytest_mmeval.text import short_path
 
 
-def first_header(config: pytest.Config, options: RunOptions, plan: Plan, folder: Path) -> Header:
+def first_header(config: pytest.Config, options: RunOptions, plan: Plan) -> Header:
     """`run.json` as it stands until the run ends, apart from its results."""
     model, shard, against = options.model, options.shard, options.against
     return Header(
         format=FORMAT,
         complete=False,
-        name=options.name or (read_header(folder / RUN_FILE).get("name") if options.resume else None),
+        name=options.name,
         model=plan.model,
         model_kind=plan.model_kind,
-        endpoint=model.provider.url if model and model.provider else None,
-        stt=options.stt.text if options.stt and capabilities_of(plan.model_kind).reads_media else None,
+        endpoint=without_keys(model.provider.url) if model and model.provider else None,
+        stt=without_keys(options.stt.text) if options.stt and capabilities_of(plan.model_kind).reads_media else None,
         judge=next((result.judge for result in plan.results if result.judge), None),
         started=datetime.now(UTC).isoformat(),
         seconds=0.0,
@@ -36,9 +35,9 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan, folder:
         python=platform.python_version(),
         pytest=pytest.__version__,
         args=[redact(str(argument)) for argument in config.invocation_params.args],
-        params=options.params,
-        judge_params=options.judge_params,
-        system=options.system,
+        params=without_keys(options.params),
+        judge_params=without_keys(options.judge_params),
+        system=without_keys(options.system),
         blind=options.blind,
         silence=options.silence,
         seed=options.seed,
@@ -55,7 +54,7 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan, folder:
         settled_early=None,
         skipped=0,
         notes=list(plan.notes),
-        warnings=list(plan.warnings),
+        warnings=without_keys(plan.warnings),
         usage={},
         cost=None,
         gates=[],

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-import orjson
 import pytest
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.decision import has_too_many_errors
+from pytest_mmeval.jsonio import loads
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, RECORD
+from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.report.junit import GATE_NODE
 from pytest_mmeval.report.markdown import append_step_summary
@@ -26,9 +27,10 @@ from . import preflight
 from .live_run import LiveRun
 from .progress import RunProgress
 from .provenance import first_header, resume_command
+from .resuming import find_run_to_resume, under_the_same_gates
 
 _NO_KEYWORDS: dict[str, Literal[1]] = {}
-_STOPPED = "stopped"
+_STOPPED, _RERUN = "stopped", "rerun"
 _STATUSES = {
     "missed": ("missed", "m", ("MISSED", {"yellow": True})),
     "ungraded": ("ungraded", "u", "UNGRADED"),
@@ -54,31 +56,41 @@ class Recorder:
         self._plan = Plan()
         self._error_reports = 0
         self._closing_lines: list[str] = []
-        self.earlier_replies: tuple[list[JournalLine], list[JournalLine]] = ([], [])
         if not options.dry:
             preflight.check_out_is_free(options)
 
-    def begin(self, plan: Plan) -> bool:
-        """Returns whether there is anything to record. Raises SetupError, before any call."""
+    def begin(self, plan: Plan) -> Briefing | None:
+        """None if there is nothing to record. Raises SetupError, before any call."""
         config, options = self._config, self._options
         if (
             self._session.testsfailed
             and not config.option.continue_on_collection_errors
             and not private.is_controller(config)
         ):
-            return False
-        self._plan = plan
+            return None
+        self._plan, catalog = plan, Catalog(config.rootpath)
+        will_run = bool(plan.results) and not options.dry
+        earlier = (
+            find_run_to_resume(catalog, options, plan, first_header(config, options, plan))
+            if will_run and options.resume
+            else None
+        )
+        if earlier:
+            options = self._options = under_the_same_gates(options, earlier.header, config.invocation_params.dir)
         preflight.check_gates(config, options, plan)
-        if options.dry or not plan.results:
-            return False
-        folder = preflight.choose_folder(config, options, plan)
-        self.earlier_replies = preflight.earlier_replies(config, options, folder)
-        regression = None if options.shard else preflight.find_regression(config, options, folder)
-        run = Run(folder, first_header(config, options, plan, folder), plan.results, [])
-        self._live = LiveRun(run, plan, options, regression, self.earlier_replies[0], self._stop)
+        if not will_run:
+            return None
+        folder = earlier.folder if earlier else options.out or catalog.new_folder()
+        header = first_header(config, options, plan)
+        briefing = preflight.brief(catalog, options, earlier, header)
+        regression = None if options.shard else preflight.find_regression(config, options, folder, earlier)
+        if regression and header["against"]:
+            header["against"]["source"] = str(regression.baseline.source)
+        run = Run(folder, header, plan.results, [])
+        self._live = LiveRun(run, plan, options, regression, briefing.resumed, self._stop)
         self._progress = RunProgress(config, plan)
-        Catalog(config.rootpath).remember(folder)
-        return True
+        catalog.remember(folder)
+        return briefing
 
     def add_reply(self, line: JournalLine, reused: bool) -> None:
         if live := self._live:
@@ -111,10 +123,12 @@ class Recorder:
         if live is None:
             return
         if line := vars(report).pop(RECORD, None):
-            record = Record.from_json(orjson.loads(line))
-            self._error_reports += record.outcome == "error"
-            live.add(record)
-            self._progress.add(record)
+            record = Record.from_json(loads(line))
+            # pytest-rerunfailures gives the outcome "rerun" to a try that another will follow.
+            is_final = record.outcome != "error" or report.outcome != _RERUN
+            if is_final and live.add(record):
+                self._error_reports += record.outcome == "error" and report.failed
+                self._progress.add(record)
         elif report.skipped and getattr(report, OUTCOME, None) != NOT_RUN:
             live.skip(report.nodeid)
         if report.nodeid in live.planned and report.when != "call" and report.passed:

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, assert_never, get_args
 
-import orjson
-
-from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.models.journal import JournalLine
-from pytest_mmeval.plugin.listener import RunListener
+from pytest_mmeval.plugin.listener import Briefing, RunListener
 
 
 class Planned(NamedTuple):
@@ -48,15 +46,6 @@ class Started(NamedTuple):
     bodies: int
 
 
-class Begin(NamedTuple):
-    """The worker's part of --concurrency, whether it makes the check for dropped media, and earlier replies."""
-
-    concurrency: int
-    checks_media: bool
-    resumed: list[JournalLine]
-    reused: list[JournalLine]
-
-
 class Inherit(NamedTuple):
     """The replies that a crashed worker had paid for."""
 
@@ -73,7 +62,7 @@ class Stop(NamedTuple):
 
 RunEvent = Replied | Warned | Noted | Halted | Started
 FromWorker = Planned | Refused | Downloading | RunEvent
-FromController = Begin | Inherit | ServedElsewhere | Stop
+FromController = Briefing | Inherit | ServedElsewhere | Stop
 
 # execnet carries only built-in types, so a message travels as its place in this list and its fields as JSON.
 _TYPES = get_args(FromWorker | FromController)
@@ -85,7 +74,7 @@ def pack(message: FromWorker | FromController) -> Packet:
 
 
 def unpack(packet: Packet) -> Any:
-    return _TYPES[packet[0]](*orjson.loads(packet[1]))
+    return _TYPES[packet[0]](*loads(packet[1]))
 
 
 class RemoteRecorder:

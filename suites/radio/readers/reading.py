@@ -19,6 +19,8 @@ class Reading:
     def __init__(self, name: str) -> None:
         self.name = name
         self._recordings: dict[str, list[Segment]] = {}
+        # The recordings that are listed as having no segments, as DCASE does with a row of a file's name alone.
+        self.listed_as_empty: set[str] = set()
         self.warnings: list[str] = []
         # Each decimal mark that is in use beyond doubt, and where each might group thousands instead.
         self._marks: set[str] = set()
@@ -59,6 +61,9 @@ class Reading:
         recording = AUDIO_NAME.sub("", row.get("recording", "").strip().replace("\\", "/"))
         segments = self._recordings.setdefault(recording, [])
         label = " ".join(row.get("label", "").split())
+        if recording and not any(cell.strip() for role, cell in row.items() if role != "recording"):
+            self.listed_as_empty.add(recording)
+            return
         times = {}
         for role in _TIMES:
             if role in row and not is_unknown(row[role]) and not (role == "duration" and "end" in times):

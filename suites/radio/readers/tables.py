@@ -115,7 +115,7 @@ def _read_headed(lines: Sequence[Line], header_line: int, delimiter: str, readin
         is_row = any(map(is_time, given)) or (len(cells) > max(times) and all(map(is_unknown, given)))
         if text.lstrip().startswith(("# ", "//")) or (is_comment(text) and not is_row):
             reading.note(number, text)
-        elif not is_row and sum(map(bool, cells)) < max(2, len(columns)):
+        elif not is_row and sum(map(bool, cells)) < max(2, len(columns)) and not _names_only_a_clip(cells, columns):
             read_stray(number, text, reading)
         else:
             if any(cells[len(names) :]):
@@ -124,6 +124,15 @@ def _read_headed(lines: Sequence[Line], header_line: int, delimiter: str, readin
                     reading.fail(number, f"{problem} A cell that holds {delimiter!r} needs quotes.")
                 cells[width - 1] = _rejoined(cells[width - 1 :], delimiter)
             reading.add_cells(number, cells, columns)
+
+
+def _names_only_a_clip(cells: list[str], columns: dict[str, Column]) -> bool:
+    filled = [at for at, cell in enumerate(cells) if cell]
+    return (
+        "recording" in columns
+        and filled == [columns["recording"].position]
+        and bool(AUDIO_NAME.search(cells[filled[0]]))
+    )
 
 
 def _completed(names: list[str], rows: list[_Row]) -> dict[str, Column]:

@@ -1,0 +1,89 @@
+"""Names the values of a benchmark's other parameters, in a way that does not depend on what is selected."""
+
+import enum
+import functools
+import inspect
+import re
+from collections import Counter
+from collections.abc import Generator, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_mmeval.definition import Benchmark, benchmark_of
+from pytest_mmeval.hashing import digest
+from pytest_mmeval.plugin import private
+from pytest_mmeval.plugin.case import Label
+
+_DEEPEST = 4
+
+
+class ParameterLabels:
+    """pytest has all of a function's parameters only between generating its tests and selecting among them."""
+
+    def __init__(self) -> None:
+        self._labels: dict[tuple[Benchmark, str, int], Label] = {}
+
+    def of(self, benchmark: Benchmark, params: Mapping[str, Any]) -> dict[str, Label]:
+        return {name: self._labels[benchmark, name, id(value)] for name, value in params.items() if name != "sample"}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None]:
+        yield
+        benchmark = benchmark_of(metafunc.function)
+        calls = private.planned_calls(metafunc) if benchmark else []
+        if benchmark is None or not calls or len(calls[0][0]) == 1:
+            return
+        steps = _step_of_each_name(list(calls[0][0]), metafunc.definition)
+        positions: Counter[str] = Counter()
+        for params, ids in calls:
+            # A hidden id leaves the others out of step with their parameters.
+            in_step = len(ids) == len(set(steps.values()))
+            for name, value in params.items():
+                if name != "sample" and (key := (benchmark, name, id(value))) not in self._labels:
+                    self._labels[key] = _label(name, value, ids[steps[name]] if in_step else None, positions[name])
+                    positions[name] += 1
+
+
+def _step_of_each_name(names: list[str], definition: pytest.Function) -> dict[str, int]:
+    """An item's id has a part for each time that it was parametrized, and one mark may give several names."""
+    leaders = {}
+    for mark in definition.iter_markers("parametrize"):
+        given = mark.args[0] if mark.args else mark.kwargs["argnames"]
+        together = [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+        leaders.update(dict.fromkeys(together, together[0]))
+    order = list(dict.fromkeys(leaders.get(name, name) for name in names))
+    return {name: order.index(leaders.get(name, name)) for name in names}
+
+
+def _label(name: str, value: object, id: str | None, position: int) -> Label:
+    if isinstance(value, str | int | float | None):
+        return Label(f"{value}", f"{value}", repr(value))
+    # pytest's own id for an object is the parameter's name and a number.
+    is_named = id is not None and not re.search(rf"(^|-)({re.escape(name)}\d|<lambda>)", id)
+    text = id if id and is_named else str(position)
+    return Label(text, str(position), f"{text} {digest(_content(value))[:12]}")
+
+
+def _content(value: Any, depth: int = 0) -> Any:
+    """What tells one object from another, and is the same in every process."""
+    if isinstance(value, str | int | float | Path | enum.Enum | None):
+        return repr(value)
+    if depth == _DEEPEST:
+        return type(value).__name__
+    parts: Iterable[Any]
+    if isinstance(value, Mapping):
+        parts = value.items()
+    elif isinstance(value, list | tuple):
+        parts = value
+    elif isinstance(value, functools.partial):
+        parts = value.func, value.args, value.keywords
+    elif inspect.isfunction(value):
+        captured = inspect.getclosurevars(value).nonlocals
+        parts = value.__qualname__, value.__code__.co_consts, value.__code__.co_names, value.__defaults__, captured
+    elif inspect.ismethod(value):
+        parts = value.__name__, value.__self__
+    else:
+        parts = (value.__qualname__,) if inspect.isclass(value) else getattr(value, "__dict__", {}).items()
+    return [type(value).__name__, *(_content(part, depth + 1) for part in parts)]
