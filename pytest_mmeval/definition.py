@@ -53,6 +53,7 @@ class Benchmark:
     columns: tuple[str, ...]
     aliases: Mapping[str, tuple[str, ...]]
     tags: tuple[str, ...]
+    cluster: str | None
     categories: tuple[str, ...]
     splits: tuple[str, ...]
     split_aliases: Mapping[str, str]
@@ -98,6 +99,7 @@ def benchmark(
     columns: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
     tags: Sequence[str] = (),
+    cluster: str | None = None,
     categories: Sequence[str] = (),
     splits: Sequence[str] = (),
     split_aliases: Mapping[str, str] | None = None,
@@ -130,6 +132,7 @@ def benchmark(
         columns: The columns that must be there. With `answer`, they define a sample for `--against`.
         aliases: Other names under which a column may come.
         tags: The columns to slice results by. A cell may hold a list.
+        cluster: A column, such as the speaker, whose samples are alike. Intervals and tests take them as one draw.
         categories: The values of the `category` column, each of which becomes a marker.
         splits: The splits, the default first.
         split_aliases: Other names for splits, such as `{"dev": "validation"}`.
@@ -185,6 +188,7 @@ def benchmark(
             columns=_names(columns),
             aliases={column: _names(others) for column, others in (aliases or {}).items()},
             tags=tuple(dict.fromkeys((("category",) if categories else ()) + _names(tags))),
+            cluster=cluster,
             categories=_names(categories),
             splits=split_list,
             split_aliases=dict(split_aliases or {}),

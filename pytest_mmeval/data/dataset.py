@@ -43,6 +43,8 @@ class Dataset:
         rows = [self._prepared(row) for row in source.rows] if benchmark.prepare else source.rows
         self.source = Source(source.name, [], source.media_folder, source.downloaded, source.commit)
         self.columns = _columns_of(rows)
+        if benchmark.cluster and fold(benchmark.cluster) not in self.columns:
+            raise SetupError(f"{benchmark.name}: {missing_column(benchmark.cluster, source.name, self.columns)}")
         described = zip(self._ids(rows), rows, read_tags(rows, benchmark.tags, benchmark.categories), strict=True)
         self.sample_rows = [SampleRow(id, row.fields, row.place, tags) for id, row, tags in described]
         self.rows = tuple(row.fields for row in self.sample_rows)
@@ -52,6 +54,11 @@ class Dataset:
         """A row's own transcript, if a model may be given it."""
         found = None if "transcript" in self.answer_columns else fields.get("transcript")
         return found if isinstance(found, str) else None
+
+    def cluster(self, fields: Fields) -> str | None:
+        """A short name for the row's cluster. A row with an empty cell is a cluster of its own, and has none."""
+        cell = as_text(fields.get(self.benchmark.cluster)).strip() if self.benchmark.cluster else ""
+        return (cell if len(cell) <= 24 else digest(cell)[:12]) or None
 
     def fingerprint(self, fields: Fields) -> str:
         """Changes when the question or its answer does, but not when the files move."""
@@ -122,6 +129,7 @@ def _expected_columns(benchmark: Benchmark, renames: Mapping[str, str]) -> set[s
         *benchmark.columns,
         *benchmark.answer,
         *benchmark.tags,
+        *filter(None, [benchmark.cluster]),
         *benchmark.media_columns.values(),
         *renames.values(),
         *(alias for aliases in benchmark.aliases.values() for alias in aliases),

@@ -168,6 +168,10 @@ def fingerprint(sample: Sample) -> str:
     return sample._variant.dataset.fingerprint(sample._row.fields)
 
 
+def cluster_of(sample: Sample) -> str | None:
+    return sample._variant.dataset.cluster(sample._row.fields)
+
+
 def release_media(sample: Sample) -> list[Media]:
     """The media that the row names. The sample forgets it, so that its bytes can be freed."""
     declared = sample._variant.dataset.benchmark.media_columns

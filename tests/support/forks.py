@@ -6,6 +6,7 @@ A fresh interpreter takes two seconds to import pytest and `openai`, and the tes
 import gc
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import types
@@ -23,6 +24,8 @@ FORKS.set_forkserver_preload(
 def run_program(program, args, folder, env, log):
     """The body of a forked `pytest` or `mmeval`. It leads a process group of its own."""
     os.setsid()
+    # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.freeze()
     os.chdir(folder)
     os.environ.clear()
