@@ -1,37 +1,51 @@
-"""Multiple choice: the prompt, and the options as a dataset gives them."""
+"""Multiple choice: the prompt, the answer key and the reading of a reply."""
 
-import ast
-import contextlib
-import json
+import copy
 import random
 import re
 import string
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, Literal
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.text import one_line
 
+from .options import as_text, listed, without_labels
 from .picking import Picker
 
-_LONE_LETTER = re.compile(r"[\"'(]?[A-Za-z][\"').]?")
-_LABEL = re.compile(r"\(([A-Z])\)\s*|([A-Z])[.)]\s+")
+# Set by whoever runs a body, to be told of each ambiguous key that the body gives to `Choices`.
+on_ambiguous_key: ContextVar[Callable[[str], None] | None] = ContextVar("on_ambiguous_key", default=None)
+
+_LONE_LETTER = re.compile(r"[\"'(]?([A-Za-z])[\"').]?")
 
 
 class Choices:
     """The options of one question.
 
     `options` is a list, or a cell that holds one: as JSON, or separated by `|`, `;` or line breaks. Labels such
-    as `(A) ` are dropped if every option has its own. With `answer`, which is an option's text or its letter,
-    `.answer` is that option, and an answer that is no option raises `SampleError` before any call is made.
+    as `(A) ` are dropped if every option has its own. With `answer`, `.answer` is the text of that option, and an
+    answer that is no option raises `SampleError` before any call is made.
+
+    `answer_is` says whether the dataset's key is an option's `"letter"` or its `"text"`. That matters where options
+    are themselves letters, and a reply of a bare letter is then read the same way. Left unsaid, text comes first;
+    if the key is also another option's letter, `.ambiguity` says so, and so does a warning in the run.
     """
 
-    def __init__(self, options: Iterable[Any] | str, answer: Any = None) -> None:
-        listed = _listed(options)
-        self.options: Sequence[str] = _without_labels(listed)
-        if not 2 <= len(listed) <= len(string.ascii_uppercase) or not all(self.options):
+    def __init__(
+        self, options: Iterable[Any] | str, answer: Any = None, *, answer_is: Literal["letter", "text"] | None = None
+    ) -> None:
+        if answer_is not in ("letter", "text", None):
+            raise ValueError(f'answer_is must be "letter" or "text", not {answer_is!r}')
+        written = listed(options)
+        self.options: Sequence[str] = without_labels(written)
+        if not 2 <= len(self.options) <= len(string.ascii_uppercase) or not all(self.options):
             raise SampleError(f"expected 2 to 26 options, none empty, and found {one_line(repr(options))}")
-        self.answer = None if answer is None else self._option_meant(_as_text(answer), listed)
+        self._answer_is = answer_is
+        self.answer: str | None = None
+        self.ambiguity: str | None = None
+        if answer is not None:
+            self._read_key(as_text(answer), written[: len(self)])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.options)
@@ -63,59 +77,48 @@ class Choices:
         return f"({string.ascii_uppercase[self.options.index(option)]}) {option}"
 
     def shuffled(self, generator: random.Random) -> "Choices":
-        shuffled = Choices.__new__(Choices)
-        shuffled.options, shuffled.answer = generator.sample(self.options, len(self)), self.answer
+        shuffled = copy.copy(self)
+        shuffled.options = generator.sample(self.options, len(self))
         return shuffled
 
     def pick(self, reply: object) -> str | None:
         """The text of the option that a reply chooses, or None unless it chooses exactly one."""
-        return Picker(self.options).pick(str(reply))
+        return self._picker().pick(str(reply))
 
     def is_letter(self, reply: object) -> bool:
         """Whether a reply is only an option's letter, however decorated, and not an option's text."""
-        return Picker(self.options).is_letter(str(reply))
+        return self._picker().is_letter(str(reply))
 
-    def _option_meant(self, answer: str, listed: Sequence[str]) -> str:
-        for spellings in (self.options, listed):
-            if answer in spellings:
-                return self.options[spellings.index(answer)]
-        for spellings in (self.options, listed):
-            alike = {self.options[i] for i, text in enumerate(spellings) if text.casefold() == answer.casefold()}
+    def _picker(self) -> Picker:
+        return Picker(self.options, letters_first=self._answer_is == "letter")
+
+    def _read_key(self, key: str, written: Sequence[str]) -> None:
+        by_text = None if self._answer_is == "letter" else self._with_text(key, written)
+        by_letter = None if self._answer_is == "text" else self._with_letter(key)
+        self.answer = by_text or by_letter
+        if self.answer is None:
+            fault = "the letter of one of" if self._answer_is == "letter" else "among"
+            raise SampleError(f"the answer {one_line(key)!r} is not {fault} the choices {one_line(str(self.options))}")
+        if by_text and by_letter and by_text != by_letter:
+            self.ambiguity = (
+                f"the answer {key!r} is ambiguous: it is the text of {self.labelled(by_text)} and the letter of "
+                f"{one_line(self.labelled(by_letter), 60)}. It was taken as text. "
+                'Say which with Choices(…, answer_is="letter") or "text".'
+            )
+            if tell := on_ambiguous_key.get():
+                tell(self.ambiguity)
+
+    def _with_text(self, key: str, written: Sequence[str]) -> str | None:
+        for spellings in (self.options, written):
+            if key in spellings:
+                return self.options[spellings.index(key)]
+        for spellings in (self.options, written):
+            alike = {self.options[i] for i, text in enumerate(spellings) if text.casefold() == key.casefold()}
             if len(alike) == 1:
                 return alike.pop()
-        if answer in list(string.ascii_uppercase[: len(self)]):
-            return self.options[string.ascii_uppercase.index(answer)]
-        raise SampleError(f"the answer {one_line(answer)!r} is not among the choices {one_line(str(self.options))}")
+        return None
 
-
-def _as_text(value: Any) -> str:
-    return "" if value is None else str(value).strip()
-
-
-def _listed(options: Iterable[Any] | str | None) -> list[str]:
-    if isinstance(options, str):
-        options = _from_cell(options.strip())
-    if isinstance(options, dict):
-        options = options.values()
-    return [_as_text(option) for option in options] if isinstance(options, Iterable) else []
-
-
-def _from_cell(cell: str) -> Any:
-    if cell.startswith(("[", "{")):
-        with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(cell)
-        # NumPy prints ['a' 'b'], which Python would read as one string.
-        with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-            return ast.literal_eval(re.sub(r"(?<=['\"])\s+(?=['\"])", ", ", cell))
-        return []
-    return cell.split(next((mark for mark in "\n|;" if mark in cell), "|"))
-
-
-def _without_labels(options: list[str]) -> list[str]:
-    if not options or not _LABEL.match(options[0]):
-        return options
-    labels = [_LABEL.match(option) for option in options]
-    letters = [label and (label[1] or label[2]) for label in labels]
-    if letters != list(string.ascii_uppercase[: len(options)]):
-        return options
-    return [option[label.end() :] for option, label in zip(options, labels, strict=True) if label]
+    def _with_letter(self, key: str) -> str | None:
+        letter = _LONE_LETTER.fullmatch(key)
+        by_letter = dict(zip(string.ascii_uppercase, self.options, strict=False))
+        return by_letter.get(letter[1].upper()) if letter else None

@@ -85,11 +85,14 @@ def _option_key(option: str) -> str:
 
 
 class Picker:
-    def __init__(self, options: Sequence[str]) -> None:
+    def __init__(self, options: Sequence[str], *, letters_first: bool = False) -> None:
+        self._letters_first = letters_first
         self._keys = {option: _option_key(option) for option in options}
         self._by_letter = dict(zip(string.ascii_uppercase, options, strict=False))
 
     def pick(self, reply: str) -> str | None:
+        if self._letters_first and (lettered := self._as_letter(reply)):
+            return lettered
         if (stripped := reply.strip()) in self._keys:
             return stripped
         letter, _, rest = stripped.partition(") ")

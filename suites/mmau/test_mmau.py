@@ -10,7 +10,9 @@ def choices_of(sample: Sample) -> Choices:
     """The options as the model sees them, with the right one if the sample tells."""
     answer = None if sample.split == "test" else sample.get("answer")
     try:
-        choices = Choices(sample["choices"], answer=None if answer == "" else answer)
+        # MMAU's keys are text, even where that is a note such as D. Other files may have letters.
+        is_text = answer in Choices(sample["choices"]).options
+        choices = Choices(sample["choices"], None if answer == "" else answer, answer_is="text" if is_text else None)
     except SampleError as error:
         raise SampleError(f"{sample.place}: {error}") from None
     return choices.shuffled(sample.random("shuffle")) if sample.settings["shuffle"] else choices

@@ -15,6 +15,7 @@ from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.redaction import redact, without_keys
 from pytest_mmeval.results.record import Record, binary_file
 from pytest_mmeval.results.score import Score
+from pytest_mmeval.scoring.choices import on_ambiguous_key
 
 from .output import HeldOutput
 
@@ -43,6 +44,7 @@ class Job:
     async def run(self) -> None:
         __tracebackhide__ = True
         self._calls.enter()
+        on_ambiguous_key.set(lambda problem: self.score.warn(f"{self.case.sample.place}: {problem}"))
         if self.output:
             self.output.hold()
         start = time.perf_counter()
