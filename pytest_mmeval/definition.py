@@ -47,8 +47,8 @@ class Benchmark:
     read: Callable[[Path], Iterable[Mapping[str, Any]]] | None
     prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None
     id: str
-    audio: str | None
-    image: str | None
+    audio: tuple[str, ...]
+    image: tuple[str, ...]
     answer: tuple[str, ...]
     columns: tuple[str, ...]
     aliases: Mapping[str, tuple[str, ...]]
@@ -71,8 +71,8 @@ class Benchmark:
     check: Callable[[Context], None] | None
 
     @property
-    def media_columns(self) -> dict[str, str]:
-        return {kind: column for kind, column in (("audio", self.audio), ("image", self.image)) if column}
+    def media_columns(self) -> dict[str, tuple[str, ...]]:
+        return {kind: columns for kind, columns in (("audio", self.audio), ("image", self.image)) if columns}
 
     def split_names(self, split: str) -> list[str]:
         """A split under every spelling, its own first."""
@@ -93,8 +93,8 @@ def benchmark(
     read: Callable[[Path], Iterable[Mapping[str, Any]]] | None = None,
     prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
     id: str = "id",
-    audio: str | None = None,
-    image: str | None = None,
+    audio: str | Sequence[str] | None = None,
+    image: str | Sequence[str] | None = None,
     answer: str | Sequence[str] = "answer",
     columns: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
@@ -126,8 +126,8 @@ def benchmark(
         read: Reads a file or folder into rows, for a format of your own.
         prepare: Reshapes each row after its columns are found. A ValueError names the row.
         id: The column that identifies a sample. Without it, the media's name or a digest of the row does.
-        audio: The column with the clip.
-        image: The column with the picture.
+        audio: The column with the clip, or several columns. A cell may hold a list.
+        image: The column with the picture, or several columns. A cell may hold a list.
         answer: The columns that hold the answer, which `baseline` is never shown.
         columns: The columns that must be there. With `answer`, they define a sample for `--against`.
         aliases: Other names under which a column may come.
@@ -182,8 +182,8 @@ def benchmark(
             read=read,
             prepare=prepare,
             id=id,
-            audio=audio,
-            image=image,
+            audio=_names(audio or ()),
+            image=_names(image or ()),
             answer=_names(answer),
             columns=_names(columns),
             aliases={column: _names(others) for column, others in (aliases or {}).items()},

@@ -73,6 +73,8 @@ def store_rows(rows: Iterable[Mapping[str, Any]], folder: Path) -> int:
 
 
 def _store(cell: Any, folder: Path) -> Any:
+    if isinstance(cell, list):
+        return [_store(each, folder) for each in cell]
     content, name = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (cell, None)
     if not isinstance(content, bytes):
         return cell
@@ -84,10 +86,23 @@ def _store(cell: Any, folder: Path) -> Any:
 def load_rows(folder: Path, origin: str) -> list[Row]:
     rows = []
     for number, cells in enumerate(read_lines(folder / "rows.jsonl"), 1):
-        for column, cell in cells.items():
-            if isinstance(cell, dict) and _STORED in cell:
-                cells[column] = Stored(folder / "media" / Path(str(cell[_STORED])).name, cell.get("name"))
-        rows.append(make_row(cells, f"{origin}, row {number}"))
+        loaded = {column: _load(cell, folder) for column, cell in cells.items()}
+        rows.append(make_row(loaded, f"{origin}, row {number}"))
     if not (folder / "count").is_file() or (folder / "count").read_text() != str(len(rows)):
         raise SetupError(f"the cached copy of {origin} is damaged. Delete {folder} and run again.")
     return rows
+
+
+def _load(cell: Any, folder: Path) -> Any:
+    if isinstance(cell, list):
+        return [_load(each, folder) for each in cell]
+    if isinstance(cell, dict) and _STORED in cell:
+        return Stored(folder / "media" / Path(str(cell[_STORED])).name, cell.get("name"))
+    return cell
+
+
+def replace_stored(cell: Any, by: Callable[[Stored], Any]) -> Any:
+    """The cell, with each stored file in it replaced."""
+    if isinstance(cell, list) and any(isinstance(each, Stored | list) for each in cell):
+        return [replace_stored(each, by) for each in cell]
+    return by(cell) if isinstance(cell, Stored) else cell

@@ -11,7 +11,8 @@ from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.text import listing
 
-from .cache import ShowProgress, Stored
+from .cache import ShowProgress, Stored, replace_stored
+from .media_cells import Piece, pieces
 from .rows import Fields, Row, as_text, fold, make_row
 from .sources import Source, open_source
 from .tags import Tags, read_tags
@@ -50,10 +51,14 @@ class Dataset:
         self.rows = tuple(row.fields for row in self.sample_rows)
         _check_unique(self.sample_rows)
 
+    def pieces(self, fields: Fields, medium: str) -> list[Piece]:
+        """What a row names of `audio` or `image`."""
+        return pieces(fields, self.benchmark.media_columns.get(medium, ()))
+
     def transcript(self, fields: Fields) -> str | None:
-        """A row's own transcript, if a model may be given it."""
+        """A row's own transcript, if a model may be given it. It cannot stand for several clips."""
         found = None if "transcript" in self.answer_columns else fields.get("transcript")
-        return found if isinstance(found, str) else None
+        return found if isinstance(found, str) and len(self.pieces(fields, "audio")) < 2 else None
 
     def cluster(self, fields: Fields) -> str | None:
         """A short name for the row's cluster. A row with an empty cell is a cluster of its own, and has none."""
@@ -63,10 +68,10 @@ class Dataset:
     def fingerprint(self, fields: Fields) -> str:
         """Changes when the question or its answer does, but not when the files move."""
         benchmark = self.benchmark
-        media = {fold(column) for column in benchmark.media_columns.values()}
+        media = {fold(column) for column in benchmark.audio + benchmark.image}
         columns = map(fold, benchmark.columns + benchmark.answer) if benchmark.columns else fields
         kept = {name: fields.get(name) for name in columns if name not in media}
-        return digest({name: cell.path.name if isinstance(cell, Stored) else cell for name, cell in kept.items()})[:12]
+        return digest({name: replace_stored(cell, lambda each: each.path.name) for name, cell in kept.items()})[:12]
 
     def locate(self, cell: Any) -> Path | bytes | None:
         """Where a media cell's content is. Raises SampleError for a place that we do not read."""
@@ -102,8 +107,8 @@ class Dataset:
             if "" in ids:
                 raise SetupError(f"{rows[ids.index('')].place}: the {column!r} is empty")
             return ids
-        media = next(iter(self.benchmark.media_columns.values()), "")
-        names = [_name_of(row.fields.get(media)) for row in rows]
+        media = self.benchmark.audio or self.benchmark.image
+        names = ["+".join(filter(None, (_name_of(row.fields.get(column)) for column in media))) for row in rows]
         if all(names) and len(set(names)) == len(names):
             return names
         return [digest([name, self.fingerprint(row.fields)])[:12] for name, row in zip(names, rows, strict=True)]
@@ -114,6 +119,8 @@ def _name_of(cell: Any) -> str:
         return cell.strip()
     if isinstance(cell, Stored):
         return Path(cell.name).name if cell.name else cell.path.stem[:12]
+    if isinstance(cell, list):
+        return str([each if isinstance(each, str | int | float) else _name_of(each) for each in cell])
     if isinstance(cell, dict):
         return _name_of(cell.get("path") or cell.get("bytes"))
     return digest(cell)[:12] if isinstance(cell, bytes) else as_text(cell)
@@ -130,7 +137,8 @@ def _expected_columns(benchmark: Benchmark, renames: Mapping[str, str]) -> set[s
         *benchmark.answer,
         *benchmark.tags,
         *filter(None, [benchmark.cluster]),
-        *benchmark.media_columns.values(),
+        *benchmark.audio,
+        *benchmark.image,
         *renames.values(),
         *(alias for aliases in benchmark.aliases.values() for alias in aliases),
     }

@@ -13,11 +13,12 @@ from typing import Any, TypeVar
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import rank
 
-from .cache import Stored
+from .cache import replace_stored
 from .dataset import Dataset, SampleRow, missing_column
 from .media.audio import Audio
 from .media.base import Media
 from .media.image import Image
+from .media_cells import Piece
 from .rows import Fields, fold
 from .tags import Tags
 
@@ -44,14 +45,13 @@ class Sample(Mapping[str, Any]):
 
     def __init__(self, variant: Variant, row: SampleRow, repeat: int = 0) -> None:
         self._variant, self._row = variant, row
-        self._media: dict[str, Any] = {}
+        self._media: dict[str, list[Any]] = {}
         self.repeat = repeat
 
     def __getitem__(self, column: str) -> Any:
         dataset = self._variant.dataset
         if column in self._row.fields:
-            cell = self._row.fields[column]
-            return cell.path if isinstance(cell, Stored) else cell
+            return replace_stored(self._row.fields[column], lambda each: each.path)
         if fold(column) in dataset.columns:
             raise SampleError(f"{self.place}: this row has no {column!r}")
         raise SetupError(missing_column(column, dataset.source.name, dataset.columns))
@@ -110,15 +110,23 @@ class Sample(Mapping[str, Any]):
 
     @property
     def audio(self) -> Audio:
-        clip = self._open(Audio)
-        if isinstance(transcript := self.get("transcript"), str) and (transcript or not clip.given):
-            clip.transcript = transcript
-            clip._transcript_is_answer = "transcript" in self._variant.dataset.answer_columns
-        return clip
+        """The row's one clip."""
+        return self._only(Audio, "clips")
 
     @property
     def image(self) -> Image:
-        return self._open(Image)
+        """The row's one picture."""
+        return self._only(Image, "images")
+
+    @property
+    def clips(self) -> list[Audio]:
+        """Every clip of the row, in the order of the columns. Each knows its `column` and `number`."""
+        return [each for each in self._open(Audio) if each.number]
+
+    @property
+    def images(self) -> list[Image]:
+        """Every picture of the row, in the order of the columns. Each knows its `column` and `number`."""
+        return [each for each in self._open(Image) if each.number]
 
     def random(self, purpose: str = "") -> random.Random:
         """A generator that depends only on `--seed`, the sample, its repeat and the purpose."""
@@ -145,19 +153,41 @@ class Sample(Mapping[str, Any]):
 
         return _PLACEHOLDER.sub(fill, template)
 
-    def _open(self, kind: type[_M]) -> _M:
+    def _only(self, kind: type[_M], plural: str) -> _M:
+        media = self._open(kind)
+        if len(media) > 1:
+            raise SampleError(
+                f"{self.place}: this row has {len(media)} {plural}, and sample.{kind.kind} is for one. "
+                f"Use sample.{plural}, as in model.ask(*sample.{plural}, …)."
+            )
+        return media[0]
+
+    def _open(self, kind: type[_M]) -> list[_M]:
+        """The row's media of this kind. A row with none has one that says so when it is read."""
         if kind.kind not in self._media:
             dataset = self._variant.dataset
-            column = dataset.benchmark.media_columns.get(kind.kind)
-            if column is None:
+            if kind.kind not in dataset.benchmark.media_columns:
                 raise SetupError(f"sample.{kind.kind} needs its column: @benchmark(…, {kind.kind}=…)")
-            try:
-                source, problem = dataset.locate(self._row.fields.get(column)), f"it has no {kind.kind}"
-            except SampleError as error:
-                source, problem = None, str(error)
-            self._media[kind.kind] = kind(source, problem=f"{self.place}: {problem}")
-        media: _M = self._media[kind.kind]
+            media = [self._open_piece(kind, piece) for piece in dataset.pieces(self._row.fields, kind.kind)]
+            media = media or [kind(None, problem=f"{self.place}: it has no {kind.kind}")]
+            if len(media) == 1 and isinstance(media[0], Audio):
+                self._add_transcript(media[0])
+            self._media[kind.kind] = media
+        return self._media[kind.kind]
+
+    def _open_piece(self, kind: type[_M], piece: Piece) -> _M:
+        try:
+            source, problem = self._variant.dataset.locate(piece.cell), f"it has no {kind.kind}"
+        except SampleError as error:
+            source, problem = None, str(error)
+        media = kind(source, problem=f"{self.place}: {problem}")
+        media.column, media.number = piece.column, piece.number
         return media
+
+    def _add_transcript(self, clip: Audio) -> None:
+        if isinstance(transcript := self.get("transcript"), str) and (transcript or not clip.given):
+            clip.transcript = transcript
+            clip._transcript_is_answer = "transcript" in self._variant.dataset.answer_columns
 
 
 def variant_of(sample: Sample) -> Variant:
@@ -175,7 +205,7 @@ def cluster_of(sample: Sample) -> str | None:
 def release_media(sample: Sample) -> list[Media]:
     """The media that the row names. The sample forgets it, so that its bytes can be freed."""
     declared = sample._variant.dataset.benchmark.media_columns
-    media = [sample.audio if kind == "audio" else sample.image for kind in declared]
+    media = [each for kind in declared for each in (sample.clips if kind == "audio" else sample.images)]
     sample._media = {}
     return [each for each in media if each.given]
 

@@ -58,7 +58,7 @@ def _open_path(benchmark: Benchmark, split: str, path: Path, expected: Collectio
         return Source(str(path), [row for table in tables for row in read_table(table, expected)], tables[0].parent)
     if folder == path and any((path / name).is_dir() for names in spellings.values() for name in names):
         raise SetupError(f"{path} has folders for other splits, and none for {split}")
-    return Source(str(path), folders.media_rows(folder, benchmark.audio or benchmark.image or "file"), folder)
+    return Source(str(path), folders.media_rows(folder, (*benchmark.audio, *benchmark.image, "file")[0]), folder)
 
 
 def _open_hub(benchmark: Benchmark, split: str, choice: str, show: ShowProgress) -> Source:

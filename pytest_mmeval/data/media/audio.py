@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import io
 import os
 import struct
@@ -57,6 +58,16 @@ class Audio(Media):
         soundfile.write(wav, numpy.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
         return cls(wav.getvalue())
 
+    @functools.cached_property
+    def seconds(self) -> float:
+        """The length of the sound. A compressed clip is decoded to find it, since its header may be wrong."""
+
+        from . import audio_decoders
+
+        if self.format in ("wav", "rf64", "aiff") and (stated := audio_decoders.stated_seconds(self._source())):
+            return stated
+        return round(sum(len(piece) / rate for piece, rate in self._frames()), 6)
+
     def samples(self, rate: int = 16_000) -> Samples:
         """The whole clip as mono float32 at this rate."""
 
@@ -92,10 +103,12 @@ class Audio(Media):
     def _frames(self) -> Iterator[tuple[Samples, int]]:
 
         found = self.format
-        source = str(self.path) if self._data is None else io.BytesIO(self._data)
         from . import audio_decoders
 
-        return audio_decoders.frames(source, found, self.name)
+        return audio_decoders.frames(self._source(), found, self.name)
+
+    def _source(self) -> str | io.BytesIO:
+        return str(self.path) if self._data is None else io.BytesIO(self._data)
 
     def _check_wav(self, data: bytes) -> None:
         at, described = 12, False

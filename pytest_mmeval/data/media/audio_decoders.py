@@ -34,6 +34,13 @@ def frames(source: str | io.BytesIO, format: str, name: str) -> Frames:
         raise SampleError(f"{name}: the clip has no sound in it, or is corrupt")
 
 
+def stated_seconds(source: str | io.BytesIO) -> float | None:
+    try:
+        return float(soundfile.info(source).duration)
+    except soundfile.LibsndfileError:
+        return None
+
+
 def _soundfile_frames(source: str | io.BytesIO, name: str) -> Frames:
     try:
         with soundfile.SoundFile(source) as file:

@@ -26,6 +26,9 @@ class Media:
         self._problem = problem or f"the sample has no {self.kind}"
         self._digest: str | None = None
         self._used = False
+        # Where a row has it: the column, and the place among the row's media of its kind, from 1, empty cells counted.
+        self.column: str | None = None
+        self.number: int | None = None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name})"

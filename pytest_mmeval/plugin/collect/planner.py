@@ -193,11 +193,11 @@ class Planner:
     def _check_media(self, variant: Variant, can: Capabilities) -> None:
         dataset = variant.dataset
         rows = dataset.rows
-        for medium, column in dataset.benchmark.media_columns.items():
-            if medium == "audio" and any(row.get(column) and not dataset.transcript(row) for row in rows):
+        for medium, (column, *_) in dataset.benchmark.media_columns.items():
+            if medium == "audio" and any(dataset.pieces(row, medium) and not dataset.transcript(row) for row in rows):
                 self._factory.check_transcriber(dataset.benchmark)
             has_text = medium == "audio" and any(dataset.transcript(row) is not None for row in rows)
-            if any(row.get(column) for row in rows) or (
+            if any(dataset.pieces(row, medium) for row in rows) or (
                 has_text and (self._options.stt or can.takes_transcript_beside_clip)
             ):
                 continue
