@@ -119,6 +119,7 @@ class Choices:
         return None
 
     def _with_letter(self, key: str) -> str | None:
-        letter = _LONE_LETTER.fullmatch(key)
-        by_letter = dict(zip(string.ascii_uppercase, self.options, strict=False))
-        return by_letter.get(letter[1].upper()) if letter else None
+        """Only a key that is declared a letter may be written as `b` or `(B)`."""
+        if self._answer_is == "letter" and (decorated := _LONE_LETTER.fullmatch(key)):
+            key = decorated[1].upper()
+        return dict(zip(string.ascii_uppercase, self.options, strict=False)).get(key)
