@@ -15,6 +15,7 @@ Settled = Mapping[tuple[str, ResultKey], bool]
 
 CUT_SHORT = "the run was cut short, so it passes no gate"
 RERUN = "skipped: --lf left out part of its scope"
+_STILL_FAILED = "It failed last time, and --lf reran too little to judge it again. Use --resume or --reuse=last."
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Finding:
 
 
 def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -> GateDecision:
-    """A gate passes only if it fails on no result."""
+    """A gate fails if it fails on any result, and passes only if it passes on all."""
     findings = list(findings)
     decisions = {finding.passed for _, finding in findings}
     return {
@@ -46,6 +47,13 @@ def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -
             if plan
         ],
     }
+
+
+def still_failed(decision: GateDecision) -> GateDecision:
+    """For a gate that failed in the run which --lf repeats: only a new verdict lifts that."""
+    if decision["passed"] is None and RERUN in decision["message"]:
+        return {**decision, "passed": False, "message": _STILL_FAILED}
+    return decision
 
 
 def wrong_subject(part: Result) -> Finding | None:

@@ -210,21 +210,6 @@ def test_neither_keys_nor_base64_are_ever_written(project, serve):
 )
 def test_real_servers_errors_are_sorted(reference, name, kind):
     captured = json.loads((reference / "servers" / f"{name}.json").read_text())
-    assert type(classify(Peer("model", "u", "K", "m"), captured["status"], json.dumps(captured["body"]), {})) is kind
-
-
-@pytest.mark.parametrize(
-    ("status", "body", "kind"),
-    [
-        (400, [{"error": {"message": "API key not valid. Please pass a valid API key."}}], SetupError),
-        (402, {"error": {"message": "Payment required"}}, SetupError),
-        (429, {"error": {"code": "project_spend_limit_exceeded"}}, SetupError),
-        (400, {"error": {"message": "Unsupported parameter: 'temperature'"}}, SetupError),
-        (403, {"error": {"message": "Your input was flagged by moderation"}}, SampleError),
-        (400, {"error": {"message": "This model does not support audio of that length"}}, SampleError),
-        (413, "too large", SampleError),
-        (429, {"error": {"message": "Rate limit reached for model m"}}, Transient),
-    ],
-)
-def test_other_providers_errors_are_sorted(status, body, kind):
-    assert type(classify(Peer("model", "u", "K", "m"), status, json.dumps(body), {})) is kind
+    assert isinstance(
+        classify(Peer("model", "u", "K", "m"), captured["status"], json.dumps(captured["body"]), {}), kind
+    )

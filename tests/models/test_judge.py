@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mmeval import Judge
+from pytest_mmeval import Audio, Judge
 from pytest_mmeval.models.judge import read_verdict
 from support.server import completion
 
@@ -93,6 +93,7 @@ def test_a_misuse_that_would_give_a_wrong_verdict_is_refused(question, arguments
 
 def test_an_unreadable_verdict_is_asked_again_then_an_error_and_never_reused(project, serve):
     script = {
+        "paris.": [YES],
         "Lutetia": [YES],
         "Lyon": [NO],
         "Paname": ["Yes, I think so.", completion(YES, "length"), YES],
@@ -104,7 +105,7 @@ def test_an_unreadable_verdict_is_asked_again_then_an_error_and_never_reused(pro
         asked[said := json.loads(request.text)["reply"]] += 1
         return script[said][asked[said] - 1]
 
-    add_capitals(project, "paris.", " ", *script)
+    add_capitals(project, "paris.", " ", *list(script)[1:])
     judge = serve(respond)
     args = "--model=py:agents:echo", f"--judge={judge.spec}", "--judge-param=temperature=0", "--system=Be brief."
     first = project.pytest(*args, env={"MMEVAL_JUDGE_API_KEY": "judge-secret", "OPENAI_API_KEY": "other-secret"})
@@ -117,9 +118,9 @@ def test_an_unreadable_verdict_is_asked_again_then_an_error_and_never_reused(pro
 
     second = project.pytest(*args, f"--reuse={first.folder}")
     assert second.code == 0, second
-    assert asked == {"Lutetia": 1, "Lyon": 1, "Paname": 3, "Nice": 4}
+    assert asked == {"paris.": 1, "Lutetia": 1, "Lyon": 1, "Paname": 3, "Nice": 4}
 
-    add_capitals(project, "paris.", " ", *script, answer="Rome")
+    add_capitals(project, "paris.", " ", *list(script)[1:], answer="Rome")
     changed = project.pytest(*args, f"--reuse={second.folder}", "--offline")
     assert list(changed.outcomes.values()) == ["error", "missed"] + ["error"] * 4, changed
 
@@ -127,8 +128,21 @@ def test_an_unreadable_verdict_is_asked_again_then_an_error_and_never_reused(pro
 def test_a_function_or_the_rules_can_be_the_judge(project):
     add_capitals(project, "It is Paris", "PARIS!", "Lyon")
     function = project.pytest("--model=py:agents:echo", "--judge=py:agents:lenient")
-    assert list(function.outcomes.values()) == ["passed", "passed", "missed"], function
+    assert list(function.outcomes.values()) == ["passed", "missed", "missed"], function
     assert function.run["judge"] == "py:agents:lenient"
 
     rules = project.pytest("--model=py:agents:echo", "--judge=rules", f"--reuse={function.folder}", "--offline")
     assert list(rules.outcomes.values()) == ["missed", "passed", "missed"], rules
+
+
+def test_a_model_judge_is_asked_even_about_the_expected_words(project, serve):
+    add_capitals(project, "Paris")
+    judge = serve(lambda request: NO)
+    run = project.pytest("--model=py:agents:echo", f"--judge={judge.spec}")
+    assert run.means == {"accuracy": 0}
+    assert len(judge.requests) == 1
+
+
+def test_media_is_no_expected_answer():
+    with pytest.raises(TypeError, match="expected"):
+        asyncio.run(Judge("rules", None).ask("Right?", reply="A", expected=Audio(b"RIFF")))

@@ -13,6 +13,7 @@ from pytest_mmeval.hashing import rank
 from pytest_mmeval.models.factory import ModelFactory
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override
+from pytest_mmeval.plugin.last_failed import failed_gates
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.results.plan import Plan
 from pytest_mmeval.text import listing
@@ -149,6 +150,7 @@ class Collector:
         dropped = set(drawn) - running - self._other_shards
         # What --lf left out stays in the plan, so that a gate which covers it is skipped and not passed without it.
         is_rerun = bool(self._config.getoption("lf", False)) and any(item in running for item in drawn)
+        is_rerun = is_rerun or bool(failed_gates(self._config))
         everywhere = drawn if is_rerun else [item for item in drawn if item not in dropped]
         planner = Planner(
             self._config, self._options, self._factory, self.cases, self._not_drawn, dropped if is_rerun else set()

@@ -68,8 +68,8 @@ class Job:
 
     @property
     def has_evidence(self) -> bool:
-        """Whether the body asked or scored anything. After that, a skip no longer takes it out of the scores."""
-        return bool(self._calls.transcript or self.score.sheet().values)
+        """Whether the body asked anything or scored a miss. After that, a skip no longer takes it out of the scores."""
+        return bool(self._calls.transcript or self.score.sheet().misses)
 
     @property
     def outcome(self) -> str:

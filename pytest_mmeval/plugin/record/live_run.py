@@ -3,12 +3,12 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from pytest_mmeval.gates.decision import decide_gates
 from pytest_mmeval.gates.early import EarlyStop
-from pytest_mmeval.gates.findings import Settled
+from pytest_mmeval.gates.findings import Settled, still_failed
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin.listener import HALT_GRACE
@@ -19,6 +19,7 @@ from pytest_mmeval.results.folder import RunFolder
 from pytest_mmeval.results.plan import Plan, PlannedItem
 from pytest_mmeval.results.record import Record, ResultKey
 from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import printable
 
 
 class LiveRun:
@@ -36,9 +37,10 @@ class LiveRun:
         regression: Regression | None,
         resumed: list[JournalLine],
         stop: Callable[[float], None],
+        failed_before: Collection[str],
     ) -> None:
         self._header, self._plan, self._options = run.header, plan, options
-        self._regression, self._stop = regression, stop
+        self._regression, self._stop, self._failed_before = regression, stop, failed_before
         self._folder = RunFolder(run, resuming=options.resume)
         self._journalled = {(line["key"], line["sample"]) for line in resumed}
         self._meter = Meter(options.prices)
@@ -82,7 +84,7 @@ class LiveRun:
     def add(self, record: Record) -> bool:
         """Returns whether the record stands. To let a rerun replace a score would keep the best of several tries."""
         if record.nodeid in self._scored:
-            self.note("Some samples were rerun. A rerun replaces an error, and never a score.")
+            self.note("Some samples were rerun. A rerun replaces an error, but a score or a failure stands.")
             return False
         if record.outcome != "error":
             self._scored.add(record.nodeid)
@@ -146,7 +148,10 @@ class LiveRun:
     def _decide_gates(self, run: Run, early: bool) -> None:
         if not self._options.shard:
             settled = self._decisions if early else None
-            run.header["gates"] = decide_gates(run, self._options.gates, self._regression, settled)
+            run.header["gates"] = [
+                still_failed(gate) if printable(gate["name"]) in self._failed_before else gate
+                for gate in decide_gates(run, self._options.gates, self._regression, settled)
+            ]
 
     def _check_cost(self) -> None:
         most = self._options.max_cost

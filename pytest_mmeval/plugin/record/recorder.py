@@ -12,6 +12,7 @@ from pytest_mmeval.jsonio import loads
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, RECORD
+from pytest_mmeval.plugin.last_failed import failed_gates
 from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.report.junit import GATE_NODE
@@ -54,7 +55,7 @@ class Recorder:
         self._live: LiveRun | None = None
         self._run: Run | None = None
         self._plan = Plan()
-        self._error_reports = 0
+        self._error_reports = self._hidden_failures = 0
         self._closing_lines: list[str] = []
         if not options.dry:
             preflight.check_out_is_free(options)
@@ -87,7 +88,7 @@ class Recorder:
         if regression and header["against"]:
             header["against"]["source"] = str(regression.baseline.source)
         run = Run(folder, header, plan.results, [])
-        self._live = LiveRun(run, plan, options, regression, briefing.resumed, self._stop)
+        self._live = LiveRun(run, plan, options, regression, briefing.resumed, self._stop, failed_gates(config))
         self._progress = RunProgress(config, plan)
         catalog.remember(folder)
         return briefing
@@ -128,6 +129,8 @@ class Recorder:
             is_final = record.outcome != "error" or report.outcome != _RERUN
             if is_final and live.add(record):
                 self._error_reports += record.outcome == "error" and report.failed
+                # The failure stands in the run, though pytest counts only the last try.
+                self._hidden_failures += report.outcome == _RERUN
                 self._progress.add(record)
         elif report.skipped and getattr(report, OUTCOME, None) != NOT_RUN:
             live.skip(report.nodeid)
@@ -158,6 +161,7 @@ class Recorder:
         if live is None:
             return
         run = self._run = live.close()
+        self._session.testsfailed += self._hidden_failures
         if not has_too_many_errors(run):
             self._session.testsfailed -= self._error_reports
         if not run.complete:

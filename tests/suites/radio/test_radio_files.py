@@ -78,8 +78,8 @@ def test_folders_pair_up_and_each_broadcast_has_its_own_fate(project):
     )
     nothing = dict.fromkeys(("score", "causal_score", "f1", "precision", "recall", "matches", "early"), 0)
     assert found["empty"] == found["renamed"] == found["markers"] == nothing
-    assert "score" not in found["partial"]
-    assert outcome.means["score"] == approx(0.8 * quality / 4)
+    assert found["partial"]["score"] == approx(80), "the match without detected_at earns no latency credit"
+    assert outcome.means["score"] == approx((0.8 * quality + 80) / 5)
     assert outcome.code == 1
     assert outcome.result["errors"] == 4
     assert outcome.result["headline"] == "score"
@@ -130,8 +130,26 @@ def test_a_file_of_several_recordings_is_a_sample_for_each(project):
         "found.tsv", "filename,onset,offset,event_label\nx/a.wav,0,10,car\nb.wav,0,10,car\nc.wav,,,\ne.wav,0,1,x"
     )
     outcome = project.pytest("--suite=radio", "--data=truth.tsv", "--model=file:found.tsv")
-    assert outcome.outcomes == {"a": "passed", "b": "missed", "c": "missed", "d": "error"}
+    assert outcome.outcomes == {"a": "passed", "b": "missed", "c": "missed", "d": "missed"}
+    assert "has no row for 'd', which counts as no detections" in outcome.out
     assert "for want of a truth file: e in found.tsv" in outcome.out
+
+
+def test_a_clip_without_true_events_can_have_false_alarms(project):
+    project.write("truth.tsv", "filename\tonset\toffset\tevent_label\na.wav\t0\t10\tcar\nb.wav\t\t\t\nc.wav\t\t\t")
+    project.write("found.tsv", "a.wav\t0\t10\tcar\nb.wav\t0\t10\tcar")
+    outcome = project.pytest("--suite=radio", "--data=truth.tsv", "--model=file:found.tsv")
+    assert {id: each["f1"] for id, each in scores(outcome).items()} == {"a": 1, "b": 0, "c": 1}
+
+
+def test_broadcasts_without_detected_at_stay_in_the_score(project):
+    results = {f"{n}.json": [row("le journal", 0, 60)] for n in range(9)}
+    results["9.json"] = [row("le journal", 0, 100, 1), row("météo", 100, 200, 101)]
+    assert run(project, results, {f"{n}.txt": TRUTH for n in range(10)}).means["score"] == approx((9 * 24 + 100) / 10)
+
+
+def test_a_header_alone_counts_as_a_blank_reply(project):
+    assert "1 reply was blank" in run(project, {"a.csv": "label,start,end\n"}, {"a.txt": TRUTH}).out
 
 
 @pytest.mark.parametrize("model", ["truth", "one.json"])
