@@ -95,7 +95,7 @@ def test_folders_pair_up_and_each_broadcast_has_its_own_fate(project):
         "good.txt, line 3: left out as a note: 'to check'",
         "renamed: labels are why nothing matched: without them, 2 would",
         "markers: the detections look like start markers",
-        "partial has no score",
+        "partial: 1 of 2 matches lack detected_at",
         "for want of a truth file: results/stray.json",
         "for want of a truth file: truth/lone.wav",
     ):
