@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
@@ -17,10 +17,9 @@ from .backends.suite_method import SuiteMethod
 from .calls import Calls
 from .functions import import_function
 from .judge import DEFAULT_JUDGE, Judge
+from .messages import Call
 from .model import Model
 from .spec import Spec, parse_spec
-from .wire.chat import ChatCompletions
-from .wire.transcription import Transcriptions
 
 _BACKENDS: dict[str, type[Backend]] = {
     "chat": ServerModel,
@@ -36,6 +35,12 @@ def capabilities_of(kind: str) -> Capabilities:
     return _BACKENDS[kind].capabilities
 
 
+def _has_methods(value: object, role: str) -> bool:
+    """Whether it has one of those by which a body asks the fixture."""
+    names = get_args(Call) if role == "model" else ("ask",)
+    return any(callable(getattr(value, name, None)) for name in names)
+
+
 @dataclass
 class ModelFactory:
     """Builds each of them once, when it is first needed."""
@@ -44,8 +49,10 @@ class ModelFactory:
     model_spec: Spec | None
     stt_spec: Spec | None
     chosen_judge: Spec | None
+    api: str | None
     params: Mapping[str, Any]
     judge_params: Mapping[str, Any]
+    stt_params: Mapping[str, Any]
     system: str | None
     blind: bool
     silence: bool
@@ -88,8 +95,7 @@ class ModelFactory:
 
         `parameters` stands for those of the test's that the fixture depends on.
         """
-        has_ask = callable(getattr(value, "ask", None))
-        if isinstance(value, Model | Judge) or (has_ask and (wraps_ours or role == "judge")):
+        if isinstance(value, Model | Judge) or (_has_methods(value, role) and (wraps_ours or role == "judge")):
             return value
         key = role, id(value), "" if isinstance(value, str) else parameters
         if key not in self._adopted:
@@ -105,7 +111,7 @@ class ModelFactory:
         wraps = spec.text if spec and wraps_ours and role == "model" else None
         identity = AgentIdentity(f"{label} ({spec.text})" if spec else label, parameters, wraps)
         params = self.params if role == "model" else self.judge_params
-        if callable(getattr(value, "ask", None)):
+        if _has_methods(value, role):
             agent = Agent.of_object(value, role, identity, self.calls.traffic)
         elif callable(value):
             agent = Agent(value, role, identity, self.calls.traffic, params)
@@ -135,7 +141,8 @@ class ModelFactory:
     def _backend(self, spec: Spec, params: Mapping[str, Any]) -> Backend:
         match spec.kind:
             case "chat":
-                return ServerModel(spec, Transcriptions if spec.role == "stt" else ChatCompletions, self.calls, params)
+                api = {"model": self.api, "judge": "chat", "stt": "transcription"}[spec.role]
+                return ServerModel(spec, api, self.calls, params)
             case "agent":
                 return Agent(
                     import_function(spec, self.folders), spec.role, AgentIdentity(spec.text), self.calls.traffic, params
@@ -147,4 +154,4 @@ class ModelFactory:
 
     @cached_property
     def _transcriber(self) -> Backend | None:
-        return self._backend(self.stt_spec, {}) if self.stt_spec else None
+        return self._backend(self.stt_spec, self.stt_params) if self.stt_spec else None

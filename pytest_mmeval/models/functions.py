@@ -32,13 +32,19 @@ def import_function(spec: Spec, folders: Sequence[Path]) -> Callable[..., Any]:
 
 
 class Function:
-    """`offered` names the arguments on offer. A first parameter under any other name gets the first of them."""
+    """`offered` names the arguments on offer. A first parameter under any other name gets the first of them.
 
-    def __init__(self, function: Callable[..., Any], offered: Sequence[str], label: str) -> None:
+    One of the `occasional` arguments that is empty leaves the function's own default in place.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], offered: Sequence[str], label: str, occasional: Collection[str] = ()
+    ) -> None:
         self._function = function
         self._first: str | None = None
         self.wanted: Collection[str] = []
         parameters = list(inspect.signature(function).parameters.values())
+        self._defaulted = {p.name for p in parameters if p.name in occasional and p.default is not p.empty}
         for index, parameter in enumerate(parameters):
             unknown = parameter.name not in offered and parameter.default is parameter.empty
             if parameter.kind is parameter.VAR_KEYWORD:
@@ -50,9 +56,11 @@ class Function:
             elif unknown and parameter.kind is not parameter.VAR_POSITIONAL:
                 raise SetupError(f"{label} takes {parameter.name!r}, but is given only: {', '.join(offered)}")
 
-    async def __call__(self, offer: Mapping[str, Any]) -> Any:
-        first = [offer[self._first]] if self._first else []
-        return await call(self._function, *first, **{name: offer[name] for name in self.wanted})
+    async def __call__(self, offer: Mapping[str, Any], first: str | None = None) -> Any:
+        """`first` names another argument for such a first parameter."""
+        positional = [offer[first or self._first]] if self._first else []
+        named = {name: offer[name] for name in self.wanted if offer[name] or name not in self._defaulted}
+        return await call(self._function, *positional, **named)
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -12,6 +12,8 @@ from pytest_mmeval.data.media.base import Media
 from .tools import Tool
 
 Part = str | Media
+# The methods of `Model` that ask a backend.
+Call = Literal["ask", "transcribe"]
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ class Question:
     max_turns: int = 1
     # Of the clips, for a backend that takes it beside them.
     transcript: str | None = None
+    call: Call = "ask"
+    # Of a clip to transcribe.
+    language: str | None = None
 
     @property
     def system(self) -> str | None:

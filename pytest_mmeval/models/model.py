@@ -1,5 +1,6 @@
 """The `model` fixture."""
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,8 @@ from .messages import Message, Part, Question, first_messages
 from .reply import Reply
 from .sample_calls import sample_calls
 from .tools import Tool
+
+_TRANSCRIBE = "Transcribe this audio word for word{language}. Reply with the transcript alone."
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +53,41 @@ class Model:
             question = Question(first_messages(sent, self._system), described, max_turns, transcript)
             with calls.sending(turn, question.media if self._backend.capabilities.reads_media else ()):
                 reply = await self._backend.answer(question)
-        calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
-        calls.unfinished = None if reply.finished else reply.finish
         if reply.finished and not reply.text.strip():
             calls.tallies["blank_replies"] += 1
-        return reply
+        return _noted(reply)
+
+    async def transcribe(self, audio: Audio, language: str | None = None, prompt: str | None = None) -> Reply:
+        """What the model itself hears in a clip: neither `--stt` nor the row's transcript has a part in it.
+
+        In chat, `prompt` replaces our request to transcribe. The transcription endpoint takes it as context.
+        """
+        __tracebackhide__ = True
+        if not isinstance(audio, Audio):
+            raise TypeError(f"model.transcribe takes an Audio, not {type(audio).__name__}")
+        if not isinstance(language, str | None) or not isinstance(prompt, str | None):
+            raise TypeError("model.transcribe takes text as `language` and as `prompt`")
+        calls, is_bare = sample_calls(), self._backend.is_bare("transcribe")
+        calls.models[self.name] = None
+        self._warn_of_unused_options(is_bare)
+        clip = copy.copy(audio.for_model()) if not self._blind else silence()
+        clip.transcript = None
+        parts: list[Part] = [clip] if is_bare or self._silence or not self._blind else []
+        if prompt or not is_bare:
+            parts.append(prompt or _TRANSCRIBE.format(language=f" (language: {language})" if language else ""))
+        if system := None if is_bare else self._system:
+            calls.log("system", system)
+        question = Question(first_messages(parts, system), call="transcribe", language=language or None)
+        turn = calls.log("user", question.latest.text, call="transcribe", language=language)
+        with calls.watching(), calls.sending(turn, question.media if self._backend.capabilities.reads_media else ()):
+            return _noted(await self._backend.answer(question))
+
+    def _warn_of_unused_options(self, is_bare: bool) -> None:
+        warn = sample_calls().shared.listener.warn
+        if self._transcriber and self._backend.capabilities.reads_media:
+            warn("model.transcribe asks the model itself, and not --stt. To score that transcriber, make it --model.")
+        if self._system and is_bare:
+            warn("--system is not sent with model.transcribe: the transcription endpoint takes no system prompt.")
 
     def _blinded(self, parts: Sequence[Part]) -> list[Part]:
         hears_silence = self._silence and not self._transcriber
@@ -85,5 +118,13 @@ class Model:
         if self._transcriber is None:
             return None
         with calls.sending(turn := calls.log("transcript", ""), [clip]):
-            turn["text"] = text = (await self._transcriber.answer(Question(first_messages([clip])))).text
+            question = Question(first_messages([clip]), call="transcribe")
+            turn["text"] = text = (await self._transcriber.answer(question)).text
         return text
+
+
+def _noted(reply: Reply) -> Reply:
+    calls = sample_calls()
+    calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
+    calls.unfinished = None if reply.finished else reply.finish
+    return reply

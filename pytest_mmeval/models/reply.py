@@ -1,6 +1,6 @@
 """What comes back from a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -20,6 +20,8 @@ class Reply:
 
     `finish` is `stop`, or else `refused`, `cut_off`, `out_of_turns`, `bad_tool_call` or `only_reasoning`. In those
     cases `text` is empty, so that half an answer is never scored as a whole one, and `partial` holds what did come.
+
+    `seconds` is the model's own time, without queueing, failed tries or `--stt`. A reused reply keeps its own.
     """
 
     text: str
@@ -29,6 +31,7 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     # Where an answer that was made elsewhere came from.
     source: str | None = None
+    seconds: float | None = field(default=None, compare=False)
 
     @property
     def finished(self) -> bool:

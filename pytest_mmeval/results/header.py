@@ -53,6 +53,8 @@ class Header(TypedDict):
     model: str
     model_kind: str
     endpoint: str | None
+    # As given with --api. Without it, each call has its default.
+    api: NotRequired[str | None]
     stt: str | None
     judge: str | None
     started: str
@@ -63,6 +65,7 @@ class Header(TypedDict):
     args: list[str]
     params: dict[str, Any]
     judge_params: dict[str, Any]
+    stt_params: NotRequired[dict[str, Any] | None]
     system: str | None
     blind: bool
     silence: NotRequired[bool]

@@ -19,9 +19,11 @@ from .run import JOURNAL_FILE, Run
 
 _SAME_IN_RUN = (
     "model",
+    "api",
     "stt",
     "params",
     "judge_params",
+    "stt_params",
     "system",
     "blind",
     "silence",

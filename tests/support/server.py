@@ -2,6 +2,8 @@
 
 import base64
 import contextlib
+import email.parser
+import email.policy
 import json
 import select
 import socket
@@ -61,6 +63,17 @@ class Request:
     @cached_property
     def json(self):
         return json.loads(self.raw)
+
+    @cached_property
+    def form(self):
+        """A multipart request's fields, each as the list of its values: text, or a file's bytes."""
+        head = f"Content-Type: {self.headers['content-type']}\r\n\r\n".encode()
+        fields = {}
+        for part in email.parser.BytesParser(policy=email.policy.HTTP).parsebytes(head + self.raw).iter_parts():
+            value = part.get_payload(decode=True)
+            name = part.get_param("name", header="content-disposition")
+            fields.setdefault(name, []).append(value if part.get_filename() else value.decode())
+        return fields
 
     @property
     def parts(self):

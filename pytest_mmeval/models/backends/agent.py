@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from pytest_mmeval.errors import SampleError
-from pytest_mmeval.models.functions import Function, call
+from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models import functions
 from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import CallResult
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import noting_failures, sample_calls
 
-from .agent_call import OFFERED, AgentCall
+from .agent_call import OCCASIONAL, OFFERED, AgentCall
 from .backend import Backend, Capabilities
 
 
@@ -40,15 +40,20 @@ class Agent(Backend):
         params: Mapping[str, Any],
     ) -> None:
         offered = ("audio", "params") if role == "stt" else OFFERED
-        self._function = Function(function, offered, identity.name)
+        self._function = functions.Function(function, offered, identity.name, OCCASIONAL)
         self._role, self._identity, self._traffic, self._params = role, identity, traffic, params
 
     @classmethod
     def of_object(cls, model: Any, role: str, identity: AgentIdentity, traffic: Traffic) -> "Agent":
-        """For anything with an `ask(*parts)` method."""
+        """For anything with an `ask(*parts)` method, a `transcribe(audio)` method, or both."""
 
-        async def ask(parts: list[Any], tools: dict[str, Any]) -> Any:
-            return await call(model.ask, *parts, **({"tools": tools} if tools else {}))
+        async def ask(parts: list[Any], tools: dict[str, Any], call: str, **offer: Any) -> Any:
+            if call == "transcribe" and hasattr(model, "transcribe"):
+                method = functions.Function(model.transcribe, ("audio", "language"), identity.name, OCCASIONAL)
+                return await method(offer)
+            if not hasattr(model, "ask"):
+                raise SetupError(f"this benchmark calls model.{call}, and {identity.name} has no `{call}` method")
+            return await functions.call(model.ask, *parts, **({"tools": tools} if tools else {}))
 
         return cls(ask, role, identity, traffic, {})
 
@@ -65,12 +70,15 @@ class Agent(Backend):
             performed = True
             with noting_failures(failures):
                 reply, seconds = await self._call(question)
-            kept = dataclasses.asdict(reply)
+            kept = {name: getattr(reply, name) for name in ("text", "finish", "partial", "turns", "source")}
+            kept["tool_calls"] = [dataclasses.asdict(use) for use in reply.tool_calls]
             return CallResult(kept | ({"asked_wrapped": wraps in calls.models} if wraps else {}), {}, seconds)
 
         parts = [p if isinstance(p, str) else {p.kind: p.given and p.digest} for p in question.latest.parts]
         tools = [(tool.schema, tool.source, question.max_turns) for tool in question.tools]
         request = [name, parts, question.transcript, question.system, self._params, tools]
+        if question.call != "ask" and self._role == "model":
+            request.append({"call": question.call, "language": question.language})
         result = await calls.make(
             self._role,
             [*request, parameters] if parameters else request,
@@ -84,7 +92,7 @@ class Agent(Backend):
         tool_calls = tuple(ToolCall(**use) for use in kept["tool_calls"])
         for use in () if performed else tool_calls:
             calls.log_tool_call(use)
-        return Reply(**{**kept, "tool_calls": tool_calls})
+        return Reply(**{**kept, "tool_calls": tool_calls}, seconds=result.seconds)
 
     async def _call(self, question: Question) -> tuple[Reply, float]:
         name, timeout = self._identity.name, self._traffic.timeout

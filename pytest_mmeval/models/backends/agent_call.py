@@ -15,7 +15,8 @@ from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.tools import Tool, use_tool
 from pytest_mmeval.text import encodable
 
-OFFERED = ("prompt", "audio", "image", "transcript", "media", "parts", "system", "params", "tools")
+OCCASIONAL = ("language",)
+OFFERED = ("prompt", "audio", "image", "transcript", "media", "parts", "system", "params", "tools", "call", *OCCASIONAL)
 
 
 def as_reply(returned: Any, label: str) -> Reply:
@@ -51,10 +52,14 @@ class AgentCall:
             "parts": list(question.latest.parts),
             "system": question.system,
             "tools": {tool.name: functools.partial(self._use_anywhere, tool) for tool in question.tools},
+            "call": question.call,
+            "language": question.language,
             **extra,
         }
+        # In `def recognise(clip)` the one argument is the clip, as it is under --stt.
+        lacks_clip = question.call == "transcribe" and {"audio", "media", "parts"}.isdisjoint(function.wanted)
         try:
-            reply = as_reply(await function(offer), label)
+            reply = as_reply(await function(offer, "audio" if lacks_clip else None), label)
         except _OutOfTurns:
             reply = Reply("")
         except AssertionError as error:

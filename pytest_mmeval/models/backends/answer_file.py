@@ -1,6 +1,8 @@
 """`file:PATH[#COLUMN]`: answers that were made elsewhere."""
 
 import asyncio
+import contextlib
+import math
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -44,7 +46,17 @@ class AnswerFile(Backend):
         if row.fields.get(column) is None:
             raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}")
         cell = row.fields[column]
-        return Reply(as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text, source=row.place)
+        text = as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
+        return Reply(text, source=row.place, seconds=self._seconds(row))
+
+    def _seconds(self, row: Row) -> float | None:
+        if not (stated := as_text(row.fields.get("seconds"))):
+            return None
+        with contextlib.suppress(ValueError):
+            if 0 <= float(stated) < math.inf:
+                return float(stated)
+        sample_calls().shared.listener.warn(f"{self._path}: some 'seconds' are no number from 0 up, and are left out.")
+        return None
 
     def _table(self, benchmark: Benchmark) -> tuple[str, dict[str, Row]]:
         if benchmark.name not in self._tables:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from pytest_mmeval.definition import Benchmark
-from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
 
 
@@ -26,6 +26,10 @@ class Backend(ABC):
     @abstractmethod
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         """A reply whose text is not `usable` is returned all the same, but no later run reuses it."""
+
+    def is_bare(self, call: Call) -> bool:
+        """Whether this call goes to an endpoint made for it, which takes no instruction and no system prompt."""
+        return False
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:  # noqa: B027
         """Before any call, raise SetupError if this cannot serve the benchmark with these kinds of media."""

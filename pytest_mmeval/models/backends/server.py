@@ -5,23 +5,24 @@ import dataclasses
 import functools
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.data.media.shrinking import shrink
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls import Calls
-from pytest_mmeval.models.http.faults import ModelFault
+from pytest_mmeval.models.http.faults import ModelFault, Rejected
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.transport import Transport
 from pytest_mmeval.models.journal import CallResult, Tokens
-from pytest_mmeval.models.messages import Message, Question
+from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.tools import Tool, use_tool
-from pytest_mmeval.models.wire.protocol import EncodedMedia, WireProtocol
+from pytest_mmeval.models.wire.apis import APIS, Api, default_api, how_to_serve, suggested_by
+from pytest_mmeval.models.wire.protocol import EncodedMedia
 
 from .backend import Backend, Capabilities
 from .media_check import MediaCheck
@@ -32,7 +33,8 @@ class ServerModel(Backend):
 
     capabilities = Capabilities(reads_media=True)
 
-    def __init__(self, spec: Spec, protocol: type[WireProtocol], calls: Calls, params: Mapping[str, Any]) -> None:
+    def __init__(self, spec: Spec, api: str | None, calls: Calls, params: Mapping[str, Any]) -> None:
+        """Without an `api`, each call has the default for the model's name."""
         provider = spec.provider
         assert provider
         self._spec, self._calls = spec, calls
@@ -44,25 +46,37 @@ class ServerModel(Backend):
             key_needed_by=f"--{spec.role}={spec.text}" if provider.needs_key else None,
             direct=provider.direct,
         )
-        self._protocol = protocol(self._peer, provider, params)
-        self._media_check = MediaCheck(spec.text, self._ask_without_media) if protocol.may_drop_media else None
+        self._apis = {call: APIS[api] if api else default_api(spec.target, call) for call in get_args(Call)}
+        self._protocols = {call: each.protocol(self._peer, provider, params) for call, each in self._apis.items()}
+        self._media_check = MediaCheck(spec.text, self._ask_without_media)
+        # What the name says that the model is, until it answers a call which that API does not serve.
+        self._suspected = None if api else suggested_by(spec.target)
+
+    def is_bare(self, call: Call) -> bool:
+        return self._protocols[call].is_bare
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if not self._calls.offline:
             self._peer.read_key()
         for medium in media:
-            self._formats(medium)
+            # Which calls the body makes is not known yet.
+            if not any(protocol.formats(medium) for protocol in self._protocols.values()):
+                self._check_serves("ask")
+                raise self._cannot_hear("ask")
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
+        self._check_serves(question.call)
+        protocol, seconds = self._protocols[question.call], 0.0
         used: list[ToolCall] = []
         for turns in range(1, question.max_turns + 1):
             result = await self._ask(question, usable)
-            text, finish, tool_message, unknown_reason = self._protocol.turn(result.reply)
+            seconds += result.seconds
+            text, finish, tool_message, unknown_reason = protocol.turn(result.reply)
             if unknown_reason:
                 self._calls.listener.warn(
                     f"{self._spec.text} ended replies for the unknown reason {unknown_reason!r}. They count as whole."
                 )
-            if turns == 1 and self._media_check and self._calls.checks_media:
+            if turns == 1 and protocol.may_drop_media and self._calls.checks_media:
                 await self._media_check.run(question, result.tokens)
             if tool_message and not question.tools and not text:
                 text, finish = "It called a tool, though it was given none.", "bad_tool_call"
@@ -74,41 +88,70 @@ class ServerModel(Backend):
                 break
             question = question.followed_by(await _use_tools(question.tools, tool_message, used))
         whole = finish == "stop"
-        return Reply(text if whole else "", finish, "" if whole else text, turns, tuple(used))
+        return Reply(
+            text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
+        )
+
+    def _check_serves(self, call: Call) -> None:
+        api = self._apis[call]
+        if call not in api.serves:
+            raise SetupError(f"--api={api.name} cannot serve model.{call}. {how_to_serve(call, api)}")
 
     async def _ask(self, question: Question, usable: Callable[[str], bool] | None) -> CallResult:
+        protocol = self._protocols[question.call]
+
         async def perform() -> CallResult:
-            encoded = {id(media): await self._encode(media) for media in question.media}
+            encoded = {id(media): await self._encode(media, question.call) for media in question.media}
             kind = "+".join(sorted({media.kind for media in question.media}) + ["tools"] * bool(question.tools))
             endpoint = self._calls.endpoint(self._peer)
-            return await endpoint.call(functools.partial(self._post, question, encoded), kind=kind)
+            try:
+                return await endpoint.call(functools.partial(self._post, question, encoded), kind=kind)
+            except SampleError as fault:
+                raise self._wrong_kind(question.call, fault) or fault from None
 
         def is_usable(kept: Any) -> bool:
-            turn = self._protocol.turn(kept)
+            turn = protocol.turn(kept)
             return usable is None or (turn.finish == "stop" and usable(turn.text))
 
-        identity = self._protocol.identity(question)
+        identity = protocol.identity(question)
         return await sample_calls().make(self._spec.role, identity, perform, usable=is_usable)
 
     async def _ask_without_media(self, question: Question) -> CallResult:
-        identity = [self._peer.url, self._protocol.request(question, {}).fields]
+        identity = [self._peer.url, self._protocols[question.call].request(question, {}).fields]
         attempt = functools.partial(self._post, question, {})
         return await sample_calls().make(
             "control", identity, lambda: self._calls.endpoint(self._peer).try_once(attempt)
         )
 
     async def _post(self, question: Question, encoded: EncodedMedia, transport: Transport) -> CallResult:
-        start = time.perf_counter()
+        protocol, start = self._protocols[question.call], time.perf_counter()
         try:
-            body, seconds = await transport.post(self._protocol.request(question, encoded))
-            return CallResult(*self._protocol.read(body), seconds)
+            body, seconds = await transport.post(protocol.request(question, encoded))
+            result = CallResult(*protocol.read(body), seconds)
+        except (Rejected, SetupError) as fault:
+            raise self._wrong_kind(question.call, fault) or fault from None
         except ModelFault as fault:
             # A request that ends in an error is not billed.
             free: Tokens = {"input_tokens": 0, "output_tokens": 0}
-            return CallResult(self._protocol.unanswered(fault), free, round(time.perf_counter() - start, 4))
+            return CallResult(protocol.unanswered(fault), free, round(time.perf_counter() - start, 4))
+        if self._doubted(question.call):
+            self._suspected = None
+        return result
 
-    async def _encode(self, media: Media) -> tuple[str, bytes]:
-        formats, most = self._formats(media.kind), self._protocol.most_bytes(media.kind)
+    def _doubted(self, call: Call) -> Api | None:
+        return self._suspected if self._suspected and call not in self._suspected.serves else None
+
+    def _wrong_kind(self, call: Call, fault: Exception) -> SetupError | None:
+        """Servers refuse a chat with a speech recogniser in many ways, most of which do not say so."""
+        if (api := self._doubted(call)) is None:
+            return None
+        said = str(fault).partition("\n")[0]
+        return SetupError(f"{said}\nBy its name, {self._spec.target} is a {api.name} model. {how_to_serve(call, api)}")
+
+    async def _encode(self, media: Media, call: Call) -> tuple[str, bytes]:
+        formats, most = self._protocols[call].formats(media.kind), self._protocols[call].most_bytes(media.kind)
+        if not formats:
+            raise self._cannot_hear(call)
         format, content = await media.encode(formats)
         if most and len(content) > most:
             format, content = await asyncio.to_thread(shrink, media.kind, format, content, formats)
@@ -120,13 +163,14 @@ class ServerModel(Backend):
             )
         return format, content
 
-    def _formats(self, medium: str) -> Collection[str]:
-        if formats := self._protocol.formats(medium):
-            return formats
-        raise SetupError(
-            f"--{self._spec.role}={self._spec.text} cannot hear: that service takes no audio in chat. "
-            "Transcribe first with --stt=SPEC, such as --stt=groq:whisper-large-v3-turbo."
-        )
+    def _cannot_hear(self, call: Call) -> SetupError:
+        fix = "Transcribe first with --stt=SPEC, such as --stt=groq:whisper-large-v3-turbo."
+        if self._spec.role == "judge":
+            fix = "Choose a judge that can."
+        elif call == "transcribe":
+            fix = "Name a model that can, or pass --api=transcription if this one is a speech recogniser."
+        problem = f"--{self._spec.role}={self._spec.text} cannot hear: that service takes no audio in chat."
+        return self._wrong_kind(call, SetupError(problem)) or SetupError(f"{problem} {fix}")
 
 
 async def _use_tools(tools: Sequence[Tool], message: Message, used: list[ToolCall]) -> list[Message]:

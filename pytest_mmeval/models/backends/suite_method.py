@@ -12,7 +12,7 @@ from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.sample_calls import sample_calls
 
-from .agent_call import OFFERED, AgentCall
+from .agent_call import OCCASIONAL, OFFERED, AgentCall
 from .backend import Backend, Capabilities
 
 
@@ -41,4 +41,4 @@ def _declared(benchmark: Benchmark, name: str) -> Function:
     function = (benchmark.oracle or stated_answer) if name == "oracle" else benchmark.baseline
     if function is None:
         raise SetupError(f"{benchmark.name} has no baseline. Declare one with @benchmark(…, baseline=…).")
-    return Function(function, ("sample", *OFFERED), f"{benchmark.name}'s {name}")
+    return Function(function, ("sample", *OFFERED), f"{benchmark.name}'s {name}", OCCASIONAL)

@@ -63,8 +63,8 @@ def retry_after(headers: Mapping[str, str], raw: str = "") -> float | None:
 
 
 def _advice(quirk: Quirk, peer: Peer) -> str:
-    params = "--judge-param" if peer.role == "judge" else "--param"
-    return quirk.advice.format(key=peer.key_variable or "the key", model=peer.model, option=peer.option, params=params)
+    key = peer.key_variable or "the key"
+    return quirk.advice.format(key=key, model=peer.model, option=peer.option, params=peer.params_option)
 
 
 def _parsed(raw: str) -> Any:

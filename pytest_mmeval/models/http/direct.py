@@ -52,7 +52,7 @@ class DirectTransport(Transport):
 
 
 def _form(request: Request) -> Any:
-    form = aiohttp.FormData(dict(request.fields))
+    form = aiohttp.FormData(request.as_form())
     for field_name, (file_name, content) in (request.files or {}).items():
         content_type = mimetypes.guess_type(file_name)[0] or "application/octet-stream"
         # As a stream: aiohttp warns of a megabyte in plain bytes, and a project may turn warnings into errors.

@@ -27,6 +27,10 @@ class Peer:
     def option(self) -> str:
         return f"--{self.role}" if self.model else f"the {self.role} service's URL"
 
+    @property
+    def params_option(self) -> str:
+        return f"--{self.role}-param" if self.role in ("judge", "stt") else "--param"
+
     def read_key(self) -> str | None:
         key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if self.key_needed_by and not key:

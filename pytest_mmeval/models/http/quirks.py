@@ -92,9 +92,10 @@ QUIRKS = (
     Quirk(
         "wrong API",
         _ANY,
-        r"does not support (the )?\w+( \w+)? API",
+        r"does not support (the )?\w+( \w+)? API|is not a chat model|does not support (chat|transcription)",
         Blame.SETUP,
-        "{model} does not serve this API. A speech recogniser goes in --stt, and a chat model in --model.",
+        "{model} does not serve this API. A chat model goes in --model. A speech recogniser goes in --stt, or in "
+        "--model with --api=transcription if the benchmark calls model.transcribe.",
         for_services=False,
     ),
     Quirk(

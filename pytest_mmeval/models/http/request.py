@@ -3,7 +3,7 @@
 import itertools
 import math
 import secrets
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pybase64
@@ -21,6 +21,12 @@ class Request(NamedTuple):
     fields: Mapping[str, Any]
     blobs: Sequence[bytes] = ()
     files: Mapping[str, tuple[str, bytes]] | None = None
+    # Whether the reply is to be plain text. It is then read as if it were `{"text": …}`.
+    wants_text: bool = False
+
+    def as_form(self) -> list[tuple[str, str]]:
+        """The fields, spelled as the `openai` SDK spells them in a form."""
+        return [pair for name, value in self.fields.items() for pair in _form_fields(name, value)]
 
     def as_json(self) -> tuple[dict[str, str], AsyncIterator[bytes]]:
         """The headers and the body. As a stream it is made only to be sent, and not held while the reply is awaited."""
@@ -33,3 +39,14 @@ class Request(NamedTuple):
             yield b"".join(itertools.chain.from_iterable(pairs))
 
         return {"Content-Type": "application/json", "Content-Length": str(size)}, body()
+
+
+def _form_fields(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            yield from _form_fields(f"{name}[{key}]", each)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _form_fields(f"{name}[]", each)
+    elif value not in (None, ""):
+        yield name, str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,7 +1,9 @@
 """What the two ways of sending a request share: the time limit, and the meaning of what comes back."""
 
 import asyncio
+import contextlib
 import json
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
@@ -18,6 +20,7 @@ from .request import Request
 
 CONNECT_SECONDS = 10
 MOST_REPLY_BYTES = 16 << 20
+_WEB_PAGE = re.compile(rb"\s*<(!doctype|html|head|body|h1|title|\?xml)\b", re.I)
 
 
 class Response(NamedTuple):
@@ -45,7 +48,8 @@ class Transport(ABC):
         if not 200 <= response.status < 300:
             raise classify(peer, response.status, response.body.decode(errors="replace"), response.headers)
         try:
-            return json.loads(response.body), seconds
+            is_text = request.wants_text and not _WEB_PAGE.match(response.body)
+            return (_from_text if is_text else json.loads)(response.body), seconds
         except (ValueError, RecursionError):
             opening = one_line(redact(response.body.decode(errors="replace")), 120)
             raise Transient(f"{peer.url} answered with something other than JSON: {opening!r}") from None
@@ -66,3 +70,16 @@ class Transport(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+def _from_text(body: bytes) -> Any:
+    """Some servers answer in JSON whatever they were asked for, and so do errors."""
+    text = body.decode()
+    with contextlib.suppress(ValueError):
+        found = json.loads(text)
+        if isinstance(found, dict):
+            return found
+        # Without an escape, the quotes may as well be the transcript's own.
+        if isinstance(found, str) and "\\" in text:
+            return {"text": found}
+    return {"text": text}

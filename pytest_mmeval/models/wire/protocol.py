@@ -34,6 +34,8 @@ class WireProtocol(ABC):
 
     # Whether a server could leave out the media and still answer.
     may_drop_media: ClassVar[bool] = False
+    # Whether the endpoint does one thing, and so takes no instruction and no system prompt.
+    is_bare: ClassVar[bool] = False
 
     def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
         self._peer, self._provider = peer, provider

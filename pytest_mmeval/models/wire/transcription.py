@@ -1,14 +1,16 @@
 """Speech to text: one clip in, its transcript out."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.faults import Transient
+from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Question
-from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO
+from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO, Provider
 from pytest_mmeval.text import encodable
 
 from .protocol import EncodedMedia, Turn, WireProtocol
@@ -16,6 +18,18 @@ from .usage import read_tokens
 
 
 class Transcriptions(WireProtocol):
+    is_bare = True
+
+    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
+        super().__init__(peer, provider, params)
+        if "file" in params:
+            raise SetupError(f"{peer.params_option} cannot set 'file'")
+        if (format := params.get("response_format")) in ("srt", "vtt"):
+            raise SetupError(
+                f"{peer.params_option}=response_format={format}: the times in subtitles would count as words. "
+                "Use json, verbose_json or text."
+            )
+
     def formats(self, medium: str) -> Collection[str]:
         return TRANSCRIPTION_AUDIO if medium == "audio" else ()
 
@@ -24,14 +38,15 @@ class Transcriptions(WireProtocol):
 
     def identity(self, question: Question) -> list[Any]:
         (clip,) = question.media
-        return [self._peer.url, self._peer.model, clip.digest]
+        fields = self._fields(question)
+        return [self._peer.url, self._peer.model, clip.digest, *([fields] if fields else [])]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         ((format, content),) = encoded.values()
+        fields = {"model": self._peer.model, **self._fields(question)}
         # Servers tell the format by the name's extension.
-        return Request(
-            "/audio/transcriptions", {"model": self._peer.model}, files={"file": (f"audio.{format}", content)}
-        )
+        files = {"file": (f"audio.{format}", content)}
+        return Request("/audio/transcriptions", fields, files=files, wants_text=fields.get("response_format") == "text")
 
     def read(self, body: Any) -> tuple[str, Tokens]:
         if not isinstance(body, dict) or body.get("error"):
@@ -43,3 +58,12 @@ class Transcriptions(WireProtocol):
 
     def turn(self, kept: Any) -> Turn:
         return Turn(str(kept))
+
+    def _fields(self, question: Question) -> dict[str, Any]:
+        """Those beside the model and the clip. The user's parameters come last, and one that is null drops a field."""
+        language: dict[str, Any] = {"language": question.language}
+        if (self._peer.model or "").startswith("gpt-transcribe") or "languages" in self._params:
+            is_given = question.language and "language" not in self._params
+            language = {"languages": [question.language] if is_given else None}
+        fields = {**language, "prompt": question.latest.text or None, **self._params}
+        return {name: value for name, value in fields.items() if value is not None}

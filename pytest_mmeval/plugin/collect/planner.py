@@ -217,12 +217,15 @@ class Planner:
         if markers := [name for name in (case.sample.split, case.sample.mode) if name != DEFAULT]:
             command += ["-m", " and ".join(markers)]
         data = chosen_data(benchmark, options)
+        stt_params = options.stt_params if options.stt else {}
         values: list[tuple[str, object]] = [
             *((spec.role, spec.text) for spec in (options.model, options.stt, options.judge) if spec),
+            ("api", options.api),
             ("data", data and (data.text if is_keyword(data.text) else short_path(data.path))),
             *(("set", f"{key}={given.text}") for key, given in chosen_settings(benchmark, options).items()),
             *(("param", f"{key}={dumps(value).decode()}") for key, value in options.params.items()),
             *(("judge-param", f"{key}={dumps(value).decode()}") for key, value in options.judge_params.items()),
+            *(("stt-param", f"{key}={dumps(value).decode()}") for key, value in stt_params.items()),
             ("system", options.system),
             ("seed", options.seed),
             ("silence" if options.silence else "blind", options.blind),

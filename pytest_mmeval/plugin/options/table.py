@@ -23,6 +23,7 @@ class Option(NamedTuple):
 
 OPTIONS = (
     Option("model", "SPEC", "what to evaluate: NAME, NAME@URL, PROVIDER:NAME, py:…, file:…, baseline or oracle"),
+    Option("api", "NAME", "the protocol in which the model's server is asked: chat or transcription"),
     Option("stt", "SPEC", "transcribe first, and give the model text"),
     Option("judge", "SPEC", "the judge; `rules` is the offline one"),
     Option("suite", "NAME,…", "collect bundled suites from any folder", True),
@@ -34,6 +35,7 @@ OPTIONS = (
     Option("set", "KEY=VALUE", "a suite's own setting, or column.NAME=THEIRS", True),
     Option("param", "KEY=VALUE", "a field for the model's requests, as JSON or else text", True),
     Option("judge-param", "KEY=VALUE", "a field for the judge's requests", True),
+    Option("stt-param", "KEY=VALUE", "a field for the requests of --stt", True),
     Option("system", "TEXT", "a system prompt"),
     Option("blind", "", "give the model no media, as a control"),
     Option("silence", "", "--blind for a model that needs audio: each clip is replaced by a second of silence"),

@@ -15,6 +15,7 @@ from pytest_mmeval.bundled import bundled_names
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.gate import Gate
 from pytest_mmeval.models.spec import Spec, parse_spec
+from pytest_mmeval.models.wire.apis import APIS
 from pytest_mmeval.plugin import private
 from pytest_mmeval.results.cost import Prices, parse_prices
 from pytest_mmeval.text import known
@@ -40,6 +41,7 @@ class Given(NamedTuple):
 class RunOptions:
     model: Spec | None
     model_folder: Path
+    api: str | None
     stt: Spec | None
     judge: Spec | None
     suites: list[str]
@@ -52,6 +54,7 @@ class RunOptions:
     settings: dict[str, Given]
     params: dict[str, Any]
     judge_params: dict[str, Any]
+    stt_params: dict[str, Any]
     system: str | None
     blind: bool
     silence: bool
@@ -174,6 +177,13 @@ def _data(reader: _Reader) -> dict[str, Given]:
     return found
 
 
+def _api(given: Given) -> str:
+    name = given.text.strip()
+    if name not in APIS:
+        raise SetupError(f"--api: there is no protocol {name!r}. {known(name, APIS)}")
+    return name
+
+
 def _shard(given: Given) -> tuple[int, int]:
     parts = re.fullmatch(r"(\d+)/(\d+)", given.text.strip())
     if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
@@ -187,6 +197,7 @@ def read_options(config: pytest.Config) -> RunOptions:
     options = RunOptions(
         model=read.convert("model", lambda given: parse_spec(given.text, "model")),
         model_folder=read.convert("model", lambda given: given.folder) or config.invocation_params.dir,
+        api=read.convert("api", _api),
         stt=read.convert("stt", lambda given: parse_spec(given.text, "stt")),
         judge=read.convert("judge", lambda given: parse_spec(given.text, "judge")),
         suites=list(dict.fromkeys(n.strip() for given in read.overriding("suite") for n in given.text.split(","))),
@@ -198,6 +209,7 @@ def read_options(config: pytest.Config) -> RunOptions:
         settings=read.pairs("set"),
         params=read.params("param"),
         judge_params=read.params("judge-param"),
+        stt_params=read.params("stt-param"),
         system=read.convert("system", lambda given: given.text or None),
         blind=bool(read.all("blind") or read.all("silence")),
         silence=bool(read.all("silence")),
@@ -242,5 +254,7 @@ def _check(options: RunOptions, config: pytest.Config) -> None:
         raise SetupError("--max-cost needs the model's prices, as in --price=input=2.5,output=10")
     if config.getoption("mmeval_max_drop") and not options.against:
         raise SetupError("--max-drop needs --against=RUN to compare with")
+    if config.getoption("mmeval_stt_param") and not options.stt:
+        raise SetupError("--stt-param needs --stt=SPEC. A field for the model's own requests goes in --param.")
     if options.html_report and options.html_report.is_dir():
         raise SetupError(f"--html-report needs a file's name, and {options.html_report} is a folder")

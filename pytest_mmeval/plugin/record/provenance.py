@@ -20,6 +20,7 @@ from pytest_mmeval.text import short_path
 def first_header(config: pytest.Config, options: RunOptions, plan: Plan) -> Header:
     """`run.json` as it stands until the run ends, apart from its results."""
     model, shard, against = options.model, options.shard, options.against
+    stt = options.stt if options.stt and capabilities_of(plan.model_kind).reads_media else None
     return Header(
         format=FORMAT,
         complete=False,
@@ -27,7 +28,8 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan) -> Head
         model=plan.model,
         model_kind=plan.model_kind,
         endpoint=without_keys(model.provider.url) if model and model.provider else None,
-        stt=without_keys(options.stt.text) if options.stt and capabilities_of(plan.model_kind).reads_media else None,
+        api=options.api,
+        stt=without_keys(stt.text) if stt else None,
         judge=next((result.judge for result in plan.results if result.judge), None),
         started=datetime.now(UTC).isoformat(),
         seconds=0.0,
@@ -37,6 +39,7 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan) -> Head
         args=[redact(str(argument)) for argument in config.invocation_params.args],
         params=without_keys(options.params),
         judge_params=without_keys(options.judge_params),
+        stt_params=without_keys(options.stt_params) if stt and options.stt_params else None,
         system=without_keys(options.system),
         blind=options.blind,
         silence=options.silence,

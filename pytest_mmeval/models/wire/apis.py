@@ -1,0 +1,42 @@
+"""The values of `--api`, and the calls that each serves."""
+
+from typing import NamedTuple
+
+from pytest_mmeval.models.messages import Call
+
+from .chat import ChatCompletions
+from .protocol import WireProtocol
+from .transcription import Transcriptions
+
+
+class Api(NamedTuple):
+    name: str
+    protocol: type[WireProtocol]
+    serves: tuple[Call, ...]
+    # For the calls that it serves, it is the default of a model with one of these in its name.
+    words: tuple[str, ...] = ()
+
+
+_ROWS = (
+    Api("chat", ChatCompletions, ("ask", "transcribe")),
+    Api("transcription", Transcriptions, ("transcribe",), ("whisper", "transcribe")),
+)
+APIS = {api.name: api for api in _ROWS}
+
+
+def suggested_by(model: str) -> Api | None:
+    return next((api for api in _ROWS if any(word in model.lower() for word in api.words)), None)
+
+
+def default_api(model: str, call: Call) -> Api:
+    suggested = suggested_by(model)
+    return suggested if suggested and call in suggested.serves else APIS["chat"]
+
+
+def how_to_serve(call: Call, api: Api) -> str:
+    """The fix for a model of this API that gets a call which the API does not serve."""
+    others = " or ".join(f"--api={other.name}" for other in _ROWS if call in other.serves)
+    fix = f"This benchmark calls model.{call}, which needs a model that speaks {others}."
+    if "transcribe" in api.serves:
+        fix += " To have this one transcribe for such a model, name it in --stt=SPEC, and that model in --model."
+    return fix
