@@ -2,6 +2,7 @@
 
 import io
 import random
+import tarfile
 import wave
 
 
@@ -29,3 +30,43 @@ def picture(format="PNG", seed=0, size=(16, 16), mode="RGB"):
     file = io.BytesIO()
     Image.new("RGB", size, tuple(random.Random(seed).randbytes(3))).convert(mode).save(file, format)
     return file.getvalue()
+
+
+def tone(seconds, rate=16_000):
+    import numpy
+
+    return (0.4 * numpy.sin(2 * numpy.pi * 440 * numpy.arange(round(seconds * rate)) / rate)).astype("float32")
+
+
+def encode(sound, container, codec, rate=16_000, *, vbr=False, **options):
+    """As FFmpeg writes it. `options` are the container's."""
+    import av
+
+    out = io.BytesIO()
+    with av.open(out, "w", format=container, options=options) as file:
+        stream = file.add_stream(codec, rate=rate, layout="mono")
+        if vbr:
+            stream.codec_context.qscale, stream.codec_context.global_quality, stream.bit_rate = True, 236, 0
+        frame = av.AudioFrame.from_ndarray(sound[None], format="fltp", layout="mono")
+        frame.sample_rate, frame.pts = rate, 0
+        file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    return out.getvalue()
+
+
+def heard(content):
+    """The seconds that a plain decoder gets from these bytes."""
+    import soundfile
+
+    samples, rate = soundfile.read(io.BytesIO(content))
+    return len(samples) / rate
+
+
+def tar(files, mode="w"):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode=mode) as archive:
+        for name, content in files.items() if isinstance(files, dict) else files:
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()

@@ -6,21 +6,19 @@ import copy
 import functools
 import io
 import os
-import struct
 import wave
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pytest_mmeval.errors import SampleError
 
 from .base import MAX_MEDIA_BYTES, Media
+from .containers import Contents, Damaged, survey
 from .formats import AUDIO_FORMATS
 
 if TYPE_CHECKING:
-    from .audio_decoders import Samples
-
-# Writers that stream put a huge size where they do not know the real one.
-_UNKNOWN_SIZE = 0x7FFF0000
+    from .sound import Frames, Samples
 
 
 class Audio(Media):
@@ -40,6 +38,8 @@ class Audio(Media):
         self.transcript = transcript
         # Set where the transcript is what the benchmark expects as the answer.
         self._transcript_is_answer = False
+        self._surveyed: Contents | None = None
+        self._seconds: float | None = None
 
     def for_model(self) -> Self:
         clip = super().for_model()
@@ -58,73 +58,94 @@ class Audio(Media):
         soundfile.write(wav, numpy.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
         return cls(wav.getvalue())
 
-    @functools.cached_property
+    @property
     def seconds(self) -> float:
-        """The length of the sound. A compressed clip is decoded to find it, since its header may be wrong."""
+        """The length of the sound. The clip is decoded only if its container cannot tell."""
+        if self._seconds is None:
+            self._seconds = self._measure()
+        return self._seconds
 
-        from . import audio_decoders
+    def _measure(self) -> float:
+        contents = self._contents
+        if all(part.seconds for part in contents.parts):
+            return sum(part.seconds or 0 for part in contents.parts)
+        from .audio_decoders import Decoder
 
-        if self.format in ("wav", "rf64", "aiff") and (stated := audio_decoders.stated_seconds(self._source())):
-            return stated
-        return round(sum(len(piece) / rate for piece, rate in self._frames()), 6)
+        with self._opened() as file:
+            return round(Decoder(file, contents, self.format, self.name).seconds(), 6)
 
     def samples(self, rate: int = 16_000) -> Samples:
         """The whole clip as mono float32 at this rate."""
+        from . import sound
 
-        from . import audio_decoders
-
-        return audio_decoders.joined(self.blocks(60, rate), self.name, MAX_MEDIA_BYTES // 2)
+        return sound.joined(self.blocks(60, rate), self.name, MAX_MEDIA_BYTES // 2)
 
     def blocks(self, seconds: float, rate: int = 16_000) -> Iterator[Samples]:
         """The clip as mono float32 blocks of this length (the last may be shorter), decoded as they are used."""
+        from . import sound
 
-        from . import audio_decoders
+        return sound.mono_blocks(self.frames(), max(1, round(seconds * rate)), rate)
 
-        return audio_decoders.mono_blocks(self._frames(), max(1, round(seconds * rate)), rate)
+    def frames(self, start: float = 0) -> Frames:
+        """The sound from this second on, in pieces of frames by channels, each with its rate."""
+        from .audio_decoders import Decoder
+
+        self._used = True
+        contents, format = self._contents, self.format
+
+        def decode() -> Frames:
+            with self._opened() as file:
+                yield from Decoder(file, contents, format, self.name).frames(start)
+
+        return decode()
 
     def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
-        data = self.data
-        if self.is_ready(accepted):
-            self._check_wav(data)
-            return "wav", data
+        data, format = self.data, self.format
+        part, *others = self._contents.parts
+        if others or part.needs_ffmpeg or (accepted is not None and format not in accepted):
+            from . import sound
 
-        from . import audio_decoders
+            return "wav", sound.to_wav(self.frames(), self.name, MAX_MEDIA_BYTES)
+        if format != "wav":
+            from .audio_decoders import can_decode
 
-        if accepted is None or self.format in accepted:
-            if audio_decoders.can_decode(self.format):
-                for _ in self._frames():
-                    pass
-            return self.format, data
-        return "wav", audio_decoders.to_wav(self._frames(), self.name, MAX_MEDIA_BYTES)
+            for _ in self.frames() if can_decode(format) else ():
+                pass
+        return format, part.prefix + data[part.start : part.end]
 
     def is_ready(self, accepted: Collection[str] | None) -> bool:
-        return self.data.startswith(b"RIFF") and self.format == "wav" and (not accepted or "wav" in accepted)
+        is_wav = self.data.startswith(b"RIFF") and self.format == "wav"
+        return is_wav and (not accepted or "wav" in accepted) and len(self._contents.parts) == 1
 
-    def _frames(self) -> Iterator[tuple[Samples, int]]:
+    def _misleads(self) -> bool:
+        return self._contents.misleads
 
-        found = self.format
-        from . import audio_decoders
+    def _is_quickly_examined(self) -> bool:
+        return self.data.startswith(b"RIFF")
 
-        return audio_decoders.frames(self._source(), found, self.name)
+    @property
+    def _contents(self) -> Contents:
+        if self._surveyed is None:
+            self._surveyed = self._survey()
+        return self._surveyed
 
-    def _source(self) -> str | io.BytesIO:
-        return str(self.path) if self._data is None else io.BytesIO(self._data)
+    def _survey(self) -> Contents:
+        format = self.format
+        try:
+            with self._opened() as file:
+                if self._data is not None or self._path is None:
+                    return survey(file, format)
+                status = os.fstat(file.fileno())
+                return _survey_once(self._path, format, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        except Damaged as damage:
+            raise SampleError(f"{self.name}: {damage}") from None
 
-    def _check_wav(self, data: bytes) -> None:
-        at, described = 12, False
-        while at + 8 <= len(data):
-            chunk, size = struct.unpack_from("<4sI", data, at)
-            at += 8
-            if chunk == b"fmt " and size >= 16 and at + 16 <= len(data):
-                described = all(struct.unpack_from("<HHI", data, at))
-            if chunk == b"data" and described:
-                if len(data) == at:
-                    raise SampleError(f"{self.name}: the clip has no sound in it")
-                if len(data) - at + 1 < size < _UNKNOWN_SIZE:
-                    raise SampleError(f"{self.name}: cut short: {len(data) - at:,} of {size:,} bytes are there")
-                return
-            at += size + size % 2
-        raise SampleError(f"{self.name}: the WAV header is corrupt")
+
+@functools.lru_cache(maxsize=256)
+def _survey_once(path: Path, format: str, *_version: int) -> Contents:
+    """Hundreds of clips may be cut from one long file."""
+    with path.open("rb") as file:
+        return survey(file, format)
 
 
 def silence() -> Audio:

@@ -2,112 +2,173 @@
 
 import importlib.util
 import io
-from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
 
 import numpy
 import soundfile
-import soxr
-from numpy.typing import NDArray
 
 from pytest_mmeval.errors import SampleError
 
-Samples = NDArray[numpy.float32]
-Frames = Iterator[tuple[Samples, int]]
+from .containers import Contents, Part, survey
+from .sound import Frames
 
-_NEEDS_AV = frozenset({"m4a", "aac", "webm"})
+NEEDS_AV = frozenset({"m4a", "aac", "webm", "amr", "wma"})
+# FFmpeg is told the format, since left to guess it would also follow playlists to other files.
+_DEMUXERS = {"m4a": "mp4", "webm": "matroska", "wma": "asf", "sphere": "nistsphere", "rf64": "wav"}
 _READ_FRAMES = 1 << 16
+# A lossy decoder needs the frames before the one that is wanted.
+_RUN_UP_SECONDS = 1.0
+_SPARE_SECONDS = 0.25
+
+
+class _PartFile(io.RawIOBase):
+    """A part as a file of its own."""
+
+    def __init__(self, file: BinaryIO, part: Part) -> None:
+        self._file, self._part, self._at = file, part, 0
+        self._size = len(part.prefix) + part.end - part.start
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = max(0, offset + (0, self._at, self._size)[whence])
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        wanted = min(len(buffer), self._size - self._at)
+        if wanted <= 0:
+            return 0
+        content = self._part.prefix[self._at : self._at + wanted]
+        self._file.seek(self._part.start + max(0, self._at - len(self._part.prefix)))
+        content += self._file.read(wanted - len(content))
+        buffer[: len(content)] = content
+        self._at += len(content)
+        return len(content)
 
 
 def can_decode(format: str) -> bool:
-    return format not in _NEEDS_AV or importlib.util.find_spec("av") is not None
+    return format not in NEEDS_AV or importlib.util.find_spec("av") is not None
 
 
-def frames(source: str | io.BytesIO, format: str, name: str) -> Frames:
-    """Pieces of the clip, each frames by channels, with their rate."""
-    if not can_decode(format):
-        raise SampleError(f"{name}: decoding {format} needs PyAV: pip install av")
-    empty = True
-    for piece in (_av_frames if format in _NEEDS_AV else _soundfile_frames)(source, name):
-        empty = False
-        yield piece
-    if empty:
-        raise SampleError(f"{name}: the clip has no sound in it, or is corrupt")
+def frames(path: str, format: str, name: str) -> Frames:
+    """Of a file in one of the formats that need PyAV."""
+    with open(path, "rb") as file:
+        yield from Decoder(file, survey(file, format), format, name).frames()
 
 
-def stated_seconds(source: str | io.BytesIO) -> float | None:
-    try:
-        return float(soundfile.info(source).duration)
-    except soundfile.LibsndfileError:
+class Decoder:
+    """Decodes an open file, part after part."""
+
+    def __init__(self, file: BinaryIO, contents: Contents, format: str, name: str) -> None:
+        self._file, self._parts, self._format, self._name = file, contents.parts, format, name
+
+    def seconds(self) -> float:
+        return sum(map(self._seconds_of, self._parts))
+
+    def frames(self, start: float = 0) -> Frames:
+        """Pieces of the clip from this second on, each frames by channels, with their rate."""
+        empty = not start
+        for part in self._parts:
+            if start and part is not self._parts[-1] and start >= (seconds := self._seconds_of(part)):
+                start -= seconds
+                continue
+            opened = self._open(part)
+            for piece in self._soundfile_frames(opened, start) if opened is not None else self._av_frames(part, start):
+                empty = False
+                yield piece
+            start = 0
+        if empty:
+            raise SampleError(f"{self._name}: the clip has no sound in it, or is corrupt")
+
+    def _seconds_of(self, part: Part) -> float:
+        if part.seconds:
+            return part.seconds
+        if (opened := self._open(part)) is None:
+            return sum(len(piece) / rate for piece, rate in self._av_frames(part, 0))
+        with opened:
+            return float(opened.frames / opened.samplerate)
+
+    def _open(self, part: Part) -> Any:
+        """None if the part is for FFmpeg."""
+        problem = f"decoding {'this ' * (self._format not in NEEDS_AV)}{self._format} needs PyAV: pip install av"
+        if self._format not in NEEDS_AV and not part.needs_ffmpeg:
+            try:
+                return soundfile.SoundFile(self._as_file(part))
+            except soundfile.LibsndfileError as error:
+                problem = f"the audio is corrupt ({error.error_string}), or {problem}"
+        if importlib.util.find_spec("av") is None:
+            raise SampleError(f"{self._name}: {problem}")
         return None
 
+    def _as_file(self, part: Part) -> Any:
+        is_all = not part.prefix and part.end - part.start == self._file.seek(0, io.SEEK_END)
+        self._file.seek(0)
+        # The decoder reads a path without calling back into Python.
+        return getattr(self._file, "name", self._file) if is_all else _PartFile(self._file, part)
 
-def _soundfile_frames(source: str | io.BytesIO, name: str) -> Frames:
-    try:
-        with soundfile.SoundFile(source) as file:
-            while len(piece := file.read(_READ_FRAMES, dtype="float32", always_2d=True)):
-                yield piece, file.samplerate
-    except soundfile.LibsndfileError as error:
-        raise SampleError(f"{name}: the audio is corrupt: {error.error_string}") from None
+    def _soundfile_frames(self, file: Any, start: float) -> Frames:
+        with file:
+            rate, first = file.samplerate, round(start * file.samplerate)
+            if first >= file.frames:
+                return
+            try:
+                if first:
+                    file.seek(run_up := max(0, first - round(_RUN_UP_SECONDS * rate)))
+                    file.read(first - run_up, dtype="float32")
+                while len(piece := file.read(_READ_FRAMES, dtype="float32", always_2d=True)):
+                    first += len(piece)
+                    yield piece, rate
+            except soundfile.LibsndfileError as error:
+                raise SampleError(f"{self._name}: the audio is corrupt: {error.error_string}") from None
+            # An MP3's length may be a guess, and its frames have been counted.
+            if self._format != "mp3":
+                self._check_whole(first / rate, file.frames / rate)
 
+    def _av_frames(self, part: Part, start: float) -> Frames:
+        import av
 
-def _av_frames(source: str | io.BytesIO, name: str) -> Frames:
-    import av
+        try:
+            with av.open(
+                _PartFile(self._file, part),
+                "r",
+                format=_DEMUXERS.get(self._format, self._format),
+                metadata_errors="replace",
+            ) as container:
+                if container.streams.audio:
+                    yield from self._stream_frames(container, container.streams.audio[0], start)
+        except (av.FFmpegError, ValueError) as error:
+            raise SampleError(f"{self._name}: the audio is corrupt: {getattr(error, 'strerror', error)}") from None
 
-    try:
-        with av.open(source, "r") as container:
-            planar = av.AudioResampler(format="fltp")
-            for frame in container.decode(audio=0) if container.streams.audio else ():
-                for piece in planar.resample(frame):
-                    yield numpy.asarray(piece.to_ndarray().T, dtype=numpy.float32), piece.sample_rate
-    except av.FFmpegError as error:
-        raise SampleError(f"{name}: the audio is corrupt: {error.strerror}") from None
+    def _stream_frames(self, container: Any, stream: Any, start: float) -> Frames:
+        import av
 
+        origin = float((stream.start_time or 0) * stream.time_base)
+        # Only these two state their length, and have an index to seek by.
+        is_indexed = self._format in ("m4a", "webm")
+        jumps = is_indexed and start > _RUN_UP_SECONDS
+        if jumps:
+            container.seek(int((origin + start - _RUN_UP_SECONDS) / stream.time_base), stream=stream)
+        reached, clock = 0.0, 0.0
+        for frame in container.decode(stream):
+            rate, clock = frame.sample_rate, (frame.time or 0) - origin + frame.samples / frame.sample_rate
+            if jumps:
+                reached, jumps = clock - frame.samples / rate, False
+            # Each frame has a converter of its own, as the channels may change on the way.
+            planar = [frame] if frame.format.name == "fltp" else av.AudioResampler(format="fltp").resample(frame)
+            for each in planar:
+                piece = numpy.asarray(each.to_ndarray().T, dtype=numpy.float32)
+                if len(wanted := piece[max(0, round((start - reached) * rate)) :]):
+                    yield wanted, rate
+                reached += len(piece) / rate
+        if is_indexed and stream.duration:
+            self._check_whole(max(reached, clock), float(stream.duration * stream.time_base))
+        elif is_indexed and container.duration and len(container.streams) == 1:
+            self._check_whole(max(reached, clock), container.duration / av.time_base - origin)
 
-def _resampled(pieces: Frames, rate: int) -> Iterator[Samples]:
-    resampler = None
-    for piece, source_rate in pieces:
-        mono = piece.mean(axis=1, dtype=numpy.float32)
-        if source_rate != rate:
-            resampler = resampler or soxr.ResampleStream(source_rate, rate, 1)
-            mono = resampler.resample_chunk(mono)
-        yield mono
-    if resampler:
-        yield resampler.resample_chunk(numpy.zeros(0, numpy.float32), last=True)
-
-
-def mono_blocks(pieces: Frames, length: int, rate: int) -> Iterator[Samples]:
-    waiting: list[Samples] = []
-    held = 0
-    for mono in _resampled(pieces, rate):
-        waiting.append(mono)
-        held += len(mono)
-        if held >= length:
-            whole = numpy.concatenate(waiting)
-            held %= length
-            yield from (whole[start : start + length] for start in range(0, len(whole) - held, length))
-            waiting = [whole[len(whole) - held :]]
-    if held:
-        yield numpy.concatenate(waiting)
-
-
-def joined(blocks: Iterable[Samples], name: str, most: int) -> Samples:
-    kept, total = [numpy.zeros(0, numpy.float32)], 0
-    for block in blocks:
-        kept.append(block)
-        total += len(block)
-        if total > most:
-            raise SampleError(f"{name}: too long to decode whole (over {most:,} samples); use blocks()")
-    return numpy.concatenate(kept)
-
-
-def to_wav(pieces: Frames, name: str, most_bytes: int) -> bytes:
-    """16-bit PCM, at the clip's own rate and with its own channels."""
-    first, rate = next(pieces)
-    wav = io.BytesIO()
-    with soundfile.SoundFile(wav, "w", rate, first.shape[1], "PCM_16", format="WAV") as file:
-        file.write(numpy.clip(first, -1, 1))
-        for piece, _ in pieces:
-            file.write(numpy.clip(piece, -1, 1))
-            if wav.tell() > most_bytes:
-                raise SampleError(f"{name}: over the limit of {most_bytes >> 20} MiB a request, once decoded")
-    return wav.getvalue()
+    def _check_whole(self, decoded: float, stated: float) -> None:
+        if decoded < stated - _SPARE_SECONDS:
+            raise SampleError(f"{self._name}: cut short: {decoded:,.1f} of {stated:,.1f} seconds are there")

@@ -2,15 +2,17 @@
 
 import asyncio
 import contextlib
+import io
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, BinaryIO, ClassVar, Self
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.hashing import digest, file_digest
 
-from .formats import recognise
+from . import unsupported
+from .formats import recognise_file
 
 MAX_MEDIA_BYTES = 256 << 20
 
@@ -25,6 +27,8 @@ class Media:
         self._data = source if isinstance(source, bytes) else None
         self._problem = problem or f"the sample has no {self.kind}"
         self._digest: str | None = None
+        self._format: str | None = None
+        self._identity: str | None = None
         self._used = False
         # Where a row has it: the column, and the place among the row's media of its kind, from 1, empty cells counted.
         self.column: str | None = None
@@ -41,7 +45,7 @@ class Media:
 
     @path.setter
     def path(self, path: Path | None) -> None:
-        self._path = path
+        self._path, self._format = path, None
 
     @property
     def name(self) -> str:
@@ -58,26 +62,51 @@ class Media:
     def data(self) -> bytes:
         """The bytes as stored."""
         if self._data is None:
-            self._data = self._read(whole=True)
+            self._data = self._read()
         return self._data
 
     @property
     def format(self) -> str:
         """Such as `wav` or `png`: by content, whatever the file is called."""
-        head = self._read(whole=False) if self._data is None else self._data
-        if not head:
-            raise SampleError(f"{self.name}: the file is empty")
-        found = recognise(head)
-        if found is None or found not in self.formats:
-            detail = f"it holds {found}" if found else f"it starts with {head[:12]!r}"
-            raise SampleError(f"{self.name}: not {self.kind} in a known format ({detail})")
-        return found
+        if self._format is None:
+            with self._opened() as file:
+                head = file.read(unsupported.HEAD_BYTES)
+                found = recognise_file(file)
+            if not head:
+                raise SampleError(f"{self.name}: the file is empty")
+            if found is None and (other := unsupported.describe(head)):
+                raise SampleError(f"{self.name}: this is {other}")
+            if found is None or found not in self.formats:
+                detail = f"it holds {found}" if found else f"it starts with {head[:12]!r}"
+                raise SampleError(f"{self.name}: not {self.kind} in a known format ({detail})")
+            self._format = found
+        return self._format
 
     @property
     def digest(self) -> str:
         if self._digest is None:
             self._digest = digest(self.data)
         return self._digest
+
+    @property
+    def identity(self) -> str:
+        """What the journal knows it by: its digest, unless the bytes as stored mislead or are damaged.
+
+        A reply to such bytes, from a version that sent them on, is no reply to what is sent now.
+        """
+        if self._identity is None:
+            stored = self.digest
+            try:
+                misleads = self._misleads()
+            except SampleError:
+                misleads = True
+            self._identity = digest([stored, "repaired"]) if misleads else stored
+        return self._identity
+
+    async def examine(self) -> None:
+        """Find the `identity` without holding up the event loop."""
+        if self._identity is None and self.given and not self._is_quickly_examined():
+            await asyncio.to_thread(lambda: self.identity)
 
     def for_model(self) -> Self:
         """What `model.ask` passes on."""
@@ -111,15 +140,30 @@ class Media:
         """Whether `encoded` decodes nothing, and so needs no thread."""
         return False
 
-    def _read(self, *, whole: bool) -> bytes:
+    def _misleads(self) -> bool:
+        """Whether a program given the bytes as stored may hear or see something else than a person would."""
+        return False
+
+    def _is_quickly_examined(self) -> bool:
+        return True
+
+    def _read(self) -> bytes:
+        with self._opened() as file:
+            if os.fstat(file.fileno()).st_size > MAX_MEDIA_BYTES:
+                raise SampleError(f"{self.name}: over the limit of {MAX_MEDIA_BYTES >> 20} MiB a request")
+            return file.read()
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        if self._data is not None:
+            yield io.BytesIO(self._data)
+            return
         if self._path is None:
             raise SampleError(self._problem)
         try:
             if not self._path.is_file():
                 raise SampleError(f"{self.name}: there is no such {self.kind} file")
             with self._path.open("rb") as file:
-                if whole and os.fstat(file.fileno()).st_size > MAX_MEDIA_BYTES:
-                    raise SampleError(f"{self.name}: over the limit of {MAX_MEDIA_BYTES >> 20} MiB a request")
-                return file.read(-1 if whole else 16)
+                yield file
         except OSError as error:
             raise SampleError(f"{self.name}: cannot be read: {error.strerror}") from None

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
-from collections.abc import Collection
+import struct
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from pytest_mmeval.errors import SampleError
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     import PIL.Image
 
 MAX_PIXELS = 80_000_000
+# The bit depth and colour type of a PNG in grey, RGB or a palette.
+_PLAIN_PNG = {bytes([depth, colours]) for depth in (1, 2, 4, 8) for colours in (0, 2, 3)}
 
 
 class Image(Media):
@@ -22,31 +26,88 @@ class Image(Media):
 
     kind = "image"
     formats = IMAGE_FORMATS
+    # Set once it has been decoded and found fit to send, which need not be done twice.
+    _is_sound_png = False
 
-    def open(self) -> PIL.Image.Image:
-        """The decoded picture."""
+    def open(self, *, as_stored: bool = False) -> PIL.Image.Image:
+        """The decoded picture: upright and in eight bits a channel, unless it is wanted `as_stored`."""
+        from . import appearance
+
+        with self._decoding() as picture:
+            picture.load()
+            return picture if as_stored else appearance.as_seen(picture)
+
+    def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
+        from . import appearance
+
+        if self.is_ready(accepted):
+            return self.format, self.data
+        with self._decoding() as picture:
+            misleads = self._misleads() if self._identity is None else self._identity != self.digest
+            moving = self.format in ("gif", "webp") and getattr(picture, "is_animated", False)
+            picture.load()
+            if not misleads and (accepted is None or (self.format in accepted and not moving)):
+                return self.format, self.data
+            seen, file = appearance.flattened(appearance.as_seen(picture)), io.BytesIO()
+            # As PNG, a camera's photograph would be too large for most services.
+            is_photo = self.format in ("jpeg", "heic") and (accepted is None or "jpeg" in accepted)
+            if seen.mode not in (("L", "RGB") if is_photo else ("1", "L", "P", "RGB", "RGBA")):
+                seen = seen.convert("RGBA" if seen.has_transparency_data and not is_photo else "RGB")
+                seen.info.pop("icc_profile", None)
+            if is_photo:
+                seen.save(file, "JPEG", quality=95, icc_profile=seen.info.get("icc_profile"))
+            else:
+                seen.save(file, "PNG")
+            return "jpeg" if is_photo else "png", file.getvalue()
+
+    def is_ready(self, accepted: Collection[str] | None) -> bool:
+        return self._is_sound_png and (accepted is None or "png" in accepted)
+
+    def _misleads(self) -> bool:
+        if self._is_quickly_examined():
+            return False
+        from . import appearance
+
+        with self._decoding() as picture:
+            if self.format == "png":  # which may keep its EXIF after its pixels
+                picture.load()
+            misleads = (
+                appearance.is_deep(picture) or appearance.is_turned(picture) or appearance.is_see_through(picture)
+            )
+        self._is_sound_png = self.format == "png" and not misleads
+        return misleads
+
+    def _is_quickly_examined(self) -> bool:
+        """Most pictures lack the very bytes that could turn them, deepen them or make them transparent."""
+        data = self.data
+        if data.startswith(b"\x89PNG"):
+            depth_and_colours = data[24:26]
+            return depth_and_colours in _PLAIN_PNG and b"tRNS" not in data and b"eXIf" not in data
+        return data.startswith(b"\xff\xd8") and b"Exif\0" not in data
+
+    @contextlib.contextmanager
+    def _decoding(self) -> Iterator[PIL.Image.Image]:
+        """The picture with only its header read. What fails while it is decoded becomes a SampleError."""
         import PIL.Image
 
         too_large = SampleError(f"{self.name}: over the limit of {MAX_PIXELS:,} pixels")
         try:
-            picture = PIL.Image.open(io.BytesIO(self.data), formats=[self.format.upper()])
+            picture = PIL.Image.open(io.BytesIO(self.data), formats=[self._reader()])
             if picture.width * picture.height > MAX_PIXELS:
                 raise too_large
-            picture.load()
+            yield picture
         except (PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning):
             raise too_large from None
-        except (OSError, ValueError, SyntaxError, EOFError) as error:
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
             reason = "its header cannot be read" if isinstance(error, PIL.UnidentifiedImageError) else error
             raise SampleError(f"{self.name}: the image is corrupt: {reason}") from None
-        return picture
 
-    def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
-        picture = self.open()
-        moving = self.format in ("gif", "webp") and getattr(picture, "is_animated", False)
-        if accepted is None or (self.format in accepted and not moving):
-            return self.format, self.data
-        if picture.mode not in ("1", "L", "I;16", "P", "RGB", "RGBA"):
-            picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-        png = io.BytesIO()
-        picture.save(png, "PNG")
-        return "png", png.getvalue()
+    def _reader(self) -> str:
+        if self.format != "heic":
+            return self.format.upper()
+        try:
+            import pillow_heif
+        except ImportError:
+            raise SampleError(f"{self.name}: reading HEIC needs pillow-heif: pip install pillow-heif") from None
+        pillow_heif.register_heif_opener()
+        return "HEIF"

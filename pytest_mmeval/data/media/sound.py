@@ -1,0 +1,75 @@
+"""Streams of decoded sound: resampled, cut into blocks, or written as WAV."""
+
+import io
+import itertools
+import operator
+from collections.abc import Iterable, Iterator
+
+import numpy
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+from pytest_mmeval.errors import SampleError
+
+Samples = NDArray[numpy.float32]
+# Pieces of sound, each frames by channels, with their rate. Files that were joined may differ in both.
+Frames = Iterator[tuple[Samples, int]]
+
+
+def _converted(pieces: Frames, rate: int, channels: int) -> Iterator[Samples]:
+    for source_rate, alike in itertools.groupby(pieces, key=operator.itemgetter(1)):
+        resampler = soxr.ResampleStream(source_rate, rate, channels) if source_rate != rate else None
+        for piece, _ in alike:
+            if piece.shape[1] != channels:
+                piece = piece.mean(axis=1, dtype=numpy.float32, keepdims=True).repeat(channels, axis=1)
+            yield resampler.resample_chunk(numpy.ascontiguousarray(piece)) if resampler else piece
+        if resampler:
+            yield resampler.resample_chunk(numpy.zeros((0, channels), numpy.float32), last=True)
+
+
+def first_seconds(pieces: Frames, seconds: float) -> Frames:
+    """Decodes no more than it gives."""
+    for piece, rate in pieces:
+        wanted = round(seconds * rate)
+        yield piece[:wanted], rate
+        if len(piece) >= wanted:
+            return
+        seconds -= len(piece) / rate
+
+
+def mono_blocks(pieces: Frames, length: int, rate: int) -> Iterator[Samples]:
+    waiting: list[Samples] = []
+    held = 0
+    for mono in _converted(pieces, rate, 1):
+        waiting.append(mono[:, 0])
+        held += len(mono)
+        if held >= length:
+            whole = numpy.concatenate(waiting)
+            held %= length
+            yield from (whole[start : start + length] for start in range(0, len(whole) - held, length))
+            waiting = [whole[len(whole) - held :]]
+    if held:
+        yield numpy.concatenate(waiting)
+
+
+def joined(blocks: Iterable[Samples], name: str, most: int) -> Samples:
+    kept, total = [numpy.zeros(0, numpy.float32)], 0
+    for block in blocks:
+        kept.append(block)
+        total += len(block)
+        if total > most:
+            raise SampleError(f"{name}: too long to decode whole (over {most:,} samples); use blocks()")
+    return numpy.concatenate(kept)
+
+
+def to_wav(pieces: Frames, name: str, most_bytes: int) -> bytes:
+    """16-bit PCM, at the rate and with the channels that the clip starts with."""
+    first, rate = next(pieces)
+    wav = io.BytesIO()
+    with soundfile.SoundFile(wav, "w", rate, first.shape[1], "PCM_16", format="WAV") as file:
+        for piece in _converted(itertools.chain([(first, rate)], pieces), rate, first.shape[1]):
+            file.write(numpy.clip(piece, -1, 1))
+            if wav.tell() > most_bytes:
+                raise SampleError(f"{name}: over the limit of {most_bytes >> 20} MiB a request, once decoded")
+    return wav.getvalue()
