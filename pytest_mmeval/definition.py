@@ -57,6 +57,7 @@ class Benchmark:
     categories: tuple[str, ...]
     splits: tuple[str, ...]
     split_aliases: Mapping[str, str]
+    examples: str | None
     modes: tuple[str, ...]
     markers: tuple[str, ...]
     metrics: Mapping[str, Metric]
@@ -103,6 +104,7 @@ def benchmark(
     categories: Sequence[str] = (),
     splits: Sequence[str] = (),
     split_aliases: Mapping[str, str] | None = None,
+    examples: str | None = None,
     modes: Sequence[str] = (),
     markers: Sequence[str] = (),
     metrics: Sequence[str] | Mapping[str, Metric] = (),
@@ -136,6 +138,7 @@ def benchmark(
         categories: The values of the `category` column, each of which becomes a marker.
         splits: The splits, the default first.
         split_aliases: Other names for splits, such as `{"dev": "validation"}`.
+        examples: The split that `sample.examples()` draws from.
         modes: Ways to run each sample, the default first. The body reads `sample.mode`.
         markers: More markers for every item.
         metrics: Every metric that the body records; a plain name is a share from 0 to 1.
@@ -152,6 +155,8 @@ def benchmark(
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]*", name):
         raise TypeError(f'@benchmark needs a name of letters, digits, - and _, as in "birds"; got {name!r}')
     split_list = _names(splits) or (DEFAULT,)
+    if examples is not None and examples not in _names(splits):
+        raise TypeError(f"benchmark {name!r}: examples={examples!r} is not among its `splits`")
     hub = Hub(hub.removeprefix("hf:")) if isinstance(hub, str) else hub
     declared = dict(metrics) if isinstance(metrics, Mapping) else dict.fromkeys(_names(metrics), Metric())
     if declared and (strays := set(_names(headline)) - set(declared)):
@@ -192,6 +197,7 @@ def benchmark(
             categories=_names(categories),
             splits=split_list,
             split_aliases=dict(split_aliases or {}),
+            examples=examples,
             modes=_names(modes) or (DEFAULT,),
             markers=_names(markers),
             metrics=declared,

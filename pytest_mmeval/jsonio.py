@@ -23,6 +23,8 @@ def _plain(value: object) -> Any:
         return sorted(value, key=str)
     if isinstance(value, tuple):
         return list(value)
+    if isinstance(value, float):
+        return float(value)
     if isinstance(value, bytes):
         return f"<{len(value)} bytes>"
     return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -9,6 +9,8 @@ RELEASED = Path(__file__).with_name("released_api.txt").read_text("utf-8").split
 
 def test_everything_that_was_released_is_still_there(project):
     today = {*python_surface(), *pytest_surface(project), *command_surface(project)}
+    # An argument that has gained a default breaks no call.
+    today |= {f"{line.partition(', default ')[0]}, required" for line in today if ", default " in line}
     assert [line for line in RELEASED if line not in today] == []
 
 

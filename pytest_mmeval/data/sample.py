@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import itertools
 import random
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from pytest_mmeval.hashing import rank
 
 from .cache import replace_stored
 from .dataset import Dataset, SampleRow, missing_column
+from .examples import candidates
 from .media.audio import Audio
 from .media.base import Media
 from .media.image import Image
@@ -36,6 +38,8 @@ class Variant:
     settings: Mapping[str, Any]
     prompt: str | None
     seed: int
+    # The split that examples are drawn from.
+    examples: Dataset | None = None
 
 
 class Sample(Mapping[str, Any]):
@@ -131,6 +135,21 @@ class Sample(Mapping[str, Any]):
     def random(self, purpose: str = "") -> random.Random:
         """A generator that depends only on `--seed`, the sample, its repeat and the purpose."""
         return random.Random(rank(self._variant.seed, purpose, self.split, self.id, self.repeat))
+
+    def examples(self, count: int, *, where: Callable[[Sample], object] | None = None) -> list[Sample]:
+        """Rows of the benchmark's `examples` split, never this one. The draw depends only on `--seed` and the row."""
+        variant, pool = self._variant, self._variant.examples
+        if pool is None:
+            raise SetupError('sample.examples() needs a split to draw from: @benchmark(…, examples="train")')
+        if not isinstance(count, int) or count < 0:
+            raise SetupError(f"sample.examples() takes a whole number from 0 up, not {count!r}")
+        theirs = dataclasses.replace(variant, dataset=pool)
+        drawn = (Sample(theirs, row) for row in candidates(pool, variant.dataset, self._row, variant.seed))
+        found = list(itertools.islice(filter(where, drawn) if where else drawn, count))
+        if len(found) < count:
+            problem = f"{count} examples are wanted, and {pool.source.name} has only {len(found)} that can serve"
+            raise SampleError(f"{self.place}: {problem}") if where else SetupError(problem)
+        return found
 
     def prompt(self, **values: object) -> str:
         """The benchmark's prompt, with each `{name}` filled from these values or the row.

@@ -37,7 +37,7 @@ def capabilities_of(kind: str) -> Capabilities:
 
 def _has_methods(value: object, role: str) -> bool:
     """Whether it has one of those by which a body asks the fixture."""
-    names = get_args(Call) if role == "model" else ("ask",)
+    names = get_args(Call) if role == "model" else ("ask", "rate")
     return any(callable(getattr(value, name, None)) for name in names)
 
 

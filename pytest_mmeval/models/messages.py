@@ -9,9 +9,10 @@ from typing import Any, Literal
 
 from pytest_mmeval.data.media.base import Media
 
+from .parts import Part, text_of
+from .reply import ToolCall
 from .tools import Tool
 
-Part = str | Media
 # The methods of `Model` that ask a backend.
 Call = Literal["ask", "transcribe"]
 
@@ -43,10 +44,15 @@ class Message:
     request_id: str | None = None
     # In a message that a server wrote: its protocol's own form of it.
     native: Mapping[str, Any] | None = None
+    # In a tool's message to a Python function, which makes no requests: what it called.
+    tool_call: ToolCall | None = None
+    # Of the clips, for a backend that takes it beside them.
+    transcript: str | None = None
+    is_example: bool = False
 
     @property
     def text(self) -> str:
-        return "\n\n".join(part for part in self.parts if isinstance(part, str))
+        return text_of(self.parts)
 
     @property
     def media(self) -> list[Media]:
@@ -60,8 +66,6 @@ class Question:
     messages: Sequence[Message]
     tools: Sequence[Tool] = ()
     max_turns: int = 1
-    # Of the clips, for a backend that takes it beside them.
-    transcript: str | None = None
     call: Call = "ask"
     # Of a clip to transcribe.
     language: str | None = None
@@ -74,6 +78,11 @@ class Question:
     def latest(self) -> Message:
         """The user's last message."""
         return next(message for message in reversed(self.messages) if message.role == "user")
+
+    @property
+    def history(self) -> list[Message]:
+        """The examples and the turns before the last message."""
+        return [message for message in self.messages[:-1] if message.role != "system"]
 
     @property
     def media(self) -> list[Media]:

@@ -6,10 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_mmeval.data.media.audio import Audio, silence
-from pytest_mmeval.data.media.base import Media
 
 from .backends.backend import Backend
-from .messages import Message, Part, Question, first_messages
+from .conversation import (
+    Conversation,
+    Example,
+    as_message,
+    checked_examples,
+    checked_parts,
+    conversation_of,
+    with_conversation,
+)
+from .messages import Message, Question, first_messages
+from .parts import Part, text_of, transcript_as_text
 from .reply import Reply
 from .sample_calls import sample_calls
 from .tools import Tool
@@ -29,33 +38,41 @@ class Model:
     _blind: bool = field(repr=False)
     _silence: bool = field(repr=False)
 
-    async def ask(self, *parts: Part, tools: Iterable[Tool | Callable[..., Any]] = (), max_turns: int = 10) -> Reply:
+    async def ask(
+        self,
+        *parts: Part,
+        examples: Iterable[Example] = (),
+        after: Reply | None = None,
+        tools: Iterable[Tool | Callable[..., Any]] = (),
+        max_turns: int = 10,
+    ) -> Reply:
         """Send text, clips and pictures, in this order, as one message.
 
-        With `tools`, the model has `max_turns` replies in which to use them and answer.
+        Before it come the conversation that ended in the reply `after`, and then the `examples`, each a pair of
+        what is asked and its answer. With `tools`, the model has `max_turns` replies in which to use them and answer.
         """
         __tracebackhide__ = True
-        if strays := [part for part in parts if not isinstance(part, str | Media)]:
-            raise TypeError(f"model.ask takes text, Audio and Image, not {type(strays[0]).__name__}")
+        asked, shown = checked_parts(parts, "model.ask"), checked_examples(examples)
         if not parts or max_turns < 1:
             raise ValueError("model.ask needs something to send, and at least one turn")
         described = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
         if len({tool.name for tool in described}) < len(described):
             raise ValueError("model.ask was given two tools of the same name")
         calls = sample_calls()
+        earlier = self._opening(self._system) if after is None else self._ending_in(after)
         calls.models[self.name] = None
-        sent = self._blinded(parts) if self._blind else [p if isinstance(p, str) else p.for_model() for p in parts]
-        if self._system:
-            calls.log("system", self._system)
-        turn = calls.log("user", Message("user", sent).text)
-        with calls.watching():
-            sent, transcript = await self._with_transcripts(sent)
-            question = Question(first_messages(sent, self._system), described, max_turns, transcript)
-            with calls.sending(turn, question.media if self._backend.capabilities.reads_media else ()):
-                reply = await self._backend.answer(question)
+        messages, follows = list(earlier.messages), earlier.turn
+        with calls.watching(), calls.sending() as place:
+            for example, answer in shown:
+                messages.append(await self._user_message(example, place, example=True, after=follows))
+                messages.append(Message("assistant", [answer], is_example=True))
+                calls.log("assistant", answer, example=True)
+                follows = None
+            messages.append(await self._user_message(asked, place, example=False, after=follows))
+            reply = await self._answer(Question(messages, described, max_turns))
         if reply.finished and not reply.text.strip():
             calls.tallies["blank_replies"] += 1
-        return _noted(reply)
+        return reply
 
     async def transcribe(self, audio: Audio, language: str | None = None, prompt: str | None = None) -> Reply:
         """What the model itself hears in a clip: neither `--stt` nor the row's transcript has a part in it.
@@ -70,17 +87,15 @@ class Model:
         calls, is_bare = sample_calls(), self._backend.is_bare("transcribe")
         calls.models[self.name] = None
         self._warn_of_unused_options(is_bare)
-        clip = copy.copy(audio.for_model()) if not self._blind else silence()
+        clip = silence() if self._blind else copy.copy(audio.for_model())
         clip.transcript = None
         parts: list[Part] = [clip] if is_bare or self._silence or not self._blind else []
         if prompt or not is_bare:
             parts.append(prompt or _TRANSCRIBE.format(language=f" (language: {language})" if language else ""))
-        if system := None if is_bare else self._system:
-            calls.log("system", system)
-        question = Question(first_messages(parts, system), call="transcribe", language=language or None)
-        turn = calls.log("user", question.latest.text, call="transcribe", language=language)
-        with calls.watching(), calls.sending(turn, question.media if self._backend.capabilities.reads_media else ()):
-            return _noted(await self._backend.answer(question))
+        messages = [*self._opening(None if is_bare else self._system).messages, Message("user", parts)]
+        with calls.watching(), calls.sending() as place:
+            place(calls.log("user", messages[-1].text, call="transcribe", language=language), parts)
+            return await self._answer(Question(messages, call="transcribe", language=language or None))
 
     def _warn_of_unused_options(self, is_bare: bool) -> None:
         warn = sample_calls().shared.listener.warn
@@ -89,42 +104,71 @@ class Model:
         if self._system and is_bare:
             warn("--system is not sent with model.transcribe: the transcription endpoint takes no system prompt.")
 
+    def _opening(self, system: str | None) -> Conversation:
+        if not system:
+            return Conversation(())
+        sample_calls().log("system", system)
+        return Conversation((Message("system", [system]),))
+
+    def _ending_in(self, reply: Reply) -> Conversation:
+        if not isinstance(reply, Reply):
+            raise TypeError(f"model.ask takes an earlier Reply as `after`, not {type(reply).__name__}")
+        conversation = conversation_of(reply)
+        if conversation is None or conversation.owners != (self, sample_calls()):
+            raise ValueError(
+                "`after` must be a reply that this model gave for this sample. Turns of your own go in `examples`."
+            )
+        return conversation
+
+    async def _answer(self, question: Question) -> Reply:
+        calls, reply = sample_calls(), await self._backend.answer(question)
+        calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
+        calls.unfinished = None if reply.finished else reply.finish
+        # A server needs its tool calls back in its own form, so it keeps them itself.
+        uses = (Message("tool", [use.result], tool_call=use) for use in reply.tool_calls)
+        before = kept.messages if (kept := conversation_of(reply)) else (*question.messages, *uses)
+        whole = Conversation((*before, as_message(reply)), (self, calls), len(calls.transcript) - 1)
+        return with_conversation(reply, whole)
+
+    async def _user_message(
+        self, parts: Sequence[Part], place: Callable[..., None], *, example: bool, after: int | None
+    ) -> Message:
+        """The message as it is sent, after `--blind` and `--stt`. The transcript gets its turn."""
+        given = self._blinded(parts) if self._blind else [p if isinstance(p, str) else p.for_model() for p in parts]
+        turn = sample_calls().log("user", text_of(given), example=example, after=after)
+        can = self._backend.capabilities
+        uses_transcripts = can.reads_media and (self._transcriber or can.takes_transcript_beside_clip)
+        sent: list[Part] = []
+        kept: list[Part] = []
+        transcripts = []
+        for part in given:
+            heard = await self._transcript(part, example) if uses_transcripts and isinstance(part, Audio) else None
+            if heard is not None:
+                transcripts.append(heard)
+            if heard is None or can.takes_transcript_beside_clip:
+                sent.append(part)
+                kept.append(part)
+            else:
+                sent.append(transcript_as_text(heard))
+        place(turn, kept)
+        return Message("user", sent, transcript="\n".join(transcripts) if transcripts else None, is_example=example)
+
     def _blinded(self, parts: Sequence[Part]) -> list[Part]:
         hears_silence = self._silence and not self._transcriber
         kept = (part for part in parts if isinstance(part, str) or (hears_silence and isinstance(part, Audio)))
         return [part if isinstance(part, str) else silence() for part in kept]
 
-    async def _with_transcripts(self, parts: list[Part]) -> tuple[list[Part], str | None]:
-        """The parts to send, and the transcripts of their clips."""
-        can = self._backend.capabilities
-        if not can.reads_media or not (self._transcriber or can.takes_transcript_beside_clip):
-            return parts, None
-        sent: list[Part] = []
-        transcripts = []
-        for part in parts:
-            if isinstance(part, Audio) and (transcript := await self._transcript(part)) is not None:
-                transcripts.append(transcript)
-                if not can.takes_transcript_beside_clip:
-                    part = f"Transcript of the audio:\n{transcript or '(no speech)'}"
-            sent.append(part)
-        return sent, "\n".join(transcripts) if transcripts else None
-
-    async def _transcript(self, clip: Audio) -> str | None:
+    async def _transcript(self, clip: Audio, example: bool) -> str | None:
         calls = sample_calls()
         if clip.transcript is not None:
-            calls.log("transcript", clip.transcript, source="the row")
-            calls.tallies["row_transcripts"] += 1
+            calls.log("transcript", clip.transcript, source="the row", example=example)
+            if not example:
+                calls.tallies["row_transcripts"] += 1
             return clip.transcript
         if self._transcriber is None:
             return None
-        with calls.sending(turn := calls.log("transcript", ""), [clip]):
+        with calls.sending() as place:
+            place(turn := calls.log("transcript", "", example=example), [clip])
             question = Question(first_messages([clip]), call="transcribe")
             turn["text"] = text = (await self._transcriber.answer(question)).text
         return text
-
-
-def _noted(reply: Reply) -> Reply:
-    calls = sample_calls()
-    calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
-    calls.unfinished = None if reply.finished else reply.finish
-    return reply

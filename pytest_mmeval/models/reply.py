@@ -24,6 +24,9 @@ class Reply:
     `seconds` is the model's own time, without queueing, failed tries or `--stt`. A reused reply keeps its own.
     """
 
+    # What led to it, for `after=`. It is no field, so that a reply stays plain data to `vars`, `copy` and JSON.
+    __slots__ = ("__dict__", "__weakref__", "_conversation")
+
     text: str
     finish: str = "stop"
     partial: str = ""
@@ -36,6 +39,9 @@ class Reply:
     @property
     def finished(self) -> bool:
         return self.finish == "stop"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
 
     def __str__(self) -> str:
         return self.text

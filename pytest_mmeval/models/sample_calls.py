@@ -8,14 +8,15 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.data.sample import Sample, variant_of
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.hashing import digest
 
 from .calls import Calls
 from .journal import CallResult
+from .parts import Part
 from .reply import ToolCall
+from .sent_media import SentMedia
 
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
 _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing_failures", default=())
@@ -35,9 +36,9 @@ class SampleCalls:
         self.unfinished: str | None = None
         # What the calls raised, whether or not the body caught it.
         self.failures: list[BaseException] = []
-        # The names of the models that were asked, and references to the media that went out.
+        # The names of the models that were asked.
         self.models: dict[str, None] = {}
-        self.sent_media: list[dict[str, Any]] = []
+        self.media = SentMedia(sample)
         # Of blank_replies and row_transcripts.
         self.tallies: Counter[str] = Counter()
         self._times_asked: Counter[str] = Counter()
@@ -101,15 +102,15 @@ class SampleCalls:
             raise
 
     @contextlib.contextmanager
-    def sending(self, turn: dict[str, Any], media: Sequence[Media]) -> Iterator[None]:
-        """Around a call: notes its media on a turn of the transcript. Only afterwards has it been read."""
+    def sending(self) -> Iterator[Callable[[dict[str, Any], Sequence[Part]], None]]:
+        """Around a call: takes turns with their parts, and lists their media afterwards, when it has been read."""
         __tracebackhide__ = True
+        turns: list[tuple[dict[str, Any], Sequence[Part]]] = []
         try:
-            yield
+            yield lambda turn, parts: turns.append((turn, parts))
         finally:
-            if references := [each.reference() for each in media if each.given]:
-                turn["media"] = references
-                self.sent_media += references
+            for turn, parts in turns:
+                self.media.place(turn, parts)
 
     def _note_failure(self, failure: BaseException) -> None:
         for failures in (self.failures, *_enclosing.get()):

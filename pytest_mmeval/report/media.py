@@ -17,6 +17,7 @@ from pytest_mmeval.data.media.image import Image
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.hashing import digest, file_digest
 from pytest_mmeval.jsonio import write_whole
+from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 
 MEDIA_CHOICES = ("auto", "embed", "copy", "none")
 MOST_EMBEDDED_BYTES = 16 << 20
@@ -64,16 +65,23 @@ class Shelf:
             key: path for path in self._folder.glob("*") if (m := _COPY.fullmatch(path.name)) for key in m.groups()
         }
 
-    def describe(self, reference: Mapping[str, Any]) -> dict[str, Any]:
-        """A record's media for the page: the index of its `file`, or else the `problem`."""
-        key = kind, path, recorded = reference.get("kind"), reference.get("path"), reference.get("digest")
+    def describe(self, reference: Mapping[str, Any], run_folder: Path | None = None) -> dict[str, Any]:
+        """A record's media for the page: the index of its `file`, or else the `problem`.
+
+        What a body made is taken from the `run_folder`.
+        """
+        kind, path, recorded = reference.get("kind"), reference.get("path"), reference.get("digest")
+        name = Path(path or "").name
+        if run_folder and recorded and reference.get("file"):
+            path = str(run_folder / MEDIA_FOLDER / Path(reference["file"]).name)
+        key = kind, path, recorded, name
         if key not in self._described:
             found: dict[str, Any]
             try:
                 found = {"file": self._take(kind, path, recorded), "verified": bool(recorded)}
             except SampleError as error:
                 found = {"problem": str(error)}
-            self._described[key] = {"kind": kind, "name": Path(path or "").name, **found}
+            self._described[key] = {"kind": kind, "name": name, **found}
         return self._described[key]
 
     def add_script(self, source: bytes) -> str:

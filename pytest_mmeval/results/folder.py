@@ -12,6 +12,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import file_name
 from pytest_mmeval.jsonio import LineWriter, dumps, write_whole
 from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 from pytest_mmeval.text import short_path
 
 from .record import Record, file_content
@@ -46,7 +47,12 @@ class RunFolder:
             self._journal.write(dumps(line))
 
     def add_record(self, record: Record) -> None:
-        """The record's `files` arrive with their content, and are left as paths within the folder."""
+        """The record's `files` and made media arrive with their content, and are left as paths within the folder."""
+        for media in record.media:
+            if "base64" in media:
+                path, content = self.path / MEDIA_FOLDER / Path(media["file"]).name, {"base64": media.pop("base64")}
+                if not path.exists():
+                    write_whole(path, file_content(content))
         for name, file in record.files.items():
             stem = file_name(record.id) + (f"-{record.repeat}" if record.repeat else "")
             relative = Path("files", "-".join(map(file_name, record.result_key)), f"{stem}-{Path(name).name}")

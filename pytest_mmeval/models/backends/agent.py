@@ -10,7 +10,7 @@ from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models import functions
 from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import CallResult
-from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import noting_failures, sample_calls
 
@@ -47,10 +47,10 @@ class Agent(Backend):
     def of_object(cls, model: Any, role: str, identity: AgentIdentity, traffic: Traffic) -> "Agent":
         """For anything with an `ask(*parts)` method, a `transcribe(audio)` method, or both."""
 
-        async def ask(parts: list[Any], tools: dict[str, Any], call: str, **offer: Any) -> Any:
+        async def ask(parts: list[Any], tools: dict[str, Any], call: str, audio: Any, language: str | None) -> Any:
             if call == "transcribe" and hasattr(model, "transcribe"):
                 method = functions.Function(model.transcribe, ("audio", "language"), identity.name, OCCASIONAL)
-                return await method(offer)
+                return await method({"audio": audio, "language": language})
             if not hasattr(model, "ask"):
                 raise SetupError(f"this benchmark calls model.{call}, and {identity.name} has no `{call}` method")
             return await functions.call(model.ask, *parts, **({"tools": tools} if tools else {}))
@@ -58,9 +58,10 @@ class Agent(Backend):
         return cls(ask, role, identity, traffic, {})
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
-        for media in question.media:
-            if media.given or question.transcript is None:
-                await media.encode()
+        for message in question.messages:
+            for media in message.media:
+                if media.given or message.transcript is None:
+                    await media.encode()
         calls, (name, parameters, wraps) = sample_calls(), self._identity
         performed = False
         failures: list[BaseException] = []
@@ -74,9 +75,11 @@ class Agent(Backend):
             kept["tool_calls"] = [dataclasses.asdict(use) for use in reply.tool_calls]
             return CallResult(kept | ({"asked_wrapped": wraps in calls.models} if wraps else {}), {}, seconds)
 
-        parts = [p if isinstance(p, str) else {p.kind: p.given and p.digest} for p in question.latest.parts]
         tools = [(tool.schema, tool.source, question.max_turns) for tool in question.tools]
-        request = [name, parts, question.transcript, question.system, self._params, tools]
+        request = [name, _by_digest(question.latest), question.latest.transcript, question.system, self._params, tools]
+        if history := question.history:
+            turns = [(m.role, _by_digest(m), m.transcript, m.is_example, m.tool_call) for m in history]
+            request.append({"history": turns})
         if question.call != "ask" and self._role == "model":
             request.append({"call": question.call, "language": question.language})
         result = await calls.make(
@@ -107,3 +110,7 @@ class Agent(Backend):
                     raise
                 raise SampleError(f"{name} gave no reply in {timeout:g} s (--request-timeout)") from None
         return reply, round(time.perf_counter() - start, 4)
+
+
+def _by_digest(message: Message) -> list[Any]:
+    return [part if isinstance(part, str) else {part.kind: part.given and part.digest} for part in message.parts]

@@ -9,13 +9,14 @@ from typing import Any
 from pytest_mmeval.errors import RunStopped, SampleError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.functions import Function
-from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.messages import Message, Question
+from pytest_mmeval.models.parts import Part, transcript_as_text
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.tools import Tool, use_tool
 from pytest_mmeval.text import encodable
 
-OCCASIONAL = ("language",)
+OCCASIONAL = ("language", "history")
 OFFERED = ("prompt", "audio", "image", "transcript", "media", "parts", "system", "params", "tools", "call", *OCCASIONAL)
 
 
@@ -32,8 +33,9 @@ def as_reply(returned: Any, label: str) -> Reply:
 class AgentCall:
     """One question to one function. An async function awaits its tools, and a sync one calls them plainly."""
 
-    def __init__(self, question: Question) -> None:
-        self._question = question
+    def __init__(self, question: Question, *, needs_history: bool = True) -> None:
+        """If it `needs_history` and takes no `history`, that is written out before the message."""
+        self._question, self._needs_history = question, needs_history
         self._loop = asyncio.get_running_loop()
         self._used: list[ToolCall] = []
         self._turns = 1
@@ -42,14 +44,17 @@ class AgentCall:
 
     async def ask(self, function: Function, label: str, **extra: Any) -> Reply:
         question = self._question
-        media = [each for each in question.media if each.given]
+        is_written_out = self._needs_history and question.history and "history" not in function.wanted
+        message = _written_out(question) if is_written_out else question.latest
+        heard, seen = (_last_with(kind, question) for kind in ("audio", "image"))
         offer = {
-            "prompt": question.latest.text,
-            "audio": next((each for each in media if each.kind == "audio"), None),
-            "image": next((each for each in media if each.kind == "image"), None),
-            "transcript": question.transcript,
-            "media": media,
-            "parts": list(question.latest.parts),
+            "prompt": message.text,
+            "audio": next((each for each in heard.media if each.given and each.kind == "audio"), None),
+            "image": next((each for each in seen.media if each.given and each.kind == "image"), None),
+            "transcript": heard.transcript,
+            "media": [each for each in message.media if each.given],
+            "parts": list(message.parts),
+            "history": [_as_turn(each) for each in question.history],
             "system": question.system,
             "tools": {tool.name: functools.partial(self._use_anywhere, tool) for tool in question.tools},
             "call": question.call,
@@ -95,6 +100,37 @@ class AgentCall:
             self._outage = outage
             raise
         return outcome.result
+
+
+def _last_with(kind: str, question: Question) -> Message:
+    """A follow-up is about the last clip or picture that was sent, but never about an example's."""
+    own = (message for message in reversed(question.messages) if not message.is_example)
+    return next((message for message in own if any(each.kind == kind for each in message.media)), question.latest)
+
+
+def _as_turn(message: Message) -> dict[str, Any]:
+    use = message.tool_call
+    return {
+        "role": message.role,
+        "text": message.text,
+        "parts": list(message.parts),
+        "media": [each for each in message.media if each.given],
+        "transcript": message.transcript,
+        "example": message.is_example,
+        **({"name": use.name, "arguments": use.arguments} if use else {}),
+    }
+
+
+def _written_out(question: Question) -> Message:
+    """The whole conversation as one message."""
+    parts: list[Part] = []
+    for message in (*question.history, question.latest):
+        use = message.tool_call
+        speaker = f"Tool {use.name}({dumps(use.arguments).decode()})" if use else message.role.capitalize()
+        parts += [f"{speaker}{' (example)' * message.is_example}:", *message.parts]
+        if message.transcript is not None and message is not question.latest:
+            parts.append(transcript_as_text(message.transcript))
+    return Message("user", parts)
 
 
 class _OutOfTurns(Exception):

@@ -28,6 +28,7 @@ class AnswerFile(Backend):
             name, _, self._column = target.rpartition("#")
         self._path = folder / Path(name).expanduser()
         self._tables: dict[str, tuple[str, dict[str, Row]]] = {}
+        self._columns: dict[str, Collection[str]] = {}
         if not self._path.exists():
             raise SetupError(f"--model=file:{target}: there is no file {self._path}")
 
@@ -40,17 +41,30 @@ class AnswerFile(Backend):
         if find_reply := calls.benchmark.find_reply:
             return as_reply(await asyncio.to_thread(find_reply, self._path, calls.sample), str(self._path))
         column, rows = self._table(calls.benchmark)
-        row = rows.get(calls.sample.id)
+        suffix = self._suffix(question, column, calls.benchmark)
+        column, row = column + suffix, rows.get(calls.sample.id)
         if row is None:
             raise SampleError(f"{self._path} has no answer for the id {calls.sample.id!r}")
         if row.fields.get(column) is None:
             raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}")
         cell = row.fields[column]
         text = as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
-        return Reply(text, source=row.place, seconds=self._seconds(row))
+        return Reply(text, source=row.place, seconds=self._seconds(row, suffix))
 
-    def _seconds(self, row: Row) -> float | None:
-        if not (stated := as_text(row.fields.get("seconds"))):
+    def _suffix(self, question: Question, column: str, benchmark: Benchmark) -> str:
+        """The second reply of a conversation is in `reply_2`, and so on, if the file has such columns."""
+        number = sum(message.role == "user" and not message.is_example for message in question.messages)
+        if number == 1:
+            return ""
+        if fold(f"{column}_2") in self._columns[benchmark.name]:
+            return f"_{number}"
+        sample_calls().shared.listener.warn(
+            f"{self._path} has no column '{column}_2', so its {column!r} answers every turn of a conversation."
+        )
+        return ""
+
+    def _seconds(self, row: Row, suffix: str) -> float | None:
+        if not (stated := as_text(row.fields.get(f"seconds{suffix}"))):
             return None
         with contextlib.suppress(ValueError):
             if 0 <= float(stated) < math.inf:
@@ -63,13 +77,13 @@ class AnswerFile(Backend):
             ids = ["id", benchmark.id, *benchmark.aliases.get(benchmark.id, ())]
             replies = [self._column] if self._column else ["reply", benchmark.reply_column or "reply"]
             rows = read_table(self._path, ids + replies)
-            id_column = self._first_present(ids, rows, "")
-            reply_column = self._first_present(replies, rows, " Name another with file:PATH#COLUMN.")
+            present = self._columns[benchmark.name] = dict.fromkeys(name for row in rows for name in row.fields)
+            id_column = self._first_present(ids, present, "")
+            reply_column = self._first_present(replies, present, " Name another with file:PATH#COLUMN.")
             self._tables[benchmark.name] = reply_column, _by_id(rows, id_column)
         return self._tables[benchmark.name]
 
-    def _first_present(self, names: list[str], rows: list[Row], hint: str) -> str:
-        present = dict.fromkeys(column for row in rows for column in row.fields)
+    def _first_present(self, names: list[str], present: Collection[str], hint: str) -> str:
         found = next((name for name in names if fold(name) in present), None)
         if found is None:
             wanted = " or ".join(map(repr, dict.fromkeys(names)))

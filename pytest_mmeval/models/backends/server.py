@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import functools
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, get_args
 
 from pytest_mmeval.data.media.base import Media
@@ -12,6 +12,7 @@ from pytest_mmeval.data.media.shrinking import shrink
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls import Calls
+from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.faults import ModelFault, Rejected
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.transport import Transport
@@ -20,7 +21,7 @@ from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.spec import Spec
-from pytest_mmeval.models.tools import Tool, use_tool
+from pytest_mmeval.models.tools import use_tool
 from pytest_mmeval.models.wire.apis import APIS, Api, default_api, how_to_serve, suggested_by
 from pytest_mmeval.models.wire.protocol import EncodedMedia
 
@@ -86,11 +87,12 @@ class ServerModel(Backend):
                 finish, log = "out_of_turns", sample_calls().log_late_tool_call
                 used += [log(str(each.name), each.parsed_arguments) for each in tool_message.tool_requests]
                 break
-            question = question.followed_by(await _use_tools(question.tools, tool_message, used))
+            question = question.followed_by(await _use_tools(question, tool_message, used))
         whole = finish == "stop"
-        return Reply(
+        reply = Reply(
             text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
         )
+        return with_conversation(reply, Conversation(tuple(question.messages)))
 
     def _check_serves(self, call: Call) -> None:
         api = self._apis[call]
@@ -173,10 +175,11 @@ class ServerModel(Backend):
         return self._wrong_kind(call, SetupError(problem)) or SetupError(f"{problem} {fix}")
 
 
-async def _use_tools(tools: Sequence[Tool], message: Message, used: list[ToolCall]) -> list[Message]:
+async def _use_tools(question: Question, message: Message, used: list[ToolCall]) -> list[Message]:
     """Run a turn's tool requests together, add them to `used`, and return the messages that continue the chat."""
+    tools, earlier = question.tools, sum(each.role == "tool" for each in question.messages)
     requests = [
-        dataclasses.replace(request, id=request.id or f"call_{len(used) + index}")
+        dataclasses.replace(request, id=request.id or f"call_{earlier + index}")
         for index, request in enumerate(message.tool_requests)
     ]
     if message.text:

@@ -28,7 +28,7 @@ class SuiteMethod(Backend):
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         calls = sample_calls()
         sample = calls.sample if self._name == "oracle" else without_answer(calls.sample)
-        return await AgentCall(question).ask(
+        return await AgentCall(question, needs_history=False).ask(
             _declared(calls.benchmark, self._name), self._name, params={}, sample=sample
         )
 

@@ -8,7 +8,8 @@ from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.faults import ModelFault, Transient
 from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.journal import Tokens
-from pytest_mmeval.models.messages import Message, Part, Question, ToolRequest
+from pytest_mmeval.models.messages import Message, Question, ToolRequest
+from pytest_mmeval.models.parts import Part
 from pytest_mmeval.text import encodable, one_line
 
 from .endings import BROKEN, CALLS_TOOLS, meaning_of

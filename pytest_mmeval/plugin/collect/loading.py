@@ -70,10 +70,16 @@ class Loader:
             prompt = read_text(chosen["prompt"].path).strip()
             if not prompt:
                 raise SetupError(f"--set prompt={chosen['prompt'].text}: the file is empty")
+        dataset = self._dataset(benchmark, split)
+        examples = self._dataset(benchmark, benchmark.examples) if benchmark.examples else None
+        return Variant(dataset, mode, settings, prompt, self._options.seed, examples)
+
+    def _dataset(self, benchmark: Benchmark, split: str) -> Dataset:
         if (benchmark, split) not in self._datasets:
+            chosen = chosen_settings(benchmark, self._options)
             renames = {key.removeprefix(_COLUMN): each.text for key, each in chosen.items() if key.startswith(_COLUMN)}
             self._datasets[benchmark, split] = Dataset(benchmark, split, self._source(benchmark), renames, self._show)
-        return Variant(self._datasets[benchmark, split], mode, settings, prompt, self._options.seed)
+        return self._datasets[benchmark, split]
 
     def _source(self, benchmark: Benchmark) -> str | Path:
         given = chosen_data(benchmark, self._options)

@@ -113,6 +113,7 @@ class Planner:
             item in self._not_rerun or private.will_be_skipped(item) for item in items
         ):
             self._check(first, variant, kind)
+        self._note_examples(variant)
         data = chosen_data(benchmark, self._options)
         compared = {key: without_keys(comparable(value)) for key, value in variant.settings.items()}
         hearing = (
@@ -168,6 +169,16 @@ class Planner:
             self._plan.model = " + ".join(filter(None, [self._plan.model, name]))
         self._plan.model_kind = kind
         return name, kind
+
+    def _note_examples(self, variant: Variant) -> None:
+        dataset, pool = variant.dataset, variant.examples
+        if pool and pool is not dataset and pool.rows == dataset.rows:
+            warning = (
+                f"{dataset.benchmark.name}: {dataset.source.name} has no {pool.split} split of its own, so a sample's "
+                "examples are other samples of the set that is scored."
+            )
+            if warning not in self._plan.warnings:
+                self._plan.warnings.append(warning)
 
     def _judge_name(self, item: pytest.Function) -> str | None:
         if "judge" not in item.fixturenames:

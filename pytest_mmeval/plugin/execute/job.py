@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_mmeval.data.sample import fingerprint, names_file, release_media
+from pytest_mmeval.data.sample import fingerprint, release_media
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.models.calls import Calls
@@ -96,17 +96,11 @@ class Job:
 
     async def _media_references(self) -> list[dict[str, Any]]:
         """The row's own media, and then any other that was sent."""
-        sample = self.case.sample
-        own = release_media(sample)
+        own = release_media(self.case.sample)
         for media in own:
             if media.lacks_digest:
                 await asyncio.to_thread(media.find_digest)
-        references = {(each["path"], each["digest"]): each for each in (media.reference() for media in own)}
-        for each in self._calls.sent_media:
-            if each["digest"] and (each["path"], each["digest"]) not in references:
-                is_made = not (each["path"] and names_file(sample, each["path"]))
-                references[each["path"], each["digest"]] = {**each, "made": True} if is_made else each
-        return list(references.values())
+        return self._calls.media.beside(own)
 
     def _bare_record(self, outcome: str, message: str | None) -> Record:
         sample, sheet, calls = self.case.sample, self.score.sheet(), self._calls
@@ -147,6 +141,8 @@ class Job:
             {name: value if name in ("role", "finish", "media") else _storable(value) for name, value in turn.items()}
             for turn in record.transcript
         ]
+        kept = self._calls.media.kept
+        record.media = [each | binary_file(kept[each["file"]]) if "file" in each else each for each in record.media]
         record.files = {
             name: without_keys(content) if isinstance(content, str) else binary_file(content)
             for name, content in sheet.files.items()

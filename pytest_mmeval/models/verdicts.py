@@ -1,0 +1,115 @@
+"""What a judge decides, and how that is read from its text. Nothing is guessed."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+from pytest_mmeval.scoring.extract import without_thinking
+from pytest_mmeval.text import encodable
+
+_T = TypeVar("_T")
+Scale = tuple[float, float]
+
+_YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
+_OBJECT_START = re.compile(r'\{\s*"')
+_FENCE = re.compile(r"\A```(?:json)?|```\Z", re.I)
+_NUMBER = re.compile(r"(?:rating: *)?(-?\d{1,9}(?:\.\d+)?)(?: *(?:/|out of) *(\d{1,9}))?\.?", re.I)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The judge's decisions, by name. As a truth value it says whether all of them are yes."""
+
+    decisions: Mapping[str, bool]
+    reason: str = ""
+
+    def __getitem__(self, name: str) -> bool:
+        return self.decisions[name]
+
+    def __bool__(self) -> bool:
+        return all(self.decisions.values())
+
+    def __float__(self) -> float:
+        return float(bool(self))
+
+
+class Rating(float):
+    """The judge's number, which also has its `reason` and its `scale`."""
+
+    reason: str
+    scale: Scale
+
+    def __new__(cls, value: float, reason: str = "", scale: Scale = (1, 5)) -> Self:
+        rating = super().__new__(cls, value)
+        rating.reason, rating.scale = reason, scale
+        return rating
+
+    @property
+    def value(self) -> float:
+        return float(self)
+
+    @property
+    def share(self) -> float:
+        """Its place on the scale, from 0 to 1."""
+        low, high = self.scale
+        return (self - low) / (high - low)
+
+
+def read_verdict(text: str, names: Collection[str], graded: str = "") -> Verdict | None:
+    def decisions(found: Mapping[str, Any]) -> dict[str, bool] | None:
+        stated = {name: _YES_OR_NO.get(str(found.get(name)).lower()) for name in names}
+        return None if None in stated.values() else {name: bool(yes) for name, yes in stated.items()}
+
+    statement = _only_statement(text, graded, decisions)
+    return None if statement is None else Verdict(*statement)
+
+
+def read_rating(text: str, scale: Scale, graded: str = "") -> Rating | None:
+    """From a JSON object, or from a text that is only a number. One that is off the scale is none."""
+
+    def number(found: Mapping[str, Any]) -> float | None:
+        # A rating that is no number still contradicts any other.
+        return _number(found["rating"], scale) if "rating" in found else None
+
+    statement = _only_statement(text, graded, number)
+    # A lone number may be the graded reply, said back.
+    if statement is None and (alone := without_thinking(text).strip()) != graded.strip():
+        statement = _number(alone, scale), ""
+    if statement is None or not scale[0] <= statement[0] <= scale[1]:
+        return None
+    return Rating(*statement, scale)
+
+
+def _number(stated: Any, scale: Scale) -> float:
+    """NaN, which is on no scale, for anything else."""
+    found = _NUMBER.fullmatch(str(stated).strip())
+    return float(found[1]) if found and (not found[2] or int(found[2]) == scale[1]) else math.nan
+
+
+def _only_statement(text: str, graded: str, read: Callable[[Mapping[str, Any]], _T | None]) -> tuple[_T, str] | None:
+    """The one decision in a judge's text, with its reason. Two that differ are none.
+
+    A judge that writes more than its decision may be quoting the `graded` reply, so a decision found there too
+    does not count.
+    """
+    bare = _FENCE.sub("", text.strip()).strip()
+    found = [each for source, each in _statements(bare, read) if source == bare]
+    if not found:
+        planted = [each for _, each in _statements(graded, read)]
+        found = [each for _, each in _statements(without_thinking(text), read) if each not in planted]
+    return found[-1] if found and all(decision == found[0][0] for decision, _ in found) else None
+
+
+def _statements(text: str, read: Callable[[Mapping[str, Any]], _T | None]) -> Iterator[tuple[str, tuple[_T, str]]]:
+    """For each JSON object that holds a decision: its source, and the decision with its reason."""
+    decoder = json.JSONDecoder(strict=False)
+    for brace in _OBJECT_START.finditer(text):
+        try:
+            found, end = decoder.raw_decode(text, brace.start())
+        except (ValueError, RecursionError):
+            continue
+        if (decision := read(found)) is not None:
+            yield text[brace.start() : end], (decision, encodable(str(found.get("reason") or "")))
