@@ -20,12 +20,13 @@ if TYPE_CHECKING:
     from .hub import Hub as Hub
     from .metric import Metric as Metric
     from .models.judge import Judge as Judge
-    from .models.judge import Verdict as Verdict
     from .models.model import Model as Model
     from .models.reply import Reply as Reply
     from .models.reply import ToolCall as ToolCall
     from .models.service import Service as Service
     from .models.tools import Tool as Tool
+    from .models.verdicts import Rating as Rating
+    from .models.verdicts import Verdict as Verdict
     from .report.timeline import Timeline as Timeline
     from .results.catalog import load_run as load_run
     from .results.run import Run as Run
@@ -48,6 +49,7 @@ _MODULES = {
     "Judge": "models.judge",
     "Metric": "metric",
     "Model": "models.model",
+    "Rating": "models.verdicts",
     "Reply": "models.reply",
     "Run": "results.run",
     "Sample": "data.sample",
@@ -61,7 +63,7 @@ _MODULES = {
     "Tool": "models.tools",
     "ToolCall": "models.reply",
     "ToolError": "errors",
-    "Verdict": "models.judge",
+    "Verdict": "models.verdicts",
     "benchmark": "definition",
     "boxed": "scoring.extract",
     "load_run": "results.catalog",
