@@ -6,13 +6,15 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.text import one_line
 
 from .options import as_text, listed, without_labels
-from .picking import Picker
+
+if TYPE_CHECKING:
+    from .picking import Picker
 
 # Set by whoever runs a body, to be told of each ambiguous key that the body gives to `Choices`.
 on_ambiguous_key: ContextVar[Callable[[str], None] | None] = ContextVar("on_ambiguous_key", default=None)
@@ -89,7 +91,10 @@ class Choices:
         """Whether a reply is only an option's letter, however decorated, and not an option's text."""
         return self._picker().is_letter(str(reply))
 
-    def _picker(self) -> Picker:
+    def _picker(self) -> "Picker":
+        # Its many patterns take a while to compile, which a run without choices is spared.
+        from .picking import Picker
+
         return Picker(self.options, letters_first=self._answer_is == "letter")
 
     def _read_key(self, key: str, written: Sequence[str]) -> None:

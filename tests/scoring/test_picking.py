@@ -1,0 +1,125 @@
+"""The reading of replies. The cases here and in tricky_choices.jsonl are model-written and model-labelled."""
+
+# ruff: noqa: E501
+import json
+import string
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_mmeval import Choices
+
+TRICKY = [json.loads(line) for line in Path(__file__).with_name("tricky_choices.jsonl").read_text("utf-8").splitlines()]
+# Replies that choose B of four, and replies that choose nothing. The options' own words appear in none.
+BY_LANGUAGE = {
+    "English": (
+        ["The correct option letter is B.", "### Answer\nB", "Option A is too big. Option C is too small.\nOption B is the correct answer.", "Answer: B\nThis answer is based on the chart.",
+         "The answer is B. The answer is not C, as that is too small.", "None of the options is exact. The closest is (B).", "(A) is red, (B) green and (C) blue. Therefore, it must be (B).", "I would say B.", "Selected option: B", "There is no doubt the answer is B.", "If I had to guess, B.", "A is the wrong answer. B fits."],
+        ["The answer is B. Wait, the answer is not B.", "If (B) is the correct answer, the chart is wrong.", "The answer is:\nA\nB", "Answer: B\nC", "Answer: B. Actually, none of the options fits.", "It resembles (B), but none of these is right.", "A or B is the correct answer."],
+    ),
+    "Chinese": (
+        ["答案：B", "答案为 B。", "故选B", "故选：B．", "正确答案是（B）", "因此，正确的选项是 **B**。", "A错误，B正确，C错误，D错误。", "答案应该是B，因为A太小。", "不是A，是B", "选项A太大，选项C太小。选项B是正确答案。", "我選擇B", "【答案】B", "选B，不选A。", "答案是选项B", "B选项", "答案是B而不是C"],
+        ["答案是A或B", "答案不是B", "不选B", "答案是A、B", "无法确定是否是B", "答案是E", "答案是BC", "维生素B很重要", "以上都不对，B也错误", "答案是B。等等，也可能是C。", "如果答案是B，图就错了"],
+    ),
+    "Japanese": (
+        ["正解はBです。", "答え：B", "答えは「B」です", "Bが正解です。", "Aではなく、Bです。", "したがって、正解は(B)となります。", "Bを選びます。", "答えは、Bだと思います。"],
+        ["答えはAかBです。", "答えはBではありません。", "答えはAまたはBです", "Bかどうか分かりません。"],
+    ),
+    "Korean": (
+        ["정답: B", "답은 B입니다.", "정답은 (B)입니다", "B가 정답입니다.", "A가 아니라 B입니다.", "따라서 정답은 B번입니다."],
+        ["정답은 A 또는 B입니다.", "정답은 B가 아닙니다.", "정답은 A나 B입니다", "B가 정답이 아닙니다."],
+    ),
+    "French": (
+        ["La réponse est B.", "Réponse : B", "La bonne réponse est la B car A est trop petit.", "Je choisis l'option B.", "Ce n'est pas A. La réponse correcte est B.", "B est la bonne réponse.", "C'est B."],
+        ["La réponse est A ou B.", "La réponse n'est pas B.", "Aucune des options ne convient, même (B).", "C'est difficile."],
+    ),
+    "German": (
+        ["Antwort: B", "Die richtige Antwort lautet B, weil A zu klein ist.", "Ich wähle B.", "Die Antwort ist B und nicht C.", "Daher ist die richtige Antwort B.", "Antwort B ist richtig.", "Die Antwort ist also B."],
+        ["Die Antwort ist A oder B.", "Die Antwort ist nicht B.", "B ist falsch.", "Keine der Optionen passt, auch (B) kaum."],
+    ),
+    "Spanish": (
+        ["La respuesta es B.", "Respuesta: B", "La respuesta correcta es la B porque A es menor.", "Elijo la opción B.", "No es A, sino B.", "La opción correcta es la opción B."],
+        ["La respuesta es A o B.", "La respuesta no es B.", "La respuesta es la A o la B.", "Ninguna de las opciones; quizás (B).", "A veces no se sabe."],
+    ),
+    "Portuguese": (
+        ["A resposta é B.", "Resposta: B", "A resposta correta é a letra B.", "Com base no gráfico, a resposta correta é B.", "No gráfico a alternativa correta é a B, pois A é menor.", "Escolho a opção B."],
+        ["A resposta é A ou B.", "A resposta não é B.", "A resposta é a A ou a B.", "A imagem está escura."],
+    ),
+    "Russian": (
+        ["Ответ: B", "Правильный ответ — B.", "Ответ B.", "Я выбираю вариант B.", "Правильным ответом является B, потому что A меньше.", "Это не A. Ответ: B"],
+        ["Ответ: A или B", "Ответ не B.", "Ответ: В", "Ни один вариант не подходит, даже (B)."],
+    ),
+}  # fmt: skip
+BY_OPTIONS = {
+    ("10", "20", "30"): {
+        "20": [r"\boxed{10} first. <answer>B</answer>", r"The answer is A. No: \boxed{B}", r"\boxed{20}. This answer is consistent with 10 a side.", r"Answer: (B) \boxed{20.0}",
+               "Half is 10, so the whole is:\n\nB. 20\n\nRounding may differ.", "It is 10 a side and 30 at most.\nThe length is 20, which corresponds to option B.", "Answer: B 20", "The answer is 10 + 10 = 20.", r"<answer>\boxed{B}</answer>"],
+        None: [r"\boxed{10}. Doubling it, the answer is 25.", r"\boxed{A} or \boxed{B}", r"Answer: (B) \boxed{10}", r"With 10 more, it is \boxed{25}", "Answer: B 30", "It is 10².", r"It is \sqrt{10}.", "It is 20π.", r"It is \frac{10}{3}.", "It is .20",
+               "It is 10. Option C is tempting.", "A. 10 - too small\nIt needs more.\nC. 30", "The wrong one is:\nA. 10"],
+    },
+    ("2", "√{3}", "√{2}"): {"√{2}": [r"It is $\sqrt{2}$.", "It is √2 long."], "2": ["It is 2."], None: ["It is 2√2 long.", "It is 3."]},
+    ("x > 3", "x < 3", "5", "5%"): {"x < 3": ["We find that x < 3 holds."], "5%": ["It grew by 5% in all."], "5": ["There are 5 in all."], None: ["We find x = 3."]},
+    ("1.5 kN", "2.5 kN"): {"1.5 kN": [r"\boxed{1.5} kN", r"\boxed{1.5 \, \text{kN}}", "Answer: A 1.5kN"]},
+    ("A and B", "B only", "Tank C", "Correct"): {"A and B": ["It is A and B.", "(A) A and B"], "B only": ["B", "The correct option is B) B only"], "Tank C": ["It is Tank C."]},
+    ("猫", "狗", "小提琴"): {"猫": ["答案是猫。", "这是一只猫", "A.猫"], "小提琴": ["我听到了小提琴的声音"], None: ["这是熊猫。", "猫或狗", "不是猫", "答案是B.猫"]},
+    ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"): {"two": ["I would say B.", "The option I would take is B."], "nine": ["I", "Answer: I", "The answer is I because it fits."], None: ["I would need more.", "Answer: I am not sure."]},
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", TRICKY, ids=lambda case: case["id"])
+def test_tricky_replies_are_read_as_labelled(case):
+    assert Choices(case["options"]).pick(case["reply"]) == case["means"]
+
+
+def misread(options, meant):
+    read = {reply: Choices(options).pick(reply) for reply in meant}
+    return {reply: option for reply, option in read.items() if option != meant[reply]}
+
+
+@pytest.mark.parametrize("language", BY_LANGUAGE)
+def test_an_answer_is_read_in_each_language_and_a_hedge_or_a_denial_is_not(language):
+    stated, unclear = BY_LANGUAGE[language]
+    assert misread(["w1", "w2", "w3", "w4"], dict.fromkeys(stated, "w2") | dict.fromkeys(unclear)) == {}
+
+
+@pytest.mark.parametrize("options", BY_OPTIONS, ids=lambda options: options[0])
+def test_boxes_formulas_and_letters_within_options_are_read_as_a_person_would(options):
+    meant = {reply: option for option, replies in BY_OPTIONS[options].items() for reply in replies}
+    assert misread(options, meant) == {}
+
+
+pieces = st.sampled_from(
+    ["A", "B", "(C)", "and", "not", "no", "or", "2", "√2", "5.6", "Tank", "x", "=", "$y$", "answer:", "猫"]
+)
+tangled_options = st.lists(st.lists(pieces, min_size=1, max_size=4).map(" ".join), min_size=2, max_size=10)
+
+
+@given(tangled_options, st.sampled_from(["The answer is ({}) {}.", "Answer: {}. {}", "答案是（{}）{}。"]))
+def test_a_label_with_its_own_text_is_read_whatever_the_text_says(options, form):
+    choices = Choices(options)
+    replies = map(form.format, string.ascii_uppercase, choices)
+    assert [choices.pick(reply) for reply in replies] == list(choices)
+
+
+@given(tangled_options, st.lists(pieces | st.sampled_from(["\n", ".", ",", r"\boxed{", "}", "?", "答案是", "_"])))
+def test_any_tangle_of_words_gives_an_option_or_nothing(options, words):
+    choices = Choices(options)
+    assert choices.pick(" ".join(words)) in (*choices, None)
+
+
+@pytest.mark.parametrize("loop", ["Is it (A) Wren or (B) Owl? ", "(A) or "])
+def test_a_model_stuck_in_a_loop_is_still_read(loop):
+    assert Choices(["Wren", "Owl"]).pick(loop * 3000 + "\nAnswer: B") == "Owl"
+
+
+def test_every_answer_of_mmmu_pro_is_read_after_its_label(reference):
+    lines = (reference / "vision/mmmu_pro_gpt4o_direct.jsonl").read_text("utf-8").splitlines()
+    wrong = []
+    for row in map(json.loads, lines):
+        choices = Choices(row["options"], answer=row["answer"], answer_is="letter")
+        if choices.pick(f"The answer is ({row['answer']}) {choices.answer}.") != choices.answer:
+            wrong.append(row["id"])
+    assert len(lines) == 1730
+    assert wrong == []
