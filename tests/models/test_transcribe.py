@@ -160,6 +160,12 @@ def test_a_transcription_model_that_is_sent_a_chat_stops_the_run(project, serve,
     assert requests is None or len(server.requests) == requests
 
 
+def test_a_server_without_the_route_gets_a_pointer_to_the_other_protocol(calls, serve):
+    run = calls.pytest(f"--model=parakeet@{serve(lambda request: failure(404)).url}")
+    assert run.code == 2
+    assert "--api=transcription" in run.out
+
+
 def test_a_chat_model_may_have_whisper_in_its_name(project, serve):
     quiz.add(project, 2)
     assert project.pytest(f"--model=whisper-llama@{serve(lambda request: 'yes').url}").means == {"accuracy": 1}

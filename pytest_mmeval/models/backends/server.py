@@ -71,6 +71,8 @@ class ServerModel(Backend):
         used: list[ToolCall] = []
         for turns in range(1, question.max_turns + 1):
             result = await self._ask(question, usable)
+            if self._doubted(question.call):
+                self._suspected = None
             seconds += result.seconds
             text, finish, tool_message, unknown_reason = protocol.turn(result.reply)
             if unknown_reason:
@@ -129,16 +131,13 @@ class ServerModel(Backend):
         protocol, start = self._protocols[question.call], time.perf_counter()
         try:
             body, seconds = await transport.post(protocol.request(question, encoded))
-            result = CallResult(*protocol.read(body), seconds)
+            return CallResult(*protocol.read(body), seconds)
         except (Rejected, SetupError) as fault:
             raise self._wrong_kind(question.call, fault) or fault from None
         except ModelFault as fault:
             # A request that ends in an error is not billed.
             free: Tokens = {"input_tokens": 0, "output_tokens": 0}
             return CallResult(protocol.unanswered(fault), free, round(time.perf_counter() - start, 4))
-        if self._doubted(question.call):
-            self._suspected = None
-        return result
 
     def _doubted(self, call: Call) -> Api | None:
         return self._suspected if self._suspected and call not in self._suspected.serves else None

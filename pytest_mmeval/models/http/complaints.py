@@ -64,7 +64,8 @@ def retry_after(headers: Mapping[str, str], raw: str = "") -> float | None:
 
 def _advice(quirk: Quirk, peer: Peer) -> str:
     key = peer.key_variable or "the key"
-    return quirk.advice.format(key=key, model=peer.model, option=peer.option, params=peer.params_option)
+    api = " A speech recogniser needs --api=transcription, and a chat model --api=chat." * (peer.role == "model")
+    return quirk.advice.format(key=key, model=peer.model, option=peer.option, params=peer.params_option, api=api)
 
 
 def _parsed(raw: str) -> Any:

@@ -16,7 +16,7 @@ class Blame(enum.Enum):
 
 
 class Quirk(NamedTuple):
-    """`words` is sought in the error's message and codes. `advice` may name {key}, {model}, {option}, {params}."""
+    """`words` is sought in the error's message and codes. `complaints.py` fills the braces in `advice`."""
 
     name: str
     statuses: Container[int]
@@ -139,7 +139,7 @@ QUIRKS = (
         (404, 405, 501, *range(300, 400)),
         "",
         Blame.SETUP,
-        "Check the model's name and the URL in {option}. The URL usually ends in /v1.",
+        "Check the model's name and the URL in {option}. The URL usually ends in /v1.{api}",
         for_services=False,
     ),
     Quirk("wrong service address", (404, 405, 501, *range(300, 400)), "", Blame.SETUP, "Check {option}."),
