@@ -49,6 +49,8 @@ class Benchmark:
     id: str
     audio: tuple[str, ...]
     image: tuple[str, ...]
+    start: str | None
+    end: str | None
     answer: tuple[str, ...]
     columns: tuple[str, ...]
     aliases: Mapping[str, tuple[str, ...]]
@@ -96,6 +98,8 @@ def benchmark(
     id: str = "id",
     audio: str | Sequence[str] | None = None,
     image: str | Sequence[str] | None = None,
+    start: str | None = None,
+    end: str | None = None,
     answer: str | Sequence[str] = "answer",
     columns: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
@@ -130,6 +134,8 @@ def benchmark(
         id: The column that identifies a sample. Without it, the media's name or a digest of the row does.
         audio: The column with the clip, or several columns. A cell may hold a list.
         image: The column with the picture, or several columns. A cell may hold a list.
+        start: The column with the time at which the clip starts in its file, in seconds or as 1:02:03.5.
+        end: The column with the time at which it ends. An empty cell means the file's own start or end.
         answer: The columns that hold the answer, which `baseline` is never shown.
         columns: The columns that must be there. With `answer`, they define a sample for `--against`.
         aliases: Other names under which a column may come.
@@ -154,6 +160,8 @@ def benchmark(
     """
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]*", name):
         raise TypeError(f'@benchmark needs a name of letters, digits, - and _, as in "birds"; got {name!r}')
+    if (start or end) and not audio:
+        raise TypeError(f"benchmark {name!r}: start= and end= cut a clip, so they need audio=")
     split_list = _names(splits) or (DEFAULT,)
     if examples is not None and examples not in _names(splits):
         raise TypeError(f"benchmark {name!r}: examples={examples!r} is not among its `splits`")
@@ -189,6 +197,8 @@ def benchmark(
             id=id,
             audio=_names(audio or ()),
             image=_names(image or ()),
+            start=start,
+            end=end,
             answer=_names(answer),
             columns=_names(columns),
             aliases={column: _names(others) for column, others in (aliases or {}).items()},

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from .media.formats import SUFFIXES, recognise
 from .rows import Row, make_row
 
 _STORED = "$media"
+_FOOTER_BYTES = 1 << 16
 
 # Shows how far the cache is filled; the flag says that the line is the last.
 ShowProgress = Callable[[str, bool], None]
@@ -53,12 +55,28 @@ def ensure(name: Path, fill: Callable[[Path], object]) -> Path:
     return folder
 
 
-def with_label_names(cells: dict[str, Any], labels: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """`ClassLabel` columns hold integers; -1 is a hidden label."""
-    for column, names in labels.items():
-        if isinstance(index := cells.get(column), int):
-            cells[column] = names[index] if 0 <= index < len(names) else None
-    return cells
+def keep(content: bytes) -> Path:
+    """A file with this media in it, for whoever needs a path."""
+    path = root() / "media" / _file_name(content)
+    if not path.is_file():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}.partial")
+        partial.write_bytes(content)
+        partial.replace(path)
+    return path
+
+
+def _file_name(content: bytes) -> str:
+    return digest(content) + SUFFIXES.get(recognise(content) or "", ".bin")
+
+
+def file_version(path: Path) -> str:
+    """Changes whenever the file does, at no more cost than reading its end."""
+    status = path.stat()
+    with path.open("rb") as file:
+        file.seek(max(0, status.st_size - _FOOTER_BYTES))
+        footer = digest(file.read())
+    return digest([str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, footer])
 
 
 def store_rows(rows: Iterable[Mapping[str, Any]], folder: Path) -> int:
@@ -77,8 +95,8 @@ def _store(cell: Any, folder: Path) -> Any:
         return [_store(each, folder) for each in cell]
     content, name = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (cell, None)
     if not isinstance(content, bytes):
-        return cell
-    stored = digest(content) + SUFFIXES.get(recognise(content) or "", ".bin")
+        return {key: _store(each, folder) for key, each in cell.items()} if isinstance(cell, dict) else cell
+    stored = _file_name(content)
     (folder / "media" / stored).write_bytes(content)
     return {_STORED: stored, "name": name}
 
@@ -98,11 +116,19 @@ def _load(cell: Any, folder: Path) -> Any:
         return [_load(each, folder) for each in cell]
     if isinstance(cell, dict) and _STORED in cell:
         return Stored(folder / "media" / Path(str(cell[_STORED])).name, cell.get("name"))
-    return cell
+    return {key: _load(each, folder) for key, each in cell.items()} if isinstance(cell, dict) else cell
 
 
 def replace_stored(cell: Any, by: Callable[[Stored], Any]) -> Any:
     """The cell, with each stored file in it replaced."""
-    if isinstance(cell, list) and any(isinstance(each, Stored | list) for each in cell):
-        return [replace_stored(each, by) for each in cell]
-    return by(cell) if isinstance(cell, Stored) else cell
+    if not _holds_stored(cell):
+        return cell
+    if isinstance(cell, dict):
+        return {key: replace_stored(each, by) for key, each in cell.items()}
+    return by(cell) if isinstance(cell, Stored) else [replace_stored(each, by) for each in cell]
+
+
+def _holds_stored(cell: Any) -> bool:
+    if isinstance(cell, list | dict):
+        return any(map(_holds_stored, cell.values() if isinstance(cell, dict) else cell))
+    return isinstance(cell, Stored)

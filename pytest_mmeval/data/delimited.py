@@ -2,8 +2,8 @@
 
 import contextlib
 import csv
-import io
 import itertools
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -15,6 +15,11 @@ from .rows import Fields, Row, fold
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30
 _MAX_CELL = 1 << 27
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+# Common Voice never quotes, and many of its sentences are quotations.
+_NEVER_QUOTED = {"client_id", "path", "sentence"}
+
+_Lines = list[tuple[int, list[str]]]
 
 
 def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row]:
@@ -24,7 +29,9 @@ def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row
         ((_best_header(text, delimiter, wanted), delimiter) for delimiter in _DELIMITERS),
         key=lambda found: found[0][:2],
     )
-    lines = _lines(text, delimiter, path, start=header_line)
+    lines = (
+        iter(_tab_lines(text, path, header_line)) if delimiter == "\t" else _lines(text, delimiter, path, header_line)
+    )
     header = [fold(name) for name in next(lines, (0, []))[1]]
     if twins := [name for name in header if name and header.count(name) > 1]:
         raise SetupError(f"{path}, line {header_line}: two columns are named {twins[0]!r}")
@@ -44,9 +51,33 @@ def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row
     return rows
 
 
+def _raw_lines(text: str) -> Iterator[str]:
+    return (line[0] for line in _LINE.finditer(text))
+
+
+def _tab_lines(text: str, path: Path, start: int) -> _Lines:
+    """Spreadsheets quote a cell that holds a quote or a line break, and most programs do not. Tell which this is."""
+    if '"' not in text:
+        return list(_lines(text, "\t", path, start))
+    numbered = enumerate(itertools.islice(_raw_lines(text), start - 1, None), start)
+    plain = [(number, [cell.strip() for cell in line.split("\t")]) for number, line in numbered if line.strip()]
+    header = plain[0][1]
+    is_grid = all(len(cells) == len(header) for _, cells in plain) and not any('"' in name for name in header)
+    try:
+        quoted = list(_lines(text, "\t", path, start))
+    except SetupError:
+        if is_grid:
+            return plain
+        raise
+    # If every line is a whole row, a quotation that runs over several would swallow rows.
+    swallows = any("\n" in cell for _, cells in quoted for cell in cells)
+    is_literal = _NEVER_QUOTED.issubset(header) and not any('""' in cell for _, cells in plain for cell in cells)
+    return plain if is_grid and (swallows or is_literal) else quoted
+
+
 def _lines(text: str, delimiter: str, path: Path, start: int = 1) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything, each with the line on which it starts."""
-    source = itertools.islice(io.StringIO(text), start - 1, None)
+    source = itertools.islice(_raw_lines(text), start - 1, None)
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = start
     try:
@@ -61,7 +92,7 @@ def _lines(text: str, delimiter: str, path: Path, start: int = 1) -> Iterator[tu
 def _best_header(text: str, delimiter: str, wanted: set[str]) -> tuple[int, int, int]:
     """The likeliest header: how many expected columns it names, how many cells it fills, and its line."""
     candidates = []
-    for line, raw in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN), 1):
+    for line, raw in enumerate(itertools.islice(_raw_lines(text), _HEADER_WITHIN), 1):
         with contextlib.suppress(csv.Error):
             cells = next(csv.reader([raw], delimiter=delimiter, skipinitialspace=True), [])
             if filled := [fold(cell) for cell in cells if cell.strip()]:

@@ -43,11 +43,11 @@ def _reads_alike(one: SampleRow, other: SampleRow, dataset: Dataset) -> bool:
 
 def _media(dataset: Dataset, row: SampleRow) -> list[object]:
     """By content, since each split may have its own copy of a file."""
-    found: list[object] = []
+    found: list[object] = [row.span]
     for medium in dataset.benchmark.media_columns:
         for piece in dataset.pieces(row.fields, medium):
             try:
-                source = dataset.locate(piece.cell)
+                source = dataset.source.locate(piece.cell)
                 if isinstance(source, Path) and source.is_file():
                     found.append(file_digest(source))
                 else:

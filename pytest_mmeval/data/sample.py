@@ -9,7 +9,7 @@ import random
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import rank
@@ -17,6 +17,7 @@ from pytest_mmeval.hashing import rank
 from .cache import replace_stored
 from .dataset import Dataset, SampleRow, missing_column
 from .examples import candidates
+from .excerpt import Excerpt
 from .media.audio import Audio
 from .media.base import Media
 from .media.image import Image
@@ -196,12 +197,13 @@ class Sample(Mapping[str, Any]):
 
     def _open_piece(self, kind: type[_M], piece: Piece) -> _M:
         try:
-            source, problem = self._variant.dataset.locate(piece.cell), f"it has no {kind.kind}"
+            source, problem = self._variant.dataset.source.locate(piece.cell), f"it has no {kind.kind}"
         except SampleError as error:
             source, problem = None, str(error)
-        media = kind(source, problem=f"{self.place}: {problem}")
+        span, problem = self._row.span, f"{self.place}: {problem}"
+        media: Any = Excerpt(source, span, problem=problem) if span and kind is Audio else kind(source, problem=problem)
         media.column, media.number = piece.column, piece.number
-        return media
+        return cast(_M, media)
 
     def _add_transcript(self, clip: Audio) -> None:
         if isinstance(transcript := self.get("transcript"), str) and (transcript or not clip.given):

@@ -4,27 +4,31 @@ import dataclasses
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_mmeval.definition import DEFAULT, Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hub import Hub
 
-from . import cache, folders
+from . import cache
 from .cache import ShowProgress
+from .folders import Wanted
 from .hub import fetch
-from .rows import Row, make_row
-from .tables import read_table
+from .local import LocalReader
+from .rows import make_row
+from .source import Source, layout_of
+from .split_choice import SplitChoice
+
+# The revision may follow the name or the whole.
+_HUB = re.compile(
+    r"hf:(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<early>[^\s:]+))?"
+    r"(?::(?P<config>[^:@]*)(?::(?P<split>[\w.-]+))?(?:@(?P<late>[^\s:]+))?)?"
+)
 
 
-@dataclass(frozen=True)
-class Source:
-    name: str
-    rows: list[Row]
-    media_folder: Path
-    downloaded: bool = False
-    commit: str | None = None
+def is_keyword(source: str) -> bool:
+    """Whether a value of `--data` is no path."""
+    return source in ("bundled", "hub") or source.startswith("hf:")
 
 
 def open_source(
@@ -40,52 +44,52 @@ def open_source(
             rows = [make_row(cells, f"{benchmark.name}, row {n}") for n, cells in enumerate(data, 1)]
             return Source("rows in the test", rows, benchmark.folder)
         choice = data if str(data).startswith("hf:") else Path(os.path.normpath(benchmark.folder / data))
+    wanted = Wanted(split, {name: benchmark.split_names(name) for name in benchmark.splits})
     if isinstance(choice, Path):
-        return _open_path(benchmark, split, choice, expected)
-    return _open_hub(benchmark, split, choice, show)
+        return LocalReader(benchmark, wanted, expected, show).read(choice)
+    return _open_hub(benchmark, wanted, choice, show)
 
 
-def _open_path(benchmark: Benchmark, split: str, path: Path, expected: Collection[str]) -> Source:
-    if not path.exists():
-        raise SetupError(f"{benchmark.name}: there is no file or folder {path}")
-    folder = folders.split_folder(path, benchmark.split_names(split)) if path.is_dir() else path.parent
-    if benchmark.read:
-        found = benchmark.read(folder if path.is_dir() else path)
-        rows = [make_row(cells, f"{path}, row {n}") for n, cells in enumerate(found, 1)]
-        return Source(str(path), rows, folder)
-    spellings = {name: benchmark.split_names(name) for name in benchmark.splits}
-    if tables := folders.find_tables(folder, split, spellings) if path.is_dir() else [path]:
-        return Source(str(path), [row for table in tables for row in read_table(table, expected)], tables[0].parent)
-    if folder == path and any((path / name).is_dir() for names in spellings.values() for name in names):
-        raise SetupError(f"{path} has folders for other splits, and none for {split}")
-    return Source(str(path), folders.media_rows(folder, (*benchmark.audio, *benchmark.image, "file")[0]), folder)
-
-
-def _open_hub(benchmark: Benchmark, split: str, choice: str, show: ShowProgress) -> Source:
-    own = benchmark.hub.get(split)
-    if choice == "hub":
-        if own is None:
-            raise SetupError(f"{benchmark.name} has no dataset of its own on the Hub. Pass --data=PATH or hf:….")
-        hub = own
+def _open_hub(benchmark: Benchmark, wanted: Wanted, choice: str, show: ShowProgress) -> Source:
+    split, own = wanted.split, benchmark.hub.get(wanted.split)
+    if choice != "hub":
+        hub, name = _named_hub(benchmark, split, choice)
+    elif own is None:
+        raise SetupError(f"{benchmark.name} has no dataset of its own on the Hub. Pass --data=PATH or hf:….")
     else:
-        parts = re.fullmatch(r"hf:([\w.-]+/[\w.-]+)(?:@(\S+))?", choice)
-        if parts is None:
-            raise SetupError(f"--data={choice}: expected hf:OWNER/NAME or hf:OWNER/NAME@REVISION")
-        hub = _named_hub(benchmark, split, parts[1])
-        hub = dataclasses.replace(hub, revision=parts[2] or hub.revision)
+        hub, name = own, str(own)
     if split == DEFAULT:
-        folder = fetch(hub, [hub.split or "test"], None if hub.split else "*", show)
+        splits = SplitChoice([hub.split or "test"], None if hub.split else "*")
     else:
-        folder = fetch(
-            hub, [hub.split] if hub.split else benchmark.split_names(split), own.split if own else None, show
-        )
+        names = [hub.split] if hub.split else benchmark.split_names(split)
+        splits = SplitChoice(names, own.split if own else None, takes_any=wanted.takes_any and not hub.split)
+    folder = fetch(hub, splits, show)
+    rows = cache.load_rows(folder, name)
+    layout = layout_of(rows)
+    if layout.name == "WebDataset" and any(column in rows[0].fields for column in benchmark.image):
+        # A benchmark that names the picture's own column has its samples named after the pictures.
+        layout = dataclasses.replace(layout, columns={k: v for k, v in layout.columns.items() if k != "id"})
     commit = (folder / "commit").read_text() or None
-    return Source(str(hub), cache.load_rows(folder, str(hub)), folder / "files", downloaded=True, commit=commit)
+    return Source(name, rows, folder / "files", layout, confined_to=folder / "files", commit=commit)
 
 
-def _named_hub(benchmark: Benchmark, split: str, repo: str) -> Hub:
+def _named_hub(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, str]:
+    """The dataset, and what to call it."""
+    parts = _HUB.fullmatch(choice)
+    if parts is None or (parts["early"] and parts["late"]):
+        raise SetupError(
+            f"--data={choice}: expected hf:OWNER/NAME[:CONFIG[:SPLIT]][@REVISION], as in hf:google/fleurs:de_de:test"
+        )
+    repo, is_precise = parts["repo"], bool(parts["config"] or parts["split"])
     declared = {name: hub for name, hub in benchmark.hub.items() if hub.repo.lower() == repo.lower()}
-    if declared and split not in declared:
+    if declared and split not in declared and not is_precise:
         other = next(iter(declared))
         raise SetupError(f"hf:{repo} is {benchmark.name}'s {other} split, not {split}. Add -m {other}.")
-    return declared.get(split, Hub(repo))
+    hub = declared.get(split, Hub(repo))
+    if parts["config"] not in (None, "", hub.config):
+        # What the benchmark says of one config's splits and files need not hold for another.
+        hub = Hub(hub.repo, config=parts["config"], revision=hub.revision)
+    if parts["split"] not in (None, hub.split):
+        hub = dataclasses.replace(hub, split=parts["split"], files=None)
+    hub = dataclasses.replace(hub, revision=parts["early"] or parts["late"] or hub.revision)
+    return hub, choice if is_precise else str(hub)

@@ -1,4 +1,4 @@
-"""JSON, JSON Lines, CSV and Parquet files as rows, recognised by content."""
+"""JSON, JSON Lines, CSV, Parquet and Arrow files as rows, recognised by content."""
 
 import json
 import re
@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.text import listing
 
+from . import packed
 from .delimited import read_delimited
-from .rows import Row, make_row
+from .media import unsupported
+from .rows import Row, fold, make_row
 from .text_files import read_text
 
 MAX_NESTING = 100
@@ -26,26 +29,52 @@ def read_rows(path: str | Path, columns: Collection[str] = ()) -> list[dict[str,
     return [row.fields for row in read_table(Path(path), columns)]
 
 
-def is_parquet(path: Path) -> bool:
+def _head(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(4) == b"PAR1"
+            return file.read(unsupported.HEAD_BYTES)
     except OSError as error:
         raise SetupError(f"cannot read {path}: {error.strerror}") from None
 
 
 def read_table(path: Path, expected: Collection[str] = ()) -> list[Row]:
-    if is_parquet(path):
-        from .parquet import read_parquet
+    head = _head(path)
+    if head.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
+        from .arrow import read_arrow, read_parquet
 
-        return read_parquet(path)
+        return read_parquet(path) if head.startswith(b"PAR1") else read_arrow(path)
+    if other := unsupported.describe(head):
+        raise SetupError(f"{path}: this is {other}")
     text = read_text(path)
-    if not text.strip():
+    if not text or text.isspace():
         raise SetupError(f"{path}: the file is empty")
-    named_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
-    if named_json or re.match(r'\s*(\{\s*"|\[\s*\{)', text):
+    name = path.stem if path.suffix.lower() in packed.SUFFIXES else path.name
+    if name.lower().endswith((".json", ".jsonl", ".ndjson")) or re.match(r'\s*(\{\s*"|\[\s*\{)', text):
         return list(_JsonReader(text, path).rows())
     return read_delimited(text, path, expected)
+
+
+def read_json(path: Path) -> Any:
+    """A file that holds one value."""
+    return _JsonReader(read_text(path), path).only_value()
+
+
+def why_no_table(rows: list[Row], expected: Collection[str]) -> str | None:
+    """What a file really is, if advice on its columns would mislead."""
+    if not rows:
+        return "it has no rows, at most a header"
+    fields = rows[0].fields
+    if len(rows) > 1 or any(fold(name) in fields for name in expected):
+        return None
+    tables = [name for name, cell in fields.items() if isinstance(cell, list) and cell and isinstance(cell[0], dict)]
+    advice = "Write one object for each sample, or read it with @benchmark(…, read=…)."
+    if len(tables) > 1:
+        kind = "COCO's format" if {"images", "annotations"} <= fields.keys() else "one object"
+        return f"it is {kind}, with several lists ({listing(tables)}) and not one of rows. {advice}"
+    is_json = rows[0].place.endswith(", line 1")
+    if is_json and len(fields) > 1 and len({type(cell) for cell in fields.values()}) == 1:
+        return f"it is one object, which seems keyed by id ({listing(fields, 3)}), and not a list of rows. {advice}"
+    return None
 
 
 class _JsonReader:
@@ -69,6 +98,13 @@ class _JsonReader:
         yield make_row(first, place)
         while self._peek():
             yield make_row(*self._value())
+
+    def only_value(self) -> Any:
+        self._peek()
+        value, _ = self._value()
+        if self._peek():
+            raise SetupError(f"{self._place()}: more text follows the JSON value")
+        return value
 
     def _array(self) -> Iterator[Row]:
         self._at += 1

@@ -6,6 +6,10 @@ from pathlib import Path
 
 from pytest_mmeval.errors import SetupError
 
+from . import packed
+from .media import unsupported
+from .media.formats import recognise
+
 MAX_TEXT_BYTES = 1 << 30
 
 _MARKS = (
@@ -19,17 +23,25 @@ _UTF8_LETTER = re.compile(rb"[\xc2-\xd1][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
 
 def read_text(path: str | Path) -> str:
-    """Read UTF-8, UTF-16 or Windows-1252, with every line end as a line feed. Raises `SetupError`."""
+    """Read UTF-8, UTF-16 or Windows-1252, compressed or not, with line feeds for line ends. Raises `SetupError`."""
     path = Path(path)
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise SetupError(f"{path}: over the limit of {MAX_TEXT_BYTES >> 30} GiB for a text file")
-        raw = path.read_bytes()
+        raw = packed.read_bytes(path, MAX_TEXT_BYTES)
     except OSError as error:
         raise SetupError(f"cannot read {path}: {error.strerror}") from None
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise SetupError(f"{path}: this is a workbook or an archive. Save it as CSV, or unpack it.")
-    text = _decode(raw, path)
+    try:
+        if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise SetupError(f"{path}: this is not a text file")
+        text = _decode(raw, path)
+    except SetupError:
+        if other := unsupported.describe(raw):
+            raise SetupError(f"{path}: this is {other}") from None
+        if not raw.startswith(codecs.BOM_UTF16_LE) and (format := recognise(raw)):
+            raise SetupError(f"{path}: this is a {format} file, not text. Name its folder, or a table.") from None
+        raise
+    del raw
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 

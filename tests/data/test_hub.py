@@ -1,11 +1,9 @@
 """`--data=hub`, against a loopback Hub that serves MMAU's real shapes."""
 
-import io
 import json
-import tarfile
 
 from support.hub_server import AUDIO, COMMIT, parquet
-from support.media import clip, wav
+from support.media import clip, tar, wav
 from support.server import Response
 
 MINI, FULL = "gamma-lab-umd/MMAU-test-mini", "gamma-lab-umd/MMAU-test"
@@ -38,16 +36,6 @@ def mini_rows():
 
 def github_row(number):
     return {**attributes(number), "audio_id": f"./test-audios/id{number}.wav", "question": f"Question {number}?"}
-
-
-def archive(files):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    return packed.getvalue()
 
 
 def clips_sent(server):
@@ -101,7 +89,7 @@ def test_the_test_split_takes_its_audio_from_the_archive_and_none_from_outside(p
     outside = project.write("private.wav", wav(9))
     rows = [{**github_row(number), "choices": ["Man", "Woman"]} for number in range(5)]
     rows[3]["audio_id"], rows[4]["audio_id"] = str(outside), "../" * 12 + str(outside)
-    audio = archive({f"test-audios/id{number}.wav": CLIPS[number] for number in range(3)})
+    audio = tar({f"test-audios/id{number}.wav": CLIPS[number] for number in range(3)}, "w:gz")
     hub.add(FULL, {"test.parquet": parquet(rows), "test-audios.tar.gz": audio})
     server = serve(lambda request: "B")
     run = project.pytest("--suite=mmau", "--data=hub", "-m", "test", f"--model={server.spec}")

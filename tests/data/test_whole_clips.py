@@ -139,6 +139,11 @@ def test_a_clip_that_is_cut_short_is_an_error(name, share):
         Audio(content).samples()
 
 
+def test_a_long_mp3_has_no_dropouts():
+    content = clip("MP3", seconds=10)
+    assert abs(Audio(content).samples() - soundfile.read(io.BytesIO(content))[0]).max() < 0.001
+
+
 def test_an_ogg_that_lacks_whole_pages_is_an_error():
     pages = [b"OggS" + page for page in made("vorbis").split(b"OggS")[1:]]
     with pytest.raises(SampleError, match="cut short"):

@@ -50,6 +50,13 @@ class _PartFile(io.RawIOBase):
         return len(content)
 
 
+class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after each read if it can, and an MP3 then drops out for the frames that lean on earlier ones."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 def can_decode(format: str) -> bool:
     return format not in NEEDS_AV or importlib.util.find_spec("av") is not None
 
@@ -97,7 +104,7 @@ class Decoder:
         problem = f"decoding {'this ' * (self._format not in NEEDS_AV)}{self._format} needs PyAV: pip install av"
         if self._format not in NEEDS_AV and not part.needs_ffmpeg:
             try:
-                return soundfile.SoundFile(self._as_file(part))
+                return _SoundFile(self._as_file(part))
             except soundfile.LibsndfileError as error:
                 problem = f"the audio is corrupt ({error.error_string}), or {problem}"
         if importlib.util.find_spec("av") is None:

@@ -7,6 +7,7 @@ from typing import Any
 from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.data.sample import Variant
+from pytest_mmeval.data.sources import is_keyword as is_keyword
 from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
@@ -18,10 +19,6 @@ _COLUMN = "column."
 
 def chosen_data(benchmark: Benchmark, options: RunOptions) -> Given | None:
     return options.data.get(benchmark.name) or options.data.get("")
-
-
-def is_keyword(source: str) -> bool:
-    return source in ("bundled", "hub") or source.startswith("hf:")
 
 
 def _keys(benchmark: Benchmark) -> list[str]:

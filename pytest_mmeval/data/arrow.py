@@ -1,0 +1,73 @@
+"""Parquet and Arrow files. Media inside one is unpacked to the cache once, so that collection never holds it."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow
+import pyarrow.ipc
+import pyarrow.parquet
+
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hashing import digest
+
+from . import cache
+from .labels import label_columns, with_label_names
+from .rows import Row, make_row
+
+_ROWS_AT_ONCE = 1024
+_MEDIA_ROWS_AT_ONCE = 8
+_BUFFER_BYTES = 1 << 20
+
+
+def read_parquet(path: Path) -> list[Row]:
+    with _reading(path, "Parquet"):
+        # By default it reads ahead, and keeps all that it has read.
+        file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+        return _rows(path, file.schema_arrow, lambda size: file.iter_batches(size, use_threads=False), None)
+
+
+def read_arrow(path: Path, features: Any = None) -> list[Row]:
+    with _reading(path, "Arrow"), pyarrow.OSFile(str(path)) as file:
+        is_stream = file.read(6) != b"ARROW1"
+        file.seek(0)
+        reader = pyarrow.ipc.open_stream(file) if is_stream else pyarrow.ipc.open_file(file)
+        stored = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+
+        def batches(size: int) -> Iterator[Any]:
+            for batch in stored:
+                batch.validate(full=True)
+                yield from (batch.slice(start, size) for start in range(0, len(batch), size))
+
+        return _rows(path, reader.schema, batches, features)
+
+
+@contextlib.contextmanager
+def _reading(path: Path, format: str) -> Iterator[None]:
+    try:
+        yield
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise SetupError(f"{path}: cannot read it as {format}: {error}") from None
+
+
+def _rows(path: Path, schema: Any, batches: Callable[[int], Iterable[Any]], features: Any) -> list[Row]:
+    labels = label_columns(features or _features(schema))
+
+    def cells(size: int) -> Iterator[dict[str, Any]]:
+        return (with_label_names(row, labels) for batch in batches(size) for row in batch.to_pylist())
+
+    if not any("binary" in str(field.type) for field in schema):
+        return [make_row(row, f"{path}, row {n}") for n, row in enumerate(cells(_ROWS_AT_ONCE), 1)]
+    version = cache.file_version(path)
+    # Copies from the first release hold neither media nor names of labels inside lists.
+    is_nested = any("list" in str(f.type) and ("binary" in str(f.type) or f.name in labels) for f in schema)
+    name = Path("parquet", digest([version, labels]) if is_nested or features else version)
+    folder = cache.ensure(name, lambda target: cache.store_rows(cells(_MEDIA_ROWS_AT_ONCE), target))
+    return cache.load_rows(folder, str(path))
+
+
+def _features(schema: Any) -> Any:
+    written_by_datasets = json.loads((schema.metadata or {}).get(b"huggingface", b"{}"))
+    return written_by_datasets.get("info", {}).get("features", {})

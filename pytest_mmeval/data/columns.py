@@ -1,0 +1,100 @@
+"""Finds a benchmark's columns among a source's: by name, by alias, by `--set`, or as the layout has them."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.text import listing
+
+from .rows import Row, fold
+from .source import Source
+
+
+class FoundColumns(NamedTuple):
+    # Every name under which a row holds its answer.
+    answers: frozenset[str]
+    # Those that the layout added, which say nothing that the row does not.
+    added: frozenset[str]
+
+
+def columns_of(rows: Iterable[Row]) -> dict[str, None]:
+    return dict.fromkeys(itertools.chain.from_iterable(row.fields for row in rows))
+
+
+def expected_columns(benchmark: Benchmark, renames: Mapping[str, str]) -> set[str]:
+    return {
+        benchmark.id,
+        *benchmark.columns,
+        *benchmark.answer,
+        *benchmark.tags,
+        *filter(None, [benchmark.cluster, benchmark.start, benchmark.end]),
+        *benchmark.audio,
+        *benchmark.image,
+        *renames.values(),
+        *(alias for aliases in benchmark.aliases.values() for alias in aliases),
+    }
+
+
+def missing_column(name: str, source: str, present: Mapping[str, None]) -> str:
+    return (
+        f"{source} has no column {name!r}. Its columns: {listing(present, 30)}. "
+        f"If it has another name there, pass --set column.{name}=THEIRS."
+    )
+
+
+def find_columns(benchmark: Benchmark, source: Source, renames: Mapping[str, str]) -> FoundColumns:
+    """Copy the columns that come under other names into the source's rows."""
+    present = columns_of(source.rows)
+    mapped = {fold(name) for name in renames} | set(_aliased(benchmark, present))
+    offered = _from_layout(benchmark, source, {*present, *mapped}, expected_columns(benchmark, renames))
+    _copy(source.rows, offered)
+    present |= dict.fromkeys(offered)
+
+    theirs = _aliased(benchmark, present)
+    for name, column in renames.items():
+        if fold(column) not in present:
+            raise SetupError(
+                f"--set column.{name}={column}: {source.name} has no such column, only {listing(present, 30)}"
+            )
+        theirs[fold(name)] = fold(column)
+    for name in benchmark.columns:
+        if fold(name) not in present and fold(name) not in theirs:
+            raise SetupError(f"{benchmark.name}: {missing_column(name, source.name, present)}")
+    _copy(source.rows, theirs)
+
+    answers = {fold(name) for column in benchmark.answer for name in (column, *benchmark.aliases.get(column, ()))}
+    copies = [*theirs.items(), *((name, column) for name, column in offered.items() if isinstance(column, str))]
+    for name, column in copies:
+        answers |= {column} if name in answers else set()
+    for name, column in reversed(copies):
+        answers |= {name} if column in answers else set()
+    return FoundColumns(frozenset(answers), frozenset(() if benchmark.prepare else offered))
+
+
+def _aliased(benchmark: Benchmark, present: Mapping[str, None]) -> dict[str, str]:
+    theirs = {}
+    for name, aliases in benchmark.aliases.items():
+        if fold(name) not in present and (found := next((a for a in aliases if fold(a) in present), None)):
+            theirs[fold(name)] = fold(found)
+    return theirs
+
+
+def _from_layout(benchmark: Benchmark, source: Source, taken: set[str], expected: set[str]) -> dict[str, Any]:
+    """What the layout offers, under the benchmark's names, where it has nothing else."""
+    ours = {"id": (benchmark.id,), "audio": benchmark.audio, "image": benchmark.image}
+    # The fingerprint of such a benchmark is all that `prepare` returns, which columns unasked for would change.
+    only_expected = benchmark.prepare and not benchmark.columns
+    offered = {}
+    for name, column in source.layout.columns.items():
+        names = [fold(each) for each in ours.get(name, (name,))]
+        is_wanted = names and taken.isdisjoint(names) and (not only_expected or names[0] in map(fold, expected))
+        if is_wanted and (callable(column) or column in taken):
+            offered[names[0]] = column
+    return offered
+
+
+def _copy(rows: list[Row], theirs: Mapping[str, Any]) -> None:
+    for fields, _ in rows if theirs else ():
+        fields.update({name: each(fields) if callable(each) else fields.get(each) for name, each in theirs.items()})

@@ -1,0 +1,83 @@
+"""Kaldi's data folder: `wav.scp`, and perhaps `text`, `segments` and `utt2spk`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pytest_mmeval.data.excerpt import seconds_in, span_of
+from pytest_mmeval.data.media_cells import Unreadable
+from pytest_mmeval.data.rows import Row, make_row
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.text import listing, one_line
+
+from .keyed_lines import Line, read_lines, read_mapping
+from .layout import Layout
+
+# Paths start from the recipe's folder, which holds data/SPLIT.
+LAYOUT = Layout(
+    "Kaldi",
+    {"id": "id", "audio": "audio"},
+    media_folders=("../..",),
+    span=lambda fields: span_of(fields.get("start"), fields.get("end")),
+)
+FILES = ("wav.scp", "text", "segments", "utt2spk")
+# Commands that only decode a file, which we can do ourselves.
+_DECODES = re.compile(r"(?:flac(?: +-[cds]+)+|(?:\S*/)?sph2pipe +-f +wav(?: +-p)?) +([\w./+-]+) *\|")
+
+
+def read(folder: Path) -> list[Row]:
+    recordings = read_mapping(folder / "wav.scp")
+    speakers, segments = (
+        read_mapping(path) if path.is_file() else None for path in (folder / "utt2spk", folder / "segments")
+    )
+    clips = recordings if segments is None else segments
+    has_text = (folder / "text").is_file()
+    utterances = read_lines(folder / "text") if has_text else list(clips.values())
+    if bare := sorted(clips.keys() - {line.key for line in utterances}):
+        raise SetupError(f"{folder / 'text'} has no line for {listing(bare)}")
+    rows = []
+    for id, text, place in utterances:
+        cells: dict[str, Any] = {"id": id, **({"text": text} if has_text else {})}
+        if id not in clips:
+            cells["audio"] = Unreadable(f"{'wav.scp' if segments is None else 'segments'} has no line for {id!r}")
+        elif segments is None:
+            cells["audio"] = _file_of(id, recordings)
+        else:
+            cells |= _segment(segments[id], recordings)
+        if speakers is not None:
+            cells["speaker"] = speakers[id].rest if id in speakers else None
+        rows.append(make_row(cells, place))
+    return rows
+
+
+def _file_of(recording: str, recordings: dict[str, Line]) -> str | Unreadable:
+    if recording not in recordings:
+        return Unreadable(f"wav.scp has no line for {recording!r}")
+    _, entry, place = recordings[recording]
+    if decodes := _DECODES.fullmatch(entry):
+        return decodes[1]
+    if entry.endswith("|"):
+        return Unreadable(f"{place} is a command, which is never run: {one_line(entry, 80)} Name a file there.")
+    if re.search(r"\.ark:\d+$", entry):
+        return Unreadable(f"{place} points into a Kaldi archive. Write the clip out, and name its file there.")
+    return entry
+
+
+def _segment(line: Line, recordings: dict[str, Line]) -> dict[str, Any]:
+    words = line.rest.split()
+    try:
+        if len(words) != 3:
+            raise ValueError("expected an utterance, a recording, a start and an end")
+        start = seconds_in(words[1]) or 0.0
+        end = None if re.fullmatch(r"-1(\.0*)?", words[2]) else seconds_in(words[2])
+        span_of(start, end)
+    except ValueError as error:
+        raise SetupError(f"{line.place}: {error}") from None
+    duration = end and round(end - start, 6)
+    return {
+        "audio": _file_of(words[0], recordings),
+        "recording": words[0],
+        "start": start,
+        "end": end,
+        "duration": duration,
+    }

@@ -1,0 +1,19 @@
+"""Hugging Face's AudioFolder and ImageFolder: a table whose `file_name` names the media."""
+
+from collections.abc import Sequence
+
+from pytest_mmeval.data.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES
+from pytest_mmeval.data.rows import Row
+
+from .layout import Layout
+
+_SUFFIXES = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES}
+
+
+def recognise(rows: Sequence[Row]) -> Layout | None:
+    column = next((name for name in ("file_name", "file_names") if name in rows[0].fields), None)
+    if column is None:
+        return None
+    first = str(rows[0].fields[column]).lower()
+    media = [kind for kind, suffixes in _SUFFIXES.items() if any(suffix in first for suffix in suffixes)]
+    return Layout("media with a metadata table", dict.fromkeys(media, column)) if media else None

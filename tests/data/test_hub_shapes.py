@@ -1,0 +1,125 @@
+"""The shapes that datasets have on the Hub. One process reads them all, since `datasets` is slow to import."""
+
+import io
+import json
+import zipfile
+
+from pytest_mmeval import Hub
+from pytest_mmeval.hashing import digest
+from support.hub_server import IMAGE, parquet
+from support.media import picture, tar, wav
+from support.project import CHECKOUT
+
+CARD = b"""---
+configs:
+- config_name: pt_en
+  data_files: [{split: train, path: pt/train.jsonl}, {split: validation, path: pt/validation.jsonl}]
+- config_name: de (all)
+  data_files: [{split: test, path: de/test.jsonl}]
+---
+"""
+READER = """
+    import json, pathlib, sys
+    from pytest_mmeval import SetupError
+    from support.loading import samples_of
+
+    def read(source, declared):
+        try:
+            return {
+                id: [each.get("text") or each.get("label")]
+                + [media.data.hex() for media in (each.images if "image" in declared else each.clips)]
+                for id, each in samples_of(source, **declared).items()
+            }
+        except SetupError as error:
+            return str(error)
+
+    def test_read():
+        wanted = json.loads(pathlib.Path("wanted.json").read_text())
+        pathlib.Path("found.json").write_text(json.dumps({name: read(name, each) for name, each in wanted.items()}))
+        assert "torch" not in sys.modules
+"""
+SOUND = {"audio": "audio"}
+ONE, TWO = wav(1, seconds=0.001), wav(2, seconds=0.001)
+
+
+def line(**cells):
+    return json.dumps(cells).encode() + b"\n"
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def read(project, wanted):
+    project.write("wanted.json", wanted)
+    project.write("conftest.py", f"import sys\nsys.path.append({str(CHECKOUT / 'tests')!r})")
+    project.write("test_read.py", READER)
+    run = project.pytest("--out=unused")
+    assert run.code in (0, 4, 5), run
+    assert (project.path / "found.json").exists(), run
+    return json.loads((project.path / "found.json").read_text())
+
+
+def test_each_shape_is_read_without_torch(project, hub):
+    labels = {"_type": "List", "feature": {"_type": "ClassLabel", "names": ["cat", "dog"]}}
+    pictures = [{"bytes": picture(seed=seed), "path": None} for seed in (1, 2)]
+    listed = {
+        "id": {"_type": "Value", "dtype": "string"},
+        "image": {"_type": "List", "feature": IMAGE},
+        "label": labels,
+    }
+    repos = {
+        "folder": {"train/a.wav": TWO, "test/a.wav": ONE}
+        | {f"{split}/metadata.csv": b"file_name,text\na.wav,%b\n" % split.encode() for split in ("train", "test")},
+        "classes": {"owl/a.wav": ONE, "wren/b.wav": TWO},
+        "zipped": {"test.zip": zipped({"a.wav": ONE, "metadata.csv": "file_name,text\na.wav,test\n"})},
+        "shards": {
+            "test-0.tar": tar({"a.wav": ONE, "a.txt": b"one"}),
+            "test-1.tar": tar({"b.wav": TWO, "b.txt": b"two"}),
+        },
+        "lists": {"test.parquet": parquet([{"id": "a", "image": pictures, "label": [1, 0]}], listed)},
+        "named": {"test.jsonl": line(id="a", text="one", audio="clips/a.wav"), "clips/a.wav": ONE, "clips/b.wav": TWO},
+        "configs": {"README.md": CARD, "pt/a.wav": ONE, "a.wav": TWO}
+        | {
+            f"{name}.jsonl": line(id="a", text=name, audio="a.wav") for name in ("pt/train", "pt/validation", "de/test")
+        },
+    }
+    for name, files in repos.items():
+        hub.add(f"o/{name}", files)
+    choices = ["", ":nothing", ":pt_en", ":pt_en:validation@v1", ":de (all)"]
+    wanted = {f"hf:o/{name}": SOUND for name in repos} | {f"hf:o/configs{choice}": SOUND for choice in choices}
+    found = read(project, wanted | {"hf:o/lists": {"image": "image"}})
+
+    one, two = ONE.hex(), TWO.hex()
+    assert found["hf:o/folder"] == {"a.wav": ["test", one]}
+    assert found["hf:o/classes"] == {"a.wav": ["owl", one], "b.wav": ["wren", two]}
+    assert found["hf:o/zipped"] == found["hf:o/folder"]
+    assert found["hf:o/shards"] == {"a": ["one", one], "b": ["two", two]}
+    assert found["hf:o/lists"] == {"a": [["dog", "cat"], picture(seed=1).hex(), picture(seed=2).hex()]}
+    assert found["hf:o/named"] == {"a": ["one", one]}
+    assert not any("clips/b.wav" in request.path for request in hub.server.requests)
+    assert "has several configs. Its configs: pt_en, de (all)." in found["hf:o/configs"]
+    assert "has no config 'nothing'. Its configs: pt_en, de (all)." in found["hf:o/configs:nothing"]
+    assert "train, validation. Name one: --data=hf:o/configs:pt_en:validation" in found["hf:o/configs:pt_en"]
+    assert found["hf:o/configs:pt_en:validation@v1"] == {"a": ["pt/validation", one]}
+    assert found["hf:o/configs:de (all)"] == {"a": ["de/test", two]}
+
+
+def test_a_copy_from_the_first_release_is_fetched_again_only_if_it_lost_something(project, hub, tmp_path):
+    row = {"id": "a", "text": "new", "audio": [{"bytes": ONE, "path": None}]}
+    wanted = dict.fromkeys(("hf:o/whole", "hf:o/lossy", "hf:o/gone"), SOUND)
+    for name in ("whole", "lossy", "gone"):
+        hub.add(f"o/{name}", {"test.parquet": parquet([row])})
+        identity = digest([project.env["HF_ENDPOINT"], Hub(f"o/{name}"), ["test"], "*"])[:12]
+        old = tmp_path / f"cache/hub/o--{name}/test-{identity}"
+        old.mkdir(parents=True)
+        lost = {} if name == "whole" else {"more": ["<44 bytes>"]}
+        for file, content in {"rows.jsonl": line(id="a", text="old", **lost), "count": b"1", "commit": b""}.items():
+            (old / file).write_bytes(content)
+    del hub.repos["o/gone"]
+    found = read(project, wanted)
+    assert [found[name]["a"][0] for name in wanted] == ["old", "new", "old"]
