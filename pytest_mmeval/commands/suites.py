@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pytest_mmeval.bundled import bundled_names, import_suite
+from pytest_mmeval.bundled import bundled_names, import_suite, offer_of, offers, package_of, suite_names
 from pytest_mmeval.definition import DEFAULT, Benchmark, benchmark_of
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import Metric
@@ -26,27 +26,46 @@ def register(commands: Any) -> None:
         "sources",
         metavar="SUITE|PATH",
         nargs="*",
-        help="a bundled suite, or a test file or folder of your own, which is imported; default: every bundled suite",
+        help="a suite's name, or a test file or folder of your own, which is imported; default: every suite",
     )
     listed.set_defaults(run=list_suites)
 
 
 def list_suites(options: argparse.Namespace) -> int:
-    found: list[tuple[str, ModuleType]] = []
-    for source in options.sources or bundled_names():
-        if source in bundled_names():
-            found.append((f"--suite={source}", import_suite(source)))
+    lines: list[Line] = []
+    for source in options.sources or suite_names():
+        if source in suite_names():
+            lines += _describe_suite(source, is_asked_for=bool(options.sources))
         elif Path(source).exists():
-            found += [(str(path), _import_file(path)) for path in _benchmark_files(Path(source))]
+            modules = [(str(path), _import_file(path)) for path in _benchmark_files(Path(source))]
+            lines += [
+                line for how, module in modules for each in _declared(module) for line in _describe(each, module, how)
+            ]
         else:
-            raise SetupError(f"{source!r} is no bundled suite, file or folder. {known(source, bundled_names())}")
-    lines = [line for how, module in found for each in _declared(module) for line in _describe(each, module, how)]
+            raise SetupError(f"{source!r} is no bundled suite, file or folder. {known(source, suite_names())}")
     if not lines:
         raise SetupError(f"there is no @benchmark in {', '.join(options.sources)}")
     hints = ["""Select markers, splits and modes with -m NAME, and tags with -m "tag(NAME='VALUE')"."""]
     hints += [] if options.sources else ["For benchmarks of your own: mmeval list PATH"]
     print_lines([*lines, *((hint, "") for hint in hints)])
     return 0
+
+
+def _describe_suite(name: str, *, is_asked_for: bool) -> Iterator[Line]:
+    """One package's broken suite does not keep the others from the list."""
+    try:
+        offer, module = offer_of(name), import_suite(name)
+        if not (benchmarks := _declared(module)):
+            raise SetupError(f"the suite {name!r} has no @benchmark in {module.__name__}")
+    except SetupError as problem:
+        if is_asked_for:
+            raise
+        yield from ((f"WARNING: {problem}", "yellow"), ("", ""))
+        return
+    for hidden in offers().get(name, ()) if name in bundled_names() else ():
+        yield f"WARNING: {package_of(hidden)} also offers a suite {name!r}. The name means the bundled one.", "yellow"
+    for benchmark in benchmarks:
+        yield from _describe(benchmark, module, f"--suite={name}", package_of(offer) if offer else None)
 
 
 def _benchmark_files(path: Path) -> Iterator[Path]:
@@ -83,7 +102,7 @@ def _declared(module: ModuleType) -> Iterable[Benchmark]:
     return dict.fromkeys(found for member in members if isinstance(found := benchmark_of(member), Benchmark))
 
 
-def _describe(benchmark: Benchmark, module: ModuleType, how: str) -> Iterator[Line]:
+def _describe(benchmark: Benchmark, module: ModuleType, how: str, package: str | None = None) -> Iterator[Line]:
     about = next(iter((benchmark.body.__doc__ or module.__doc__ or "").strip().splitlines()), "")
     yield benchmark.name + (f": {about}" if about else ""), "bold"
     hubs = {hub.repo: None for hub in benchmark.hub.values()}
@@ -91,6 +110,7 @@ def _describe(benchmark: Benchmark, module: ModuleType, how: str) -> Iterator[Li
     settings = [_setting(key, setting) for key, setting in benchmark.settings.items()]
     settings += [("prompt=FILE", "a prompt of your own")] if benchmark.prompt else []
     sections = {
+        "package": [package] if package else [],
         "run": [f"pytest {how} --model={'baseline' if benchmark.baseline else 'SPEC'}"],
         "data": [_data(benchmark), *([f"--data=hub: {', '.join(hubs)}"] if hubs else [])],
         "markers": [", ".join(markers)],

@@ -1,12 +1,14 @@
-"""`--suite`: collects the bundled suites, wherever they are installed."""
+"""`--suite`: collects the bundled suites and those of other packages, wherever they are installed."""
 
+import sys
 from collections.abc import Generator
 from pathlib import Path
 from types import ModuleType
 
 import pytest
 
-from pytest_mmeval.bundled import import_suite, suites_folder
+from pytest_mmeval.bundled import import_suite, offer_of, suites_folder
+from pytest_mmeval.errors import SetupError
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.options.values import RunOptions
 
@@ -14,8 +16,17 @@ from pytest_mmeval.plugin.options.values import RunOptions
 class BundledModule(pytest.Module):
     """A suite's file, as if it stood in the project: its ids are the same anywhere, and conftest.py applies."""
 
+    @property
+    def suite_name(self) -> str:
+        return self.path.parent.name
+
     def _getobj(self) -> ModuleType:
-        return import_suite(self.path.parent.name)
+        try:
+            if (offer := offer_of(self.suite_name)) and offer.module not in sys.modules:
+                pytest.register_assert_rewrite(offer.module)
+            return import_suite(self.suite_name)
+        except SetupError as problem:
+            raise self.CollectError(str(problem)) from None
 
 
 class BundledSuites:

@@ -222,9 +222,9 @@ class Planner:
 
     def _command(self, item: pytest.Function, case: Case) -> list[str]:
         options, benchmark = self._options, case.benchmark
-        bundled = isinstance(item.parent, BundledModule)
+        suite = item.getparent(BundledModule)
         names = item.nodeid.partition("[")[0].split("::")[1:]
-        command = [f"--suite={benchmark.name}" if bundled else "::".join([short_path(item.path), *names])]
+        command = [f"--suite={suite.suite_name}" if suite else "::".join([short_path(item.path), *names])]
         if markers := [name for name in (case.sample.split, case.sample.mode) if name != DEFAULT]:
             command += ["-m", " and ".join(markers)]
         data = chosen_data(benchmark, options)

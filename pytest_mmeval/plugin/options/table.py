@@ -26,7 +26,7 @@ OPTIONS = (
     Option("api", "NAME", "the protocol in which the model's server is asked: chat or transcription"),
     Option("stt", "SPEC", "transcribe first, and give the model text"),
     Option("judge", "SPEC", "the judge; `rules` is the offline one"),
-    Option("suite", "NAME,…", "collect bundled suites from any folder", True),
+    Option("suite", "NAME,…", "collect bundled or installed suites from any folder", True),
     Option("data", "[SUITE=]SOURCE", "bundled, hub, hf:OWNER/NAME[@REV], or a file or folder", True),
     Option("limit", "N", "a seeded draw of N samples from each suite"),
     Option("sample", "ID", "only the sample with this id", True),

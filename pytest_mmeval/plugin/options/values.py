@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from pytest_mmeval.bundled import bundled_names
+from pytest_mmeval.bundled import offer_of
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.gate import Gate
 from pytest_mmeval.models.spec import Spec, parse_spec
@@ -244,8 +244,7 @@ def read_options(config: pytest.Config) -> RunOptions:
 
 def _check(options: RunOptions, config: pytest.Config) -> None:
     for name in options.suites:
-        if name not in bundled_names():
-            raise SetupError(f"--suite: there is no bundled suite {name!r}. {known(name, bundled_names())}")
+        offer_of(name)
     if options.name == "last":
         raise SetupError("--name=last is taken: `last` always means the latest run")
     if options.shard and options.stop_early:

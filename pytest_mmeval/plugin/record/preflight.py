@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_mmeval.bundled import bundled_names
+from pytest_mmeval.bundled import suite_names
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.baseline import Baseline
 from pytest_mmeval.gates.gate import check_gate
@@ -34,7 +34,7 @@ def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
         raise SetupError(f"{typed[0]} was given, but {cause}.")
 
     def exists_elsewhere(suite: str) -> bool:
-        return not is_whole_collection(config) and (suite in bundled_names() or _is_declared(suite, config))
+        return not is_whole_collection(config) and (suite in suite_names() or _is_declared(suite, config))
 
     for gate in options.gates if plan.suites else ():
         check_gate(gate, plan, exists_elsewhere)
