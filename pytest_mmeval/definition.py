@@ -47,6 +47,7 @@ class Benchmark:
     read: Callable[[Path], Iterable[Mapping[str, Any]]] | None
     prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None
     id: str
+    repeated_rows: bool
     audio: tuple[str, ...]
     image: tuple[str, ...]
     start: str | None
@@ -96,6 +97,7 @@ def benchmark(
     read: Callable[[Path], Iterable[Mapping[str, Any]]] | None = None,
     prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
     id: str = "id",
+    repeated_rows: bool = False,
     audio: str | Sequence[str] | None = None,
     image: str | Sequence[str] | None = None,
     start: str | None = None,
@@ -132,6 +134,7 @@ def benchmark(
         read: Reads a file or folder into rows, for a format of your own.
         prepare: Reshapes each row after its columns are found. A ValueError names the row.
         id: The column that identifies a sample. Without it, the media's name or a digest of the row does.
+        repeated_rows: The dataset has no ids and repeats some rows, each of which counts. Otherwise that is an error.
         audio: The column with the clip, or several columns. A cell may hold a list.
         image: The column with the picture, or several columns. A cell may hold a list.
         start: The column with the time at which the clip starts in its file, in seconds or as 1:02:03.5.
@@ -195,6 +198,7 @@ def benchmark(
             read=read,
             prepare=prepare,
             id=id,
+            repeated_rows=repeated_rows,
             audio=_names(audio or ()),
             image=_names(image or ()),
             start=start,

@@ -75,7 +75,9 @@ class Dataset:
 
     def cluster(self, fields: Fields) -> str | None:
         """A short name for the row's cluster. A row with an empty cell is a cluster of its own, and has none."""
-        cell = as_text(fields.get(self.benchmark.cluster)).strip() if self.benchmark.cluster else ""
+        found = fields.get(self.benchmark.cluster) if self.benchmark.cluster else None
+        # Stored media goes by its digest, which is the same in any cache.
+        cell = as_text(replace_stored(found, lambda each: each.path.name)).strip()
         return (cell if len(cell) <= 24 else digest(cell)[:12]) or None
 
     def fingerprint(self, fields: Fields) -> str:
@@ -121,7 +123,8 @@ class Dataset:
             names = [f"{name}@{span}" if name and span else name for name, span in zip(names, spans, strict=True)]
         if all(names) and len(set(names)) == len(names):
             return names
-        return [digest([name, self.fingerprint(row.fields)])[:12] for name, row in zip(names, rows, strict=True)]
+        ids = [digest([name, self.fingerprint(row.fields)])[:12] for name, row in zip(names, rows, strict=True)]
+        return list(_numbered(ids)) if self.benchmark.repeated_rows else ids
 
     def _check_unique(self) -> None:
         first: dict[str, SampleRow] = {}
@@ -130,6 +133,13 @@ class Dataset:
         for row in repeated:
             also = f" Also repeated: {listing(others)}." if others else ""
             self._fault(f"{row.place}: the id {row.id!r} is repeated from {first[row.id].place}.{also}")
+
+
+def _numbered(ids: list[str]) -> Iterator[str]:
+    seen: dict[str, int] = {}
+    for id in ids:
+        seen[id] = seen.get(id, 0) + 1
+        yield id if seen[id] == 1 else f"{id}-{seen[id]}"
 
 
 def _name_of(cell: Any) -> str:
