@@ -56,26 +56,26 @@ class Excerpt(Audio):
 
     def __init__(self, source: str | os.PathLike[str] | bytes | None, span: Span, *, problem: str = "") -> None:
         super().__init__(source, problem=problem)
-        self._whole, self._span = Audio(source, problem=problem), span
+        self.whole, self._span = Audio(source, problem=problem), span
         self._data = None
 
     @property
     def path(self) -> Path | None:
         if not self.given or self._is_all:
-            return self._whole.path
+            return self.whole.path
         return cache.keep(self.data)
 
     @path.setter
     def path(self, path: Path | None) -> None:
-        self._path = self._whole.path = path
+        self._path = self.whole.path = path
 
     @property
     def name(self) -> str:
-        return f"{self._whole.name} ({self._span} s)"
+        return f"{self.whole.name} ({self._span} s)"
 
     @property
     def given(self) -> bool:
-        return self._whole.given
+        return self.whole.given
 
     def reference(self) -> dict[str, Any]:
         return {**super().reference(), "span": list(self._span)}
@@ -91,10 +91,10 @@ class Excerpt(Audio):
 
         self._used = True
         if self._is_all:
-            yield from self._whole.frames(start)
+            yield from self.whole.frames(start)
             return
         first, last = self._span
-        pieces = self._whole.frames(first + start)
+        pieces = self.whole.frames(first + start)
         reached = first + start
         for piece, rate in pieces if last is None else sound.first_seconds(pieces, last - reached):
             reached += len(piece) / rate
@@ -107,16 +107,16 @@ class Excerpt(Audio):
     def _is_all(self) -> bool:
         """Manifests give a span for whole files too, and those go out untouched."""
         start, end = self._span
-        return not start and -_ROUNDING_SECONDS <= (end or 0) - self._whole.seconds <= _OVERSHOOT_SECONDS
+        return not start and -_ROUNDING_SECONDS <= (end or 0) - self.whole.seconds <= _OVERSHOOT_SECONDS
 
     def _measure(self) -> float:
-        (start, end), whole = self._span, self._whole.seconds
+        (start, end), whole = self._span, self.whole.seconds
         if start >= whole or (end or 0) > whole + _OVERSHOOT_SECONDS:
             raise self._outside()
         return whole if self._is_all else round(min(end or whole, whole) - start, 6)
 
     def _outside(self) -> SampleError:
-        return SampleError(f"{self.name}: the cut is outside the file, which lasts {self._whole.seconds:,.2f} s")
+        return SampleError(f"{self.name}: the cut is outside the file, which lasts {self.whole.seconds:,.2f} s")
 
     def _is_quickly_examined(self) -> bool:
         return False
@@ -127,7 +127,7 @@ class Excerpt(Audio):
     def _read(self) -> bytes:
         from .media import sound
 
-        return self._whole.data if self._is_all else sound.to_wav(self.frames(), self.name, MAX_MEDIA_BYTES)
+        return self.whole.data if self._is_all else sound.to_wav(self.frames(), self.name, MAX_MEDIA_BYTES)
 
     def _opened(self) -> AbstractContextManager[BinaryIO]:  # type: ignore[override]
         return io.BytesIO(self.data)

@@ -1,5 +1,6 @@
 """Brings the samples' clips and pictures to a page: into it while they are few, or else into a folder beside it."""
 
+import contextlib
 import re
 import shutil
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from urllib.parse import quote
 
 import pybase64
 
+from pytest_mmeval.data.excerpt import Excerpt, Span
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.data.media.base import MAX_MEDIA_BYTES, Media
 from pytest_mmeval.data.media.formats import SUFFIXES
@@ -74,11 +76,12 @@ class Shelf:
         name = Path(path or "").name
         if run_folder and recorded and reference.get("file"):
             path = str(run_folder / MEDIA_FOLDER / Path(reference["file"]).name)
-        key = kind, path, recorded, name
+        span = Span(*reference["span"]) if reference.get("span") else None
+        key = kind, path, recorded, name, span
         if key not in self._described:
             found: dict[str, Any]
             try:
-                found = {"file": self._take(kind, path, recorded), "verified": bool(recorded)}
+                found = {"file": self._take(kind, path, recorded, span), "verified": bool(recorded)}
             except SampleError as error:
                 found = {"problem": str(error)}
             self._described[key] = {"kind": kind, "name": name, **found}
@@ -124,14 +127,14 @@ class Shelf:
     def _address(self, name: str) -> str:
         return f"{quote(self._folder.name, errors='surrogateescape')}/{name}"
 
-    def _take(self, kind: Any, path: str | None, recorded: str | None) -> int:
+    def _take(self, kind: Any, path: str | None, recorded: str | None, span: Span | None) -> int:
         if self._choice == "none":
             raise SampleError("this report was written without media")
         if not path or kind not in _KINDS:
             raise SampleError("it came as bytes, of which the run kept no file")
-        origin = digest(path)[:8]
+        origin = digest([path, span] if span else path)[:8]
         try:
-            return self._add(_KINDS[kind](path), origin, recorded)
+            return self._add(Excerpt(path, span) if span else _KINDS[kind](path), origin, recorded)
         except SampleError:
             earlier = self._earlier.get(recorded[:16] if recorded else origin)
             if earlier is None:
@@ -169,6 +172,8 @@ def _for_browsers(media: Media) -> tuple[str, bytes | None]:
     if format not in _TYPES:
         return media.encoded(_TYPES)
     if not _header_reads(media, format):
+        with contextlib.suppress(SampleError):  # a header that only a repair makes readable
+            return media.encoded(_TYPES)
         raise SampleError(f"{media.path} is corrupt, or is not {media.kind}")
     return format, None
 

@@ -61,6 +61,7 @@ class Agent(Backend):
         for message in question.messages:
             for media in message.media:
                 if media.given or message.transcript is None:
+                    await media.examine()
                     await media.encode()
         calls, (name, parameters, wraps) = sample_calls(), self._identity
         performed = False
@@ -113,4 +114,4 @@ class Agent(Backend):
 
 
 def _by_digest(message: Message) -> list[Any]:
-    return [part if isinstance(part, str) else {part.kind: part.given and part.digest} for part in message.parts]
+    return [part if isinstance(part, str) else {part.kind: part.given and part.identity} for part in message.parts]

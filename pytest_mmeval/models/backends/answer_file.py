@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from pytest_mmeval.data.rows import Row, as_text, fold
-from pytest_mmeval.data.tables import read_table
+from pytest_mmeval.data.tables import read_table, why_no_table
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.messages import Question
@@ -77,6 +77,8 @@ class AnswerFile(Backend):
             ids = ["id", benchmark.id, *benchmark.aliases.get(benchmark.id, ())]
             replies = [self._column] if self._column else ["reply", benchmark.reply_column or "reply"]
             rows = read_table(self._path, ids + replies)
+            if reason := why_no_table(rows, ids + replies):
+                raise SetupError(f"{self._path}: {reason}")
             present = self._columns[benchmark.name] = dict.fromkeys(name for row in rows for name in row.fields)
             id_column = self._first_present(ids, present, "")
             reply_column = self._first_present(replies, present, " Name another with file:PATH#COLUMN.")

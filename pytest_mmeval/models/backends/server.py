@@ -117,6 +117,8 @@ class ServerModel(Backend):
             turn = protocol.turn(kept)
             return usable is None or (turn.finish == "stop" and usable(turn.text))
 
+        for media in question.media:
+            await media.examine()
         identity = protocol.identity(question)
         return await sample_calls().make(self._spec.role, identity, perform, usable=is_usable)
 

@@ -32,7 +32,7 @@ class ChatCompletions(WireProtocol):
 
     def identity(self, question: Question) -> list[Any]:
         def by_digest(message: Message) -> list[Any]:
-            return [part if isinstance(part, str) else {part.kind: part.digest} for part in message.parts]
+            return [part if isinstance(part, str) else {part.kind: part.identity} for part in message.parts]
 
         return [self._peer.url, self._fields(question, by_digest)]
 

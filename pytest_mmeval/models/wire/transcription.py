@@ -39,7 +39,7 @@ class Transcriptions(WireProtocol):
     def identity(self, question: Question) -> list[Any]:
         (clip,) = question.media
         fields = self._fields(question)
-        return [self._peer.url, self._peer.model, clip.digest, *([fields] if fields else [])]
+        return [self._peer.url, self._peer.model, clip.identity, *([fields] if fields else [])]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         ((format, content),) = encoded.values()
