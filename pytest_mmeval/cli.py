@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
-from .commands import exporting, gating, starter, suites, viewing
+from .commands import checking, exporting, gating, starter, suites, viewing
 from .errors import SetupError
 from .redaction import hide_environment_keys, redact
 from .text import printable
@@ -31,7 +31,7 @@ def main(args: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"pytest-mmeval {metadata.version('pytest-mmeval')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (starter, suites, viewing, exporting, gating):
+    for module in (starter, suites, checking, viewing, exporting, gating):
         module.register(commands)
     options = parser.parse_args(args)
     if "run" not in options:

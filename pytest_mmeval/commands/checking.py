@@ -1,0 +1,188 @@
+"""`mmeval check`."""
+
+import argparse
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_mmeval.bundled import bundled_names, import_suite
+from pytest_mmeval.data.dataset import Dataset
+from pytest_mmeval.data.inspection import Holdings, inspect_media
+from pytest_mmeval.data.sources import is_keyword
+from pytest_mmeval.definition import DEFAULT, Benchmark
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.redaction import redact
+from pytest_mmeval.report.terminal import Line
+from pytest_mmeval.text import count, known, listing, printable, short_path
+
+from .answer_keys import check_answers
+from .common import print_lines
+from .suites import _benchmark_files, _declared, _import_file
+
+
+def register(commands: Any) -> None:
+    check = commands.add_parser("check", help="read a benchmark's data and name its faults, with no model and no cost")
+    check.add_argument(
+        "sources",
+        metavar="SUITE|PATH",
+        nargs="*",
+        help="a suite, or a test file or folder of your own, which is imported; default: the current folder",
+    )
+    check.add_argument("--suite", action="append", default=[], help=argparse.SUPPRESS)
+    check.add_argument("--data", metavar="[SUITE=]SOURCE", action="append", default=[], help="as for pytest")
+    check.add_argument("--set", metavar="column.NAME=THEIRS", action="append", default=[], help="as for pytest")
+    check.add_argument(
+        "--split",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="a split to check; default: the first, and any other that a folder has",
+    )
+    check.set_defaults(run=check_data)
+
+
+def check_data(options: argparse.Namespace) -> int:
+    benchmarks = _find([*options.sources, *options.suite] or ["."])
+    sources = _sources(options.data, [each.name for each in benchmarks])
+    faults = 0
+    for benchmark in benchmarks:
+        source = sources.get(benchmark.name) or sources.get("", "bundled")
+        check = _Check(benchmark, source if is_keyword(source) else Path(source).expanduser().absolute())
+        for lines in check.splits(options.split, _renames(options.set, benchmark, benchmarks)):
+            print_lines((redact(text), style) for text, style in lines)
+        faults += check.faults
+    print_lines([(f"Found {count(faults, 'problem')}.", "red") if faults else ("Found no problem.", "green")])
+    return 1 if faults else 0
+
+
+def _find(sources: Sequence[str]) -> list[Benchmark]:
+    modules = []
+    for source in sources:
+        if source in bundled_names():
+            modules.append(import_suite(source))
+        elif Path(source).is_dir() or (source.endswith(".py") and Path(source).is_file()):
+            modules += map(_import_file, _benchmark_files(Path(source)))
+        elif Path(source).exists():
+            raise SetupError(f"name the benchmark, and then its data: mmeval check SUITE|PATH --data={source}")
+        else:
+            raise SetupError(f"{source!r} is no suite, file or folder. {known(source, bundled_names())}")
+    if found := list(dict.fromkeys(each for module in modules for each in _declared(module))):
+        return found
+    raise SetupError(f"there is no @benchmark in {', '.join(sources)}. For a suite: mmeval check SUITE --data=SOURCE")
+
+
+def _sources(given: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """By suite, or by the empty name for all."""
+    sources = {}
+    for text in given:
+        named = re.fullmatch(r"([A-Za-z][\w-]*)=(.*)", text)
+        suite, source = (named[1], named[2]) if named and not Path(text).exists() else ("", text)
+        if not source:
+            raise SetupError(f"--data={text} names no source. Is a variable unset?")
+        if suite and suite not in names:
+            raise SetupError(f"--data={text}: there is no suite {suite!r}. {known(suite, names)}")
+        sources[suite] = source
+    return sources
+
+
+def _renames(pairs: Sequence[str], benchmark: Benchmark, benchmarks: Sequence[Benchmark]) -> dict[str, str]:
+    """`SUITE.column.NAME` outranks `column.NAME`. A suite's own settings are accepted, and change no data."""
+    keys = [key for each in benchmarks for key in (*each.settings, "prompt")]
+    renames = {}
+    for pair in sorted(pairs, key=lambda pair: pair.startswith(f"{benchmark.name}.")):
+        key, equals, column = pair.partition("=")
+        suite = next((each.name for each in benchmarks if key.startswith(f"{each.name}.")), None)
+        key = key.removeprefix(f"{suite}.")
+        if not equals or not (key.startswith("column.") or key in keys):
+            raise SetupError(f"--set {pair}: expected column.NAME=THEIRS")
+        if key.startswith("column.") and suite in (None, benchmark.name):
+            renames[key.removeprefix("column.")] = column
+    return renames
+
+
+def _show_progress(line: str, is_last: bool) -> None:
+    if sys.stderr.isatty():
+        line = printable(line)[: shutil.get_terminal_size().columns - 1]
+        print(f"\r{line}\x1b[K", end="\n" * is_last, file=sys.stderr, flush=True)
+    elif is_last:
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+class _Check:
+    def __init__(self, benchmark: Benchmark, source: str | Path) -> None:
+        self._benchmark, self._source = benchmark, source
+        self.faults = 0
+
+    def splits(self, asked: Sequence[str], renames: dict[str, str]) -> Iterator[list[Line]]:
+        """What is to be said of each split in turn."""
+        benchmark = self._benchmark
+        spelled = {name: split for split in benchmark.splits for name in benchmark.split_names(split)}
+        for name in asked:
+            if name not in spelled:
+                raise SetupError(f"--split={name}: {benchmark.name} has no such split. {known(name, benchmark.splits)}")
+        needed = [spelled[name] for name in asked] or [*benchmark.splits[:1], *filter(None, [benchmark.examples])]
+        # Each split on the Hub is a download of its own.
+        is_remote = str(benchmark.data if self._source == "bundled" else self._source).startswith(("hf:", "hub"))
+        checked: dict[str, str] = {}
+        for split in dict.fromkeys(needed if asked or is_remote else benchmark.splits):
+            problems: list[str] = []
+            try:
+                dataset = Dataset(benchmark, split, self._source, renames, _show_progress, problems.append)
+            except SetupError:
+                if split in needed:
+                    raise
+                continue
+            # A single file serves as any split.
+            start = dataset.sample_rows[0].place if dataset.sample_rows else ""
+            if split in needed or start not in checked.values():
+                checked[split] = start
+                yield self._describe(dataset, problems)
+        if others := [split for split in benchmark.splits if split not in checked]:
+            yield [(f"Not checked: {benchmark.name}'s {listing(others)}. Name one with --split.", ""), ("", "")]
+
+    def _describe(self, dataset: Dataset, problems: list[str]) -> list[Line]:
+        benchmark, source = self._benchmark, dataset.source
+        holdings = inspect_media(dataset, _show_progress)
+        keys = check_answers(dataset)
+        problems = [*problems, *holdings.problems, *keys.problems]
+        self.faults += len(problems)
+        is_sample = self._source == "bundled" and benchmark.data_is_sample
+        first = dataset.sample_rows[0].place if dataset.sample_rows else ""
+        facts = [
+            ("data", "the bundled sample" if is_sample else short_path(source.name)),
+            ("layout", source.layout.name),
+            ("rows", f"{len(dataset.rows):,}" + (f", from {_short(first)} on" if first and not is_sample else "")),
+            ("columns", listing(dataset.columns, 60)),
+            *((medium, _holdings(medium, holdings)) for medium in benchmark.media_columns),
+            *(("note", note) for note in keys.notes),
+        ]
+        title = benchmark.name + ("" if dataset.split == DEFAULT else f", split {dataset.split}")
+        return [
+            (title, "bold"),
+            *((f"  {name:<10}{fact}", "") for name, fact in facts if fact),
+            *((f"  {'problem':<10}{_short(problem)}", "red") for problem in problems),
+            ("", ""),
+        ]
+
+
+def _short(text: str) -> str:
+    return text.replace(f"{Path.cwd()}/", "") if Path.cwd().name else text
+
+
+def _holdings(medium: str, holdings: Holdings) -> str:
+    formats = holdings.formats[medium]
+    if not formats:
+        return "none that can be read" if holdings.problems else "none"
+    kinds = ", ".join(f"{number:,} {format}" for format, number in formats.most_common())
+    if medium == "image":
+        width, height = holdings.largest
+        return f"{count(formats.total(), 'picture')}: {kinds}; the largest is {width:,} by {height:,}"
+    seconds = holdings.seconds
+    rates = ", ".join(f"{rate / 1000:g}" for rate in sorted(holdings.rates))
+    return (
+        f"{count(formats.total(), 'clip')}, {sum(seconds) / 3600:,.2f} hours ({sum(seconds):,.0f} s): {kinds}; "
+        f"{min(seconds):,.1f} to {max(seconds):,.1f} s each; {rates} kHz"
+    )

@@ -1,0 +1,112 @@
+"""`mmeval check` says what the data holds, and names every fault in it."""
+
+import pytest
+
+from support.media import clip, picture, wav
+
+BODY = """
+    from pytest_mmeval import Choices, benchmark
+
+    @benchmark("quiz", data="data", audio="clip", image="photo", splits=["test", "train", "extra"], prepare=PREPARE)
+    async def test_quiz(sample, model, score):
+        open("ran", "w")
+        Choices(sample["choices"], sample["answer"]MORE)
+"""
+
+
+def row(id, clip="a.wav", **cells):
+    return {"id": id, "clip": clip, "choices": ["Wren", "Owl"], "answer": "Owl", **cells}
+
+
+def add(project, rows, more="", prepare="None"):
+    project.write("test_quiz.py", BODY.replace("MORE", more).replace("PREPARE", prepare))
+    project.write("data/test.jsonl", rows)
+    project.write("data/a.wav", wav(seconds=36, rate=8000))
+    project.write("data/b.flac", clip("FLAC", seconds=2))
+    project.write("data/c.png", picture(size=(30, 20)))
+
+
+def test_sound_data_is_described_without_running_a_body(project):
+    add(project, [row("a"), row("b", "b.flac", photo="c.png")])
+    project.write("data/train.jsonl", [row("c")])
+    checked = project.mmeval("check")
+    assert checked.code == 0, checked
+    for fact in (
+        "quiz, split test",
+        "2, from data/test.jsonl, line 1 on",
+        "id, clip, choices, answer, photo",
+        "2 clips, 0.01 hours (38 s): 1 wav, 1 flac; 2.0 to 36.0 s each; 8, 16 kHz",
+        "1 picture: 1 png; the largest is 30 by 20",
+        "quiz, split train",
+        "Not checked: quiz's extra.",
+        "100%|",
+        "Found no problem.",
+    ):
+        assert fact in checked.out
+    assert not (project.path / "ran").exists()
+
+
+def test_every_fault_is_named_with_its_row(project):
+    missing = [row(f"m{number}", f"gone{number}.wav") for number in range(20)]
+    faulty = [
+        row("m0"),
+        row("m1"),
+        row(""),
+        row("cut", "cut.flac"),
+        row("photo", photo="a.wav"),
+        row("bare", ""),
+        row("ambiguous", choices=["C", "A", "B"], answer="A"),
+        row("stray", answer="Gull"),
+        row("unprepared", size="x"),
+    ]
+    add(project, missing + faulty, prepare='lambda row: {**row, "size": int(row.get("size", 0))}')
+    project.write("data/cut.flac", clip("FLAC", seconds=2)[:3000])
+    checked = project.mmeval("check", "test_quiz.py")
+    assert checked.code == 1, checked
+    for fault in (
+        *(f"line {number + 1}: data/gone{number}.wav: there is no such audio file" for number in range(20)),
+        "line 21: the id 'm0' is repeated from data/test.jsonl, line 1",
+        "line 22: the id 'm1' is repeated",
+        "line 23: the 'id' is empty",
+        "line 24: data/cut.flac: the audio is corrupt",
+        "line 25: data/a.wav: not image",
+        "line 26: it has no audio and no image",
+        "line 27: the answer 'A' is ambiguous",
+        "line 28: the answer 'Gull' is not among the choices",
+        "line 29: invalid literal for int()",
+        "Found 29 problems.",
+    ):
+        assert fault in checked.out
+
+
+def test_a_key_that_the_benchmark_explains_is_named_but_no_problem(project):
+    add(project, [row("q7", choices=["C", "A", "B"], answer="A")], more=', answer_is="letter"')
+    checked = project.mmeval("check")
+    assert checked.code == 0, checked
+    assert "says which it means: the 'answer' of q7" in checked.out
+
+
+def test_a_suite_is_checked_on_other_data_with_its_columns_mapped(project):
+    add(project, [row("a", question="Who?")])
+    unmapped = project.mmeval("check", "mmau", "--data=data/test.jsonl")
+    assert unmapped.code == 1, unmapped
+    assert "--set column.audio=THEIRS" in unmapped.out
+    mapped = project.mmeval("check", "mmau", "--data=mmau=data/test.jsonl", "--set=column.audio=clip")
+    assert mapped.code == 0, mapped
+    assert "1 clip," in mapped.out
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([], "there is no @benchmark in ."),
+        (["mmua"], "Did you mean 'mmau'?"),
+        (["mmau", "--split=dev"], "mmau has no such split"),
+        (["mmau", "--data=gone"], "there is no file or folder"),
+        (["mmau", "--set=colum.a=b"], "expected column.NAME=THEIRS"),
+    ],
+)
+def test_a_wrong_command_is_a_usage_error(project, args, message):
+    checked = project.mmeval("check", *args)
+    assert checked.code == 4
+    assert message in checked.out
