@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from .scoring.extract import boxed as boxed
     from .scoring.extract import tagged as tagged
     from .scoring.extract import without_thinking as without_thinking
+    from .scoring.language_codes import language_name as language_name
     from .scoring.segments import Segment as Segment
     from .scoring.segments import match_segments as match_segments
     from .settings import Setting as Setting
@@ -66,6 +67,7 @@ _MODULES = {
     "Verdict": "models.verdicts",
     "benchmark": "definition",
     "boxed": "scoring.extract",
+    "language_name": "scoring.language_codes",
     "load_run": "results.catalog",
     "match_segments": "scoring.segments",
     "read_rows": "data.tables",

@@ -1,8 +1,9 @@
 """What a benchmark declares about a metric."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import cast
 
-from .stats.estimators import Mean
+from .stats.estimators import Estimator, Mean
 
 
 @dataclass(frozen=True)
@@ -16,22 +17,35 @@ class Metric:
     low: float | None = 0
     high: float | None = 1
     _: KW_ONLY
-    higher_is_better: bool = True
+    # True unless it is given, or the body asserts only upper bounds.
+    higher_is_better: bool = cast(bool, None)
     share: bool | None = None
     chance_of: str | None = None
     help: str = ""
+
+    def __post_init__(self) -> None:
+        is_stated = self.higher_is_better is not None
+        vars(self).update(_states_direction=is_stated, higher_is_better=self.higher_is_better or not is_stated)
+
+    @property
+    def states_direction(self) -> bool:
+        return bool(vars(self)["_states_direction"])
 
     @property
     def bounds(self) -> tuple[float, float] | None:
         return None if self.low is None or self.high is None else (self.low, self.high)
 
     @property
-    def estimator(self) -> Mean:
+    def estimator(self) -> Estimator:
         return Mean(self.low, self.high, self.higher_is_better, is_known=self.chance_of is not None)
 
     @property
     def is_share(self) -> bool:
         return self.bounds == (0, 1) if self.share is None else self.share
+
+    def worst(self, wants_more: bool) -> float | None:
+        """For a gate that wants more, or less."""
+        return self.low if wants_more else self.high
 
     def show(self, value: float | None, *, signed: bool = False) -> str:
         if value is None:

@@ -43,8 +43,8 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun[:-1]}ies" if noun.endswith("y") else f"{number:,} {noun}s"
 
 
-def listing(names: Iterable[object], most: int = 12) -> str:
-    shown = [one_line(str(name), 60) for name in names]
+def listing(names: Iterable[object], most: int = 12, *, width: int = 60) -> str:
+    shown = [one_line(str(name), width) for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more if shown else "none"
 

@@ -24,6 +24,12 @@ def pytest_ignore_collect(collection_path, config):
     return (collection_path.name == "live" and "live" not in config.option.markexpr) or None
 
 
+def pytest_collection_modifyitems(items, config):
+    if "slow" not in config.option.markexpr:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
 @pytest.fixture
 def project(tmp_path):
     """An empty folder to run pytest in."""

@@ -64,7 +64,7 @@ def columns_of(runs: Sequence[Run]) -> Columns:
         raise SetupError("there is nothing to export: no sample was recorded")
     # Scores and tags stay together, though a later row may bring new ones.
     names = list(dict.fromkeys(name for row in rows for name in row))
-    names.sort(key=lambda name: (name.startswith("tag."), name.startswith("score.")))
+    names.sort(key=lambda name: (name.startswith("tag."), name.startswith("count."), name.startswith("score.")))
     return {name: [row.get(name) for row in rows] for name in names}
 
 
@@ -90,7 +90,7 @@ def as_parquet(columns: Columns) -> bytes:
         """The same type for a column in every export, so that files can be joined."""
         if name in ("repeat", "input_tokens", "output_tokens"):
             return pyarrow.array(cells, pyarrow.int64())
-        if name == "latency" or name.startswith("score."):
+        if name == "latency" or name.startswith(("score.", "count.")):
             return pyarrow.array(cells, pyarrow.float64())
         return pyarrow.array([None if cell is None else _text(cell) for cell in cells], pyarrow.string())
 

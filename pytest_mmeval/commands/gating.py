@@ -17,7 +17,7 @@ from pytest_mmeval.results.catalog import Catalog, load_run
 from pytest_mmeval.results.header import AskedComparison
 from pytest_mmeval.results.merge import check_shards, join
 from pytest_mmeval.results.run import RUN_FILE, Run
-from pytest_mmeval.text import count
+from pytest_mmeval.text import count, listing
 
 
 def register(commands: Any) -> None:
@@ -75,7 +75,10 @@ def _gates(shards: list[Run], typed: list[str]) -> list[Gate]:
 
 
 def _regression(shards: list[Run], options: argparse.Namespace, catalog: Catalog) -> Regression | None:
-    asked = next(filter(None, (shard.header["against"] for shard in shards)), AskedComparison(run="", max_drop=0.0))
+    given = [shard.header["against"] for shard in shards if shard.header["against"]]
+    if len(names := {each["run"] for each in given}) > 1 and not options.against:
+        raise SetupError(f"mismatched shards: they were given --against={listing(sorted(names))}. Name the one to use.")
+    asked = min(given, key=lambda each: each["max_drop"], default=AskedComparison(run="", max_drop=0.0))
     name = options.against or asked["run"]
     max_drop = asked["max_drop"] if options.max_drop is None else options.max_drop
     if not 0 <= max_drop < float("inf") or (options.max_drop is not None and not name):

@@ -16,6 +16,7 @@ from pytest_mmeval.report.status import started, status
 from pytest_mmeval.report.terminal import summary_lines, table
 from pytest_mmeval.results.catalog import Catalog, load_run
 from pytest_mmeval.results.header import Header
+from pytest_mmeval.results.measures import standard_metric
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import one_line, short_path
@@ -91,7 +92,8 @@ def _headline(result: Mapping[str, Any], header: Header) -> str:
         return f"{plan.title}: no score" + (f" ({', '.join(said)})" if said else "")
     figure = result["metrics"][name]
     # Only the records tell whether an undeclared metric is a share, so it is shown as a plain number.
-    shown, size = plan.metrics.get(name, UNBOUNDED).show(figure["mean"]), f"n={figure['n']:,}"
+    metric = (result.get("rules") and standard_metric(name)) or plan.metrics.get(name, UNBOUNDED)
+    shown, size = metric.show(figure["mean"]), f"n={figure['n']:,}"
     return f"{plan.title}: {name} {shown} ({', '.join([size, *said])})"
 
 

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.measures import PooledMetric
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import Record, ResultKey, tags_match
 from pytest_mmeval.results.result import Result
+from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.paired import ALPHA
 
-from .evidence import worst_value
 from .gate import Gate
 from .regression import LEAST_OVERLAP, Regression
 from .thresholds import skip_reason
@@ -20,6 +21,11 @@ Test = Callable[[str, float], bool | None]
 
 class CannotSettle(Exception):
     pass
+
+
+def _mean_of(metric: Metric) -> Mean:
+    assert isinstance(metric.estimator, Mean)
+    return metric.estimator
 
 
 class _Watch:
@@ -42,7 +48,7 @@ class _Watch:
         self._start, self._size = start, len(self._order)
         declared = Result(plan, []).find(metric)
         # A metric that is not declared is taken for a share, until a value shows that it is none.
-        self._range = self._bounded(declared[0] if declared else Metric())
+        self._range = self._bounded(declared or Metric())
         self._test, self._worst = start(self._range, self._size)
         self.decision: bool | None = None
 
@@ -69,13 +75,17 @@ class _Watch:
             self._test, self._worst = self._start(seen, self._size)
         values = []
         for record in records:
-            at_worst = record.outcome == "error" or (record.counts and record.asked and not record.scores)
+            at_worst = record.outcome == "error" or (record.counts and record.asked and record.is_blank)
             if (value := self._worst if at_worst else record.scores.get(self._metric)) is None:
                 raise CannotSettle(f"the sample {id} has no value for {self._metric}")
             values.append((id, value))
-        return self._range.estimator.by_sample(values)[id]
+        return _mean_of(self._range).by_sample(values)[id]
 
     def _bounded(self, metric: Metric) -> Metric:
+        if isinstance(metric, PooledMetric):
+            raise CannotSettle(
+                f"{self.plan.suite}.{self._metric} is a score of the whole set, and its test is for means"
+            )
         if metric.bounds is None:
             raise CannotSettle(f"{self.plan.suite}.{self._metric} is unbounded, so no part of the set can settle it")
         return metric
@@ -85,7 +95,7 @@ class EarlyStop:
     """`off` says why the run must go to its end, if it must."""
 
     def __init__(self, plan: Plan, gates: Sequence[Gate], regression: Regression | None) -> None:
-        self._plan = plan
+        self._plan, self._compares = plan, regression is not None
         self._watches: list[_Watch] = []
         self.off: str | None = None
         decided = [
@@ -107,10 +117,12 @@ class EarlyStop:
 
     def add(self, record: Record) -> None:
         try:
+            if record.cluster and self._compares:
+                raise CannotSettle("its test for --against takes samples as independent, and these are in clusters")
             for watch in self._watches if self.off is None else ():
                 watch.add(record)
         except CannotSettle as reason:
-            self.off = str(reason)
+            self.off = self.off or str(reason)
 
     @property
     def is_settled(self) -> bool:
@@ -124,14 +136,17 @@ class EarlyStop:
         return [item for item in self._plan.items if item.result == index]
 
     def _watch_gate(self, gate: Gate, result: ResultPlan) -> _Watch:
+        if gate.quantile is not None or gate.times_baseline is not None:
+            raise CannotSettle(f"its test is for a mean against a number, which the gate {gate.name!r} is not")
+
         def start(metric: Metric, size: int) -> tuple[Test, float | None]:
-            side = metric.estimator.threshold_test(size, self._alpha)
+            side = _mean_of(metric).threshold_test(size, self._alpha)
 
             def test(id: str, value: float) -> bool | None:
                 above = side.add(value, gate.threshold, gate.threshold)
                 return None if above is None else above == gate.wants_more
 
-            return test, worst_value(metric, gate.wants_more)
+            return test, metric.worst(gate.wants_more)
 
         items = [item for item in self._items(result) if tags_match(item.tags, gate.tags)]
         return _Watch(gate.name, result, gate.metric, items, start)
@@ -141,6 +156,8 @@ class EarlyStop:
             raise CannotSettle(problem)
         before = regression.baseline.result_for(result)
         assert before
+        if before.metric in before.pooled:
+            raise CannotSettle(f"{result.suite}.{before.metric} is a score of the whole set, and its test is for means")
         values, planned = before.values, self._items(result)
         items = [item for item in planned if item.id in values]
         whole = not result.left_out and len({item.id for item in planned}) == result.data_size
@@ -150,11 +167,11 @@ class EarlyStop:
         exact = regression.max_drop == 0 and len(items) == paired and set(values.values()) <= {0, 1}
 
         def start(metric: Metric, size: int) -> tuple[Test, float | None]:
-            outlook = metric.estimator.regression_test(size, regression.max_drop, self._alpha)
+            outlook = _mean_of(metric).regression_test(size, regression.max_drop, self._alpha)
             sign = 1 if metric.higher_is_better else -1
             return (
                 lambda id, value: outlook.add(sign * (value - values[id]), exact=exact),
-                worst_value(metric, metric.higher_is_better),
+                metric.worst(metric.higher_is_better),
             )
 
         return _Watch(regression.name, result, before.metric, items, start)

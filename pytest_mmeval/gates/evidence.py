@@ -1,11 +1,13 @@
 """What a gate has to go on: every planned sample in its scope is scored, counted at the worst, or named as left out."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.record import tags_match
-from pytest_mmeval.results.result import Result
+from pytest_mmeval.results.measures import PooledMetric
+from pytest_mmeval.results.record import Record, tags_match
+from pytest_mmeval.results.result import Result, Value
 from pytest_mmeval.text import count
 
 
@@ -13,9 +15,10 @@ from pytest_mmeval.text import count
 class Evidence:
     metric: Metric
     name: str
-    # By sample. Errors and unscored samples are in, at the `worst` value, unless there is none.
-    values: dict[str, float]
-    worst: float | None
+    # Each record's id and value. Errors and unscored samples are in, at the worst value, if there is one.
+    items: list[tuple[str, Value]]
+    # That value in words, or None if some record has none.
+    worst: str | None
     scored: int
     errors: int
     unscored: int
@@ -23,21 +26,37 @@ class Evidence:
     skipped: int
 
     @classmethod
-    def of(cls, part: Result, name: str, tags: Mapping[str, str], wants_more: bool) -> "Evidence | None":
-        """None if there is no such metric."""
-        if (found := part.find(name)) is None:
+    def of(
+        cls, part: Result, name: str, tags: Mapping[str, str], wants_more: bool, *, for_quantile: bool = False
+    ) -> "Evidence | None":
+        """None if there is no such metric. A quantile takes each sample's own figure, and can take an infinite one."""
+        if (metric := part.find(name)) is None:
             return None
-        metric, read = found
-        worst = worst_value(metric, wants_more)
+        bound = metric.worst(wants_more)
+        if for_quantile and bound is None:
+            bound = -math.inf if wants_more else math.inf
+
+        def worst(record: Record) -> Value | None:
+            return bound if for_quantile else part.worst(name, record, wants_more)
+
         records = [record for record in part.records if record.has_tags(tags)]
         errors = [record for record in records if record.outcome == "error"]
         unscored = [record for record in records if part.is_unscored(record, name)]
-        scored = [(r.id, value) for r in records if r.outcome != "error" and (value := read(r)) is not None]
-        at_worst = [] if worst is None else [(record.id, worst) for record in errors + unscored]
-        values = metric.estimator.by_sample(scored + at_worst)
-        without_value = len({record.id for record in records}) - len(values)
+        scored = [(r.id, value) for r in records if (value := part.read(name, r, own=for_quantile)) is not None]
+        at_worst = [(record.id, value) for record in errors + unscored if (value := worst(record)) is not None]
+        said = None
+        if at_worst and len(at_worst) == len(errors) + len(unscored):
+            is_pooled = isinstance(metric, PooledMetric) and not for_quantile
+            said = part.stand_ins[vars(metric)["measure"]].description if is_pooled else f"{bound:g}"
+        without_value = len(records) - len(scored) - len(errors) - len(unscored)
         skipped = sum(tags_match(each, tags) for each in part.plan.skipped.values())
-        return cls(metric, name, values, worst, len(scored), len(errors), len(unscored), without_value, skipped)
+        return cls(
+            metric, name, scored + at_worst, said, len(scored), len(errors), len(unscored), without_value, skipped
+        )
+
+    @property
+    def values(self) -> dict[str, Value]:
+        return self.metric.estimator.by_sample(self.items)
 
     @property
     def counted_at_worst(self) -> str:
@@ -53,17 +72,13 @@ class Evidence:
     @property
     def problem(self) -> str | None:
         """Why no decision can rest on it."""
-        if self.counted_at_worst and self.worst is None:
-            mend = "Run again with --resume" if self.errors else "Record a value for every sample that is asked"
-            return (
-                f"{self.counted_at_worst} cannot be counted, as {self.name} has no worst value. "
-                f"{mend}, or declare the metric's range."
-            )
         if not self.scored:
             why = f": there are only {self.counted_at_worst}" if self.counted_at_worst else ""
             return f"no sample has a value for {self.name!r}{why}"
+        if self.counted_at_worst and self.worst is None:
+            mend = "Run again with --resume" if self.errors else "Every sample that is asked needs a value"
+            otherwise = (
+                "" if isinstance(self.metric, PooledMetric) else ", or else gate on a quantile or declare a range"
+            )
+            return f"{self.counted_at_worst} cannot be counted, as {self.name} has no worst value. {mend}{otherwise}."
         return None
-
-
-def worst_value(metric: Metric, wants_more: bool) -> float | None:
-    return metric.low if wants_more else metric.high

@@ -49,6 +49,11 @@ def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -
     }
 
 
+def is_inconclusive(decision: GateDecision) -> bool:
+    """Whether it passed only because the test could not tell a large drop from noise."""
+    return bool(decision["passed"]) and any(each.get("inconclusive") for each in decision["results"])
+
+
 def still_failed(decision: GateDecision) -> GateDecision:
     """For a gate that failed in the run which --lf repeats: only a new verdict lifts that."""
     if decision["passed"] is None and RERUN in decision["message"]:

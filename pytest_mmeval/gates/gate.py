@@ -11,9 +11,18 @@ from pytest_mmeval.results.plan import Plan, ResultPlan
 from pytest_mmeval.results.record import tags_match
 from pytest_mmeval.text import known
 
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _GATE = re.compile(
-    r"(?P<suite>[A-Za-z][\w-]*)\.(?P<metric>[^\s\[\]<>=!]+)\s*(?P<filters>\[.*\])?\s*"
-    r"(?P<comparison>[<>]=?)\s*(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<percent>%)?"
+    r"(?P<suite>[A-Za-z][\w-]*)\.(?P<metric>[^\s\[\]<>=!]+)\s*(?P<filters>\[.*\])?\s*(?P<comparison>[<>]=?)(?P<limit>[^<>]+)"
+)
+_QUANTILE = re.compile(
+    r"(?:p(?P<percent>100|\d{1,2}(?:\.\d+)?)|(?P<word>median|min|max))\s*\(\s*(?P<inner>.*?)\s*\)(?P<rest>\s*(?:\[.*\])?\s*[<>][^<>]*)"
+)
+_QUANTILE_WORDS = {"min": 0, "median": 50, "max": 100}
+# Without its spaces: a number, or `baseline` with an optional factor and an optional margin.
+_LIMIT = re.compile(
+    rf"(?:(?:(?P<before>{_NUMBER})\*)?(?P<baseline>baseline)(?(before)|(?:\*(?P<after>{_NUMBER}))?))?"
+    rf"(?:(?P<number>(?(baseline)[-+]|[-+]?){_NUMBER})(?P<percent>%)?)?"
 )
 _FILTER = re.compile(
     r"""[\[,]\s*([\w .-]+?)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\],="'][^\],=]*?))\s*(?:\](?=\[|$)|(?=,))"""
@@ -32,42 +41,50 @@ class Gate:
     threshold: float
     # From the configuration file, where it stands for every run, and not from the command line.
     configured: bool = False
+    # From 0 to 1, for a gate on a quantile and not on the metric's own figure.
+    quantile: float | None = None
+    # For a gate that names the baseline: the limit is this times the baseline's figure, plus the threshold.
+    times_baseline: float | None = None
+    in_percent: bool = False
 
     @classmethod
     def parse(cls, text: str, *, configured: bool = False) -> "Gate":
         name = text.strip()
-        parts = _GATE.fullmatch(name)
+        outer = _QUANTILE.fullmatch(name)
+        parts = _GATE.fullmatch(outer["inner"] + outer["rest"] if outer else name)
         written = parts["filters"] or "" if parts else ""
         found = list(_FILTER.finditer(written))
         filters = {each[1]: next(filter(None, each.groups()[1:]), "") for each in found}
-        if not parts or "".join(each[0] for each in found) != written or len(filters) < len(found):
+        limit = parts and _LIMIT.fullmatch(re.sub(r"\s*([-+*%])\s*", r"\1", parts["limit"].strip()))
+        if not parts or not limit or "".join(each[0] for each in found) != written or len(filters) < len(found):
             raise SetupError(
-                f"cannot read the gate {text!r}. Write it, in quotes, as "
-                "'mmau.accuracy >= 0.6' or 'mmau.accuracy[category=speech] >= 0.5'."
+                f"cannot read the gate {text!r}. Write it, in quotes, as 'mmau.accuracy >= 0.6', "
+                "'mmau.accuracy[category=speech] >= 0.5', 'p95(mmau.latency) <= 2' or 'asr.wer <= baseline + 0.01'."
             )
-        threshold = float(parts["number"]) / (100 if parts["percent"] else 1)
         split, mode = filters.pop("split", None), filters.pop("mode", None)
-        split = split and split.replace("-", "_")
         return cls(
             name,
             parts["suite"],
             parts["metric"],
             filters,
-            split,
+            split and split.replace("-", "_"),
             mode,
             parts["comparison"],
-            threshold,
+            float(limit["number"] or 0) / (100 if limit["percent"] else 1),
             configured,
+            float(outer["percent"] or _QUANTILE_WORDS[outer["word"]]) / 100 if outer else None,
+            float(limit["before"] or limit["after"] or 1) if limit["baseline"] else None,
+            bool(limit["percent"]),
         )
 
     @property
     def wants_more(self) -> bool:
         return self.comparison.startswith(">")
 
-    def holds(self, value: float) -> bool:
-        if math.isclose(value, self.threshold, rel_tol=1e-12, abs_tol=1e-12):
+    def holds(self, value: float, limit: float) -> bool:
+        if math.isclose(value, limit, rel_tol=1e-12, abs_tol=1e-12):
             return self.comparison.endswith("=")
-        return (value > self.threshold) == self.wants_more
+        return (value > limit) == self.wants_more
 
     def covers(self, result: ResultPlan) -> bool:
         splits = [name.replace("-", "_") for name in (result.split, *result.split_aliases)]

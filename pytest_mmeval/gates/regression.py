@@ -35,7 +35,11 @@ class Regression:
             early = settled.get((self.name, part.plan.key))
             skipped = Finding(None, RERUN) if part.plan.rerun else None
             findings.append((part.plan, skipped or wrong_subject(part) or self._decide(part, early, run)))
-        return conclude(self.name, findings)
+        compared = {key for part in run.parts for key in (part.plan.key, part.plan.former_key)}
+        decision = conclude(self.name, findings)
+        if absent := [ResultPlan(*key).title for key in self.baseline.results if key not in compared]:
+            decision["message"] += f"\nnot compared, as this run lacks it: the baseline's {listing(absent)}"
+        return decision
 
     def mismatch(self, plan: ResultPlan) -> str | None:
         """Why the scores would not mean the same thing, as far as the plan shows."""
@@ -50,44 +54,58 @@ class Regression:
                 return f"the scoring setting {key} was {before.settings[key]!r} in the baseline, and is {value!r}"
         return None
 
-    def _decide(self, part: Result, early: bool | None, run: Run) -> Finding:
+    def obstacle(self, part: Result, name: str) -> str | None:
+        """Why a metric of this result cannot be set against the baseline's."""
         if problem := self.mismatch(part.plan):
-            return Finding(False, f"not comparable: {problem}")
+            return f"not comparable: {problem}"
         before = self.baseline.result_for(part.plan)
         assert before
         if changed := changed_samples(before, part.records):
-            return Finding(
-                False,
+            return (
                 f"not comparable: the data has changed since the baseline, in {count(len(changed), 'sample')} "
-                f"({listing(changed, 5)}). Make a new baseline.",
+                f"({listing(changed, 5)}). Make a new baseline."
             )
-        if before.metric != part.headline:
+        if not before.items(name):
+            held = listing(sorted({before.metric, *before.pooled, *before.columns} - {*before.pooled.values()}))
+            return f"the baseline has no {name}, only: {held}. Make a new one with `mmeval baseline`."
+        return (problem := before.other_rules(part, name)) and f"not comparable: {problem}"
+
+    def _decide(self, part: Result, early: bool | None, run: Run) -> Finding:
+        before = self.baseline.result_for(part.plan)
+        if before and not self.mismatch(part.plan) and before.metric != part.headline:
             return Finding(False, f"not comparable: the headline was {before.metric}, and is {part.headline}")
+        if problem := self.obstacle(part, part.headline or ""):
+            return Finding(False, problem)
+        assert before
         metric = part.metrics[before.metric]
         evidence = Evidence.of(part, before.metric, {}, metric.higher_is_better)
         assert evidence
         if evidence.problem:
             return Finding(False, evidence.problem)
-        pairing = metric.estimator.pair(before.values, evidence.values)
+        earlier = metric.estimator.by_sample(before.items(before.metric))
+        pairing = part.pair(before.metric, earlier, evidence.values)
         whole = not part.plan.left_out and not run.header.get("limit") and early is None
-        most = max(len({record.id for record in part.records}), len(before.values) if whole else 0)
+        owing = {record.id for record in part.records if not record.tallies.get("empty_references")}
+        most = max(len(owing), len(earlier) if whole else 0)
         paired = len(pairing.gains) if pairing else 0
         if pairing is None or paired < LEAST_OVERLAP * most:
-            return Finding(
-                False,
-                f"too little overlap: only {paired:,} of {count(most, 'sample')} have a score in both runs",
-            )
-        if paired < (FEWEST_LOSSES if pairing.is_exact(self.max_drop) else 2):
-            return Finding(False, f"too few samples: {count(paired, 'pair')} could never show a drop")
-        return self._finding(evidence, pairing, most - paired, early)
+            return Finding(False, too_little_overlap(paired, most))
+        if pairing.draws < (FEWEST_LOSSES if pairing.is_exact(self.max_drop) else 2):
+            draws = count(pairing.draws, "pair" if pairing.draws == paired else "cluster")
+            return Finding(False, f"too few samples: {draws} could never show a drop")
+        return self._finding(part, evidence, pairing, most - paired, early)
 
-    def _finding(self, evidence: Evidence, pairing: Pairing, unpaired: int, early: bool | None) -> Finding:
+    def _finding(
+        self, part: Result, evidence: Evidence, pairing: Pairing, unpaired: int, early: bool | None
+    ) -> Finding:
         name, metric = evidence.name, evidence.metric
         direction = "higher" if metric.higher_is_better else "lower"
         show, difference = metric.show, pairing.difference()
         p_value, detectable = pairing.p_value(self.max_drop), pairing.detectable_drop(self.max_drop)
+        passed = p_value > ALPHA if early is None else early
+        is_inconclusive = passed and early is None and pairing.is_large_drop(self.max_drop)
         low, high = (show(difference[end], signed=True).removesuffix(" points") for end in ("low", "high"))
-        test = "exact McNemar" if pairing.is_exact(self.max_drop) else "paired t-test"
+        test = pairing.test_name(self.max_drop)
         lines = [
             f"{name} {show(pairing.before)} → {show(pairing.after)} on {count(len(pairing.gains), 'pair')}: "
             f"{show(difference['mean'], signed=True)} (95% interval {low} to {high}); p = {p_value:.3g} ({test}); "
@@ -99,7 +117,16 @@ class Regression:
             f"  smallest drop that this many samples could detect: {show(detectable, signed=True).lstrip('+')}",
         ]
         if evidence.counted_at_worst:
-            lines.append(f"  {evidence.counted_at_worst} counted at the worst value")
+            lines.append(f"  {evidence.counted_at_worst} counted as {evidence.worst}")
+        if is_inconclusive:
+            margin = self.max_drop or (1 if metric.high == 100 else 0.01)
+            cap = (
+                f"{part.plan.suite}.{name} {'>= baseline -' if metric.higher_is_better else '<= baseline +'} {margin:g}"
+            )
+            lines.append(
+                "  inconclusive: the drop is large, but these samples cannot tell it from noise. "
+                f"To fail on the observed drop, add a cap: --gate='{cap}'"
+            )
         if unpaired or evidence.skipped:
             skipped = f"; this run skipped {evidence.skipped:,}" if evidence.skipped else ""
             lines.append(f"  not compared, for want of a score in one run: {count(unpaired, 'sample')}{skipped}")
@@ -110,11 +137,16 @@ class Regression:
             "after": pairing.after,
             "difference": difference,
             "p_value": p_value,
+            "inconclusive": is_inconclusive,
             "detectable_drop": detectable,
             "worse": pairing.worse,
             "better": pairing.better,
         }
-        return Finding(p_value > ALPHA if early is None else early, "\n".join(lines), figures)
+        return Finding(passed, "\n".join(lines), figures)
+
+
+def too_little_overlap(paired: int, most: int) -> str:
+    return f"too little overlap: only {paired:,} of {count(most, 'sample')} have a score in both runs"
 
 
 def changed_samples(before: BaselineResult, records: Iterable[Record]) -> list[str]:

@@ -101,7 +101,7 @@ class Pair:
         if self.candidate.is_partial or self.other.is_partial:
             return "partial run"
         # Equal changes have no interval, but this many of one sign are no accident.
-        if low is None and self.difference["n"] > FEWEST_LOSSES:
+        if low is None and self.pairing.draws > FEWEST_LOSSES:
             low = high = self.difference["mean"]
         if low is None or low <= 0 <= high:
             return "no clear difference"
@@ -145,8 +145,7 @@ class Comparison:
         """A metric on the samples that the ranked runs share; for another run, on all its own."""
         is_ranked = candidate not in self._unranked
         values = {id: value for id, value in candidate.part.values(name).items() if not is_ranked or id in self._shared}
-        metric = candidate.part.metrics.get(name)
-        return metric.estimator.estimate(values) if values and metric else None
+        return candidate.part.estimate(name, values) if name in candidate.part.metrics else None
 
     @cached_property
     def standings(self) -> list[Standing]:
@@ -182,7 +181,7 @@ class Comparison:
             wanted = len(order) <= _MOST_FOR_ALL_PAIRS or above in (0, below - 1)
             if not wanted or self._mismatches[candidate, other]:
                 continue
-            if pairing := self.metric.estimator.pair(self._values[other], self._values[candidate]):
+            if pairing := candidate.part.pair(self.headline or "", self._values[other], self._values[candidate]):
                 found.append(Pair(candidate, other, pairing))
         return found
 
@@ -269,6 +268,11 @@ def _difference_in_meaning(candidate: Candidate, other: Candidate) -> str | None
         return f"it shares no sample with {other.label}"
     if changed := changed_samples(other.samples, candidate.part.records):
         return f"its data differs from that of {other.label} in {count(len(changed), 'sample')} ({listing(changed, 3)})"
+    for name in (
+        candidate.part.metrics.keys() & other.part.metrics.keys() & {candidate.part.headline, other.part.headline}
+    ):
+        if difference := other.samples.other_rules(candidate.part, name):
+            return f"it does not compare with {other.label}, as {difference}"
     if ours.judge != theirs.judge:
         return f"it was judged by {ours.judge or 'no judge'}, and {other.label} by {theirs.judge or 'no judge'}"
     for key, value in ours.scoring_settings.items():

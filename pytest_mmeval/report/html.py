@@ -45,6 +45,7 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path |
         .render(
             runs=list(zip(labels, runs, strict=True)),
             results=[(comparison, charts.Charts(comparison)) for comparison in comparisons],
+            mistakes=samples.mistakes,
             index=_json(samples.index()),
             chunks=chunks[:inside],
             scripts=_json([None] * inside + outside),

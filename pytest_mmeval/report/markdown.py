@@ -54,9 +54,10 @@ def _blocks(run: Run) -> Iterator[str]:
         yield from (f"> {plain(line)}" for line in summary.caveats(run, part))
         if rows := [list(map(plain, figure)) for figure in summary.figures(part, result)]:
             yield _table(
-                ["Metric", "Slice", "Mean", "95% interval", "n", ""],
+                ["Metric", "Slice", "Score", "95% interval", "n", ""],
                 ["---", "---", *["--:"] * 3, "---"],
                 rows,
             )
+        yield from map(plain, summary.method_lines(part))
         yield plain(summary.tally(part, result))
     yield from map(plain, (*summary.gain_lines(run), *summary.usage_lines(run)))

@@ -1,9 +1,11 @@
 """The samples as the page's script reads them: a small index to filter by, and the details in chunks."""
 
+import itertools
 import json
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from pytest_mmeval.text import printable
 
 from .comparison import Candidate, Comparison, Pair
 from .media import Shelf
+from .mistakes import Mistakes, alignment_of, harm
 from .timeline import stacked_svg
 
 # The script reads a chunk when it first needs one of its rows, so a page opens without reading them all.
@@ -33,6 +36,10 @@ class _Row:
     def first(self) -> Record:
         return next(iter(self.records.values()))
 
+    @cached_property
+    def harm(self) -> tuple[float, float]:
+        return max(filter(None, map(harm, self.records.values())), default=(0, 0))
+
 
 def flip_key(result: int, pair: Pair, direction: str) -> str:
     """Names the samples on which a pair's candidate did `better` or `worse`."""
@@ -47,7 +54,8 @@ class Samples:
             for candidate in comparison.candidates:
                 for record in candidate.part.records:
                     rows.setdefault((result, record.id, record.repeat), _Row(result)).records[candidate] = record
-        self._rows = list(rows.values())
+        self._rows = sorted(rows.values(), key=lambda row: (row.result, -row.harm[0], -row.harm[1]))
+        self.mistakes = [[Mistakes(at, each) for each in found.candidates] for at, found in enumerate(comparisons)]
 
     def index(self) -> Any:
         return _as_text(
@@ -64,6 +72,7 @@ class Samples:
                     for row in self._rows
                 ],
                 "flips": list(self._flips()),
+                "mistakes": list(self._mistakes()),
                 "chunkRows": CHUNK_ROWS,
             }
         )
@@ -85,6 +94,18 @@ class Samples:
                         "label": f"{pair.candidate.label} {direction} than {pair.other.label}",
                         "rows": [place for id in ids for place in places[result, id]],
                     }
+
+    def _mistakes(self) -> Iterator[dict[str, Any]]:
+        places = {id(record): place for place, row in enumerate(self._rows) for record in row.records.values()}
+        for of_run in itertools.chain.from_iterable(self.mistakes):
+            run = f"{of_run.candidate.label}: " if len(self._labels) > 1 else ""
+            for each in of_run:
+                yield {
+                    "key": each.key,
+                    "result": of_run.result,
+                    "label": f"{run}{each.expected or '(nothing)'} → {each.given or '(nothing)'}",
+                    "rows": [places[id(record)] for record in each.records],
+                }
 
     def _details(self, row: _Row) -> dict[str, Any]:
         first = row.first
@@ -113,6 +134,7 @@ class Samples:
             "answer": _plain(record.answer),
             "expected": _plain(record.expected),
             "fields": _fields(record.answer, record.expected),
+            "alignment": alignment_of(record),
             "message": _message(record),
             "scores": [[name, shown(name, value)] for name, value in record.scores.items()],
             "turns": [_turn(turn) for turn in record.transcript],
@@ -129,6 +151,8 @@ def _result(comparison: Comparison) -> dict[str, Any]:
     return {
         "title": comparison.title,
         "headline": comparison.headline,
+        "spaced": "cer" not in comparison.candidates[0].part.rules,
+        "worstFirst": any(harm(record) for record in comparison.candidates[0].part.records),
         # Each ends where a row's `narrowing` goes on.
         "commands": {
             each.index: shlex.join(["pytest", *each.part.plan.command, f"{each.part.plan.sample_flag}="])

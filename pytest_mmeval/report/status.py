@@ -3,13 +3,14 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from pytest_mmeval.gates.findings import is_inconclusive
 from pytest_mmeval.results.header import Header
 from pytest_mmeval.text import count
 
 
 class Status(NamedTuple):
     text: str
-    # good, bad or neutral
+    # good, warning, bad or neutral
     tone: str
 
 
@@ -28,6 +29,10 @@ def status(header: Header) -> Status:
         return Status(f"failed on {count(errors, 'error')}", "bad")
     if failed:
         return Status(f"{count(failed, 'sample')} failed", "bad")
+    if others := header.get("other_failures"):
+        return Status(f"{count(len(others), 'other test')} failed", "bad")
+    if any(map(is_inconclusive, header["gates"])):
+        return Status("inconclusive", "warning")
     if True in verdicts:
         skipped = f", {verdicts.count(None)} skipped" if None in verdicts else ""
         return Status(f"{count(verdicts.count(True), 'gate')} passed{skipped}", "good")

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pytest_mmeval.gates.decision import has_too_many_errors
+from pytest_mmeval.gates.findings import is_inconclusive
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, listing, one_line, short_path
@@ -71,6 +73,7 @@ def setup_line(run: Run, part: Result) -> str:
 def tally(part: Result, result: Mapping[str, Any]) -> str:
     outcomes, misses = result["outcomes"], result["misses"]
     kinds = {"wrong": misses.get("wrong", 0), "unreadable": misses.get("unreadable", 0), **misses}
+    kinds = misses if "inexact" in misses else kinds
     why = ", ".join(f"{number:,} {kind.replace('_', ' ')}" for kind, number in kinds.items())
     pieces = [
         f"{outcomes['passed']:,} passed",
@@ -113,7 +116,11 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
         yield f"The means leave out {count(errors, 'error')}."
     if (name := part.headline) and (unscored := sum(part.is_unscored(record, name) for record in part.records)):
         metric = part.metrics[name]
-        has_worst = (metric.low if metric.higher_is_better else metric.high) is not None
+        has_worst = all(
+            part.worst(name, record, metric.higher_is_better) is not None
+            for record in part.records
+            if part.is_unscored(record, name)
+        )
         how = (
             "The means count them at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
         )
@@ -123,6 +130,29 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
         yield f"{count(blank, 'reply')} {'was' if blank == 1 else 'were'} blank, and scored as that."
     if from_rows := tallies["row_transcripts"]:
         yield f"{count(from_rows, 'transcript')} came from the rows, and not from a transcriber."
+    if tallies["empty_references"]:
+        ids = dict.fromkeys(record.id for record in part.records if record.tallies.get("empty_references"))
+        yield f"Set aside, as the reference has no words to score: {count(len(ids), 'sample')} ({listing(ids, 5)})."
+    yield from _class_caveats(part)
+
+
+def _class_caveats(part: Result) -> Iterator[str]:
+    measures = [record.measures["classification"] for record in part.records if "classification" in record.measures]
+    named = max((measure["settings"]["classes"] for measure in measures), default=0)
+    if (occurring := len({true for true, _ in part.confusions})) < named:
+        yield (
+            f"Only {occurring:,} of the {named:,} classes occur in these samples. uar is a mean over those, and "
+            "macro_f1 also over any that were predicted."
+        )
+
+
+def method_lines(part: Result) -> Iterator[str]:
+    """How the figures were made, where there is more than one way."""
+    for key, rules in part.rules.items():
+        yield f"{key}: {listing(rules, 3, width=200)}"
+    ids = {record.id for record in part.records}
+    if (clusters := len({part.clusters.get(id, (id,)) for id in ids})) < len(ids):
+        yield f"intervals: over {count(clusters, 'cluster')} of samples"
 
 
 def warnings(run: Run) -> Iterator[str]:
@@ -188,6 +218,8 @@ def state_lines(run: Run) -> Iterator[str]:
     if not run.complete:
         yield f"INCOMPLETE: {len(run.records):,} of {count(planned, 'item')} ran. The means are partial."
         yield from (header.get("stopped") or "").splitlines()
+    if others := header.get("other_failures"):
+        yield f"Failed beside the samples: {listing(others, 5, width=100)}."
     if header.get("skipped"):
         yield f"Skipped, and not in the means: {count(header['skipped'], 'item')}."
 
@@ -200,5 +232,7 @@ def no_gate_line(run: Run) -> str | None:
     return "No gate is set, so no score can fail this run. Add one with --gate or --against."
 
 
-def verdict_word(gate: Mapping[str, Any]) -> str:
+def verdict_word(gate: GateDecision) -> str:
+    if is_inconclusive(gate):
+        return "INCONCLUSIVE"
     return {True: "PASSED", False: "FAILED", None: "SKIPPED"}[gate["passed"]]

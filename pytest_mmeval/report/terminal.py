@@ -9,7 +9,7 @@ from . import summary
 
 # A line and its colour, or "bold", or "".
 Line = tuple[str, str]
-_VERDICT_COLOURS = {"PASSED": "green", "FAILED": "red", "SKIPPED": "yellow"}
+_VERDICT_COLOURS = {"PASSED": "green", "FAILED": "red", "SKIPPED": "yellow", "INCONCLUSIVE": "yellow"}
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
@@ -37,8 +37,9 @@ def _lines(run: Run) -> Iterator[Line]:
         yield f"{part.plan.title} · {summary.setup_line(run, part)}", "bold"
         yield from _styled(summary.caveats(run, part), "yellow")
         rows = [(f"  {row.slice}" if row.slice else row.metric, *row[2:]) for row in summary.figures(part, result)]
-        for index, line in enumerate(table([("", "mean", "95% interval", "n", ""), *rows], "<>>><") if rows else ()):
+        for index, line in enumerate(table([("", "score", "95% interval", "n", ""), *rows], "<>>><") if rows else ()):
             yield f"  {line}", "bold" if index == 1 else ""
+        yield from _styled(f"  {line}" for line in summary.method_lines(part))
         yield summary.tally(part, result), ""
         yield "", ""
     yield from _styled(summary.gain_lines(run))

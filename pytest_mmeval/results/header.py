@@ -89,6 +89,8 @@ class Header(TypedDict):
     gates: list[GateDecision]
     # Unless true, a reply with just the expected words was taken as right without asking the judge.
     judges_exact_matches: NotRequired[bool]
+    # What failed beside the samples: ordinary tests, and teardowns.
+    other_failures: NotRequired[list[str]]
     exports: NotRequired[dict[str, int]]
     merged_from: NotRequired[list[str]]
     # Only in the file, where they are computed from the records.

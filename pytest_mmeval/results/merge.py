@@ -41,6 +41,8 @@ def check_shards(shards: Sequence[Run]) -> list[Run]:
         _part_of(shard)
         if not shard.complete:
             raise SetupError(f"the shard in {shard.folder} is incomplete. Finish it with --resume.")
+        if shard.header["rerun"]:
+            raise SetupError(f"the shard in {shard.folder} has only what --lf reran. Use --resume to mend a shard.")
     first = shards[0]
     for shard in shards[1:]:
         ours, theirs = _identity(first), _identity(shard)
@@ -49,6 +51,7 @@ def check_shards(shards: Sequence[Run]) -> list[Run]:
                 f"mismatched shards: {name} is {ours.get(name)!r} in {first.folder}, "
                 f"and {theirs.get(name)!r} in {shard.folder}"
             )
+    _check_rules(shards)
     total = _part_of(first)["count"]
     present = Counter(_part_of(shard)["index"] for shard in shards)
     if repeated := [index for index, times in present.items() if times > 1]:
@@ -56,6 +59,17 @@ def check_shards(shards: Sequence[Run]) -> list[Run]:
     if missing := [index for index in range(1, total + 1) if index not in present]:
         raise SetupError(f"missing shards: {listing(f'{index}/{total}' for index in missing)}")
     return sorted(shards, key=lambda shard: _part_of(shard)["index"])
+
+
+def _check_rules(shards: Sequence[Run]) -> None:
+    """The same settings must have meant the same, which they may not with another version of a library."""
+    seen: dict[object, str] = {}
+    for shard in shards:
+        for record in shard.records:
+            for key, measure in record.measures.items():
+                ours = seen.setdefault((record.result_key, key, str(measure["settings"])), measure["rules"])
+                if ours != measure["rules"] and measure["kind"] != "classification":
+                    raise SetupError(f"mismatched shards: {shard.folder} counted by {measure['rules']}, not by {ours}")
 
 
 def _part_of(shard: Run) -> Shard:
@@ -80,7 +94,6 @@ def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int)
             part.plan,
             items=sum(each.items for each in _plans_like(part.plan, shards)),
             skipped={id: tags for each in _plans_like(part.plan, shards) for id, tags in each.skipped.items()},
-            rerun=any(each.rerun for each in _plans_like(part.plan, shards)),
             data_chosen=all(each.data_chosen for each in _plans_like(part.plan, shards)),
         )
         for part in shards[0].parts
@@ -124,7 +137,7 @@ def _joined_header(shards: Sequence[Run], name: str | None, max_errors: int) -> 
         "shard": None,
         "max_errors": max_errors,
         "strict_samples": any(header["strict_samples"] for header in headers),
-        "rerun": any(header["rerun"] for header in headers),
+        "other_failures": [nodeid for header in headers for nodeid in header.get("other_failures", ())],
         "usage": usage,
         "cost": _joined_cost(headers),
         "skipped": sum(header["skipped"] for header in headers),

@@ -10,6 +10,8 @@ import pybase64
 from pytest_mmeval.metric import USAGE_METRICS
 from pytest_mmeval.text import one_line
 
+from .measures import Measure
+
 OUTCOMES = ("passed", "missed", "failed", "error", "ungraded")
 
 ResultKey = tuple[str, str, str]
@@ -27,7 +29,7 @@ class Record:
     answer: Any = None
     expected: Any = None
     tags: dict[str, Any] = field(default_factory=dict)
-    # Of a miss: wrong, unreadable, unscored, or the `finish` of a reply that was no answer.
+    # Of a miss: wrong, inexact, unreadable, unscored, or the `finish` of a reply that was no answer.
     miss: str | None = None
     message: str | None = None
     # The first metric that the body asserted on, which leads if the benchmark names no headline.
@@ -48,8 +50,14 @@ class Record:
     asked: bool = False
     models: list[str] = field(default_factory=list)
     lower_is_better: list[str] = field(default_factory=list)
-    # Counts of blank_replies and row_transcripts.
+    # Counts of blank_replies, row_transcripts and empty_references.
     tallies: dict[str, int] = field(default_factory=dict)
+    # For the scores of the whole set, by `wer`, `cer`, `translation`, `classification` or a ratio's name.
+    measures: dict[str, Measure] = field(default_factory=dict)
+    cluster: str | None = None
+    also_asserted: list[str] = field(default_factory=list)
+    # Whether the model's last reply was no answer, or the body skipped after asking.
+    cut_short: bool = False
 
     @classmethod
     def from_json(cls, line: Mapping[str, Any]) -> "Record":
@@ -64,6 +72,15 @@ class Record:
     def counts(self) -> bool:
         """Whether its scores belong in the means."""
         return self.outcome in ("passed", "missed", "failed")
+
+    @property
+    def assertions(self) -> list[str]:
+        return [self.asserted, *self.also_asserted] if self.asserted else []
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it recorded nothing."""
+        return not (self.scores or self.measures or self.tallies.get("empty_references"))
 
     @property
     def media_digest(self) -> str | None:
@@ -85,7 +102,7 @@ class Record:
         return None if None in counts else sum(filter(None, counts))
 
     def describe_miss(self, failed_assertions: list[str]) -> str:
-        kind = "" if self.miss == "wrong" else f"{(self.miss or '').replace('_', ' ')}: "
+        kind = "" if self.miss in ("wrong", "inexact") else f"{(self.miss or '').replace('_', ' ')}: "
         parts = []
         if self.expected is not None:
             parts.append(f"expected {one_line(repr(self.expected))}")

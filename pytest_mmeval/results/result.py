@@ -2,21 +2,29 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from pytest_mmeval.metric import UNBOUNDED, USAGE_METRICS, Metric
+from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.intervals import Estimate
+from pytest_mmeval.stats.paired import Pairing
 
+from .measures import PooledMetric, StandIn, has_worst, pooled_metrics, rules_of
 from .plan import ResultPlan
 from .record import OUTCOMES, Record, tag_values
 
-Reader = Callable[[Record], float | None]
+# What a metric's estimator takes of one record: a number for a mean, and counts for a metric of the whole set.
+Value = Any
 
 
 class Result:
-    """The records of one suite, split and mode."""
+    """The records of one suite, split and mode.
+
+    A figure is made in three steps: `read` takes a value from each record, `values` gathers those by sample, and
+    `estimate` hands them to the metric's estimator. Summaries, gates and comparisons all go this way.
+    """
 
     def __init__(self, plan: ResultPlan, records: Sequence[Record]) -> None:
         self.plan, self.records = plan, records
@@ -25,20 +33,25 @@ class Result:
     def metrics(self) -> dict[str, Metric]:
         """The metrics that were recorded.
 
-        One that was not declared is a share if it only held truth values. If the body asserts only an upper bound on
-        a metric, lower is better, whatever its declaration's default says.
+        One that was not declared is a share if it only held truth values. If the body asserts only upper bounds on
+        a metric, lower is better.
         """
         truths: dict[str, bool] = {}
         for record in self.records:
             for name, value in record.scores.items() if record.counts else ():
                 truths[name] = truths.get(name, True) and type(value) is int
-        if self.plan.metrics:
-            found = {name: metric for name, metric in self.plan.metrics.items() if name in truths}
-        else:
-            found = {name: Metric() if is_truth else UNBOUNDED for name, is_truth in truths.items()}
-        for name in found.keys() & {name for record in self.records for name in record.lower_is_better}:
+        found = {name: Metric() if is_truth else UNBOUNDED for name, is_truth in truths.items()}
+        found |= {name: metric for name, metric in self.plan.metrics.items() if name in truths}
+        capped = {name for record in self.records for name in record.lower_is_better}
+        capped -= {name for r in self.records if capped for name in r.assertions if name not in r.lower_is_better}
+        for name in found.keys() & capped:
             found[name] = dataclasses.replace(found[name], higher_is_better=False)
-        return found
+        for key, measure in {key: each for record in self.records for key, each in record.measures.items()}.items():
+            found |= pooled_metrics(key, measure, self.plan.metrics)
+        # Each is followed by those that come from the same counts, such as wer by its three kinds of edit.
+        sources = {name: vars(metric).get("measure", name) for name, metric in found.items()}
+        order = list(dict.fromkeys(sources[name] for name in (*self.plan.metrics, *found) if name in found))
+        return dict(sorted(found.items(), key=lambda each: order.index(sources[each[0]])))
 
     @cached_property
     def headline(self) -> str | None:
@@ -46,50 +59,107 @@ class Result:
         preferred: Iterable[str | None] = self.plan.headline or (*asserted, *self.metrics)
         return next((name for name in preferred if name in self.metrics), None)
 
-    def find(self, name: str) -> tuple[Metric, Reader] | None:
-        """A metric of the benchmark's, or else of usage, and how to read it from a record."""
-        if metric := self.metrics.get(name) or self.plan.metrics.get(name):
-            return metric, lambda record: record.scores.get(name)
-        if name in USAGE_METRICS:
-            return USAGE_METRICS[name], lambda record: record.used(name)
-        return None
-
     @cached_property
     def models(self) -> list[str]:
         """Those that were asked, if a fixture stood in for --model."""
         return list(dict.fromkeys(name for record in self.records for name in record.models))
 
+    @cached_property
+    def clusters(self) -> dict[str, str]:
+        return {record.id: record.cluster for record in self.records if record.cluster}
+
+    @cached_property
+    def rules(self) -> dict[str, list[str]]:
+        """For each measure, the ways in which its counts were made."""
+        return rules_of(each for record in self.records for each in record.measures.items())
+
+    def find(self, name: str) -> Metric | None:
+        """A metric of the benchmark's, or else of usage."""
+        return self.metrics.get(name) or self.plan.metrics.get(name) or USAGE_METRICS.get(name)
+
+    def read(self, name: str, record: Record, *, own: bool = False) -> Value | None:
+        """With `own`, a metric of the whole set gives the sample's own figure, if it has one, and not its counts."""
+        metric = self.metrics.get(name) or self.plan.metrics.get(name)
+        if record.outcome == "error":
+            return None
+        if isinstance(metric, PooledMetric) and not own:
+            return measure["counts"] if (measure := record.measures.get(metric.measure)) else None
+        return record.used(name) if metric is None and name in USAGE_METRICS else record.scores.get(name)
+
     def is_unscored(self, record: Record, name: str) -> bool:
         """Whether a sample owes this metric a value, and so counts at the worst.
 
-        It does if it was asked and recorded nothing. It also owes the headline if it got no answer and the body then
-        asserted nothing. Any other gap is taken to be meant.
+        It does if it was asked and recorded nothing. One that was cut short also owes the headline if it asserted
+        nothing, and whatever the samples that went on from there asserted on. Any other gap is taken to be meant.
         """
-        metric = self.metrics.get(name) or self.plan.metrics.get(name)
-        if name in record.scores or not record.counts or not record.asked or metric is None or metric.chance_of:
+        if not (record.asked and record.counts) or record.tallies.get("empty_references"):
             return False
-        return not record.scores or (name == self.headline and record.outcome == "missed" and not record.asserted)
+        metric = self.metrics.get(name) or self.plan.metrics.get(name)
+        if metric is None:
+            return name.endswith("tokens") and "model" in record.usage and self.read(name, record) is None
+        if not (record.cut_short or record.is_blank) or metric.chance_of or self.read(name, record) is not None:
+            return False
+        beside = self._recorded_beside.get(metric.measure if isinstance(metric, PooledMetric) else name)
+        stopped_before = beside is not None and record.scores.keys() <= beside
+        return record.is_blank or stopped_before or (name == self.headline and not record.asserted)
 
-    def values(self, name: str, records: Iterable[Record] | None = None) -> dict[str, float]:
-        """Each sample's value of a metric, over its repeats. Errors are left out."""
-        metric = self.metrics.get(name, UNBOUNDED)
-        worst = metric.low if metric.higher_is_better else metric.high
+    @cached_property
+    def _recorded_beside(self) -> dict[str, set[str]]:
+        """For each metric or measure that was asserted on, all the scores of the samples that did so."""
+        found: dict[str, set[str]] = {}
+        for record in self.records:
+            asserting = (key for key, measure in record.measures.items() if measure["kind"] != "ratio")
+            for name in (*record.assertions, *asserting):
+                found.setdefault(name, set()).update(record.scores)
+        return found
+
+    def worst(self, name: str, record: Record, wants_more: bool) -> Value | None:
+        """What stands in for a record that has no value, if anything can."""
+        metric = self.find(name) or UNBOUNDED
+        if not isinstance(metric, PooledMetric):
+            return metric.worst(wants_more)
+        return self.stand_ins[metric.measure].counts(record.expected) if has_worst(name, metric, wants_more) else None
+
+    @cached_property
+    def stand_ins(self) -> dict[str, StandIn]:
+        keys = {metric.measure for metric in self.metrics.values() if isinstance(metric, PooledMetric)}
+        return {key: StandIn([each.measures[key] for each in self.records if key in each.measures]) for key in keys}
+
+    def items(self, name: str, records: Iterable[Record] | None = None) -> list[tuple[str, Value]]:
+        """Each record's id and value. Errors are left out, and unscored samples are at the worst."""
+        wants_more = (self.find(name) or UNBOUNDED).higher_is_better
         values = (
-            (record.id, worst if self.is_unscored(record, name) else record.scores.get(name))
-            for record in (self.records if records is None else records)
-            if record.counts
+            (each.id, self.worst(name, each, wants_more) if self.is_unscored(each, name) else self.read(name, each))
+            for each in (self.records if records is None else records)
         )
-        return metric.estimator.by_sample((id, value) for id, value in values if value is not None)
+        return [(id, value) for id, value in values if value is not None]
+
+    def values(self, name: str, records: Iterable[Record] | None = None) -> dict[str, Value]:
+        """Each sample's value of a metric, over its repeats."""
+        return (self.find(name) or UNBOUNDED).estimator.by_sample(self.items(name, records))
+
+    def estimate(self, name: str, values: Mapping[str, Value]) -> Estimate | None:
+        metric = self.find(name)
+        return metric.estimator.estimate(values, self.clusters) if metric and values else None
+
+    def pair(self, name: str, before: Mapping[str, Value], after: Mapping[str, Value]) -> Pairing | None:
+        return (self.find(name) or UNBOUNDED).estimator.pair(before, after, self.clusters)
+
+    @cached_property
+    def confusions(self) -> Counter[tuple[str, str | None]]:
+        """How often each true class met each predicted one, which is None for a reply that was no class."""
+        measures = (record.measures.get("classification") for record in self.records)
+        return Counter((each["counts"][0], each["counts"][1]) for each in measures if each)
 
     def to_json(self) -> dict[str, Any]:
         outcomes = Counter(record.outcome for record in self.records)
-        answered = [record for record in self.records if record.outcome != "error"]
         usage = {
-            name: metric.estimator.estimate(values)
+            name: Mean(metric.low).estimate(Mean().by_sample(used), self.clusters)
             for name, metric in USAGE_METRICS.items()
             if name != "reply_latency"
-            and (values := metric.estimator.by_sample((r.id, v) for r in answered if (v := r.used(name)) is not None))
+            and (used := [(r.id, v) for r in self.records if r.outcome != "error" and (v := r.used(name)) is not None])
         }
+        confusions = [[*pair, times] for pair, times in sorted(self.confusions.items(), key=str)]
         return {
             "suite": self.plan.suite,
             "split": self.plan.split,
@@ -102,15 +172,13 @@ class Result:
             "outcomes": {name: outcomes[name] for name in OUTCOMES},
             "misses": dict(sorted(Counter(record.miss for record in self.records if record.miss).items())),
             "usage": usage,
+            **({"rules": self.rules} if self.rules else {}),
+            **({"confusions": confusions} if confusions else {}),
             "plan": self.plan,
         }
 
     def _estimates(self, records: Sequence[Record]) -> dict[str, Estimate]:
-        return {
-            name: metric.estimator.estimate(values)
-            for name, metric in self.metrics.items()
-            if (values := self.values(name, records))
-        }
+        return {name: found for name in self.metrics if (found := self.estimate(name, self.values(name, records)))}
 
     def _slices(self, tag: str) -> dict[str, dict[str, Estimate]]:
         groups: dict[str, list[Record]] = {}

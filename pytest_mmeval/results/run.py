@@ -9,6 +9,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
 
 from .header import GateDecision, Header, read_header
+from .measures import named_counts
 from .plan import ResultPlan
 from .record import Record
 from .result import Result
@@ -80,7 +81,8 @@ class Run:
             name = first.headline
             if first is part or name is None or name not in part.metrics:
                 continue
-            if pairing := first.metrics[name].estimator.pair(first.values(name), part.values(name)):
+            is_alike = type(first.metrics[name]) is type(part.metrics[name]) and first.rules == part.rules
+            if is_alike and (pairing := first.pair(name, first.values(name), part.values(name))):
                 gains.append(
                     {
                         "suite": part.plan.suite,
@@ -96,7 +98,7 @@ class Run:
         return gains
 
     def rows(self) -> list[dict[str, Any]]:
-        """A flat row for each record, with `score.NAME` and `tag.NAME` columns: `pandas.DataFrame(run.rows())`."""
+        """A flat row for each record, with `score.…`, `count.…` and `tag.…` columns, as pandas takes them."""
         return [self._row(record) for record in self.records]
 
     def _row(self, record: Record) -> dict[str, Any]:
@@ -106,7 +108,9 @@ class Run:
             "run": self.label,
             **{name: getattr(record, name) for name in names},
             **{f"score.{name}": value for name, value in record.scores.items()},
+            **{name: n for each in record.measures.items() for name, n in named_counts(*each).items()},
             **{f"tag.{name}": value for name, value in record.tags.items()},
+            **({"cluster": record.cluster} if record.cluster else {}),
             "prompt": said.get("user"),
             "reply": said.get("assistant"),
             "media": next((each["path"] for each in record.media), None),

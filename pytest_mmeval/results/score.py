@@ -2,13 +2,21 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
 from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.scoring.classes import class_name, read_classes
+from pytest_mmeval.scoring.language_codes import find_language, looks_unspaced
+from pytest_mmeval.scoring.transcripts import transcript_rules
+from pytest_mmeval.scoring.translations import bleu, chrf, translation_rules
+from pytest_mmeval.text import count, listing
+
+from .measures import STANDARD_METRICS, Measure, standard_metric
 
 _RESERVED_FILES = ("run.json",)
 # Sums of squares must stay finite.
@@ -34,6 +42,15 @@ class ScoreSheet:
     files: dict[str, str | bytes] = field(default_factory=dict)
     exports: dict[str, Any] = field(default_factory=dict)
     graded: bool = True
+    measures: dict[str, Measure] = field(default_factory=dict)
+    # What each measure's counts were made against.
+    references: dict[str, str] = field(default_factory=dict)
+    has_empty_reference: bool = False
+
+    @property
+    def is_inexact(self) -> bool:
+        """Whether a text that is scored by degrees leads its assertions."""
+        return bool(self.measures) and self.asserted[:1] in (["wer"], ["cer"], ["bleu"])
 
 
 class Score:
@@ -63,17 +80,13 @@ class Score:
     def record(self, name: str, value: SupportsFloat) -> None:
         """Keep a value without asserting anything about it."""
         __tracebackhide__ = True
-        if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
-            raise SampleError(f"the score {name!r} must be a truth value or a finite number, not {value!r}")
-        if abs(float(value)) > _LARGEST:
-            raise SampleError(f"the score {name!r} is {float(value):g}, beyond the limit of {_LARGEST:g}")
-        if name in self._sheet.values:
-            raise SampleError(f"the score {name!r} was recorded twice")
-        if self._declared and name not in self._declared:
-            raise SampleError(f"the score {name!r} is not among the benchmark's metrics: {', '.join(self._declared)}")
+        _check_number(f"the score {name!r}", value)
+        self._check_name(name)
         # Truth values stay integers, which tells a share from a count that happens to be 0 or 1.
-        is_truth = type(value).__name__ in ("bool", "bool_", "Verdict")
-        self._sheet.values[name] = int(float(value)) if is_truth else self._in_range(name, float(value))
+        number = float(value)
+        self._sheet.values[name] = (
+            int(number) if _is_truth(value) else _in_range(name, number, self._declared.get(name))
+        )
 
     def expect(
         self, name: str, value: SupportsFloat, *, at_least: float | None = None, at_most: float | None = None
@@ -83,7 +96,7 @@ class Score:
         self.record(name, value)
         self._sheet.asserted.append(name)
         number = float(value)
-        if at_most is not None and (at_least is None or at_least == 0):
+        if _says_lower_is_better(at_least, at_most, self._declared.get(name)):
             self._sheet.capped.append(name)
         if at_least is None and at_most is None:
             at_least = 1
@@ -104,6 +117,84 @@ class Score:
         # A dataset's 4 and a reply's "4" are one answer.
         as_text = isinstance(answer, str) and type(expected) in (int, float)
         return self.expect(name, bool(answer == (str(expected) if as_text else expected)))
+
+    def ratio(self, name: str, part: SupportsFloat, whole: SupportsFloat) -> None:
+        """Count towards the sum of the parts over the sum of the wholes. Declare the metric if lower is better."""
+        __tracebackhide__ = True
+        for what, value in (("part", part), ("whole", whole)):
+            _check_number(f"the {what} of {name!r}", value)
+            if float(value) < 0:
+                raise SampleError(f"the {what} of {name!r} is {float(value):g}, and cannot be negative")
+        self._check_name(name)
+        metric = self._declared.get(name)
+        if name in ("wer", "cer") and not (metric and metric.states_direction):
+            metric = standard_metric(name)
+        metric = metric or Metric(0, None)
+        if float(whole):
+            self._sheet.values[name] = _in_range(name, float(part) / float(whole), metric)
+        elif float(part) and metric.high is not None:
+            raise SampleError(f"the score {name!r} is {float(part):g} of 0, outside its range")
+        settings = {each: getattr(metric, each) for each in ("low", "high", "higher_is_better", "share")}
+        counts = float(part), float(whole)
+        self._sheet.measures[name] = Measure(kind="ratio", counts=counts, rules="", settings=settings)
+
+    def transcription(
+        self, text: str | Reply, reference: str, *, language: str = "en", normalize: str = "whisper"
+    ) -> None:
+        """Count towards `wer`, or `cer` for a language without spaces. A transcript with any edit is a miss.
+
+        `normalize` is `whisper`, `basic` or `none`. A sample whose reference then has no words is set aside.
+        """
+        __tracebackhide__ = True
+        rules = transcript_rules(language, normalize)
+        edits, alignment = rules.compare(*self._keep_texts("transcription", text, reference, language))
+        if not edits.reference_length:
+            self._sheet.has_empty_reference = True
+            return
+        settings = {"language": language, "normalize": normalize}
+        measure = Measure(kind="transcription", counts=tuple(edits), rules=rules.description, settings=settings)
+        errors = sum(edits[:3])
+        own = {rules.metric: errors / edits.reference_length}
+        self._add_measure(rules.metric, {**measure, "alignment": alignment} if errors else measure, own)
+        if errors:
+            unit = "word" if rules.metric == "wer" else "character"
+            self._sheet.misses.append(f"{count(errors, 'edit')} in {count(edits.reference_length, unit)}")
+
+    def translation(self, text: str | Reply, reference: str, *, language: str = "en") -> None:
+        """Count towards `bleu` and `chrf`. `language` is the target's. Any text but the reference is a miss."""
+        __tracebackhide__ = True
+        rules = translation_rules(language)
+        text, reference = self._keep_texts("translation", text, reference, language)
+        if not reference.strip():
+            self._sheet.has_empty_reference = True
+            return
+        counts = rules.counts(text, reference)
+        measure = Measure(kind="translation", counts=counts, rules=rules.description, settings={"language": language})
+        own = {"bleu": bleu(counts, of_one_sentence=True), "chrf": chrf(counts)}
+        self._add_measure("translation", measure, own)
+        if text.split() != reference.split():
+            self._sheet.misses.append(f"chrf is {own['chrf']:.1f}")
+
+    def classification(self, predicted: Any, expected: Any, *, classes: Iterable[Any], positive: Any = None) -> bool:
+        """Count towards `accuracy`, `macro_f1`, `uar`, `kappa` and the confusion matrix. Returns whether it is right.
+
+        Classes are compared as text, exactly. A prediction that is none of them is a miss. With a `positive` class,
+        there are also its `f1`, `precision` and `recall`.
+        """
+        __tracebackhide__ = True
+        known = read_classes(classes, positive)
+        true, said = (class_name(bool(each) if _is_truth(each) else each) for each in (expected, predicted))
+        if expected is None or true not in known.names:
+            raise SampleError(
+                f"the expected class {expected!r} is not among the classes: {listing(sorted(known.names))}"
+            )
+        self.expected, self.answer = true, said if predicted is not None and said in known.names else None
+        settings = {"positive": known.positive, "classes": len(known.names)}
+        measure = Measure(kind="classification", counts=(true, self.answer), rules=known.description, settings=settings)
+        self._add_measure("classification", measure, {"accuracy": int(self.answer == true)})
+        if self.answer != true:
+            self._sheet.misses.append("accuracy is 0")
+        return bool(self.answer == true)
 
     def ungraded(self) -> None:
         """The dataset hides this sample's answer. The prediction is kept, and nothing is scored."""
@@ -132,15 +223,70 @@ class Score:
         self._sheet.expected, self._sheet.details = self.expected, self.details
         return self._sheet
 
-    def _in_range(self, name: str, value: float) -> float:
-        metric = self._declared.get(name)
-        if metric is None:
-            return value
-        held = value if metric.low is None else max(value, metric.low)
-        held = held if metric.high is None else min(held, metric.high)
-        if abs(held - value) > 1e-9:
-            raise SampleError(f"the score {name!r} is {value:g}, outside its range of {metric.low} to {metric.high}")
-        return float(held)
+    def _check_name(self, name: str) -> None:
+        __tracebackhide__ = True
+        taken = (metric for measure in self._sheet.measures.values() for metric in _metrics_of(measure))
+        if name in self._sheet.values or name in self._sheet.measures or name in taken:
+            raise SampleError(f"the score {name!r} was recorded twice")
+        if self._declared and name not in self._declared:
+            raise SampleError(f"the score {name!r} is not among the benchmark's metrics: {', '.join(self._declared)}")
+
+    def _keep_texts(self, method: str, text: Any, reference: Any, language: str) -> tuple[str, str]:
+        __tracebackhide__ = True
+        if not isinstance(text, str | Reply):
+            raise TypeError(f"score.{method} takes a Reply or its text, not {type(text).__name__}")
+        # A table may hold the reference "42" as a number.
+        if not isinstance(reference, str) and (type(reference) not in (int, float) or reference != reference):
+            raise SampleError(f"score.{method} needs one reference as text, and this sample has {reference!r:.80}")
+        self.answer, self.expected = str(text), class_name(reference)
+        if looks_unspaced(self.expected) and find_language(language).has_spaces:
+            self.warn(f"Some references are written without spaces, but their language is set to {language!r}.")
+        return self.answer, self.expected
+
+    def _add_measure(self, key: str, measure: Measure, own: Mapping[str, float]) -> None:
+        """`own` holds the sample's own figures, the first of which is the one asserted on."""
+        __tracebackhide__ = True
+        sheet = self._sheet
+        if twice := next((name for name in _metrics_of(measure) if name in sheet.values), None):
+            raise SampleError(f"the score {twice!r} was recorded twice: score.{measure['kind']} records it")
+        sheet.measures[key], sheet.references[key] = measure, self.expected
+        sheet.values.update(own)
+        sheet.asserted.append(next(iter(own)))
+
+
+def _metrics_of(measure: Measure) -> Iterable[str]:
+    names = STANDARD_METRICS.get(measure["kind"], {}).keys()
+    return names if measure["settings"].get("positive") is not None else names - {"f1", "precision", "recall"}
+
+
+def _says_lower_is_better(at_least: float | None, at_most: float | None, declared: Metric | None) -> bool:
+    """An upper bound does, unless the declaration says otherwise or the bounds only check the range."""
+    if at_most is None or at_least or (declared and declared.states_direction):
+        return False
+    top = declared.high if declared else None
+    return at_most < top if top is not None else at_least is None or at_most not in (1, 100)
+
+
+def _is_truth(value: object) -> bool:
+    return type(value).__name__ in ("bool", "bool_", "Verdict")
+
+
+def _check_number(what: str, value: Any) -> None:
+    __tracebackhide__ = True
+    if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
+        raise SampleError(f"{what} must be a truth value or a finite number, not {value!r}")
+    if abs(float(value)) > _LARGEST:
+        raise SampleError(f"{what} is {float(value):g}, beyond the limit of {_LARGEST:g}")
+
+
+def _in_range(name: str, value: float, metric: Metric | None) -> float:
+    if metric is None:
+        return value
+    held = value if metric.low is None else max(value, metric.low)
+    held = held if metric.high is None else min(held, metric.high)
+    if abs(held - value) > 1e-9:
+        raise SampleError(f"the score {name!r} is {value:g}, outside its range of {metric.low} to {metric.high}")
+    return float(held)
 
 
 def _checked_name(name: str) -> str:

@@ -1,10 +1,12 @@
 """How a metric's values become a figure. Summaries, slices, gates, comparisons and progress all ask here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .intervals import Estimate, estimate, mean
+from .jackknife import Clusters, shares_clusters
 from .paired import Pairing
+from .pooled import Pooled, Ratio, Samples
 from .sequential import RegressionOutlook, SideOfThreshold
 
 
@@ -25,21 +27,25 @@ class Mean:
             repeats.setdefault(id, []).append(value)
         return {id: mean(each) for id, each in repeats.items()}
 
-    def estimate(self, by_sample: Mapping[str, float]) -> Estimate:
+    def estimate(self, by_sample: Mapping[str, float], clusters: Clusters) -> Estimate:
         values = list(by_sample.values())
-        least, most = min(values), max(values)
-        if self.is_known and least == most:
-            return {"mean": float(least), "low": None, "high": None, "n": len(values)}
-        if self.low is not None or self.high is not None or least < 0:
-            return estimate(values, self.low, self.high)
-        # No range was declared. Values that are never negative, or never over 1 either, hardly could be.
-        if set(values) <= {0, 1}:
-            return estimate(values, 0, 1)
-        found = estimate(values, 0, None)
-        return {**found, "high": min(found["high"], 1)} if most <= 1 and found["high"] else found
+        if self.is_known and min(values) == max(values):
+            return {"mean": float(values[0]), "low": None, "high": None, "n": len(values)}
+        low, high = self._range_of(values)
+        if shares_clusters(list(by_sample), clusters):
+            clustered = Ratio(low, high, self.higher_is_better).estimate(_as_counts(by_sample), clusters)
+            assert clustered
+            found: Estimate = {**clustered, "mean": float(mean(values))}
+        else:
+            found = estimate(values, low, high)
+        stays_under_one = self.low is None and low == 0 and max(values) <= 1
+        return {**found, "high": min(found["high"], 1)} if stays_under_one and found["high"] else found
 
-    def pair(self, before: Mapping[str, float], after: Mapping[str, float]) -> Pairing | None:
+    def pair(self, before: Mapping[str, float], after: Mapping[str, float], clusters: Clusters) -> Pairing | None:
         """None if the two share no sample."""
+        if shares_clusters([id for id in after if id in before], clusters):
+            ratio = Ratio(self.low, self.high, self.higher_is_better)
+            return ratio.pair(_as_counts(before), _as_counts(after), clusters)
         return Pairing.of(before, after, self._span, self.higher_is_better)
 
     def running(self) -> "RunningMean":
@@ -54,9 +60,31 @@ class Mean:
         assert self._span is not None
         return RegressionOutlook(size, self._span, max_drop, alpha)
 
+    def _range_of(self, values: Sequence[float]) -> tuple[float | None, float | None]:
+        if self.low is not None or self.high is not None or min(values) < 0:
+            return self.low, self.high
+        # No range was declared. Values that are never negative, or never over 1 either, hardly could be.
+        return 0, 1 if set(values) <= {0, 1} else None
+
     @property
     def _span(self) -> float | None:
         return None if self.low is None or self.high is None else self.high - self.low
+
+
+Estimator = Mean | Pooled
+
+
+def _as_counts(by_sample: Mapping[str, float]) -> Samples:
+    """A mean is the ratio of its values to ones."""
+    return {id: [(value, 1)] for id, value in by_sample.items()}
+
+
+def quantile(values: Iterable[float], share: float) -> float:
+    """Between the two nearest values, as NumPy's default is. Values may be infinite."""
+    ordered = sorted(values)
+    below, rest = divmod(round(share * (len(ordered) - 1), 9), 1)
+    low, high = ordered[int(below)], ordered[int(below) + (rest > 0)]
+    return low if low == high else low * (1 - rest) + high * rest
 
 
 class RunningMean:

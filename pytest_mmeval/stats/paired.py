@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from .intervals import estimate, mean, t_quantile, variance
+from .jackknife import Spread
 
 ALPHA = 0.05
 POWER = 0.8
 # With fewer losses than this, not even a clean sweep is significant: 0.5 ** 4 > ALPHA.
 FEWEST_LOSSES = 5
+# A drop is large at this share of the metric's range, or at this share of the earlier figure.
+_LARGE_IN_RANGE, _LARGE_IN_FIGURE = 0.1, 0.25
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,29 @@ class Pairing:
 
     @property
     def better(self) -> list[str]:
-        return [id for id, gain in self.gains.items() if gain > 0]
+        """The ids, the greatest gain first."""
+        return sorted((id for id, gain in self.gains.items() if gain > 0), key=lambda id: -self.gains[id])
 
     @property
     def worse(self) -> list[str]:
-        return [id for id, gain in self.gains.items() if gain < 0]
+        """The ids, the greatest loss first."""
+        return sorted((id for id, gain in self.gains.items() if gain < 0), key=self.gains.__getitem__)
+
+    @property
+    def draws(self) -> int:
+        """How many independent pairs there are."""
+        return len(self.gains)
+
+    @property
+    def drop(self) -> float:
+        return (self.before - self.after) * (1 if self.higher_is_better else -1)
+
+    def is_large_drop(self, max_drop: float) -> bool:
+        sizes = _LARGE_IN_RANGE * (self.span or math.inf), _LARGE_IN_FIGURE * abs(self.before)
+        return self.drop - max_drop > 1e-12 and self.drop - max_drop >= min(sizes) - 1e-12
+
+    def test_name(self, max_drop: float) -> str:
+        return "exact McNemar" if self.is_exact(max_drop) else "paired t-test"
 
     def difference(self) -> dict[str, float | None]:
         """After less before, in the metric's own direction, with a 95% interval."""
@@ -68,10 +89,43 @@ class Pairing:
         """The smallest true drop that would fail four runs in five, with this many samples and this much noise."""
         n = len(self.gains)
         spread = variance(list(self.gains.values())) if n > 1 else 0.0
-        reach = t_quantile(1 - ALPHA, max(1, n - 1)) + NormalDist().inv_cdf(POWER)
-        noise = reach * math.sqrt(spread / n)
+        noise = _reach(n) * math.sqrt(spread / n)
         # A Poisson count needs a mean of 6.72 to reach FEWEST_LOSSES four times in five.
         return max_drop + (max(noise + 1 / n, 6.72 / n) if self.binary else noise)
+
+
+@dataclass(frozen=True)
+class PooledPairing(Pairing):
+    """For a figure of the whole set, or for clusters. A sample's gain is what its change alone does to the figure."""
+
+    # Of the difference.
+    spread: Spread
+
+    @property
+    def draws(self) -> int:
+        return 1 if math.isnan(self.spread.error) else self.spread.clusters
+
+    def test_name(self, max_drop: float) -> str:
+        clusters = f" over {self.spread.clusters:,} clusters" if self.spread.clusters < len(self.gains) else ""
+        return f"paired jackknife{clusters}"
+
+    def difference(self) -> dict[str, float | None]:
+        change = self.after - self.before
+        low, high = (self.spread.error and self.spread.interval(change, None, None)) or (None, None)
+        if self.span and low is not None and high is not None:
+            low, high = max(low, -self.span), min(high, self.span)
+        return {"mean": change, "low": low, "high": high, "n": len(self.gains)}
+
+    def p_value(self, max_drop: float) -> float:
+        return _p_value(max_drop - self.drop, self.spread.error, self.draws)
+
+    def detectable_drop(self, max_drop: float) -> float:
+        return max_drop + _reach(self.draws) * self.spread.error
+
+
+def _reach(draws: int) -> float:
+    """How many standard errors a drop needs to fail four runs in five."""
+    return t_quantile(1 - ALPHA, max(1, draws - 1)) + NormalDist().inv_cdf(POWER)
 
 
 def mcnemar(losses: int, wins: int) -> float:
@@ -82,14 +136,19 @@ def mcnemar(losses: int, wins: int) -> float:
 
 
 def _t_test(values: Sequence[float]) -> float:
+    n = len(values)
+    return _p_value(mean(values), math.sqrt(variance(values) / n), n)
+
+
+def _p_value(gain: float, error: float, draws: int) -> float:
+    """The chance of so low a gain if the true one were zero, by Student's t."""
     from scipy.special import stdtr
 
-    n, centre = len(values), mean(values)
-    if n < 2:
+    if draws < 2:
         return 1.0
-    if (spread := variance(values)) < 1e-24:
-        return 0.0 if centre < -1e-12 else 1.0
-    return float(stdtr(n - 1, centre / math.sqrt(spread / n)))
+    if error < 1e-12:
+        return 0.0 if gain < -1e-12 else 1.0
+    return float(stdtr(draws - 1, gain / error))
 
 
 def _paired_shares_interval(changes: Sequence[float]) -> tuple[float, float]:

@@ -184,3 +184,74 @@ def test_odd_numbers_cost_at_most_their_sample(project, serve, line, outcome):
     run = project.pytest(f"--model={serve(lambda r: completion('yes', usage={'prompt_tokens': 10**400})).spec}")
     assert run.outcomes == {"q0": outcome, "q1": "passed"}, run
     assert project.mmeval("show", run.folder).code == 0
+
+
+@pytest.mark.parametrize(
+    "side",
+    [
+        'if not score.expect("said", reply.finished): return',
+        'score.record("said", 1)\nif not reply.text: pytest.skip()',
+    ],
+)
+def test_a_side_metric_does_not_excuse_a_refusal(project, serve, side):
+    add(project, 20, f"{ASK}{side}\n{SCORE}")
+    run = project.pytest(f"--model={serve(refuses_all_but_the_first).spec}", GATE)
+    assert run.verdicts == [False]
+    assert run.result["outcomes"]["missed"] == 19
+
+
+@pytest.mark.parametrize(
+    ("bounds", "declared"),
+    [
+        ("at_least=0, at_most=100", ""),
+        ("at_most=95", 'metrics={"quality": Metric(0, 100, higher_is_better=True)}'),
+        ('**{"at_most" if sample.id == "q0" else "at_least": 50}', ""),
+    ],
+)
+def test_not_every_upper_bound_says_that_lower_is_better(project, bounds, declared):
+    add(project, 8, ASK + f'score.expect("quality", 92 if reply.text == "yes" else 12, {bounds})\n', declared)
+    project.pytest("--model=oracle")
+    assert project.pytest(quiz.answers(project, 8, lambda number: False), "--against=last").verdicts == [False]
+
+
+def test_a_reply_without_usage_is_not_left_out_of_a_gate_on_tokens(project, serve):
+    quiz.add(project, 3)
+    server = serve(lambda request: {**completion("yes"), "usage": None} if quiz.number_of(request) else "yes")
+    assert project.pytest(f"--model={server.spec}", "--gate=quiz.tokens<=200").verdicts == [False]
+
+
+def test_a_merge_keeps_every_shards_failure_and_the_strictest_drop(project):
+    quiz.add(project)
+    project.pytest("--model=oracle", "--name=good")
+    args = quiz.answers(project, 10, lambda number: False), "--against=good"
+    shards = [project.pytest(*args, "--shard=1/2", "--max-drop=1").folder, project.pytest(*args, "--shard=2/2").folder]
+    assert project.mmeval("merge", *shards).code == 1
+
+    project.write(
+        "conftest.py", "import pytest\n@pytest.fixture(scope='session', autouse=True)\ndef f(): yield; assert 0"
+    )
+    merged = project.mmeval("merge", project.pytest("--model=oracle", "--shard=1/1").folder)
+    assert merged.code == 1
+    assert "Failed beside the samples" in merged.out
+
+
+def test_a_shard_that_lf_narrowed_is_not_merged(project):
+    quiz.add(project)
+    project.pytest(quiz.answers(project, 10, lambda number: False if number else None), "--shard=1/1")
+    again = project.pytest(quiz.answers(project, 10, lambda number: False), "--shard=1/1", "--lf")
+    assert project.mmeval("merge", again.folder, GATE).code == 4
+
+
+def test_a_suite_that_only_the_baseline_has_is_named(project):
+    quiz.add(project)
+    project.write("test_other.py", quiz.TEST.replace('"quiz"', '"other"'))
+    project.pytest("--model=oracle")
+    assert (
+        "this run lacks it: the baseline's other"
+        in project.pytest("--model=oracle", "test_quiz.py", "--against=last").out
+    )
+
+
+def test_a_body_cannot_end_the_run_in_green(project):
+    add(project, 3, "pytest.exit('enough', returncode=0)\n")
+    assert project.pytest("--model=oracle", GATE).code == 2

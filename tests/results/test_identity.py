@@ -43,14 +43,23 @@ def test_a_key_that_is_also_a_word_changes_no_score(project, serve, secret):
     assert load_run(resumed.folder).complete
 
 
-@pytest.mark.parametrize("ending", ["", "    __import__('pytest').skip(reply.text)\n"], ids=["miss", "skip"])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "",
+        "    __import__('pytest').skip(reply.text)\n",
+        "    score.attach('r.txt', reply.text.encode())\n",
+        "    score.transcription(reply.text, 'so')\n",
+    ],
+    ids=["miss", "skip", "bytes", "edits"],
+)
 def test_no_part_of_a_key_survives_a_cut(project, serve, ending):
     key = "sk-Zq81LmXw0PvB7tRc55YhNd"
     quiz.add(project, 3, quiz.TEST + ending)
     server = serve(lambda request: "so " * (58 + 3 * quiz.number_of(request)) + key)
     run = project.pytest(f"--model={server.spec}", "-rA", env={"MMEVAL_API_KEY": key})
-    files = [run.junit_path, *(path for path in run.folder.iterdir() if path.is_file())]
-    assert key[:7] not in run.out + "".join(path.read_text() for path in files)
+    files = [run.junit_path, *(path for path in run.folder.rglob("*") if path.is_file())]
+    assert key[3:7].lower() not in (run.out + "".join(path.read_text() for path in files)).lower()
 
 
 def test_a_resumed_run_keeps_its_gates(project):

@@ -1,6 +1,6 @@
 """The statistics, against SciPy and by seeded simulation. Each bound allows for the simulation's own error.
 
-`pytest tests/test_statistics.py -rP` shows the figures.
+`pytest tests/stats/test_statistics.py -rP` shows the figures.
 """
 
 import math
@@ -23,7 +23,7 @@ def slack(trials):
 
 
 def pairing(before, after, metric=None):
-    return (metric or Metric()).estimator.pair(dict(enumerate(before)), dict(enumerate(after)))
+    return (metric or Metric()).estimator.pair(dict(enumerate(before)), dict(enumerate(after)), {})
 
 
 @given(st.integers(1, 400), st.floats(0, 1))

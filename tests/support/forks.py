@@ -15,6 +15,7 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
         *("soundfile", "soxr", "scipy.special", "scipy.sparse.csgraph", "PIL.Image", "jinja2", "execnet"),
+        *("whisper_normalizer.english", "sacrebleu", "rapidfuzz.distance"),
         *("pytest_mmeval.plugin.roles", "pytest_mmeval.cli"),
         *("pytest_mmeval.models.http.sdk", "pytest_mmeval.models.http.direct"),
     ]

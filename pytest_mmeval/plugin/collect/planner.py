@@ -20,6 +20,7 @@ from pytest_mmeval.plugin.execute.lookahead import needs_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import without_keys
+from pytest_mmeval.results.measures import possible_metrics
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import tag_values
 from pytest_mmeval.settings import comparable
@@ -272,7 +273,7 @@ def _tag_values(variant: Variant) -> dict[str, list[str]]:
 
 def _describe(benchmark: Benchmark) -> dict[str, Any]:
     return {
-        "metrics": list(benchmark.metrics),
+        "metrics": possible_metrics(benchmark),
         "splits": [name for split in benchmark.splits for name in benchmark.split_names(split)],
         "modes": list(benchmark.modes),
         "tags": list(benchmark.tags),

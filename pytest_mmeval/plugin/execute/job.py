@@ -6,16 +6,18 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_mmeval.data.sample import fingerprint, release_media
+from pytest_mmeval.data.sample import cluster_of, fingerprint, release_media
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.sample_calls import SampleCalls
 from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.redaction import redact, without_keys
+from pytest_mmeval.results.measures import Measure
 from pytest_mmeval.results.record import Record, binary_file
 from pytest_mmeval.results.score import Score
 from pytest_mmeval.scoring.choices import on_ambiguous_key
+from pytest_mmeval.scoring.classes import class_name
 
 from .output import HeldOutput
 
@@ -75,7 +77,7 @@ class Job:
     def outcome(self) -> str:
         """Of a body that returned, or that skipped with evidence."""
         sheet = self.score.sheet()
-        if not sheet.graded:
+        if not sheet.graded or (sheet.has_empty_reference and not sheet.asserted):
             return "ungraded"
         if sheet.asserted:
             return "missed" if sheet.misses else "passed"
@@ -91,8 +93,15 @@ class Job:
     @property
     def _is_unscored(self) -> bool:
         sheet = self.score.sheet()
-        meant_to_score = self.error is not None or ("score" in self.arguments[1] and not sheet.exports)
-        return meant_to_score and bool(self._calls.transcript) and not sheet.values
+        has_none = "score" in self.arguments[1] and not (sheet.exports or sheet.values or sheet.measures)
+        return bool(self._calls.transcript) and (has_none or (self.error is not None and not sheet.asserted))
+
+    @property
+    def _answer(self) -> str | None:
+        """The row's answer, if that is one text or number."""
+        columns = self.case.benchmark.answer
+        cell = self.case.sample.get(columns[0]) if len(columns) == 1 else None
+        return class_name(cell) if isinstance(cell, str | int | float) else None
 
     async def _media_references(self) -> list[dict[str, Any]]:
         """The row's own media, and then any other that was sent."""
@@ -123,7 +132,10 @@ class Job:
             asked=bool(calls.transcript),
             models=without_keys(list(calls.models)) if self.has_own_model else [],
             lower_is_better=sheet.capped,
-            tallies=dict(calls.tallies),
+            tallies={**calls.tallies, **({"empty_references": 1} if sheet.has_empty_reference else {})},
+            cluster=without_keys(cluster_of(sample)),
+            also_asserted=sheet.asserted[1:],
+            cut_short=bool(calls.unfinished or self.error) and outcome in ("passed", "missed"),
         )
 
     def _with_content(self, record: Record) -> Record:
@@ -133,9 +145,17 @@ class Job:
         if record.outcome == "missed":
             unreadable = sheet.has_answer and sheet.answer is None
             plain_miss = "unscored" if self._is_unscored else "unreadable" if unreadable else "wrong"
+            plain_miss = "inexact" if sheet.is_inexact else plain_miss
             record.miss = self._calls.unfinished or plain_miss
             record.message = redact(record.describe_miss([*sheet.misses, *filter(None, [record.message])]))
-        written = [sheet.answer, sheet.expected, sheet.warnings, sheet.details, sheet.exports]
+        if record.counts:
+            record.measures = {key: self._storable_measure(key, each) for key, each in sheet.measures.items()}
+        # A gate counts a sample that has no score by its reference.
+        has_no_score = record.outcome == "error" or (record.counts and not sheet.measures and record.miss)
+        expected = (
+            self._answer if sheet.expected is None and has_no_score and record.miss != "wrong" else sheet.expected
+        )
+        written = [sheet.answer, expected, sheet.warnings, sheet.details, sheet.exports]
         record.answer, record.expected, record.warnings, record.details, record.exports = _storable(written)
         record.transcript = [
             {name: value if name in ("role", "finish", "media") else _storable(value) for name, value in turn.items()}
@@ -144,10 +164,27 @@ class Job:
         kept = self._calls.media.kept
         record.media = [each | binary_file(kept[each["file"]]) if "file" in each else each for each in record.media]
         record.files = {
-            name: without_keys(content) if isinstance(content, str) else binary_file(content)
+            name: without_keys(content) if isinstance(content, str) else binary_file(_text_without_keys(content))
             for name, content in sheet.files.items()
         }
         return record
+
+    def _storable_measure(self, key: str, measure: Measure) -> Measure:
+        stored = measure.copy()
+        if key in (references := self.score.sheet().references):
+            stored["of_answer"] = references[key] == self._answer
+        if "alignment" in stored:
+            # Normalising hides a key from the search for it, and leaves it readable.
+            texts = [self.score.sheet().answer, self.score.sheet().expected]
+            stored["alignment"] = _storable(stored["alignment"]) if _storable(texts) == texts else []
+        return stored
+
+
+def _text_without_keys(content: bytes) -> bytes:
+    try:
+        return str(without_keys(content.decode())).encode()
+    except UnicodeDecodeError:
+        return content
 
 
 def _storable(value: Any) -> Any:

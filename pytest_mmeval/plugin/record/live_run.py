@@ -11,15 +11,16 @@ from pytest_mmeval.gates.early import EarlyStop
 from pytest_mmeval.gates.findings import Settled, still_failed
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.plugin.last_failed import gate_key
 from pytest_mmeval.plugin.listener import HALT_GRACE
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.results.cost import Meter
 from pytest_mmeval.results.folder import RunFolder
+from pytest_mmeval.results.measures import Measure
 from pytest_mmeval.results.plan import Plan, PlannedItem
 from pytest_mmeval.results.record import Record, ResultKey
 from pytest_mmeval.results.run import Run
-from pytest_mmeval.text import printable
 
 
 class LiveRun:
@@ -105,6 +106,9 @@ class LiveRun:
         self._header["stopped"] = self._header["stopped"] or message
         self.waiting.add(nodeid)
 
+    def add_other_failure(self, nodeid: str) -> None:
+        self._header.setdefault("other_failures", []).append(nodeid)
+
     def skip(self, nodeid: str) -> None:
         if nodeid in self.waiting:
             self.waiting.remove(nodeid)
@@ -149,7 +153,7 @@ class LiveRun:
         if not self._options.shard:
             settled = self._decisions if early else None
             run.header["gates"] = [
-                still_failed(gate) if printable(gate["name"]) in self._failed_before else gate
+                still_failed(gate) if gate_key(gate["name"]) in self._failed_before else gate
                 for gate in decide_gates(run, self._options.gates, self._regression, settled)
             ]
 
@@ -185,6 +189,7 @@ def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
         record.repeat,
         sys.intern(record.outcome),
         scores=record.scores,
+        expected=record.expected if record.outcome == "error" or record.cut_short or record.is_blank else None,
         tags=planned.tags,
         miss=record.miss and sys.intern(record.miss),
         message=record.message if record.outcome == "error" else None,
@@ -203,4 +208,14 @@ def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
         models=record.models or _EMPTY_LIST,
         lower_is_better=record.lower_is_better or _EMPTY_LIST,
         tallies=record.tallies or _EMPTY_DICT,
+        measures={key: _slim_measure(each) for key, each in record.measures.items()} or _EMPTY_DICT,
+        cluster=record.cluster,
+        also_asserted=record.also_asserted or _EMPTY_LIST,
+        cut_short=record.cut_short,
     )
+
+
+def _slim_measure(measure: Measure) -> Measure:
+    slim: Measure = {**measure, "rules": sys.intern(measure["rules"])}
+    slim.pop("alignment", None)
+    return slim

@@ -13,6 +13,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.baseline import Baseline
 from pytest_mmeval.gates.gate import check_gate
 from pytest_mmeval.gates.regression import Regression
+from pytest_mmeval.gates.thresholds import NO_BASELINE
 from pytest_mmeval.models.journal import read_journal
 from pytest_mmeval.plugin.collect.collector import is_whole_collection
 from pytest_mmeval.plugin.listener import Briefing
@@ -38,6 +39,9 @@ def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
 
     for gate in options.gates if plan.suites else ():
         check_gate(gate, plan, exists_elsewhere)
+    for gate in options.gates if not (options.against or options.shard) else ():
+        if gate.times_baseline is not None and not gate.configured:
+            raise SetupError(f"the gate {gate.name!r} names the baseline, but {NO_BASELINE}")
     if typed and not plan.results:
         raise SetupError(f"{typed[0]} has nothing to judge: no sample is selected. Check -m and -k.")
 

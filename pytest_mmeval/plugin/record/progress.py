@@ -5,11 +5,13 @@ from collections import Counter
 
 import pytest
 
-from pytest_mmeval.metric import UNBOUNDED, Metric
+from pytest_mmeval.metric import Metric
 from pytest_mmeval.plugin import private
 from pytest_mmeval.results.plan import Plan
 from pytest_mmeval.results.record import Record, ResultKey
+from pytest_mmeval.results.result import Result
 from pytest_mmeval.stats.estimators import RunningMean
+from pytest_mmeval.stats.pooled import RunningPooled
 from pytest_mmeval.text import count, printable
 
 _FIRST_SECONDS = 1.0
@@ -24,8 +26,8 @@ class RunProgress:
         self._terminal = private.terminal_of(config) if config.get_verbosity() >= -1 else None
         self._plans = {result.key: result for result in plan.results}
         self._total = len(plan.items)
-        self._running: dict[tuple[ResultKey, str], RunningMean] = {}
-        self._truths: dict[tuple[ResultKey, str], bool] = {}
+        self._running: dict[tuple[ResultKey, str], RunningMean | RunningPooled] = {}
+        self._metrics: dict[tuple[ResultKey, str], Metric] = {}
         self._outcomes: Counter[str] = Counter()
         self._start = self._first = time.monotonic()
         self._interval = _FIRST_SECONDS
@@ -36,13 +38,16 @@ class RunProgress:
             self._first = time.monotonic()
             self._next = max(self._next, self._first + _FIRST_SECONDS / 2)
         self._outcomes[record.outcome] += 1
-        preferred = self._plans[record.result_key].headline or [record.asserted or "", *record.scores]
-        if name := next((name for name in preferred if name in record.scores), None):
-            key, value = (record.result_key, name), record.scores[name]
+        plan = self._plans[record.result_key]
+        sample = Result(plan, [record])
+        if (name := sample.headline) and (value := sample.read(name, record)) is not None:
+            key, metric = (record.result_key, name), sample.metrics[name]
             if key not in self._running:
-                self._running[key] = self._plans[record.result_key].metrics.get(name, UNBOUNDED).estimator.running()
+                self._running[key] = metric.estimator.running()
             self._running[key].add(value)
-            self._truths[key] = self._truths.get(key, True) and type(value) is int
+            # An undeclared metric is a share only until some value is no truth value.
+            if key not in self._metrics or not metric.is_share:
+                self._metrics[key] = metric
 
     def show_if_due(self, done: int) -> None:
         now = time.monotonic()
@@ -54,9 +59,7 @@ class RunProgress:
         self._next = now + self._interval
         pieces = [f"{done:,}/{self._total:,}"]
         for (key, name), running in self._running.items():
-            plan = self._plans[key]
-            metric = plan.metrics.get(name) or (Metric() if self._truths[key, name] else UNBOUNDED)
-            pieces.append(f"{plan.title} {name} {metric.show(running.figure)}")
+            pieces.append(f"{self._plans[key].title} {name} {self._metrics[key, name].show(running.figure)}")
         if errors := self._outcomes["error"]:
             pieces.append(count(errors, "error"))
         pieces.append(f"about {_duration((now - self._first) / (done - 1) * (self._total - done))} left")

@@ -134,6 +134,8 @@ class Recorder:
                 self._progress.add(record)
         elif report.skipped and getattr(report, OUTCOME, None) != NOT_RUN:
             live.skip(report.nodeid)
+        elif report.failed and (report.when == "teardown" or report.nodeid not in live.planned):
+            live.add_other_failure(report.nodeid)
         if report.nodeid in live.planned and report.when != "call" and report.passed:
             # pytest keeps every report to the end. Keywords are most of its memory, and no hook needs them any more.
             report.keywords = _NO_KEYWORDS
@@ -215,6 +217,9 @@ class Recorder:
         self.finish()
         run = self._run
         if run and not run.complete and run.header["stopped"] and session.exitstatus == pytest.ExitCode.TESTS_FAILED:
+            session.exitstatus = pytest.ExitCode.INTERRUPTED
+        # Such as after pytest.exit(returncode=0).
+        if run and not run.complete and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
         # With more shards than samples, an empty one has done its part.
         if run and self._options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:

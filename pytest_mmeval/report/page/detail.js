@@ -93,6 +93,13 @@ function commandBlock(row, details, run) {
   return h("div.command", {}, h("h4", {}, "Run just this sample"), h("div", {}, code, button));
 }
 
+/** A transcript against its reference: what it lacks is struck out, and what it has instead is underlined. */
+function edits(alignment, result) {
+  const marked = (piece) =>
+    typeof piece === "string" ? piece : [piece[0] && h("del", {}, piece[0]), piece[1] && h("ins", {}, piece[1])];
+  return alignment.map((piece) => [marked(piece), result.spaced && " "]);
+}
+
 function fieldTable(fields) {
   const heading = h("tr", {}, ["", "Read as", "Expected"].map((name) => h("th", { scope: "col" }, name)));
   const line = ([name, read, expected]) =>
@@ -105,7 +112,8 @@ function answerColumn(row, details, at, skippedTurns) {
   const turns = (cell.turns ?? []).slice(skippedTurns).map(turnBlock);
   const read = cell.answer ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
   const [why, fault] = outcome === "missed" ? [cell.message, null] : [null, cell.message];
-  const compared = cell.fields ? [] : [["Read as", read], ["Expected", cell.expected]];
+  const isReply = miss === "inexact" && read === cell.turns?.at(-1)?.text;
+  const compared = cell.fields ? [] : [["Read as", isReply ? null : read], ["Expected", cell.expected]];
   const facts = [...compared, ["Missed", why], ["Took", cell.usage || null]].filter(([, value]) => value != null);
   const list = (pairs) => h("dl.facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value ?? "null")]));
   return h(
@@ -113,6 +121,7 @@ function answerColumn(row, details, at, skippedTurns) {
     {},
     severalRuns && h("h3", {}, runName(run), outcomePill(row.outcomes[at])),
     turns.length > MOST_TURNS_UNSCROLLED ? h("div.stack.turns", {}, turns) : turns,
+    cell.alignment && block("Edits", [h("del", {}, "reference"), " ", h("ins", {}, "transcript")], text(edits(cell.alignment, index.results[row.result]))),
     cell.fields && fieldTable(cell.fields),
     facts.length > 0 && list(facts),
     fault && alertOf(outcome, fault),

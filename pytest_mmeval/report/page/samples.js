@@ -60,6 +60,8 @@ function offerChoices() {
   const prefix = (flip) => (index.results.length > 1 ? `${index.results[flip.result].title}: ` : "");
   const pairs = flips.map((flip) => new Option(prefix(flip) + flip.label, flip.key));
   offer(filters.flip, "Flipped or not", pairs.length ? [new Option("Between any runs", "any"), ...pairs] : []);
+  const mistakes = index.mistakes.filter(isInResult);
+  offer(filters.mistake, "Any or none", mistakes.map((each) => new Option(prefix(each) + each.label, each.key)));
 }
 
 /** Draw once these rows' details are there, unless the reader has asked for something else by then. */
@@ -84,6 +86,7 @@ function applyFilters() {
   const words = fold(filters.text.value).split(/\s+/).filter(Boolean);
   const slice = filters.slice.value && JSON.parse(filters.slice.value);
   const flipped = new Set(index.flips.filter(({ key }) => flip === "any" || flip === key).flatMap(({ rows }) => rows));
+  const mistaken = new Set(index.mistakes.find(({ key }) => key === filters.mistake.value)?.rows);
   const hasOutcome = (row) =>
     row.outcomes.some((each, at) => (!run || row.runs[at] === Number(run)) && (!outcome || each.includes(outcome)));
   const candidates = [...index.rows.keys()].filter((place) => {
@@ -92,7 +95,8 @@ function applyFilters() {
       isInResult(row) &&
       hasOutcome(row) &&
       (!slice || (Object.hasOwn(row.tags, slice[0]) && row.tags[slice[0]].includes(slice[1]))) &&
-      (!flip || flipped.has(place))
+      (!flip || flipped.has(place)) &&
+      (!filters.mistake.value || mistaken.has(place))
     );
   });
   const hasWords = (place) => words.every((word) => (searchTexts[place] ??= searchText(place)).includes(word));
@@ -111,11 +115,11 @@ function differing(cell) {
 }
 
 /** The headline's value if it is a number, and what was read, or else the reply or the error. */
-function gist(cell, [outcome], headline) {
-  const value = cell.scores?.find(([name]) => name === headline)?.[1];
+function gist(cell, [outcome], result) {
+  const value = cell.scores?.find(([name]) => name === result.headline)?.[1];
   const reply = cell.turns?.findLast((turn) => turn.role === "assistant")?.text;
   const said = outcome === "error" ? cell.message : (differing(cell) ?? cell.answer ?? reply ?? cell.message);
-  return [value && !["yes", "no"].includes(value) && h("b.value", {}, `${value} `), brief(said ?? "")];
+  return [value && !["yes", "no"].includes(value) && h("b.value", {}, `${value} `), cell.alignment ? edits(cell.alignment.slice(0, 40), result) : brief(said ?? "")];
 }
 
 const brief = (string) => string.slice(0, 200).replaceAll("\n", " · ");
@@ -129,7 +133,7 @@ function sampleRow(place) {
     const at = row.runs.indexOf(run);
     const found = at >= 0 && [
       outcomePill(row.outcomes[at]),
-      h("span.clip", {}, gist(details.cells[at], row.outcomes[at], result.headline)),
+      h("span.clip", {}, gist(details.cells[at], row.outcomes[at], result)),
     ];
     const name = severalRuns && runName(run);
     if (name) name.classList.add("clip");
@@ -174,8 +178,9 @@ function showPage(first) {
   const shown = matching.slice(first, first + PAGE_ROWS);
   return withDetails(shown, () => {
     shown.length ? rowsElement.replaceChildren(...shown.map(sampleRow)) : showMessage("No sample matches.");
+    const order = shown.length > 1 && shown.every((place) => index.results[index.rows[place].result].worstFirst) ? ", the worst first" : "";
     const range = matching.length > PAGE_ROWS ? `; showing ${commas(first + 1)} to ${commas(first + shown.length)}` : "";
-    document.getElementById("count").textContent = `${commas(matching.length)} of ${commas(index.rows.length)}${range}`;
+    document.getElementById("count").textContent = `${commas(matching.length)} of ${commas(index.rows.length)}${order}${range}`;
   });
 }
 
@@ -186,12 +191,13 @@ async function turnPage(by) {
 }
 
 /** Show just these samples. With nothing asked for, show them all. */
-function filterBy({ result = "", outcome = "", flip = "", tag, value }) {
+function filterBy({ result = "", outcome = "", flip = "", mistake = "", tag, value }) {
   filters.text.value = filters.run.value = "";
   filters.result.value = index.results.length > 1 ? result : "";
   offerChoices();
   filters.outcome.value = outcome;
   filters.flip.value = flip;
+  filters.mistake.value = mistake;
   const slice = tag === undefined ? "" : sliceKey(tag, value);
   if (![...filters.slice.options].some((option) => option.value === slice)) filters.slice.add(new Option(value, slice));
   filters.slice.value = slice;

@@ -1,0 +1,166 @@
+"""Scores of the whole set, against jiwer, scikit-learn and sacreBLEU, and by seeded simulation.
+
+`pytest tests/stats/test_pooled.py -m 'slow or not slow' -rP` shows the figures.
+"""
+
+import math
+import warnings
+
+import jiwer
+import numpy
+import pytest
+import sacrebleu
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+
+from pytest_mmeval import Score
+from pytest_mmeval.results.plan import ResultPlan
+from pytest_mmeval.results.record import Record
+from pytest_mmeval.results.result import Result
+from pytest_mmeval.stats.estimators import Mean, quantile
+from pytest_mmeval.stats.paired import ALPHA
+from pytest_mmeval.stats.pooled import ClassFigure, ErrorRate
+
+WER, MACRO_F1 = ErrorRate(0, None, False), ClassFigure(0, 1, True, "macro_f1")
+TRIALS = 1000
+WORDS = st.lists(st.sampled_from(["a", "b", "the", "cat", "sat", "on,", "Mat"]), max_size=8).map(" ".join)
+
+
+def figures(method, pairs, **options):
+    records = []
+    for number, pair in enumerate(pairs):
+        getattr(score := Score({}), method)(*pair, **options)
+        sheet = score.sheet()
+        records.append(Record("s", "", "", str(number), 0, "passed", sheet.values, measures=sheet.measures))
+    found = Result(ResultPlan("s", "", ""), records).to_json()["metrics"]
+    assert all(each["low"] is None or each["low"] <= each["mean"] <= each["high"] for each in found.values())
+    return {name: each["mean"] for name, each in found.items()}
+
+
+@given(st.lists(st.tuples(WORDS, WORDS.filter(bool)), min_size=1, max_size=6))
+def test_error_rates_agree_with_jiwer(pairs):
+    texts, references = map(list, zip(*pairs, strict=True))
+    theirs, size = jiwer.process_words(references, texts), sum(len(each.split()) for each in references)
+    kinds = {name: getattr(theirs, name) / size for name in ("substitutions", "deletions", "insertions")}
+    assert figures("transcription", pairs, normalize="none") == pytest.approx({"wer": theirs.wer, **kinds})
+
+    joined = ([each.replace(" ", "") for each in side] for side in (references, texts))
+    assert figures("transcription", pairs, normalize="none", language="zh")["cer"] == pytest.approx(jiwer.cer(*joined))
+
+
+@given(WORDS, WORDS.filter(bool))
+def test_an_alignment_holds_both_texts(text, reference):
+    (score := Score({})).transcription(text, reference, normalize="none")
+    pieces = score.sheet().measures["wer"].get("alignment", [text])
+    sides = [" ".join(each if isinstance(each, str) else each[side] for each in pieces).split() for side in (0, 1)]
+    assert sides == [reference.split(), text.split()]
+
+
+@settings(max_examples=50)
+@given(st.lists(st.tuples(WORDS, WORDS.filter(bool)), min_size=1, max_size=6))
+def test_bleu_and_chrf_agree_with_sacrebleus_corpus_scores(pairs):
+    texts, references = zip(*pairs, strict=True)
+    bleu, chrf = (score(texts, [references]).score for score in (sacrebleu.corpus_bleu, sacrebleu.corpus_chrf))
+    assert figures("translation", pairs) == pytest.approx({"bleu": bleu, "chrf": chrf})
+
+
+@settings(max_examples=50)
+@given(st.lists(st.tuples(st.sampled_from("abc?!"), st.sampled_from("abc")), max_size=20))
+def test_class_figures_agree_with_scikit_learn(more):
+    pairs = [("a", "a"), ("a", "b"), ("?", "c"), *more]
+    said, true = zip(*pairs, strict=True)
+    with warnings.catch_warnings(action="ignore"):
+        theirs = {
+            "accuracy": metrics.accuracy_score(true, said),
+            "macro_f1": metrics.f1_score(true, said, labels=list("abc"), average="macro"),
+            "uar": metrics.balanced_accuracy_score(true, said),
+            "kappa": metrics.cohen_kappa_score(true, said),
+        }
+        of_b = metrics.precision_recall_fscore_support(true, said, labels=["b"], average="macro")
+    theirs |= dict(zip(["precision", "recall", "f1"], of_b, strict=False))
+    assert figures("classification", pairs, classes=["a", "b", "c"], positive="b") == pytest.approx(theirs)
+
+
+@given(st.lists(st.floats(0, 100), min_size=1, max_size=20), st.integers(0, 100))
+def test_quantiles_agree_with_numpy(values, percent):
+    assert quantile(values, percent / 100) == pytest.approx(numpy.percentile(values, percent), abs=1e-6)
+
+
+def test_a_perfect_score_is_not_certain():
+    assert WER.estimate({str(n): [(0, 10)] for n in range(20)}, {})["high"] > 0.1
+
+
+def test_repeats_weigh_as_one_sample():
+    assert WER.estimate({"a": [(1, 10)] * 3, "b": [(5, 10), (9, 10)]}, {})["mean"] == pytest.approx(0.4)
+
+
+def test_a_mean_over_equal_clusters_has_the_t_test_of_their_means():
+    before, after = numpy.random.default_rng(0).normal(size=(2, 12, 5))
+    pairing = Mean().pair(*(by_id(each.ravel()) for each in (before, after)), {str(n): str(n // 5) for n in range(60)})
+    assert pairing.p_value(0) == pytest.approx(
+        stats.ttest_rel(after.mean(1), before.mean(1), alternative="less").pvalue
+    )
+
+
+def by_id(values):
+    return {str(number): value for number, value in enumerate(values)}
+
+
+def clusters_of(size):
+    return {str(number): str(number // size) for number in range(300)} if size > 1 else {}
+
+
+def clips(dice, size, count=300):
+    """Lengths and error rates. Speakers, and so their clips, differ widely."""
+    speakers = dice.gamma(4, 0.12 / 4, count // size).repeat(size)
+    return 1 + dice.poisson(dice.gamma(3, 5, count)), numpy.minimum(1, speakers * dice.gamma(2, 0.5, count))
+
+
+def transcripts(dice, lengths, rates):
+    return by_id([pair] for pair in zip(dice.binomial(lengths, rates).tolist(), lengths.tolist(), strict=True))
+
+
+def utterances(dice, size, count=300):
+    """Classes of unequal size, and the chance that a model knows each utterance's."""
+    return dice.choice(4, count, p=[0.45, 0.3, 0.15, 0.1]), dice.beta(4, 3, count // size).repeat(size)
+
+
+def predictions(dice, true, ease):
+    said = numpy.where(dice.random(len(true)) < ease, true, dice.choice(4, len(true)))
+    return by_id([pair] for pair in zip(map(str, true.tolist()), map(str, said.tolist()), strict=True))
+
+
+def rights(dice, true, ease):
+    return by_id((dice.random(len(ease)) < ease).astype(int).tolist())
+
+
+WORLDS = {"wer": (WER, clips, transcripts), "macro_f1": (MACRO_F1, utterances, predictions)}
+WORLDS["accuracy"] = Mean(0, 1), utterances, rights
+OTHERS = [("wer", 1), ("macro_f1", 1), ("macro_f1", 10), ("accuracy", 10)]
+CASES = [("wer", 10), *(pytest.param(*case, marks=pytest.mark.slow) for case in OTHERS)]
+
+
+@pytest.mark.parametrize(("name", "size"), CASES)
+def test_intervals_cover_93_to_97_percent_at_300_samples(name, size):
+    (estimator, draw, answer), dice, clusters = WORLDS[name], numpy.random.default_rng(1), clusters_of(size)
+    truth = estimator.estimate(answer(dice, *draw(dice, 1, 200_000)), {})["mean"]
+    found = [estimator.estimate(answer(dice, *draw(dice, size)), clusters) for _ in range(TRIALS)]
+    covered = sum(each["low"] <= truth <= each["high"] for each in found) / TRIALS
+    print("figure:", covered)
+    assert 0.93 <= covered <= 0.97
+
+
+@pytest.mark.parametrize(("name", "size"), CASES)
+def test_an_unchanged_noisy_model_fails_at_most_5_percent(name, size):
+    (estimator, draw, answer), dice, clusters = WORLDS[name], numpy.random.default_rng(2), clusters_of(size)
+    given, ease = draw(dice, size)
+
+    def run():
+        """Its noise, too, is shared within a cluster."""
+        return answer(dice, given, numpy.minimum(1, ease * dice.uniform(0.7, 1.3, 300 // size).repeat(size)))
+
+    failed = sum(estimator.pair(run(), run(), clusters).p_value(0) <= ALPHA for _ in range(TRIALS)) / TRIALS
+    print("figure:", failed)
+    assert failed <= ALPHA + 2.5 * math.sqrt(ALPHA * (1 - ALPHA) / TRIALS)
