@@ -27,7 +27,7 @@ def test_each_gate_is_a_test_case_that_decides_the_exit_code(project, workers):
     assert run.code == 1, run
     assert run.verdicts == [True, False, True]
     assert [run.cases[f"gate[{gate}]"] for gate in gates] == ["passed", "failure", "passed"]
-    assert "mean 1 over 1 sample, category=odd, level=hard" in run.out
+    assert "accuracy 100.0% over 1 sample, category=odd, level=hard" in run.out
     assert "[100%]" in run.out and "[130%]" not in run.out
     assert summary.read_text().startswith("earlier step\n## mmeval")
     assert "| **FAILED** | quiz.accuracy &gt; 60% |" in summary.read_text()
@@ -115,7 +115,7 @@ def test_errors_fail_a_run_and_once_tolerated_count_at_the_worst_value(project, 
     assert tolerated.code == 0, tolerated
     assert tolerated.means == {"accuracy": 0.75}
     assert tolerated.verdicts == [True, True]
-    assert "mean 0.6 over 10 samples, with 2 errors counted as 0" in tolerated.out
+    assert "accuracy 60.0% over 10 samples, with 2 errors counted as 0" in tolerated.out
     assert "mean 0.8 over 10 samples, with 2 errors counted as 1" in tolerated.out
     assert project.pytest(model, "--max-errors=1", *gates).code == 1
     assert project.pytest(model, "--max-errors=2", "--gate=quiz.accuracy >= 0.7").code == 1
