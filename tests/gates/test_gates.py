@@ -116,7 +116,7 @@ def test_errors_fail_a_run_and_once_tolerated_count_at_the_worst_value(project, 
     assert tolerated.means == {"accuracy": 0.75}
     assert tolerated.verdicts == [True, True]
     assert "accuracy 60.0% over 10 samples, with 2 errors counted as 0" in tolerated.out
-    assert "mean 0.8 over 10 samples, with 2 errors counted as 1" in tolerated.out
+    assert "80.0% over 10 samples, with 2 errors counted as 1" in tolerated.out
     assert project.pytest(model, "--max-errors=1", *gates).code == 1
     assert project.pytest(model, "--max-errors=2", "--gate=quiz.accuracy >= 0.7").code == 1
 
