@@ -22,6 +22,7 @@ class LocalReader:
     ) -> None:
         self._benchmark, self._wanted, self._expected, self._show = benchmark, wanted, expected, show
         self._names = benchmark.split_names(wanted.split)
+        self._media_columns = benchmark.audio + benchmark.image
 
     def read(self, path: Path) -> Source:
         if not path.exists():
@@ -53,6 +54,10 @@ class LocalReader:
             return self._tables(tables)
         if not is_split and (split := self._split_folder(folder)):
             return self._folder(split, is_split=True)
+        # Bare media cannot serve a benchmark that needs more columns, so a folder around a table is passed through.
+        needs_table = set(self._benchmark.columns) - {"id", "label", *self._media_columns}
+        if needs_table and (tables := folders.find_tables(_unwrapped(folder), self._wanted)):
+            return self._tables(tables)
         files = folders.files_in(folder)
         media = folders.media_among(files)
         if not media and (archives := folders.find_archives(folder, self._wanted)):
@@ -60,7 +65,7 @@ class LocalReader:
         folders.check_unmixed(folder, media)
         if any(path.name.endswith(librispeech.SUFFIX) for path in files):
             return Source("", librispeech.read(folder, files), folder, librispeech.LAYOUT)
-        column = (*self._benchmark.audio, *self._benchmark.image, "file")[0]
+        column = (*self._media_columns, "file")[0]
         return Source("", folders.media_rows(folder, media, column), folder, Layout("a folder of media"))
 
     def _split_folder(self, folder: Path) -> Path | None:

@@ -58,7 +58,7 @@ def test_splits_are_never_mixed(project, names):
 
 def test_vlmevalkits_tsv_gives_pictures_and_options(project):
     one, two = (base64.b64encode(picture("JPEG", seed)).decode() for seed in (1, 2))
-    rows = [(7, "Red", "Blue", "", one), (8, "a", "b", "c", 7), (9, "a", "b", "", [two, one])]
+    rows = [(7, "Red", "Blue", "", one), (8.0, "a", "b", "c", 7.0), (9, "a", "b", "", [two, one])]
     text = "index\tA\tB\tC\timage\n" + "".join("\t".join(map(str, row)) + "\n" for row in rows)
     samples = samples_of(project.write("MMBench.tsv", text.encode()), image="picture")
     assert {id: [each.data for each in sample.images] for id, sample in samples.items()} == {

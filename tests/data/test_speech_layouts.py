@@ -138,6 +138,17 @@ def test_a_nemo_duration_alone_cuts_nothing(project):
     assert samples_of(corpus, **SPEECH)["a.wav"].audio.data == CLIPS[0]
 
 
+def test_a_lost_nemo_offset_is_not_taken_for_zero(project):
+    rows = [{"audio_filepath": "a.wav", "offset": offset, "duration": 1, "text": ""} for offset in (1, None)]
+    with pytest.raises(SetupError, match="line 2: the 'offset' is empty"):
+        samples_of(write(project, {"m.json": lines(rows)}), **SPEECH)
+
+
+def test_a_folder_around_a_corpus_is_passed_through(project):
+    corpus = write(project, {f"en/{name}": content for name, content in LAYOUTS["common voice"].items()})
+    assert said(samples_of(corpus, **SPEECH)) == EXPECTED
+
+
 def test_a_command_in_wav_scp_is_never_run(project):
     witness = project.path / "ran"
     corpus = write(project, {"wav.scp": f"a touch {witness} |\nb b.wav\n", "text": "a x\nb y\n", "b.wav": CLIPS[0]})

@@ -21,6 +21,8 @@ def _span(rows: Sequence[Row]) -> Callable[[Fields], Span | None]:
     def span(fields: Fields) -> Span | None:
         if str(fields.get("audio_filepath")) not in cut_files:
             return None
+        if "offset" in fields and not as_text(fields["offset"]):
+            raise ValueError("the 'offset' is empty, and other rows are cut from the same file")
         start, length = seconds_in(fields.get("offset")) or 0.0, seconds_in(fields.get("duration"))
         return span_of(start, round(start + length, 6) if length else None)
 

@@ -14,12 +14,17 @@ def recognise(rows: Sequence[Row]) -> Layout | None:
     if not {"index", "image"} <= rows[0].fields.keys() or not any(map(_has_picture, rows)):
         return None
     # A row that shares another's picture holds that row's index.
-    pictures = {as_text(row.fields.get("index")): row.fields.get("image") for row in rows}
+    pictures = {_index(row.fields): row.fields.get("image") for row in rows}
     for row in rows:
-        if len(cell := as_text(row.fields.get("image"))) <= 64 and cell in pictures:
-            row.fields["image"] = pictures[cell]
+        if len(cell := as_text(row.fields.get("image"))) <= 64 and cell.removesuffix(".0") in pictures:
+            row.fields["image"] = pictures[cell.removesuffix(".0")]
     options = dict.fromkeys(("options", "choices"), _options) if "a" in rows[0].fields else {}
-    return Layout("VLMEvalKit", {"id": "index", "image": "image", **options})
+    return Layout("VLMEvalKit", {"id": _index, "image": "image", **options})
+
+
+def _index(fields: Fields) -> str:
+    """pandas may write 7 as 7.0."""
+    return as_text(fields.get("index")).removesuffix(".0")
 
 
 def _has_picture(row: Row) -> bool:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import PIL.Image
 
 MAX_PIXELS = 80_000_000
+_EXIF_WITHIN = 1 << 17
 # The bit depth and colour type of a PNG in grey, RGB or a palette.
 _PLAIN_PNG = {bytes([depth, colours]) for depth in (1, 2, 4, 8) for colours in (0, 2, 3)}
 
@@ -81,9 +82,10 @@ class Image(Media):
         """Most pictures lack the very bytes that could turn them, deepen them or make them transparent."""
         data = self.data
         if data.startswith(b"\x89PNG"):
-            depth_and_colours = data[24:26]
-            return depth_and_colours in _PLAIN_PNG and b"tRNS" not in data and b"eXIf" not in data
-        return data.startswith(b"\xff\xd8") and b"Exif\0" not in data
+            # These chunks come before the pixels, or in the case of EXIF perhaps after them.
+            ends = data[: data.find(b"IDAT")] + data[-_EXIF_WITHIN:]
+            return data[24:26] in _PLAIN_PNG and b"tRNS" not in ends and b"eXIf" not in ends
+        return data.startswith(b"\xff\xd8") and data.find(b"Exif\0", 0, _EXIF_WITHIN) < 0
 
     @contextlib.contextmanager
     def _decoding(self) -> Iterator[PIL.Image.Image]:

@@ -1,0 +1,83 @@
+"""Fetches the media that rows on the Hub do not hold, but name."""
+
+import itertools
+import posixpath
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import datasets
+import huggingface_hub
+from datasets.utils.file_utils import xopen
+
+from .cache import ShowProgress
+from .media.formats import MEDIA_SUFFIXES
+from .progress import with_progress
+
+_FILES_AT_ONCE = 8
+_ON_THE_HUB = re.compile(r"(zip://[^:]*::)?hf://(?!.*::)")
+
+
+class NamedFiles:
+    """Notes the media files of the repository that rows name, from its root or from their own file's folder."""
+
+    def __init__(self, repo: str, commit: str | None, files: list[str], builder: Any, split: str) -> None:
+        self._repo, self._commit = repo, commit
+        self._media = {name for name in files if posixpath.splitext(name)[1].lower() in MEDIA_SUFFIXES}
+        addresses = (builder.config.data_files or {}).get(split, ())
+        tables = (re.sub(r"^hf://datasets/[^/]+/[^/]+/", "", str(address)) for address in addresses)
+        self._folders = dict.fromkeys([*map(posixpath.dirname, tables), ""])
+        self._named: dict[str, str] = {}
+
+    def note(self, cell: Any) -> None:
+        if isinstance(cell, dict | list) and self._media:
+            is_embedded = isinstance(cell, dict) and cell.get("bytes")
+            for each in () if is_embedded else cell.values() if isinstance(cell, dict) else cell:
+                self.note(each)
+        elif isinstance(cell, str) and posixpath.splitext(cell.strip())[1].lower() in MEDIA_SUFFIXES:
+            name = posixpath.normpath(cell.strip().replace("\\", "/"))
+            paths = (posixpath.join(folder, name) for folder in self._folders)
+            if (path := next((path for path in paths if path in self._media), None)) and not name.startswith(
+                ("/", "..")
+            ):
+                self._named[name] = path
+
+    def download(self, folder: Path, show: ShowProgress) -> None:
+        def fetch(name: str) -> None:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            address = f"datasets/{self._repo}{f'@{self._commit}' if self._commit else ''}/{self._named[name]}"
+            with (
+                huggingface_hub.HfFileSystem().open(address, block_size=0) as remote,
+                (folder / name).open("wb") as file,
+            ):
+                shutil.copyfileobj(remote, file)
+
+        if self._named:
+            with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+                list(with_progress(pool.map(fetch, self._named), len(self._named), f"{self._repo} media", "file", show))
+
+
+def with_bytes(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Fetch the media that `datasets` gives as an address on the Hub, a few files at once."""
+
+    def fetch(cell: dict[str, Any]) -> None:
+        with xopen(cell["path"], "rb", download_config=datasets.DownloadConfig()) as file:
+            cell["bytes"] = file.read()
+        cell["path"] = cell["path"].partition("::")[0]
+
+    remaining = iter(rows)
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        while batch := list(itertools.islice(remaining, _FILES_AT_ONCE)):
+            list(pool.map(fetch, _addresses(batch)))
+            yield from batch
+
+
+def _addresses(cell: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(cell, dict) and "bytes" in cell and not cell["bytes"] and _ON_THE_HUB.match(str(cell.get("path"))):
+        yield cell
+    elif isinstance(cell, dict | list):
+        for each in cell.values() if isinstance(cell, dict) else cell:
+            yield from _addresses(each)
