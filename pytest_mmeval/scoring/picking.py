@@ -57,7 +57,13 @@ class Picker:
     def _read(self, text: str) -> str | None:
         if whole := self._as_whole(text):
             return whole
-        prose = self._prose(text)
+        # Most long replies state their answer on the last line, and then the working need not be read.
+        last_line = text.rpartition("\n")[2]
+        prose = self._prose(last_line)
+        if prose.answer_start is not None:
+            text = last_line
+        elif text != last_line:
+            prose = self._prose(text)
         if (start := prose.answer_start) is None:
             return self._read_unstated(text, prose)
         line, line_break, _ = text[start:].partition("\n")
