@@ -1,0 +1,1 @@
+"""ChartQA: questions about charts."""

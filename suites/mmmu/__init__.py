@@ -1,0 +1,1 @@
+"""MMMU and MMMU-Pro: college-level questions with pictures."""

@@ -1,0 +1,1 @@
+"""POPE: whether a model sees objects that are not there."""

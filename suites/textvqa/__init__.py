@@ -1,0 +1,1 @@
+"""TextVQA: questions about the text in photographs."""

@@ -1,0 +1,54 @@
+"""The replies here are model-written and model-labelled."""
+
+import pytest
+
+from suites.pope.test_pope import official_reading, yes_or_no
+
+
+@pytest.mark.slow
+def test_the_published_figures_are_reproduced(project, reference):
+    path = reference / "vision/pope_llava.jsonl"
+    run = project.pytest("--suite=pope", f"--data={path}", f"--model=file:{path}")
+    by_category = {name: round(100 * each["f1"]["mean"], 3) for name, each in run.result["slices"]["category"].items()}
+    assert run.code == 0, run
+    assert by_category == {"random": 87.136, "popular": 86.246, "adversarial": 84.459}
+    assert round(100 * run.means["f1"], 3) == 85.932
+    assert run.means["official_accuracy"] == pytest.approx(run.means["accuracy"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "ours", "theirs"),
+    [
+        ("Yes, there is a dog.", "yes", "yes"),
+        ("**No**", "no", "yes"),
+        ("NO.", "no", "yes"),
+        ("No, there is no dog.", "no", "no"),
+        ("Yes, though it is not large.", "yes", "no"),
+        ("There is no dog in the image.", "no", "no"),
+        ("There is a dog in the image.", "yes", "yes"),
+        ("There is a cat in the image, and nothing else.", None, "yes"),
+        ("<think>Yes? Hm.</think>I looked. Answer: no", "no", "yes"),
+        ("Yes and no.", None, "no"),
+        ("There is no way to tell.", None, "no"),
+        ("No idea.", None, "no"),
+        ("Nobody knows.", None, "yes"),
+        ("I cannot see images.", None, "yes"),
+        ("", None, "yes"),
+    ],
+)
+def test_replies_by_our_rule_and_the_authors(reply, ours, theirs):
+    assert yes_or_no(reply) == ours
+    assert official_reading(reply) == theirs
+
+
+def test_always_yes_gets_an_f1_of_two_thirds(project):
+    run = project.pytest("--suite=pope", "--model=baseline", "-m", "adversarial")
+    assert run.result["samples"] == 6, run
+    assert run.result["headline"] == "f1"
+    assert run.means["f1"] == pytest.approx(2 / 3)
+
+
+def test_a_blank_reply_is_no_yes(project, serve):
+    run = project.pytest("--suite=pope", f"--model={serve(lambda request: '').spec}")
+    assert run.means["recall"] == 0
+    assert run.means["unreadable"] == 1
