@@ -103,6 +103,15 @@ def test_a_corpus_gives_each_clip_with_its_words_and_speaker(project, name, colu
         assert sample["text"] not in without_answer(sample).values()
 
 
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_the_asr_suite_runs_on_a_corpus_with_no_mapping(project, serve, name):
+    server = serve(lambda request: {"text": next(text for n, text in NUMBERED if CLIPS[n] in request.raw)})
+    run = project.pytest("--suite=asr", f"--data={write(project, LAYOUTS[name])}", f"--model=whisper@{server.url}")
+    assert run.code == 0, run
+    assert run.result["samples"] == 4
+    assert run.means["wer"] == 0
+
+
 @pytest.mark.parametrize("name", ["common voice", "librispeech", "kaldi with segments"])
 def test_a_corpus_is_read_from_its_archive(project, name):
     files = {f"v1/{path}": each if isinstance(each, bytes) else each.encode() for path, each in LAYOUTS[name].items()}

@@ -144,6 +144,11 @@ def test_a_long_mp3_has_no_dropouts():
     assert abs(Audio(content).samples() - soundfile.read(io.BytesIO(content))[0]).max() < 0.001
 
 
+def test_an_impossible_rate_is_not_resampled():
+    with pytest.raises(SampleError, match="a rate of 1 Hz"):
+        Audio(wav(seconds=50_000, rate=1)).samples()
+
+
 def test_an_ogg_that_lacks_whole_pages_is_an_error():
     pages = [b"OggS" + page for page in made("vorbis").split(b"OggS")[1:]]
     with pytest.raises(SampleError, match="cut short"):

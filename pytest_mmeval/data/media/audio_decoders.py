@@ -1,5 +1,6 @@
 """Streams of decoded audio: through soundfile, or through PyAV for what soundfile cannot read."""
 
+import collections
 import importlib.util
 import io
 from typing import Any, BinaryIO
@@ -19,6 +20,8 @@ _READ_FRAMES = 1 << 16
 # A lossy decoder needs the frames before the one that is wanted.
 _RUN_UP_SECONDS = 1.0
 _SPARE_SECONDS = 0.25
+# Resampling from less would make gigabytes of one piece.
+_LOWEST_RATE = 100
 
 
 class _PartFile(io.RawIOBase):
@@ -85,6 +88,8 @@ class Decoder:
                 continue
             opened = self._open(part)
             for piece in self._soundfile_frames(opened, start) if opened is not None else self._av_frames(part, start):
+                if piece[1] < _LOWEST_RATE:
+                    raise SampleError(f"{self._name}: the audio is corrupt: it states a rate of {piece[1]} Hz")
                 empty = False
                 yield piece
             start = 0
@@ -160,13 +165,13 @@ class Decoder:
         if jumps:
             container.seek(int((origin + start - _RUN_UP_SECONDS) / stream.time_base), stream=stream)
         reached, clock = 0.0, 0.0
+        converters: dict[object, Any] = collections.defaultdict(lambda: av.AudioResampler(format="fltp"))
         for frame in container.decode(stream):
             rate, clock = frame.sample_rate, (frame.time or 0) - origin + frame.samples / frame.sample_rate
             if jumps:
                 reached, jumps = clock - frame.samples / rate, False
-            # Each frame has a converter of its own, as the channels may change on the way.
-            planar = [frame] if frame.format.name == "fltp" else av.AudioResampler(format="fltp").resample(frame)
-            for each in planar:
+            # A converter takes frames of one kind, and the channels may change on the way.
+            for each in converters[frame.format.name, frame.layout.name, rate].resample(frame):
                 piece = numpy.asarray(each.to_ndarray().T, dtype=numpy.float32)
                 if len(wanted := piece[max(0, round((start - reached) * rate)) :]):
                     yield wanted, rate
