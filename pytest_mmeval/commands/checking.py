@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_mmeval.bundled import bundled_names, import_suite
+from pytest_mmeval.bundled import import_suite, suite_names
 from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.data.inspection import Holdings, inspect_media
 from pytest_mmeval.data.sources import is_keyword
@@ -20,7 +20,7 @@ from pytest_mmeval.text import count, known, listing, printable, short_path
 
 from .answer_keys import check_answers
 from .common import print_lines
-from .suites import _benchmark_files, _declared, _import_file
+from .suites import benchmark_files, declared_in, import_file
 
 
 def register(commands: Any) -> None:
@@ -61,15 +61,15 @@ def check_data(options: argparse.Namespace) -> int:
 def _find(sources: Sequence[str]) -> list[Benchmark]:
     modules = []
     for source in sources:
-        if source in bundled_names():
+        if source in suite_names():
             modules.append(import_suite(source))
         elif Path(source).is_dir() or (source.endswith(".py") and Path(source).is_file()):
-            modules += map(_import_file, _benchmark_files(Path(source)))
+            modules += map(import_file, benchmark_files(Path(source)))
         elif Path(source).exists():
             raise SetupError(f"name the benchmark, and then its data: mmeval check SUITE|PATH --data={source}")
         else:
-            raise SetupError(f"{source!r} is no suite, file or folder. {known(source, bundled_names())}")
-    if found := list(dict.fromkeys(each for module in modules for each in _declared(module))):
+            raise SetupError(f"{source!r} is no suite, file or folder. {known(source, suite_names())}")
+    if found := list(dict.fromkeys(each for module in modules for each in declared_in(module))):
         return found
     raise SetupError(f"there is no @benchmark in {', '.join(sources)}. For a suite: mmeval check SUITE --data=SOURCE")
 
@@ -138,10 +138,10 @@ class _Check:
             # A single file serves as any split.
             start = dataset.sample_rows[0].place if dataset.sample_rows else ""
             if split in needed or start not in checked.values():
-                checked[split] = start
                 yield self._describe(dataset, problems)
+            checked[split] = start
         if others := [split for split in benchmark.splits if split not in checked]:
-            yield [(f"Not checked: {benchmark.name}'s {listing(others)}. Name one with --split.", ""), ("", "")]
+            yield [(f"Not checked: {benchmark.name}'s {listing(others)}. Try one with --split.", ""), ("", "")]
 
     def _describe(self, dataset: Dataset, problems: list[str]) -> list[Line]:
         benchmark, source = self._benchmark, dataset.source

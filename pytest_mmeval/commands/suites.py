@@ -37,9 +37,9 @@ def list_suites(options: argparse.Namespace) -> int:
         if source in suite_names():
             lines += _describe_suite(source, is_asked_for=bool(options.sources))
         elif Path(source).exists():
-            modules = [(str(path), _import_file(path)) for path in _benchmark_files(Path(source))]
+            modules = [(str(path), import_file(path)) for path in benchmark_files(Path(source))]
             lines += [
-                line for how, module in modules for each in _declared(module) for line in _describe(each, module, how)
+                line for how, module in modules for each in declared_in(module) for line in _describe(each, module, how)
             ]
         else:
             raise SetupError(f"{source!r} is no bundled suite, file or folder. {known(source, suite_names())}")
@@ -55,7 +55,7 @@ def _describe_suite(name: str, *, is_asked_for: bool) -> Iterator[Line]:
     """One package's broken suite does not keep the others from the list."""
     try:
         offer, module = offer_of(name), import_suite(name)
-        if not (benchmarks := _declared(module)):
+        if not (benchmarks := declared_in(module)):
             raise SetupError(f"the suite {name!r} has no @benchmark in {module.__name__}")
     except SetupError as problem:
         if is_asked_for:
@@ -68,7 +68,7 @@ def _describe_suite(name: str, *, is_asked_for: bool) -> Iterator[Line]:
         yield from _describe(benchmark, module, f"--suite={name}", package_of(offer) if offer else None)
 
 
-def _benchmark_files(path: Path) -> Iterator[Path]:
+def benchmark_files(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
     for folder, subfolders, files in os.walk(path):
@@ -81,7 +81,7 @@ def _benchmark_files(path: Path) -> Iterator[Path]:
                 yield test
 
 
-def _import_file(path: Path) -> ModuleType:
+def import_file(path: Path) -> ModuleType:
     """As pytest would: from the first folder above it that is no package."""
     file = path.resolve()
     root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
@@ -96,7 +96,7 @@ def _import_file(path: Path) -> ModuleType:
         raise SetupError(f"cannot import {path}: {type(error).__name__}: {error}") from None
 
 
-def _declared(module: ModuleType) -> Iterable[Benchmark]:
+def declared_in(module: ModuleType) -> Iterable[Benchmark]:
     members = list(vars(module).values())
     members += [each for member in members if isinstance(member, type) for each in vars(member).values()]
     return dict.fromkeys(found for member in members if isinstance(found := benchmark_of(member), Benchmark))

@@ -6,7 +6,7 @@ import zipfile
 
 from pytest_mmeval import Hub
 from pytest_mmeval.hashing import digest
-from support.hub_server import IMAGE, parquet
+from support.hub_server import AUDIO, IMAGE, parquet
 from support.media import picture, tar, wav
 from support.project import CHECKOUT
 
@@ -38,6 +38,7 @@ READER = """
         pathlib.Path("found.json").write_text(json.dumps({name: read(name, each) for name, each in wanted.items()}))
         assert "torch" not in sys.modules
 """
+PAIRS = ("pt_en", "de_en")
 SOUND = {"audio": "audio"}
 ONE, TWO = wav(1, seconds=0.001), wav(2, seconds=0.001)
 
@@ -123,3 +124,19 @@ def test_a_copy_from_the_first_release_is_fetched_again_only_if_it_lost_somethin
     del hub.repos["o/gone"]
     found = read(project, wanted)
     assert [found[name]["a"][0] for name in wanted] == ["old", "new", "old"]
+
+
+def test_a_suite_runs_on_another_config_of_its_own_dataset(project, hub):
+    card = "".join(
+        f"- {{config_name: {pair}, data_files: [{{split: test, path: {pair}.parquet}}]}}\n" for pair in PAIRS
+    )
+    files = {
+        f"{pair}.parquet": parquet(
+            [{"id": pair, "audio": {"bytes": ONE, "path": None}, "translation": "Hi"}], {"audio": AUDIO}
+        )
+        for pair in PAIRS
+    }
+    hub.add("fixie-ai/covost2", {"README.md": f"---\nconfigs:\n{card}---\n".encode(), **files})
+    run = project.pytest("--suite=translation", "--data=hf:fixie-ai/covost2:de_en", "--model=oracle")
+    assert list(run.by_id) == ["de_en"], run
+    assert run.result["plan"]["data"] == "hf:fixie-ai/covost2:de_en"

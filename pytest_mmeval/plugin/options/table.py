@@ -27,7 +27,7 @@ OPTIONS = (
     Option("stt", "SPEC", "transcribe first, and give the model text"),
     Option("judge", "SPEC", "the judge; `rules` is the offline one"),
     Option("suite", "NAME,…", "collect bundled or installed suites from any folder", True),
-    Option("data", "[SUITE=]SOURCE", "bundled, hub, hf:OWNER/NAME[@REV], or a file or folder", True),
+    Option("data", "[SUITE=]SOURCE", "bundled, hub, hf:OWNER/NAME[:CONFIG[:SPLIT]][@REV], or a file or folder", True),
     Option("limit", "N", "a seeded draw of N samples from each suite"),
     Option("sample", "ID", "only the sample with this id", True),
     Option("repeats", "N", "ask N times"),
