@@ -14,6 +14,9 @@ from . import mp3
 
 # Writers that stream put a huge size where they do not know the real one.
 _UNKNOWN_SIZE = 1_000_000_000
+_ABOUT_2_GIB = 0x7F000000
+_MORE_THAN_JUNK = 1024
+_AFTER_SOUND = re.compile(rb"\0?(ID3|TAG|APETAGEX|RIFF|[\w ]{4}...\0)", re.DOTALL)
 _WAV_START = re.compile(rb"RIFF....WAVE", re.DOTALL)
 _FLAC_START = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
 _OGG_PAGE = re.compile(rb"OggS\x00")
@@ -51,8 +54,8 @@ def survey(file: BinaryIO, format: str) -> Contents:
         return _mp3(file, size)
     start = mp3.after_tags(file, 0)
     parts = tuple(_PARTS.get(format, _whole)(file, start, size))
-    is_zero_sized = format == "wav" and parts[0].prefix and _wav_header(file, start, size).stated == 0
-    return Contents(parts, misleads=bool(start or len(parts) > 1 or is_zero_sized))
+    is_understated = format == "wav" and parts[0].prefix and _wav_header(file, start, size).stated < size
+    return Contents(parts, misleads=bool(start or len(parts) > 1 or is_understated))
 
 
 def _read(file: BinaryIO, at: int, count: int) -> bytes:
@@ -108,8 +111,8 @@ def _wav(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
         present = size - at
         if present < block or (stated == 0 and _is_chunk(_read(file, at, 8), present)):
             raise Damaged("the clip has no sound in it")
-        if stated == 0 or stated > present + 1:
-            if stated and not _is_placeholder(stated):
+        if stated == 0 or stated > present + 1 or _sound_goes_on(file, start, at + stated):
+            if stated > present and not _is_placeholder(stated):
                 raise _cut_short(present, stated, "bytes")
             present -= present % block
             yield Part(
@@ -121,10 +124,18 @@ def _wav(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
         start = end
 
 
+def _sound_goes_on(file: BinaryIO, start: int, end: int) -> bool:
+    """A writer that cannot go back leaves the size of its first write. What follows is then no chunk and no tag."""
+    rest = _read(file, end, _MORE_THAN_JUNK)
+    if len(rest) < _MORE_THAN_JUNK or not any(rest) or _AFTER_SOUND.match(rest):
+        return False
+    return start + 8 + int.from_bytes(_read(file, start + 4, 4), "little") <= end + 1
+
+
 def _is_placeholder(size: int) -> bool:
     """A real size would hardly be a round number, or within a header's length of one."""
     near_round = any(min(size % unit, -size % unit) <= 128 for unit in (_UNKNOWN_SIZE, 1 << 30))
-    return size >= 0x7FFF0000 or (size > _UNKNOWN_SIZE - 128 and near_round)
+    return size >= _ABOUT_2_GIB or (size > _UNKNOWN_SIZE - 128 and near_round)
 
 
 def _is_chunk(head: bytes, present: int) -> bool:
@@ -226,7 +237,7 @@ def _by_libsndfile(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
         if present + 1 < stated and not _is_placeholder(stated):
             raise _cut_short(present, stated, "bytes")
     counted = re.search(rb"\nsample_count -i (\d{1,15})", head) or re.search(r"  Frames\s+: (\d+)", info.extra_info)
-    if counted and info.frames + 1 < int(counted[1]) < 0x7FFF0000:
+    if counted and info.frames + 1 < int(counted[1]) < _ABOUT_2_GIB // 8:
         raise _cut_short(info.duration, int(counted[1]) / info.samplerate, "seconds")
     yield Part(start, size)
 
