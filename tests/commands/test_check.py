@@ -100,7 +100,7 @@ def test_a_suite_is_checked_on_other_data_with_its_columns_mapped(project):
     ("args", "message"),
     [
         ([], "there is no @benchmark in ."),
-        (["mmua"], "Did you mean 'mmau'?"),
+        (["raido"], "Did you mean 'radio'?"),
         (["mmau", "--split=dev"], "mmau has no such split"),
         (["mmau", "--data=gone"], "there is no file or folder"),
         (["mmau", "--set=colum.a=b"], "expected column.NAME=THEIRS"),
