@@ -1,5 +1,6 @@
 """What a benchmark declares about a metric."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import cast
 
@@ -52,8 +53,16 @@ class Metric:
             return "–"
         sign = "+" if signed else ""
         if self.is_share:
-            return f"{100 * value:{sign}.1f}" + (" points" if signed else "%")
-        return f"{value:{sign},.{3 if abs(value) < 10 else 2 if abs(value) < 1000 else 0}f}"
+            # Neither a rare event nor a rare miss may round away.
+            digits = _digits_for(100 * min(abs(value), abs(1 - value)), 1)
+            return f"{100 * value:{sign}.{digits}f}" + (" points" if signed else "%")
+        digits = _digits_for(abs(value) / 10, 3) if abs(value) < 10 else 2 if abs(value) < 1000 else 0
+        return f"{value:{sign},.{digits}f}"
+
+
+def _digits_for(size: float, least: int) -> int:
+    """The decimals at which a number first shows."""
+    return max(least, math.ceil(-math.log10(size * 2))) if size > 1e-9 else least
 
 
 UNBOUNDED = Metric(None, None)

@@ -3,10 +3,13 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from pytest_mmeval.gates.baseline import Baseline
+from pytest_mmeval.gates.baseline_run import as_run
 from pytest_mmeval.report.terminal import Line
-from pytest_mmeval.results.catalog import load_run
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.results.catalog import Catalog, load_run
+from pytest_mmeval.results.run import RUN_FILE, Run
 from pytest_mmeval.text import printable
 
 RUN_HELP = "a folder, a label or `last`"
@@ -14,8 +17,12 @@ _STYLES = {"bold": 1, "red": 31, "green": 32, "yellow": 33}
 
 
 def load_runs(names: Sequence[str]) -> list[Run]:
-    """Each run once, by however many names it was given. With none, the last."""
-    return list({run.folder.resolve(): run for run in map(load_run, names or ["last"])}.values())
+    """Each run once, by however many names it was given. With none, the last. A baseline file may be among them."""
+    files = [name for name in names if Path(name).is_file() and Path(name).name != RUN_FILE]
+    runs = {name: load_run(name) for name in names or ["last"] if name not in files}
+    here = Path.cwd()
+    baselines = {name: as_run(Baseline.find(name, Catalog.around(here), here), list(runs.values())) for name in files}
+    return list({run.folder.resolve(): run for run in map((runs | baselines).__getitem__, names or runs)}.values())
 
 
 def print_lines(lines: Iterable[Line]) -> None:

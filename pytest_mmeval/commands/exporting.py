@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps, write_whole
-from pytest_mmeval.report.comparison import run_labels
+from pytest_mmeval.report.candidates import run_labels
 from pytest_mmeval.report.summary import state_lines
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, encodable, printable

@@ -12,12 +12,14 @@ from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.report.junit import junit
 from pytest_mmeval.report.markdown import append_step_summary
-from pytest_mmeval.report.terminal import summary_lines
+from pytest_mmeval.report.terminal import summary_lines, verdict_lines
 from pytest_mmeval.results.catalog import Catalog, load_run
 from pytest_mmeval.results.header import AskedComparison
 from pytest_mmeval.results.merge import check_shards, join
 from pytest_mmeval.results.run import RUN_FILE, Run
 from pytest_mmeval.text import count, listing
+
+from .common import print_lines
 
 
 def register(commands: Any) -> None:
@@ -63,7 +65,7 @@ def merge_shards(options: argparse.Namespace) -> int:
     catalog.remember(folder)
     write_whole(options.junitxml or folder / "junit.xml", junit(run))
     append_step_summary(run)
-    print("\n".join(text for text, _ in summary_lines(run)))
+    print_lines([*summary_lines(run), *verdict_lines(run)])
     return int(has_failed(run))
 
 

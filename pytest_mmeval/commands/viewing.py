@@ -13,7 +13,7 @@ from pytest_mmeval.metric import UNBOUNDED
 from pytest_mmeval.report.media import MEDIA_CHOICES
 from pytest_mmeval.report.ranking import ranking_lines
 from pytest_mmeval.report.status import started, status
-from pytest_mmeval.report.terminal import summary_lines, table
+from pytest_mmeval.report.terminal import summary_lines, table, verdict_lines
 from pytest_mmeval.results.catalog import Catalog, load_run
 from pytest_mmeval.results.header import Header
 from pytest_mmeval.results.measures import standard_metric
@@ -104,7 +104,7 @@ def show_run(options: argparse.Namespace) -> int:
         # In ASCII, which holds no character that a terminal would obey.
         print(json.dumps(json.loads(dumps(content)), indent=2))
     else:
-        print_lines([(_heading(run), "bold"), ("", ""), *summary_lines(run)])
+        print_lines([(_heading(run), "bold"), ("", ""), *summary_lines(run, in_full=True), *verdict_lines(run)])
     return 0
 
 

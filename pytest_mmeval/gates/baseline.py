@@ -27,7 +27,7 @@ class BaselineResult:
     settings: dict[str, Any]
     # By id: the headline's value (None for an error), the row's fingerprint, and the media's digest if it was read.
     samples: dict[str, tuple[float | None, str | None, str | None]]
-    # Each record's id and value, by a metric's name or by `counts.MEASURE`. Earlier releases stored none of this.
+    # Each record's id and value, by a metric's name, `counts.MEASURE`, or `rules.MEASURE` if samples differ in those.
     columns: dict[str, list[tuple[str, Value]]] = field(default_factory=dict)
     # For each metric of the whole set, the column of its counts.
     pooled: dict[str, str] = field(default_factory=dict)
@@ -44,7 +44,10 @@ class BaselineResult:
             own = [(r.id, r.scores[name]) for r in records if name in r.scores] if name in pooled else None
             if name != "reply_latency" or "latency" in part.metrics:
                 columns[name] = part.items(name, records) if own is None else own
-        values = Mean().by_sample(columns.get(metric, ()))
+        for key, rules in part.rules.items():
+            used = ((r.id, rules.index(r.measures[key]["rules"])) for r in records if key in r.measures)
+            columns[f"rules.{key}"] = list(used) if len(rules) > 1 else []
+        values = Mean().by_sample(columns.get(part.own_metric(metric), ()))
         samples = {r.id: (values.get(r.id), r.fingerprint, r.media_digest) for r in records}
         kept = {name: items for name, items in sorted(columns.items()) if items}
         return cls(metric, part.plan.judge, part.plan.scoring_settings, samples, kept, pooled, part.rules)
@@ -64,11 +67,12 @@ class BaselineResult:
         """How a metric was made otherwise here than in that result, if it was."""
         if (name in self.pooled) != isinstance(part.metrics.get(name), PooledMetric):
             return f"{name} is a mean over samples in one run, and a score of the whole set in the other"
-        for key, rules in part.rules.items():
-            ours, theirs = set(self.rules.get(key, rules)), set(rules)
-            # One run may have had samples in more languages than the other.
-            if not (ours <= theirs or theirs <= ours):
-                return f"one run counted by “{min(ours - theirs)}”, and the other by “{min(theirs - ours)}”"
+        for key, rules in self.rules.items():
+            chosen = dict(self.columns.get(f"rules.{key}", ()))
+            for record in (each for each in part.records if key in each.measures and each.id in self.samples):
+                ours = rules[int(chosen[record.id])] if record.id in chosen else None if chosen else rules[0]
+                if ours and ours != (theirs := record.measures[key]["rules"]):
+                    return f"one run counted by “{ours}”, and the other by “{theirs}”"
         return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.measures import PooledMetric
+from pytest_mmeval.results.measures import PooledMetric, is_flattered_by_silence
 from pytest_mmeval.results.record import Record, tags_match
 from pytest_mmeval.results.result import Result, Value
 from pytest_mmeval.text import count
@@ -42,13 +42,14 @@ class Evidence:
         records = [record for record in part.records if record.has_tags(tags)]
         errors = [record for record in records if record.outcome == "error"]
         unscored = [record for record in records if part.is_unscored(record, name)]
+        if isinstance(metric, PooledMetric) and is_flattered_by_silence(name):
+            unscored += [record for record in records if record.cut_short and metric.measure in record.measures]
         scored = [(r.id, value) for r in records if (value := part.read(name, r, own=for_quantile)) is not None]
         at_worst = [(record.id, value) for record in errors + unscored if (value := worst(record)) is not None]
         said = None
         if at_worst and len(at_worst) == len(errors) + len(unscored):
-            is_pooled = isinstance(metric, PooledMetric) and not for_quantile
-            said = part.stand_ins[vars(metric)["measure"]].description if is_pooled else f"{bound:g}"
-        without_value = len(records) - len(scored) - len(errors) - len(unscored)
+            said = _in_words(part, metric, at_worst[0][1])
+        without_value = max(0, len(records) - len(scored) - len(errors) - len(unscored))
         skipped = sum(tags_match(each, tags) for each in part.plan.skipped.values())
         return cls(
             metric, name, scored + at_worst, said, len(scored), len(errors), len(unscored), without_value, skipped
@@ -82,3 +83,10 @@ class Evidence:
             )
             return f"{self.counted_at_worst} cannot be counted, as {self.name} has no worst value. {mend}{otherwise}."
         return None
+
+
+def _in_words(part: Result, metric: Metric, worst: Value) -> str:
+    if isinstance(worst, int | float):
+        return metric.show(worst) if math.isfinite(worst) else "endless"
+    assert isinstance(metric, PooledMetric)
+    return part.stand_ins[metric.measure].description

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pytest_mmeval.results.header import GateDecision
+from pytest_mmeval.results.measures import PooledMetric
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import Record
 from pytest_mmeval.results.result import Result
@@ -12,6 +13,7 @@ from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, Pairing
 from pytest_mmeval.text import count, listing
 
 from .baseline import Baseline, BaselineResult
+from .causes import earlier_values
 from .evidence import Evidence
 from .findings import CUT_SHORT, RERUN, Finding, Settled, conclude, wrong_subject
 
@@ -34,7 +36,12 @@ class Regression:
         for part in run.parts:
             early = settled.get((self.name, part.plan.key))
             skipped = Finding(None, RERUN) if part.plan.rerun else None
-            findings.append((part.plan, skipped or wrong_subject(part) or self._decide(part, early, run)))
+            problem = skipped or wrong_subject(part) or self._other_headline(part)
+            # Each rate covers only its own languages, so neither can speak for the whole.
+            is_split = part.has_both_rates and part.headline in ("wer", "cer")
+            names = ["wer", "cer"] if is_split else [part.headline or ""]
+            found = [problem] if problem else [self._decide(part, name, early, run) for name in names]
+            findings += [(part.plan, finding) for finding in found]
         compared = {key for part in run.parts for key in (part.plan.key, part.plan.former_key)}
         decision = conclude(self.name, findings)
         if absent := [ResultPlan(*key).title for key in self.baseline.results if key not in compared]:
@@ -66,26 +73,35 @@ class Regression:
                 f"({listing(changed, 5)}). Make a new baseline."
             )
         if not before.items(name):
-            held = listing(sorted({before.metric, *before.pooled, *before.columns} - {*before.pooled.values()}))
+            held = listing(sorted(each for each in {before.metric, *before.pooled, *before.columns} if "." not in each))
             return f"the baseline has no {name}, only: {held}. Make a new one with `mmeval baseline`."
         return (problem := before.other_rules(part, name)) and f"not comparable: {problem}"
 
-    def _decide(self, part: Result, early: bool | None, run: Run) -> Finding:
+    def _other_headline(self, part: Result) -> Finding | None:
         before = self.baseline.result_for(part.plan)
-        if before and not self.mismatch(part.plan) and before.metric != part.headline:
-            return Finding(False, f"not comparable: the headline was {before.metric}, and is {part.headline}")
-        if problem := self.obstacle(part, part.headline or ""):
+        if before is None or self.mismatch(part.plan) or before.metric == part.headline:
+            return None
+        if {before.metric, part.headline} == {"wer", "cer"} and before.items(part.headline or ""):
+            return None
+        return Finding(False, f"not comparable: the headline was {before.metric}, and is {part.headline}")
+
+    def _decide(self, part: Result, name: str, early: bool | None, run: Run) -> Finding:
+        if problem := self.obstacle(part, name):
             return Finding(False, problem)
-        assert before
-        metric = part.metrics[before.metric]
-        evidence = Evidence.of(part, before.metric, {}, metric.higher_is_better)
-        assert evidence
+        before, metric = self.baseline.result_for(part.plan), part.metrics[name]
+        evidence = Evidence.of(part, name, {}, metric.higher_is_better)
+        assert before and evidence
         if evidence.problem:
             return Finding(False, evidence.problem)
-        earlier = metric.estimator.by_sample(before.items(before.metric))
-        pairing = part.pair(before.metric, earlier, evidence.values)
+        earlier = metric.estimator.by_sample(before.items(name))
+        pairing = part.pair(name, earlier, evidence.values)
+        # An empty reply can beat a rambling one, but an error is never a gain.
+        erred = {record.id for record in part.records if record.outcome == "error"}
+        if pairing and isinstance(metric, PooledMetric) and (lucky := erred.intersection(pairing.better)):
+            pairing = part.pair(name, earlier, evidence.values | {id: earlier[id] for id in lucky})
         whole = not part.plan.left_out and not run.header.get("limit") and early is None
-        owing = {record.id for record in part.records if not record.tallies.get("empty_references")}
+        elsewhere = {"wer": "cer", "cer": "wer"}.get(name)
+        owing = {r.id for r in part.records if not r.tallies.get("empty_references") and elsewhere not in r.measures}
         most = max(len(owing), len(earlier) if whole else 0)
         paired = len(pairing.gains) if pairing else 0
         if pairing is None or paired < LEAST_OVERLAP * most:
@@ -130,6 +146,10 @@ class Regression:
         if unpaired or evidence.skipped:
             skipped = f"; this run skipped {evidence.skipped:,}" if evidence.skipped else ""
             lines.append(f"  not compared, for want of a score in one run: {count(unpaired, 'sample')}{skipped}")
+        before = self.baseline.result_for(part.plan)
+        assert before
+        meaning = "which is no clear drop" if passed else "a drop that is too large to be chance"
+        meaning = "a large drop that these samples cannot tell from chance" if is_inconclusive else meaning
         figures = {
             "metric": name,
             "higher_is_better": metric.higher_is_better,
@@ -141,6 +161,8 @@ class Regression:
             "detectable_drop": detectable,
             "worse": pairing.worse,
             "better": pairing.better,
+            "was": earlier_values(part, before, name, pairing.worse + pairing.better),
+            "in_words": f"{name} went from {show(pairing.before)} to {show(pairing.after)}, {meaning}",
         }
         return Finding(passed, "\n".join(lines), figures)
 

@@ -1,7 +1,8 @@
 """Decides threshold gates."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.results.header import GateDecision
@@ -12,11 +13,13 @@ from pytest_mmeval.stats.estimators import quantile
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, known
 
+from .causes import causes, earlier_values
 from .evidence import Evidence
 from .findings import CUT_SHORT, RERUN, Finding, Settled, conclude, wrong_subject
 from .gate import Gate
 from .regression import LEAST_OVERLAP, Regression, too_little_overlap
 
+_COMPARISONS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
 NO_BASELINE = "there is no baseline. Pass --against=RUN."
 
 
@@ -54,7 +57,7 @@ def _decide(gate: Gate, part: Result, early: bool | None, regression: Regression
     if evidence is None:
         return Finding(False, f"no sample recorded {gate.metric!r}. {known(gate.metric, part.metrics)}")
     if problem := evidence.problem or _wrong_units(gate, evidence.metric):
-        return Finding(False, problem)
+        return Finding(False, problem, {"causes": causes(gate, part, None)} if evidence.counted_at_worst else {})
     if gate.times_baseline is None:
         finding = _against_number(gate, part, evidence)
     else:
@@ -72,7 +75,23 @@ def _decide(gate: Gate, part: Result, early: bool | None, regression: Regression
     if early is not None:
         message += "; settled early for the full set"
     message += _doubt(gate, evidence.metric)
-    return Finding(finding.passed if early is None else early, message, {"metric": gate.metric, **finding.figures})
+    passed, figures = finding.passed if early is None else early, {"metric": gate.metric, **finding.figures}
+    figures["in_words"] = _in_words(gate, evidence.metric, figures)
+    if not passed:
+        before = regression.baseline.result_for(part.plan) if regression and "before" in figures else None
+        figures["causes"] = causes(gate, part, before)
+        figures |= {"was": earlier_values(part, before, gate.metric, figures["causes"])} if before else {}
+    return Finding(passed, message, figures)
+
+
+def _in_words(gate: Gate, metric: Metric, figures: Mapping[str, Any]) -> str:
+    value, limit = figures["mean"], figures.get("limit", gate.threshold)
+    where = "".join(f" for {tag}={each}" for tag, each in gate.tags.items())
+    was = f" (it was {metric.show(figures['before'])})" if "before" in figures else ""
+    return (
+        f"{_statistic(gate)}{where} is {_shown(metric, value, limit)}{was}, "
+        f"and must be {_COMPARISONS[gate.comparison]} {_shown(metric, limit, value)}"
+    )
 
 
 def _against_number(gate: Gate, part: Result, evidence: Evidence) -> Finding:

@@ -112,6 +112,12 @@ def terminal_of(config: pytest.Config) -> pytest.TerminalReporter | None:
     return terminal
 
 
+def tell_sugar(config: pytest.Config, total: int) -> None:
+    """pytest-sugar counts the items for itself, and would take the gates for more than 100%."""
+    if hasattr(terminal := terminal_of(config), "tests_count"):
+        vars(terminal)["tests_count"] = total
+
+
 def is_on_screen(terminal: pytest.TerminalReporter) -> bool:
     isatty: Any = terminal.isatty
     return bool(isatty() if callable(isatty) else isatty)  # a plain bool in pytest 8.4.0

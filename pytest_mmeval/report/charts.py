@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.stats.intervals import Estimate
 
-from .comparison import Candidate, Comparison, Standing
+from .candidates import Candidate
+from .comparison import Comparison, Standing
 from .summary import interval_text
 
 MOST_SLICES = 60

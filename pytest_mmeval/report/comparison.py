@@ -2,74 +2,23 @@
 
 import itertools
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from pytest_mmeval.gates.baseline import BaselineResult
-from pytest_mmeval.gates.regression import LEAST_OVERLAP, changed_samples
+from pytest_mmeval.gates.regression import LEAST_OVERLAP
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.record import ResultKey
-from pytest_mmeval.results.result import Result
+from pytest_mmeval.results.record import Record, ResultKey
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.stats.intervals import Estimate
-from pytest_mmeval.stats.paired import FEWEST_LOSSES, Pairing
 from pytest_mmeval.text import count, listing
 
 from . import summary
+from .candidates import Candidate, Pair, run_labels
+from .differences import difference_in_meaning, differences_in_setup
 
 # Beyond this many runs, each is paired only with the leader and with the one above it.
 _MOST_FOR_ALL_PAIRS = 4
-
-
-@dataclass(eq=False)
-class Candidate:
-    """One run's result for a suite, split and mode. `index` is the run's place among those given."""
-
-    index: int
-    label: str
-    run: Run
-    part: Result
-    result: dict[str, Any]
-
-    @cached_property
-    def samples(self) -> BaselineResult:
-        return BaselineResult.of(self.part, self.part.headline or "")
-
-    @property
-    def is_oracle(self) -> bool:
-        return summary.is_self_check(self.run, self.part)
-
-    @property
-    def is_partial(self) -> bool:
-        return not self.run.complete or bool(self.run.header.get("settled_early"))
-
-    @property
-    def handicap(self) -> str | None:
-        """Why its score is no model's score on the whole selection."""
-        header = self.run.header
-        reasons = {
-            "the run is incomplete": not self.run.complete,
-            "the run stopped early": header.get("settled_early"),
-            "it is one shard of a run": header.get("shard"),
-            "it is the oracle": self.is_oracle,
-            "it is blind": header.get("blind"),
-        }
-        return next((reason for reason, holds in reasons.items() if holds), None)
-
-    @property
-    def setup(self) -> dict[str, Any]:
-        """What may differ between runs whose scores still mean the same."""
-        header, plan = self.run.header, self.part.plan
-        return {
-            "the data's source": (plan.data, plan.data_commit),
-            "the prompt": plan.prompt_digest,
-            **{f"--set {key}": value for key, value in plan.comparable_settings.items()},
-            "--param": header.get("params"),
-            **{f"--{name}": header.get(name) for name in ("stt", "system", "seed", "repeats")},
-        }
 
 
 @dataclass(frozen=True)
@@ -80,41 +29,6 @@ class Standing:
     rank: int | None
     figure: Estimate | None
     unranked: str | None
-
-
-@dataclass(frozen=True)
-class Pair:
-    """How `candidate` did against `other` on the samples that both have a score for."""
-
-    candidate: Candidate
-    other: Candidate
-    pairing: Pairing
-
-    @cached_property
-    def difference(self) -> dict[str, Any]:
-        return self.pairing.difference()
-
-    @property
-    def verdict(self) -> str:
-        low, high = self.difference["low"], self.difference["high"]
-        # Where a run stopped may depend on how it was doing, and then the interval does not hold.
-        if self.candidate.is_partial or self.other.is_partial:
-            return "partial run"
-        # Equal changes have no interval, but this many of one sign are no accident.
-        if low is None and self.pairing.draws > FEWEST_LOSSES:
-            low = high = self.difference["mean"]
-        if low is None or low <= 0 <= high:
-            return "no clear difference"
-        return "better" if (low > 0) == self.pairing.higher_is_better else "worse"
-
-
-def run_labels(runs: Sequence[Run]) -> list[str]:
-    """A different label for each run."""
-    labels = [run.label for run in runs]
-    for suffixes in ([f"({run.folder.name})" for run in runs], [f"#{n}" for n in range(1, len(runs) + 1)]):
-        times = Counter(labels)
-        labels = [f"{each} {end}" if times[each] > 1 else each for each, end in zip(labels, suffixes, strict=True)]
-    return labels
 
 
 def compare(runs: Sequence[Run]) -> list["Comparison"]:
@@ -132,7 +46,7 @@ class Comparison:
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
         self.candidates = candidates
-        self._mismatches = {pair: _difference_in_meaning(*pair) for pair in itertools.permutations(candidates, 2)}
+        self._mismatches = {pair: difference_in_meaning(*pair) for pair in itertools.permutations(candidates, 2)}
         self._reference = max(candidates, key=self._standing_as_reference)
         self.title = self._reference.part.plan.title
         self.headline = self._reference.part.headline
@@ -146,6 +60,11 @@ class Comparison:
         is_ranked = candidate not in self._unranked
         values = {id: value for id, value in candidate.part.values(name).items() if not is_ranked or id in self._shared}
         return candidate.part.estimate(name, values) if name in candidate.part.metrics else None
+
+    def records_behind(self, candidate: Candidate) -> list[Record]:
+        """Those of its figure in the ranking."""
+        ids = self._values[candidate] if candidate in self._unranked else self._shared
+        return [record for record in candidate.part.records if record.id in ids]
 
     @cached_property
     def standings(self) -> list[Standing]:
@@ -189,7 +108,8 @@ class Comparison:
     def shared_caveats(self) -> list[str]:
         """Those that hold for every run, to be said once."""
         first, *others = (list(summary.caveats(candidate.run, candidate.part)) for candidate in self.candidates)
-        return [line for line in first if all(line in each for each in others)]
+        is_about_all = (line for line in first if not (others and isinstance(line, summary.Remark)))
+        return [line for line in is_about_all if all(line in each for each in others)]
 
     def remarks(self, standing: Standing) -> Iterator[str]:
         """What a reader must know about one row."""
@@ -218,9 +138,15 @@ class Comparison:
         leaders = next((pair for pair in self.pairs if [pair.other, pair.candidate] == ranked[:2]), None)
         if leaders and leaders.verdict == "no clear difference":
             yield f"These samples do not tell {leaders.other.label} and {leaders.candidate.label} apart."
-        setups = [candidate.setup for candidate in self.candidates if not self._mismatch(candidate, self._reference)]
-        if differing := [name for name in setups[0] if any(each.get(name) != setups[0][name] for each in setups)]:
-            yield f"The runs also differ in {listing(differing)}."
+        if any(candidate.part.has_both_rates for candidate in ranked):
+            yield "The ranking leaves out the languages that are scored by cer. --against tests both rates."
+        for pair in self.pairs:
+            yield from pair.error_notes(self.headline or "")
+        comparable = [candidate for candidate in self.candidates if not self._mismatch(candidate, self._reference)]
+        if differing := differences_in_setup(comparable):
+            yield f"The runs also differ in {listing(differing, 30)}."
+        if ranked and len(self._shared) < (size := ranked[0].part.plan.data_size):
+            yield f"The ranking covers {len(self._shared):,} of the set's {count(size, 'sample')}."
 
     def _mismatch(self, candidate: Candidate, reference: Candidate) -> str | None:
         """Why a candidate cannot be ranked by another's headline."""
@@ -252,30 +178,26 @@ class Comparison:
                 self._unranked[candidate] = (
                     f"it has a score for only {len(overlap):,} of the {count(len(shared), 'sample')} compared"
                 )
+            elif pair := self._reordered([*ranked, candidate], overlap):
+                self._unranked[candidate] = (
+                    f"on the {count(len(overlap), 'sample')} that it would leave, {pair[0].label} and "
+                    f"{pair[1].label} would change places"
+                )
             else:
                 shared = overlap
                 ranked.append(candidate)
         return shared
 
+    def _reordered(self, candidates: Sequence[Candidate], ids: set[str]) -> tuple[Candidate, Candidate] | None:
+        """Two runs whose order on these samples is the reverse of that on all which the two of them share."""
 
-def _difference_in_meaning(candidate: Candidate, other: Candidate) -> str | None:
-    """Why the scores of two runs cannot be set against each other."""
-    ours, theirs = candidate.part.plan, other.part.plan
-    if ours.data_is_sample != theirs.data_is_sample:
-        sampled, real = ("it", other.label) if ours.data_is_sample else (other.label, "it")
-        return f"{sampled} ran on the bundled sample, and {real} did not"
-    if not candidate.samples.samples.keys() & other.samples.samples.keys():
-        return f"it shares no sample with {other.label}"
-    if changed := changed_samples(other.samples, candidate.part.records):
-        return f"its data differs from that of {other.label} in {count(len(changed), 'sample')} ({listing(changed, 3)})"
-    for name in (
-        candidate.part.metrics.keys() & other.part.metrics.keys() & {candidate.part.headline, other.part.headline}
-    ):
-        if difference := other.samples.other_rules(candidate.part, name):
-            return f"it does not compare with {other.label}, as {difference}"
-    if ours.judge != theirs.judge:
-        return f"it was judged by {ours.judge or 'no judge'}, and {other.label} by {theirs.judge or 'no judge'}"
-    for key, value in ours.scoring_settings.items():
-        if (expected := theirs.scoring_settings.get(key, value)) != value:
-            return f"its scoring setting {key} is {value!r}, and that of {other.label} is {expected!r}"
-    return None
+        def lead(first: Candidate, second: Candidate, among: Collection[str]) -> float:
+            values = ({id: self._values[each][id] for id in among} for each in (first, second))
+            pairing = first.part.pair(self.headline or "", *values)
+            return pairing.drop if pairing else 0
+
+        for first, second in itertools.combinations(candidates, 2):
+            theirs = self._values[first].keys() & self._values[second].keys()
+            if len(theirs) > len(ids) and lead(first, second, theirs) * lead(first, second, ids) < 0:
+                return first, second
+        return None

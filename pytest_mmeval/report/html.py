@@ -16,17 +16,20 @@ from pytest_mmeval.results.record import OUTCOMES
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
-from . import charts, summary
-from .comparison import compare, run_labels
+from . import charts, overview, summary
+from .candidates import run_labels, short_labels
+from .comparison import compare
 from .media import Shelf, media_folder
+from .mistakes import Mistakes
 from .samples import Samples, flip_key
 from .status import started, status
+from .verdict import TONES, gate_word, verdict
 
 # A browser reads the whole page before it is open, so the text of further samples goes into the folder beside it.
 MOST_TEXT_IN_PAGE = 4_000_000
 
 _ASSETS = Path(__file__).with_name("page")
-_SCRIPTS = ("dom.js", "detail.js", "samples.js", "page.js")
+_SCRIPTS = ("dom.js", "detail.js", "rows.js", "filters.js", "view.js", "page.js")
 
 
 def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path | None:
@@ -45,8 +48,10 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path |
         .render(
             runs=list(zip(labels, runs, strict=True)),
             results=[(comparison, charts.Charts(comparison)) for comparison in comparisons],
-            mistakes=samples.mistakes,
-            index=_json(samples.index()),
+            short=short_labels(labels),
+            groups=samples.groups,
+            # Drawn last, when every group is known.
+            index=lambda: _json(samples.index()),
             chunks=chunks[:inside],
             scripts=_json([None] * inside + outside),
             media=_json(shelf.publish()),
@@ -66,12 +71,17 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) in (str, summary.Remark) else value,
     )
     templates.filters["commas"] = "{:,}".format
     templates.globals.update(
         summary=summary,
+        overview=overview,
         status=status,
+        verdict=verdict,
+        gate_word=gate_word,
+        tones=TONES,
+        Mistakes=Mistakes,
         started=started,
         differences=charts.differences,
         flip_key=flip_key,
@@ -108,8 +118,9 @@ def _provenance(run: Run) -> Iterator[tuple[str, str]]:
         "Took": header.get("seconds") and f"{header['seconds']:,.1f} s",
         "Usage": "\n".join(summary.usage_lines(run)),
         "Notes": "\n".join(header["notes"]),
-        "Command": shlex.join(["pytest", *header.get("args", ())]),
+        "Merged from": "\n".join(shards := header.get("merged_from", ())),
+        "A shard's command" if shards else "Command": "args" in header and shlex.join(["pytest", *header["args"]]),
         "Run folder": short_path(run.folder),
-        "Version": f"pytest-mmeval {header.get('version')}",
+        "Version": header.get("version") and f"pytest-mmeval {header['version']}",
     }
     return ((name, str(value)) for name, value in facts.items() if value)

@@ -8,7 +8,8 @@ from pytest_mmeval.redaction import redact
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import printable
 
-from . import summary
+from . import overview, summary
+from .verdict import gate_word, verdict
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
@@ -34,30 +35,35 @@ def _table(header: list[str], align: list[str], rows: list[list[str]]) -> str:
 
 
 def _blocks(run: Run) -> Iterator[str]:
-    yield f"## mmeval: {plain(run.label)}"
+    word, reasons = verdict(run)
+    yield f"## {'' if word == 'NONE' else f'{word} · '}mmeval: {plain(run.label)}"
+    yield "\n".join(f"- {plain(reason)}" for reason in reasons)
     alerts = (*summary.state_lines(run), *summary.error_lines(run), *summary.warnings(run))
     yield from (f"> {plain(line)}" for line in alerts)
+    if is_several := len(found := overview.headlines(run)) > 1:
+        yield from (f"> {plain(line)}" for line in overview.caveats(run))
+        rows = [
+            [plain(f"{each.title} {each.model}"), *map(plain, each[2:5]), *map("{:,}".format, each[5:])]
+            for each in found
+        ]
+        heading = ["Benchmark", "Metric", "Score", "95% interval", "Samples", "Missed", "Errors"]
+        yield _table(heading, ["---"] * 2 + ["--:"] * 5, rows)
     if run.gates:
         rows = [
-            [
-                f"**{summary.verdict_word(gate)}**",
-                plain(gate["name"]),
-                "<br>".join(map(plain, gate["message"].splitlines())),
-            ]
+            [f"**{gate_word(gate)}**", plain(gate["name"]), "<br>".join(map(plain, gate["message"].splitlines()))]
             for gate in run.gates
         ]
         yield _table(["Verdict", "Gate", "Finding"], ["---"] * 3, rows)
-    yield from map(plain, filter(None, [summary.no_gate_line(run)]))
+    yield from ["<details><summary>Every metric</summary>"] * is_several
     for part, result in zip(run.parts, run.results, strict=True):
         yield f"### {plain(part.plan.title)}"
         yield plain(summary.setup_line(run, part))
         yield from (f"> {plain(line)}" for line in summary.caveats(run, part))
         if rows := [list(map(plain, figure)) for figure in summary.figures(part, result)]:
             yield _table(
-                ["Metric", "Slice", "Score", "95% interval", "n", ""],
-                ["---", "---", *["--:"] * 3, "---"],
-                rows,
+                ["Metric", "Slice", "Score", "95% interval", "n", ""], ["---", "---", *["--:"] * 3, "---"], rows
             )
         yield from map(plain, summary.method_lines(part))
         yield plain(summary.tally(part, result))
+    yield from ["</details>"] * is_several
     yield from map(plain, (*summary.gain_lines(run), *summary.usage_lines(run)))

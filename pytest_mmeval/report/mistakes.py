@@ -1,22 +1,21 @@
 """What a model gets wrong again and again: the commonest edits of its transcripts, and its confusion matrix."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from pytest_mmeval.results.record import Record
 
-from .comparison import Candidate
+from .candidates import Candidate
 
-MOST_LISTED = 12
+MOST_LISTED = 10
 MOST_CLASSES = 20
 
 
 class Mistake(NamedTuple):
-    """What the reference has, and what the model gave for it. Either may be empty. `key` names its samples."""
+    """What the reference has, and what the model gave for it. Either may be empty."""
 
-    key: str
     expected: str
     given: str
     times: int
@@ -32,13 +31,16 @@ class MatrixRow(NamedTuple):
 class Mistakes:
     """Those of one run in one result."""
 
-    def __init__(self, result: int, candidate: Candidate) -> None:
-        self.result, self.candidate = result, candidate
+    def __init__(self, candidate: Candidate) -> None:
+        self.candidate = candidate
 
     @cached_property
-    def edits(self) -> list[Mistake]:
+    def edits(self) -> dict[str, list[Mistake]]:
         pairs = ((tuple(piece), r) for r in self.candidate.part.records for piece in alignment_of(r) if _is_edit(piece))
-        return self._gathered("edit", pairs)[:MOST_LISTED]
+        found: dict[str, list[Mistake]] = {"Misheard": [], "Left out": [], "Added": []}
+        for each in self._gathered(pairs):
+            found["Added" if not each.expected else "Misheard" if each.given else "Left out"].append(each)
+        return {kind: mistakes[:MOST_LISTED] for kind, mistakes in found.items() if mistakes}
 
     @cached_property
     def columns(self) -> list[str]:
@@ -51,7 +53,7 @@ class Mistakes:
     def matrix(self) -> list[MatrixRow]:
         found = {(cell.expected, cell.given): cell for cell in self._cells}
         rows = {
-            true: [found.get((true, given)) or Mistake("", true, given, 0, []) for given in self.columns]
+            true: [found.get((true, given)) or Mistake(true, given, 0, []) for given in self.columns]
             for true in filter(None, self.columns)
         }
         return [MatrixRow(true, sum(cell.times for cell in cells), cells) for true, cells in rows.items()]
@@ -61,28 +63,23 @@ class Mistakes:
         """In place of a matrix that is too large."""
         return [] if self.columns else [cell for cell in self._cells if cell.expected != cell.given][:MOST_LISTED]
 
-    def __iter__(self) -> Iterator[Mistake]:
-        cells = (cell for row in self.matrix for cell in row.cells if cell.times)
-        return iter([*self.edits, *self.confusions, *cells])
+    def __bool__(self) -> bool:
+        return bool(self.edits or self._cells)
 
     @cached_property
     def _cells(self) -> list[Mistake]:
         records = [record for record in self.candidate.part.records if "classification" in record.measures]
         counts = (record.measures["classification"]["counts"] for record in records)
-        return self._gathered("class", zip(((true, given or "") for true, given in counts), records, strict=True))
+        return self._gathered(zip(((true, given or "") for true, given in counts), records, strict=True))
 
-    def _gathered(self, kind: str, pairs: Iterable[tuple[tuple[str, ...], Record]]) -> list[Mistake]:
+    def _gathered(self, pairs: Iterable[tuple[tuple[str, ...], Record]]) -> list[Mistake]:
         """The commonest first."""
         times: Counter[tuple[str, ...]] = Counter()
         records: dict[tuple[str, ...], dict[int, Record]] = {}
         for pair, record in pairs:
             times[pair] += 1
             records.setdefault(pair, {})[id(record)] = record
-        prefix = f"{self.result}-{self.candidate.index}-{kind}"
-        return [
-            Mistake(f"{prefix}-{number}", pair[0], pair[1], count, list(records[pair].values()))
-            for number, (pair, count) in enumerate(times.most_common())
-        ]
+        return [Mistake(pair[0], pair[1], count, list(records[pair].values())) for pair, count in times.most_common()]
 
 
 def alignment_of(record: Record) -> list[str | tuple[str, str]]:
@@ -97,7 +94,7 @@ def harm(record: Record) -> tuple[float, float] | None:
     """How much a sample that is scored by degrees weighs on its figure, to put the worst first."""
     for key, measure in record.measures.items():
         if measure["kind"] == "transcription":
-            return sum(measure["counts"][:3]), record.scores[key]
+            return sum(measure["counts"][:3]), record.scores.get(key, 0)
         if measure["kind"] == "translation":
-            return 100 - record.scores["chrf"], 0
+            return 100 - record.scores.get("chrf", 100), 0
     return None

@@ -6,7 +6,8 @@ from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import one_line
 
 from . import summary
-from .comparison import Comparison, compare, run_labels
+from .candidates import run_labels
+from .comparison import Comparison, compare
 from .terminal import Line, table
 
 

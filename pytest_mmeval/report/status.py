@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from pytest_mmeval.gates.baseline_run import BASELINE_FILE
 from pytest_mmeval.gates.findings import is_inconclusive
 from pytest_mmeval.results.header import Header
 from pytest_mmeval.text import count
@@ -18,6 +19,8 @@ def status(header: Header) -> Status:
     """From `run.json` alone. Only a gate that passed makes a run good."""
     if not header["complete"]:
         return Status("incomplete", "bad")
+    if header.get("model_kind") == BASELINE_FILE:
+        return Status(BASELINE_FILE, "neutral")
     verdicts = [gate["passed"] for gate in header["gates"]]
     errors, failed, missed = (
         sum(result["outcomes"][outcome] for result in header["results"]) for outcome in ("error", "failed", "missed")
@@ -42,4 +45,6 @@ def status(header: Header) -> Status:
 
 
 def started(header: Header) -> str:
+    if not header["started"]:
+        return ""
     return f"{datetime.fromisoformat(header['started']).astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -1,13 +1,12 @@
 """What a summary says about a run, in sentences that the terminal, Markdown and HTML share."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pytest_mmeval.gates.decision import has_too_many_errors
-from pytest_mmeval.gates.findings import is_inconclusive
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.header import GateDecision
+from pytest_mmeval.results.record import Record
 from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, listing, one_line, short_path
@@ -15,6 +14,18 @@ from pytest_mmeval.text import count, listing, one_line, short_path
 _MOST_SLICES = 12
 _MOST_WARNINGS = 12
 _MOST_ERROR_KINDS = 3
+_ROLES = {"control": "to check that the server reads the media", "stt": "transcriber", "tool": "tools"}
+
+
+class Remark(str):
+    """A sentence about some `records`, which the report lets the reader open."""
+
+    records: Sequence[Record]
+
+    def __new__(cls, text: str, records: Sequence[Record]) -> "Remark":
+        remark = super().__new__(cls, text)
+        remark.records = records
+        return remark
 
 
 class Figure(NamedTuple):
@@ -52,7 +63,7 @@ def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
                 note = f"to beat, for {metric.chance_of}"
             yield Figure(
                 name,
-                value,
+                value and f"{tag}={value}",
                 metric.show(figure["mean"]),
                 interval_text(metric, figure),
                 f"{figure['n']:,}",
@@ -60,13 +71,16 @@ def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
             )
 
 
+def model_of(run: Run, part: Result) -> str:
+    model = part.plan.model or run.model
+    others = [name for name in part.models if name not in model]
+    return f"{model} ({', '.join(others)})" if others else model
+
+
 def setup_line(run: Run, part: Result) -> str:
     header, plan = run.header, part.plan
     data = "the bundled sample" if plan.data_is_sample else short_path(plan.data)
-    model = plan.model or run.model
-    if others := [name for name in part.models if name not in model]:
-        model += f" ({', '.join(others)})"
-    pieces = {"model": model, "stt": header.get("stt"), "judge": plan.judge, "data": data}
+    pieces = {"model": model_of(run, part), "stt": header.get("stt"), "judge": plan.judge, "data": data}
     return " · ".join(f"{name} {value}" for name, value in pieces.items() if value)
 
 
@@ -80,14 +94,20 @@ def tally(part: Result, result: Mapping[str, Any]) -> str:
         f"{outcomes['missed']:,} missed" + (f" ({why})" if misses else ""),
     ]
     pieces += [f"{outcomes[name]:,} {name}" for name in ("failed", "ungraded") if outcomes[name]]
+    return f"{extent(part, result)}: {', '.join([*pieces, count(result['errors'], 'error')])}{speed(result)}"
+
+
+def extent(part: Result, result: Mapping[str, Any]) -> str:
     samples = count(result["samples"], "sample")
     if result["samples"] < part.plan.data_size:
         samples = f"{result['samples']:,} of {count(part.plan.data_size, 'sample')}"
-    if len(part.records) > result["samples"]:
-        samples += f", {count(len(part.records), 'item')} with repeats"
-    latency = result["usage"].get("latency")
-    speed = f" · {latency['mean']:.2f} s a reply" if latency else ""
-    return f"{samples}: {', '.join([*pieces, count(result['errors'], 'error')])}{speed}"
+    return samples + (
+        f", {count(len(part.records), 'item')} with repeats" if len(part.records) > result["samples"] else ""
+    )
+
+
+def speed(result: Mapping[str, Any]) -> str:
+    return f" · {latency['mean']:.2f} s a reply" if (latency := result["usage"].get("latency")) else ""
 
 
 def is_self_check(run: Run, part: Result) -> bool:
@@ -112,27 +132,27 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
     if plan.floor is True or floored:
         scores = f"The {' and '.join(floored)} scores" if floored else "These scores"
         yield f"{scores} are a floor: the model read a transcript, and did not hear the audio."
-    if errors := sum(record.outcome == "error" for record in part.records):
-        yield f"The means leave out {count(errors, 'error')}."
-    if (name := part.headline) and (unscored := sum(part.is_unscored(record, name) for record in part.records)):
-        metric = part.metrics[name]
-        has_worst = all(
-            part.worst(name, record, metric.higher_is_better) is not None
-            for record in part.records
-            if part.is_unscored(record, name)
-        )
-        how = (
-            "The means count them at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
-        )
-        yield f"Asked, and then given no {name}: {count(unscored, 'item')}. {how}."
-    tallies = sum((Counter(record.tallies) for record in part.records if record.tallies), Counter[str]())
-    if blank := tallies["blank_replies"]:
-        yield f"{count(blank, 'reply')} {'was' if blank == 1 else 'were'} blank, and scored as that."
-    if from_rows := tallies["row_transcripts"]:
-        yield f"{count(from_rows, 'transcript')} came from the rows, and not from a transcriber."
-    if tallies["empty_references"]:
-        ids = dict.fromkeys(record.id for record in part.records if record.tallies.get("empty_references"))
-        yield f"Set aside, as the reference has no words to score: {count(len(ids), 'sample')} ({listing(ids, 5)})."
+    if errors := [record for record in part.records if record.outcome == "error"]:
+        yield Remark(f"The scores leave out {count(len(errors), 'error')}.", errors)
+    if (name := part.headline) and (unscored := [each for each in part.records if part.is_unscored(each, name)]):
+        has_worst = all(part.worst(name, each, part.metrics[name].higher_is_better) is not None for each in unscored)
+        how = "They count at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
+        yield Remark(f"Asked, and then given no {name}: {count(len(unscored), 'item')}. {how}.", unscored)
+
+    def tallied(name: str) -> tuple[int, list[Record]]:
+        records = [record for record in part.records if record.tallies.get(name)]
+        return sum(record.tallies[name] for record in records), records
+
+    blank, records = tallied("blank_replies")
+    if blank:
+        yield Remark(f"{count(blank, 'reply')} {'was' if blank == 1 else 'were'} blank, and scored as that.", records)
+    from_rows, records = tallied("row_transcripts")
+    if from_rows:
+        yield Remark(f"{count(from_rows, 'transcript')} came from the rows, and not from a transcriber.", records)
+    _, records = tallied("empty_references")
+    if ids := dict.fromkeys(record.id for record in records):
+        aside = f"{count(len(ids), 'sample')} ({listing(ids, 5)})"
+        yield Remark(f"Set aside, as the reference has no words to score: {aside}.", records)
     yield from _class_caveats(part)
 
 
@@ -157,8 +177,13 @@ def method_lines(part: Result) -> Iterator[str]:
 
 def warnings(run: Run) -> Iterator[str]:
     yield from run.header["warnings"]
-    found = list(dict.fromkeys(warning for record in run.records for warning in record.warnings))
-    yield from found[:_MOST_WARNINGS]
+    found: dict[str, list[Record]] = {}
+    for part in run.parts:
+        title = f"{part.plan.title}: " if len(run.parts) > 1 else ""
+        for record in part.records:
+            for warning in record.warnings:
+                found.setdefault(title + warning, []).append(record)
+    yield from (Remark(*each) for each in list(found.items())[:_MOST_WARNINGS])
     if len(found) > _MOST_WARNINGS:
         yield f"{len(found) - _MOST_WARNINGS:,} more warnings are in samples.jsonl."
 
@@ -171,22 +196,23 @@ def error_lines(run: Run) -> Iterator[str]:
     if has_too_many_errors(run):
         yield f"{count(len(failed), 'error')}, over --max-errors={allowed}: the run fails."
     else:
-        yield f"{count(len(failed), 'error')}, within --max-errors={allowed}. Gates count them at the worst value."
+        yield f"{count(len(failed), 'error')}, within --max-errors={allowed}. Gates count them against the model."
     for message, times in Counter(one_line(r.message or "", 300) for r in failed).most_common(_MOST_ERROR_KINDS):
         yield f"  {times:,} × {message}"
-    yield f"  in: {listing(dict.fromkeys(record.id for record in failed), 8)}"
+    yield Remark(f"  in: {listing(dict.fromkeys(record.id for record in failed), 8)}", failed)
 
 
-def gain_lines(run: Run) -> Iterator[str]:
-    for gain in run.mode_gains():
-        key = gain["suite"], gain["split"], gain["mode"]
-        metric = next(part for part in run.parts if part.plan.key == key).metrics[gain["metric"]]
-        difference = gain["difference"]
-        yield (
-            f"{gain['suite']} {gain['mode']} against {gain['against']}: paired gain in {gain['metric']} "
+def gain_lines(run: Run) -> Iterator[Remark]:
+    for first, part, pairing in run.mode_pairings():
+        name, difference = first.headline or "", pairing.difference()
+        metric, flipped = part.metrics[name], {*pairing.better, *pairing.worse}
+        yield Remark(
+            f"{part.plan.suite}, from {first.plan.mode} to {part.plan.mode}: {name} goes from "
+            f"{metric.show(pairing.before)} to {metric.show(pairing.after)}, by "
             f"{metric.show(difference['mean'], signed=True)} (95% interval "
-            f"{interval_text(metric, difference, signed=True)}) on {count(difference['n'], 'sample')}; "
-            f"it fixed {gain['fixed']:,} and broke {gain['broke']:,}"
+            f"{interval_text(metric, difference, signed=True)}). Of {count(len(pairing.gains), 'sample')}, "
+            f"{len(pairing.better):,} got better and {len(pairing.worse):,} worse.",
+            [record for record in (*first.records, *part.records) if record.id in flipped],
         )
 
 
@@ -199,7 +225,7 @@ def usage_lines(run: Run) -> Iterator[str]:
             else ""
         )
         heard = f", {used['audio_seconds']:,.0f} s of audio" if "audio_seconds" in used else ""
-        yield f"{role}: {count(used['calls'], 'call')}{reused}{tokens}{heard}"
+        yield f"{_ROLES.get(role, role)}: {count(used['calls'], 'call')}{reused}{tokens}{heard}"
     if cost := run.header.get("cost"):
         spent = f", of which ${cost['spent']:,.4f} in this run" if cost["spent"] != cost["total"] else ""
         left_out = f" (without {', '.join(cost['left_out'])}: no price or no token counts)" if cost["left_out"] else ""
@@ -213,26 +239,12 @@ def state_lines(run: Run) -> Iterator[str]:
     if early := header.get("settled_early"):
         yield (
             f"Stopped early: every gate was settled after {len(run.records):,} of {count(planned, 'item')}, "
-            f"which saved {count(early['saved'], 'call')}. The means are partial."
+            f"which saved {count(early['saved'], 'call')}. The scores are partial."
         )
     if not run.complete:
-        yield f"INCOMPLETE: {len(run.records):,} of {count(planned, 'item')} ran. The means are partial."
+        yield f"INCOMPLETE: {len(run.records):,} of {count(planned, 'item')} ran. The scores are partial."
         yield from (header.get("stopped") or "").splitlines()
-    if others := header.get("other_failures"):
-        yield f"Failed beside the samples: {listing(others, 5, width=100)}."
+    if shards := header.get("merged_from"):
+        yield f"Merged from {count(len(shards), 'shard')}."
     if header.get("skipped"):
-        yield f"Skipped, and not in the means: {count(header['skipped'], 'item')}."
-
-
-def no_gate_line(run: Run) -> str | None:
-    if run.gates:
-        return None
-    if shard := run.header.get("shard"):
-        return f"This is shard {shard['index']}/{shard['count']}. No gate is judged until `mmeval merge` joins them."
-    return "No gate is set, so no score can fail this run. Add one with --gate or --against."
-
-
-def verdict_word(gate: GateDecision) -> str:
-    if is_inconclusive(gate):
-        return "INCONCLUSIVE"
-    return {True: "PASSED", False: "FAILED", None: "SKIPPED"}[gate["passed"]]
+        yield f"Skipped, and not in the scores: {count(header['skipped'], 'item')}."

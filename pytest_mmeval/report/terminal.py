@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
-from . import summary
+from . import overview, summary
+from .verdict import gate_word, verdict
 
 # A line and its colour, or "bold", or "".
 Line = tuple[str, str]
-_VERDICT_COLOURS = {"PASSED": "green", "FAILED": "red", "SKIPPED": "yellow", "INCONCLUSIVE": "yellow"}
+_COLOURS = {"PASSED": "green", "FAILED": "red", "INCOMPLETE": "red", "SKIPPED": "yellow", "INCONCLUSIVE": "yellow"}
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
@@ -22,15 +23,42 @@ def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     ]
 
 
-def summary_lines(run: Run) -> Iterator[Line]:
-    return ((printable(text), style) for text, style in _lines(run))
+def summary_lines(run: Run, *, in_full: bool = False) -> Iterator[Line]:
+    """All but the verdict. A run of several suites has a line for each result, unless it is wanted `in_full`."""
+    is_brief = not in_full and len({part.plan.suite for part in run.parts if part.records}) > 1
+    lines = *(_overview(run) if is_brief else _tables(run)), *_closing(run)
+    return ((printable(text), style) for text, style in lines)
+
+
+def verdict_lines(run: Run) -> Iterator[Line]:
+    word, reasons = verdict(run)
+    start = "No verdict" if word == "NONE" else f"Verdict: {word}"
+    style = _COLOURS.get(word, "")
+    if len(reasons) == 1:
+        yield printable(f"{start}. {reasons[0]}"), style
+    else:
+        yield start, style
+        yield from _styled((printable(f"  {reason}") for reason in reasons), style)
 
 
 def _styled(lines: Iterable[str], style: str = "") -> Iterator[Line]:
     return ((line, style) for line in lines)
 
 
-def _lines(run: Run) -> Iterator[Line]:
+def _overview(run: Run) -> Iterator[Line]:
+    found = overview.headlines(run)
+    names = {"model": not found[0].model and run.model, "stt": run.header.get("stt"), "judge": run.header.get("judge")}
+    yield " · ".join(f"{role} {name}" for role, name in names.items() if name) or "several models", "bold"
+    yield from _styled(overview.caveats(run), "yellow")
+    rows = [(*each[:5], *(f"{number:,}" for number in each[5:])) for each in found]
+    rows.insert(0, ("", "model", "metric", "score", "95% interval", "samples", "missed", "errors"))
+    cells = [row if found[0].model else (row[0], *row[2:]) for row in rows]
+    yield from _styled(f"  {line}" for line in table(cells, "<" * (len(cells[0]) - 5) + ">" * 5))
+    yield "For every metric and slice, add -v or run `mmeval show`.", ""
+    yield "", ""
+
+
+def _tables(run: Run) -> Iterator[Line]:
     for part, result in zip(run.parts, run.results, strict=True):
         if not part.records:
             continue
@@ -42,16 +70,18 @@ def _lines(run: Run) -> Iterator[Line]:
         yield from _styled(f"  {line}" for line in summary.method_lines(part))
         yield summary.tally(part, result), ""
         yield "", ""
+
+
+def _closing(run: Run) -> Iterator[Line]:
     yield from _styled(summary.gain_lines(run))
     yield from _styled(run.header["notes"])
     yield from _styled((f"WARNING: {warning}" for warning in summary.warnings(run)), "yellow")
     yield from _styled(summary.error_lines(run), "red")
     yield from _styled(summary.state_lines(run), "yellow" if run.complete else "red")
     for gate in run.gates:
-        word = summary.verdict_word(gate)
-        yield f"gate {word}: {gate['name']}", _VERDICT_COLOURS[word]
+        word = gate_word(gate)
+        yield f"gate {word}: {gate['name']}", _COLOURS[word]
         yield from _styled(f"  {line}" for line in gate["message"].splitlines())
-    yield from _styled(filter(None, [summary.no_gate_line(run)]))
     yield from _styled(summary.usage_lines(run))
     for name, rows_written in run.header.get("exports", {}).items():
         yield f"wrote {short_path(run.folder / name)} ({count(rows_written, 'row')})", ""

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from pytest_mmeval.scoring.segments import Segment
 from pytest_mmeval.text import one_line
 
-_WIDTH, _MARGIN = 1100, 28
-_PLOT = _WIDTH - 2 * _MARGIN
+_WIDE, NARROW, _MARGIN = 1100, 420, 28
 _BAR, _MARK, _LINE = 20, 10, 15
 _MOST_STRIPS, _MOST_LANES, _MOST_LABEL_LINES = 8, 6, 4
 _CROWD = 60
@@ -86,7 +85,7 @@ class _Track:
             self.bars = [bar._replace(label="") for bar in self.bars]
 
 
-def stacked_svg(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> str:
+def stacked_svg(detectors: Sequence[tuple[str, Mapping[str, Any]]], width: int = _WIDE) -> str:
     """One picture of one recording, from pairs of a detector's name and its `Timeline.to_json()`."""
     if not detectors:
         raise ValueError("a timeline needs at least one detector")
@@ -100,7 +99,7 @@ def stacked_svg(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> str:
     # The clock wraps like text, into as few strips as give every label room.
     crowded = max(len(track.bars) for track in tracks) > _CROWD * _MOST_STRIPS
     for strips in range(_MOST_STRIPS if crowded else 1, _MOST_STRIPS + 1):
-        drawing = _Drawing(title, tracks, first, max(last, first + 1), strips)
+        drawing = _Drawing(title, tracks, first, max(last, first + 1), strips, width)
         if not drawing.unlabelled:
             break
     return drawing.svg()
@@ -134,7 +133,8 @@ def _tracks(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> Iterator[_Tra
 class _Drawing:
     """Draws from the top down; `_y` is how far it has got."""
 
-    def __init__(self, title: str, tracks: list[_Track], first: float, last: float, strips: int) -> None:
+    def __init__(self, title: str, tracks: list[_Track], first: float, last: float, strips: int, width: int) -> None:
+        self._width, self._plot = width, width - 2 * _MARGIN
         self.unlabelled = 0
         self._title = one_line(title, 40)
         self._behind: list[str] = []
@@ -144,7 +144,8 @@ class _Drawing:
         self._text(_MARGIN, self._y, self._title, "title")
         self._legend(tracks)
         span = (last - first) / strips
-        self._step = next((step for step in _STEPS if span / step <= 13), math.ceil(span / 13 / 3600) * 3600)
+        ticks = self._plot // 80
+        self._step = next((step for step in _STEPS if span / step <= ticks), math.ceil(span / ticks / 3600) * 3600)
         self._hours = last >= 3600
         for strip in range(strips):
             self._from, self._to = first + strip * span, first + (strip + 1) * span
@@ -161,9 +162,9 @@ class _Drawing:
             left_out = _count(self.unlabelled, "label is", "labels are")
             footer = [f'<text x="{_MARGIN}" y="{height + 6:g}" class="quiet">{left_out} left out for room.</text>']
             height += 20
-        size = f'width="{_WIDTH}" height="{height:g}"'
+        size = f'width="{self._width}" height="{height:g}"'
         head = (
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {_WIDTH} {height:g}" role="img">'
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self._width} {height:g}" role="img">'
             f'<title>Timeline of {escape(self._title)}</title>{_DEFINITIONS}<rect {size} fill="#fff"/>'
         )
         return "\n".join([head, *self._behind, *self._shapes, *self._texts, *footer, "</svg>\n"])
@@ -175,8 +176,10 @@ class _Drawing:
             entries["detected"] = "detected at"
         if any(bar.early for bar in marked):
             entries["early"] = "before its segment"
-        x = _WIDTH - _MARGIN + 16 - sum(_text_width(name) + 44 for name in entries.values())
+        x = self._width - _MARGIN + 16 - sum(_text_width(name) + 44 for name in entries.values())
         for kind, name in entries.items():
+            if self._width < _WIDE and (kind == "match" or x + _text_width(name) + 27 > self._width):
+                x, self._y = _MARGIN, self._y + 20
             if kind in ("detected", "early"):
                 self._triangle(x + 16, self._y - 8, kind)
             else:
@@ -212,7 +215,7 @@ class _Drawing:
         """Bars that overlap go one under another. A sliver of overlap does not count."""
         lanes: list[list[_Bar]] = []
         ends: list[float] = []
-        two_pixels = 2 * (self._to - self._from) / _PLOT
+        two_pixels = 2 * (self._to - self._from) / self._plot
         for bar in bars:
             slack = min(two_pixels, (bar.end - bar.start) / 2)
             free = next((number for number, end in enumerate(ends) if end - bar.start <= slack), len(lanes))
@@ -245,7 +248,7 @@ class _Drawing:
         for bar, bar_bottom in sorted(bars, key=lambda each: -sum(self._edges(each[0]))):
             label = one_line(bar.label, 48)
             x = sum(self._edges(bar)) / 2
-            if (place := _free_place(x, _text_width(label) + 8, placed)) is None:
+            if (place := _free_place(x, _text_width(label) + 8, placed, self._width)) is None:
                 self.unlabelled += 1
                 continue
             placed.append(place)
@@ -263,7 +266,7 @@ class _Drawing:
 
     def _axis(self, top: float) -> None:
         self._y += 8
-        self._shapes.append(f'<path class="rule" d="M{_MARGIN} {self._y:g}h{_PLOT}"/>')
+        self._shapes.append(f'<path class="rule" d="M{_MARGIN} {self._y:g}h{self._plot}"/>')
         for tick in range(math.ceil(self._from / self._step), math.floor(self._to / self._step) + 1):
             x = self._x(tick * self._step)
             self._behind.insert(0, f'<path class="grid" d="M{x:.1f} {top + 22:g}V{self._y:g}"/>')
@@ -276,7 +279,7 @@ class _Drawing:
         return begun and (self._is_last or start < self._to)
 
     def _x(self, time: float) -> float:
-        return _MARGIN + _PLOT * min(1, max(0, (time - self._from) / (self._to - self._from)))
+        return _MARGIN + self._plot * min(1, max(0, (time - self._from) / (self._to - self._from)))
 
     def _edges(self, bar: _Bar) -> tuple[float, float]:
         left = self._x(bar.start)
@@ -303,12 +306,12 @@ class _Place(NamedTuple):
     x: float
 
 
-def _free_place(x: float, width: float, placed: list[_Place]) -> _Place | None:
+def _free_place(x: float, width: float, placed: list[_Place], edge: float) -> _Place | None:
     """A place on either side of the leader that covers no label, and where the fewest leaders cross one."""
 
     def is_free(new: _Place) -> bool:
         covers = any(old.line == new.line and old.left < new.right and new.left < old.right for old in placed)
-        return not covers and new.left >= 0 and new.right <= _WIDTH
+        return not covers and new.left >= 0 and new.right <= edge
 
     def crossings(new: _Place) -> int:
         return sum(upper.left < lower.x < upper.right for upper, lower in (sorted((new, old)) for old in placed))

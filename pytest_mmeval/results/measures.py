@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict
 
 from pytest_mmeval.definition import Benchmark
-from pytest_mmeval.errors import SampleError
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.scoring.transcripts import Alignment, Edits, transcript_rules
 from pytest_mmeval.scoring.translations import bleu, chrf, translation_rules
@@ -68,8 +67,6 @@ STANDARD_METRICS: dict[Kind, dict[str, Metric]] = {
         "recall": Metric(help="of the positive class"),
     },
 }
-# A sample that has no counts stands in as an empty transcript, which is the best case for these.
-_WITHOUT_WORST = ("substitutions", "insertions")
 
 
 def standard_metric(name: str) -> Metric | None:
@@ -86,12 +83,17 @@ def possible_metrics(benchmark: Benchmark) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def pooled_metrics(key: str, measure: Measure, declared: Mapping[str, Metric]) -> dict[str, PooledMetric]:
+def pooled_metrics(
+    key: str, measure: Measure, declared: Mapping[str, Metric], *, beside_wer: bool
+) -> dict[str, PooledMetric]:
     found = {}
     for name, metric, estimator in _estimators(key, measure):
         own = {each.name: getattr(metric, each.name) for each in dataclasses.fields(Metric)}
         own["help"] = declared.get(name, metric).help or metric.help
-        found[name] = PooledMetric(**own, measure=key, pooled=estimator)
+        # Beside the parts of wer, those of cer need names of their own.
+        found[f"cer_{name}" if beside_wer and key == "cer" != name else name] = PooledMetric(
+            **own, measure=key, pooled=estimator
+        )
     return found
 
 
@@ -114,8 +116,9 @@ def _estimators(key: str, measure: Measure) -> Iterator[tuple[str, Metric, Poole
             yield each, standard[each], ClassFigure(standard[each].low, 1, True, each, settings["positive"])
 
 
-def has_worst(name: str, metric: PooledMetric, wants_more: bool) -> bool:
-    return wants_more == metric.higher_is_better and name not in _WITHOUT_WORST
+def is_flattered_by_silence(name: str) -> bool:
+    """Whether an empty transcript, which stands in for one that is missing, is the best case for this metric."""
+    return name.removeprefix("cer_") in ("substitutions", "insertions")
 
 
 class StandIn:
@@ -143,10 +146,7 @@ class StandIn:
             return reference, next((name for name in rarest_first if name != reference), None)
         if kind == "translation":
             return translation_rules(**settings).counts("", reference)
-        try:
-            return transcript_rules(**settings).compare("", reference)[0]
-        except SampleError:
-            return None
+        return transcript_rules(**settings).compare("", reference)[0]
 
 
 def rules_of(measures: Iterable[tuple[str, Measure]]) -> dict[str, list[str]]:

@@ -132,7 +132,7 @@ def _joined_header(shards: Sequence[Run], name: str | None, max_errors: int) -> 
     return {
         **headers[0],
         "complete": False,
-        "name": name,
+        "name": name or next((header["name"] for header in headers if header["name"]), None),
         "started": datetime.now(UTC).isoformat(),
         "shard": None,
         "max_errors": max_errors,

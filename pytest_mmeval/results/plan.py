@@ -36,12 +36,17 @@ class ResultPlan:
     # All the settings, with a file as its digest.
     comparable_settings: dict[str, Any] = field(default_factory=dict)
     prompt_digest: str | None = None
+    # Of the body, and of the project's own code that it names.
+    code_digest: str | None = None
     judge: str | None = None
     # What a transcript cannot carry, under --stt: True for all of it, or the categories.
     floor: bool | list[str] = False
     items: int = 0
-    # The pytest arguments that run this result again; `sample_flag=ID` narrows them to one sample.
+    # The pytest arguments that run this result again, with the variables that they need. `only_flag=NAME` narrows
+    # them to one item, and in an earlier release's run `sample_flag=ID` to one sample.
     command: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    only_flag: str | None = None
     sample_flag: str = "--sample"
     # The mode with each object among the test's parameters named by its position, as earlier releases stored it.
     former_mode: str | None = None

@@ -1,6 +1,7 @@
 """From records to the figures of one result."""
 
 import dataclasses
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -11,7 +12,7 @@ from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import Pairing
 
-from .measures import PooledMetric, StandIn, has_worst, pooled_metrics, rules_of
+from .measures import PooledMetric, StandIn, is_flattered_by_silence, pooled_metrics, rules_of
 from .plan import ResultPlan
 from .record import OUTCOMES, Record, tag_values
 
@@ -47,7 +48,7 @@ class Result:
         for name in found.keys() & capped:
             found[name] = dataclasses.replace(found[name], higher_is_better=False)
         for key, measure in {key: each for record in self.records for key, each in record.measures.items()}.items():
-            found |= pooled_metrics(key, measure, self.plan.metrics)
+            found |= pooled_metrics(key, measure, self.plan.metrics, beside_wer=self.has_both_rates)
         # Each is followed by those that come from the same counts, such as wer by its three kinds of edit.
         sources = {name: vars(metric).get("measure", name) for name, metric in found.items()}
         order = list(dict.fromkeys(sources[name] for name in (*self.plan.metrics, *found) if name in found))
@@ -58,6 +59,11 @@ class Result:
         asserted = (record.asserted for record in self.records)
         preferred: Iterable[str | None] = self.plan.headline or (*asserted, *self.metrics)
         return next((name for name in preferred if name in self.metrics), None)
+
+    @cached_property
+    def has_both_rates(self) -> bool:
+        """Whether some samples are scored in words and others in characters, which cannot be added up."""
+        return all(any(key in record.measures for record in self.records) for key in ("wer", "cer"))
 
     @cached_property
     def models(self) -> list[str]:
@@ -77,6 +83,13 @@ class Result:
         """A metric of the benchmark's, or else of usage."""
         return self.metrics.get(name) or self.plan.metrics.get(name) or USAGE_METRICS.get(name)
 
+    def own_metric(self, name: str) -> str:
+        """The metric by which one sample shows how it did. A sample has no macro-F1, but it has an accuracy."""
+        metric = self.metrics.get(name)
+        if not isinstance(metric, PooledMetric) or any(name in record.scores for record in self.records):
+            return name
+        return "accuracy" if metric.measure == "classification" else metric.measure
+
     def read(self, name: str, record: Record, *, own: bool = False) -> Value | None:
         """With `own`, a metric of the whole set gives the sample's own figure, if it has one, and not its counts."""
         metric = self.metrics.get(name) or self.plan.metrics.get(name)
@@ -84,6 +97,8 @@ class Result:
             return None
         if isinstance(metric, PooledMetric) and not own:
             return measure["counts"] if (measure := record.measures.get(metric.measure)) else None
+        if isinstance(metric, PooledMetric) and name in record.measures and name not in record.scores:
+            return math.inf if record.measures[name]["counts"][0] else None  # a ratio whose whole is zero
         return record.used(name) if metric is None and name in USAGE_METRICS else record.scores.get(name)
 
     def is_unscored(self, record: Record, name: str) -> bool:
@@ -118,7 +133,10 @@ class Result:
         metric = self.find(name) or UNBOUNDED
         if not isinstance(metric, PooledMetric):
             return metric.worst(wants_more)
-        return self.stand_ins[metric.measure].counts(record.expected) if has_worst(name, metric, wants_more) else None
+        # With both rates, nothing says to which of them a sample without counts belongs.
+        if wants_more != metric.higher_is_better or is_flattered_by_silence(name) or self.has_both_rates:
+            return None
+        return self.stand_ins[metric.measure].counts(record.expected)
 
     @cached_property
     def stand_ins(self) -> dict[str, StandIn]:
@@ -133,6 +151,9 @@ class Result:
             for each in (self.records if records is None else records)
         )
         return [(id, value) for id, value in values if value is not None]
+
+    def records_with(self, name: str) -> list[Record]:
+        return [record for record in self.records if self.items(name, [record])]
 
     def values(self, name: str, records: Iterable[Record] | None = None) -> dict[str, Value]:
         """Each sample's value of a metric, over its repeats."""

@@ -1,12 +1,13 @@
 """A run, in memory or read from its folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
+from pytest_mmeval.stats.paired import Pairing
 
 from .header import GateDecision, Header, read_header
 from .measures import named_counts
@@ -72,9 +73,8 @@ class Run:
     def errors(self) -> int:
         return sum(record.outcome == "error" for record in self.records)
 
-    def mode_gains(self) -> list[dict[str, Any]]:
-        """Each later mode of a split against its first, paired by sample, on the headline."""
-        gains = []
+    def mode_pairings(self) -> Iterator[tuple[Result, Result, Pairing]]:
+        """A split's first mode and each later one, paired by sample, on the headline."""
         firsts: dict[tuple[str, str], Result] = {}
         for part in self.parts:
             first = firsts.setdefault(part.plan.key[:2], part)
@@ -83,19 +83,23 @@ class Run:
                 continue
             is_alike = type(first.metrics[name]) is type(part.metrics[name]) and first.rules == part.rules
             if is_alike and (pairing := first.pair(name, first.values(name), part.values(name))):
-                gains.append(
-                    {
-                        "suite": part.plan.suite,
-                        "split": part.plan.split,
-                        "mode": part.plan.mode,
-                        "against": first.plan.mode,
-                        "metric": name,
-                        "difference": pairing.difference(),
-                        "fixed": len(pairing.better),
-                        "broke": len(pairing.worse),
-                    }
-                )
-        return gains
+                yield first, part, pairing
+
+    def mode_gains(self) -> list[dict[str, Any]]:
+        """The `mode_pairings`, as `run.json` has them."""
+        return [
+            {
+                "suite": part.plan.suite,
+                "split": part.plan.split,
+                "mode": part.plan.mode,
+                "against": first.plan.mode,
+                "metric": first.headline,
+                "difference": pairing.difference(),
+                "fixed": len(pairing.better),
+                "broke": len(pairing.worse),
+            }
+            for first, part, pairing in self.mode_pairings()
+        ]
 
     def rows(self) -> list[dict[str, Any]]:
         """A flat row for each record, with `score.…`, `count.…` and `tag.…` columns, as pandas takes them."""

@@ -183,12 +183,12 @@ class Score:
         """
         __tracebackhide__ = True
         known = read_classes(classes, positive)
-        true, said = (class_name(bool(each) if _is_truth(each) else each) for each in (expected, predicted))
-        if expected is None or true not in known.names:
+        true, said = (known.find(bool(each) if _is_truth(each) else each) for each in (expected, predicted))
+        if true is None:
             raise SampleError(
                 f"the expected class {expected!r} is not among the classes: {listing(sorted(known.names))}"
             )
-        self.expected, self.answer = true, said if predicted is not None and said in known.names else None
+        self.expected, self.answer = true, said
         settings = {"positive": known.positive, "classes": len(known.names)}
         measure = Measure(kind="classification", counts=(true, self.answer), rules=known.description, settings=settings)
         self._add_measure("classification", measure, {"accuracy": int(self.answer == true)})
@@ -235,7 +235,8 @@ class Score:
         __tracebackhide__ = True
         if not isinstance(text, str | Reply):
             raise TypeError(f"score.{method} takes a Reply or its text, not {type(text).__name__}")
-        # A table may hold the reference "42" as a number.
+        # A table may hold an empty reference as null, and the reference "42" as a number.
+        reference = "" if reference is None else reference
         if not isinstance(reference, str) and (type(reference) not in (int, float) or reference != reference):
             raise SampleError(f"score.{method} needs one reference as text, and this sample has {reference!r:.80}")
         self.answer, self.expected = str(text), class_name(reference)

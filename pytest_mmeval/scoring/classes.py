@@ -9,12 +9,19 @@ from pytest_mmeval.hashing import digest
 from pytest_mmeval.text import listing
 
 _MOST_NAMED = 12
+_TWINS = {"True": "1", "False": "0", "1": "True", "0": "False"}
 
 
 class Classes(NamedTuple):
     names: frozenset[str]
     positive: str | None
     description: str
+
+    def find(self, value: Any) -> str | None:
+        """The class that a value names. A truth value is also 1 or 0, as in Python."""
+        name = class_name(value)
+        twin = _TWINS.get(name) if not isinstance(value, str) else None
+        return next((each for each in (name, twin) if each in self.names), None) if value is not None else None
 
 
 def class_name(value: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.errors import SetupError
 
 from .language_codes import find_language
 
@@ -36,8 +36,9 @@ class TranscriptRules:
     def tokens(self, text: str) -> list[str]:
         try:
             words = self._normalize(text).split()
-        except (ValueError, ArithmeticError, AssertionError) as error:
-            raise SampleError(f"the normaliser failed on {text[:60]!r}: {error!r}") from None
+        except (ValueError, ArithmeticError, AssertionError):
+            # The English rules fail on a number with thousands of digits, which only a model in a loop writes.
+            words = _basic()(text).split()
         return words if self.metric == "wer" else list("".join(words))
 
     def compare(self, text: str, reference: str) -> tuple[Edits, Alignment]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 from .intervals import estimate, mean, t_quantile, variance
@@ -58,6 +58,10 @@ class Pairing:
     @property
     def drop(self) -> float:
         return (self.before - self.after) * (1 if self.higher_is_better else -1)
+
+    def reversed(self) -> "Pairing":
+        """With before and after changed over."""
+        return replace(self, before=self.after, after=self.before, gains={id: -gain for id, gain in self.gains.items()})
 
     def is_large_drop(self, max_drop: float) -> bool:
         sizes = _LARGE_IN_RANGE * (self.span or math.inf), _LARGE_IN_FIGURE * abs(self.before)

@@ -6,6 +6,7 @@ import pytest
 
 from pytest_mmeval import SampleError, Score, SetupError
 from pytest_mmeval.scoring.language_codes import find_language
+from support.server import completion
 
 CALLS = """
     from pytest_mmeval import Metric, benchmark
@@ -53,7 +54,7 @@ def test_a_rise_on_long_clips_fails_though_the_mean_of_the_rates_falls(project):
     new = heard(project, [without(2), "yes"] * 15, "--against=old.json", "--name=new")
     assert new.verdicts == [False]
     assert "wer 3.0% → 18.2%" in new.out
-    assert "worse" in project.mmeval("compare", "old", "new").out.splitlines()[-1]
+    assert project.mmeval("compare", "old.json", "new").out.splitlines()[-1].endswith("worse")
 
 
 def test_a_large_drop_that_the_test_cannot_tell_is_inconclusive_and_a_cap_fails_it(project):
@@ -114,7 +115,7 @@ def test_a_sample_that_goes_unscored_counts_as_empty(project):
 
 
 def test_an_empty_reference_is_set_aside_and_counted(project):
-    add(project, [SENTENCE, "", "Hmm, uh.", "[noise]"])
+    add(project, [SENTENCE, None, "Hmm, uh.", "[noise]"])
     run = heard(project, [SENTENCE, "a", "b", "c"], "--gate=calls.wer<=0")
     assert run.code == 0, run
     assert "Set aside, as the reference has no words to score: 3 samples (1, 2, 3)" in run.out
@@ -164,7 +165,6 @@ def test_a_percent_sign_on_a_scale_of_100_fails(project):
     [
         ("transcription", ("a", "a"), {"language": "jp"}, SetupError, "unknown language 'jp'"),
         ("transcription", ("a", "a"), {"normalize": "lower"}, SetupError, "unknown normaliser"),
-        ("transcription", ("a", None), {}, SampleError, "needs one reference"),
         ("transcription", ("a", float("nan")), {}, SampleError, "needs one reference"),
         ("transcription", (None, "a"), {}, TypeError, "not NoneType"),
         ("translation", ("a", ["a", "b"]), {}, SampleError, "needs one reference"),
@@ -202,3 +202,45 @@ def test_vowel_signs_are_not_normalised_away():
 )
 def test_a_language_goes_by_any_of_its_names(text, family):
     assert find_language(text).family == family
+
+
+BY_LANGUAGE = 'score.transcription(reply.text, sample["text"], language="en" if sample["text"].isascii() else "zh")'
+
+
+def test_words_and_characters_are_never_added_up_and_both_are_tested(project):
+    add(project, [SENTENCE, "你好世界"] * 8, BY_LANGUAGE)
+    project.pytest("--model=oracle", "--name=good")
+    run = heard(project, [SENTENCE, ""] * 8, "--against=good")
+    assert run.means.items() >= {"wer": 0, "deletions": 0, "cer": 1, "cer_deletions": 1}.items()
+    assert run.verdicts == [False]
+    assert "cer 0.0% → 100.0% on 8 pairs" in run.out
+
+
+def test_rules_are_compared_sample_by_sample(project):
+    add(project, [SENTENCE] * 6, WER.replace('"])', '"], language="de" if sample["id"] % 2 else "en")'))
+    project.pytest("--model=oracle")
+    project.mmeval("baseline", "last", "old.json")
+    assert project.pytest("--model=oracle", "--against=old.json", "-m", "tag(noise='low')").verdicts == [True]
+    add(project, [SENTENCE] * 6)
+    assert "not comparable: one run counted" in project.pytest("--model=oracle", "--against=old.json").out
+
+
+def test_a_loop_that_is_cut_off_passes_no_gate_on_insertions(project, serve):
+    add(project, [SENTENCE] * 2)
+    server = serve(lambda request: completion(SENTENCE * 50, "length"))
+    assert project.pytest(f"--model={server.spec}", "--gate=calls.insertions<=1%").verdicts == [False]
+
+
+def test_an_error_is_never_a_gain(project):
+    add(project, [SENTENCE] * 6)
+    heard(project, [SENTENCE * 9, *[SENTENCE] * 5])
+    assert "0 worse, 0 better" in heard(project, [None, *[SENTENCE] * 5], "--max-errors=1", "--against=last").out
+
+
+def test_a_truth_value_is_also_one_or_zero():
+    assert Score({}).classification(True, 1, classes=[0, 1])
+
+
+def test_a_reply_that_breaks_the_normaliser_is_still_a_miss():
+    (score := Score({})).transcription("1" * 5000, "one")
+    assert score.sheet().values == {"wer": 1}

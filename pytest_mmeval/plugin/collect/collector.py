@@ -23,7 +23,7 @@ from .markers import Markers
 from .parameters import ParameterLabels
 from .planner import Planner
 
-_NO_MODEL = "no model: pass --model=SPEC (--model=baseline needs no key)"
+_NO_MODEL = "no model: pass --model=SPEC, or --model=oracle for a self-check"
 
 
 class _RuledOut:

@@ -12,7 +12,7 @@ from pytest_mmeval.text import printable
 from .job import Job
 
 # Attributes on a report, which xdist carries to the controller.
-RECORD, OUTCOME = "mmeval_record", "mmeval_outcome"
+RECORD, OUTCOME, PHASE = "mmeval_record", "mmeval_outcome", "mmeval_phase"
 NOT_RUN = "not run"
 
 
@@ -36,6 +36,7 @@ def settle(
         return
     if record.outcome == "error":
         # Only a report of the setup phase becomes a JUnit <error>.
+        setattr(report, PHASE, report.when)
         report.when, report.outcome = "setup", "failed"
         vars(report).pop("wasxfail", None)
         if raised is None or isinstance(raised, SampleError):

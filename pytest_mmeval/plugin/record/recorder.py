@@ -1,6 +1,6 @@
 """The hooks of the process that records: reports in; gates, the summary and the exit code out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,13 +11,13 @@ from pytest_mmeval.gates.decision import has_too_many_errors
 from pytest_mmeval.jsonio import loads
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, RECORD
+from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, PHASE, RECORD
 from pytest_mmeval.plugin.last_failed import failed_gates
 from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.report.junit import GATE_NODE
 from pytest_mmeval.report.markdown import append_step_summary
-from pytest_mmeval.report.terminal import summary_lines
+from pytest_mmeval.report.terminal import summary_lines, verdict_lines
 from pytest_mmeval.results.catalog import Catalog
 from pytest_mmeval.results.plan import Plan
 from pytest_mmeval.results.record import Record
@@ -35,6 +35,7 @@ _STOPPED, _RERUN = "stopped", "rerun"
 _STATUSES = {
     "missed": ("missed", "m", ("MISSED", {"yellow": True})),
     "ungraded": ("ungraded", "u", "UNGRADED"),
+    "error": ("error", "E", "ERROR"),
     # No letter and no line from pytest: our summary says once why the run stopped.
     _STOPPED: ("", "", ""),
     NOT_RUN: ("", "", ""),
@@ -146,6 +147,7 @@ class Recorder:
         gates = 0 if self._options.shard else len(self._options.gates) + bool(self._options.against)
         if self._live:
             self._session.testscollected = len(self._plan.items) + len(self._plan.other_tests) + gates
+            private.tell_sugar(self._config, self._session.testscollected)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
@@ -156,7 +158,7 @@ class Recorder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
         outcome = getattr(report, OUTCOME, "")
-        return None if outcome == "missed" and report.failed else _STATUSES.get(outcome)
+        return None if (outcome == "missed" and report.failed) or report.outcome == _RERUN else _STATUSES.get(outcome)
 
     def finish(self) -> None:
         live, self._live = self._live, None
@@ -225,13 +227,19 @@ class Recorder:
         if run and self._options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        """After pytest's own list of failures, so that the verdict is the last thing to be read."""
+        for report in terminalreporter.stats.get("error", ()):
+            # It passed for one of the setup for JUnit's sake, and pytest would head it so.
+            report.when = getattr(report, PHASE, report.when)
+        yield
         if self._run:
             terminalreporter.write_sep("=", "mmeval")
             for text, style in (
-                *summary_lines(self._run),
+                *summary_lines(self._run, in_full=self._config.get_verbosity() > 0),
                 *((printable(line), "") for line in self._closing_lines),
+                *verdict_lines(self._run),
             ):
                 terminalreporter.write_line(text, **({style: True} if style else {}))
         elif not self._options.dry and (line := self._why_nothing_ran()):
@@ -241,7 +249,8 @@ class Recorder:
         gates = len(self._options.gates) + bool(self._options.against)
         unjudged = f" Skipped with them: {count(gates, 'gate')}." if gates else ""
         if self._plan.idle:
-            return f"skipped {listing(self._plan.idle)}. Pass --model=SPEC; --model=baseline needs no key.{unjudged}"
+            advice = "Pass --model=SPEC, or --model=oracle for a self-check."
+            return f"skipped {listing(self._plan.idle)}. {advice}{unjudged}"
         if self._plan.suites and gates:
             return f"no benchmark sample is selected.{unjudged}"
         if self._config.getoption("mmeval_model") and self._plan.other_tests and not self._plan.suites:

@@ -1,7 +1,8 @@
 // One sample, opened: what the model was given, and what each run made of it.
 
-const MOST_TURNS_UNSCROLLED = 6;
-const ROLES = { system: "System prompt", user: "Prompt", transcript: "Transcript", assistant: "Reply" };
+const MOST_STEPS_UNSCROLLED = 2;
+const ROLES = { system: "System prompt", user: "Prompt", transcript: "Transcript", assistant: "Reply", judge: "Judge" };
+const UNCHECKED = "may have changed since the run (no digest)";
 
 const text = (content) => h("div.text", {}, content === "" ? h("i.muted", {}, "empty") : content);
 const alertOf = (tone, message) => h(`p.alert.lines.${tone}`, {}, message);
@@ -14,17 +15,36 @@ function drawing(svg, alt) {
 }
 
 function turnBlock(turn) {
-  if (turn.role === "tool") {
-    const aside = turn.refused ? `${turn.name} (refused)` : turn.name;
-    return block("Tool call", aside, text(turn.arguments ?? ""), text(turn.text));
-  }
-  if (turn.role === "judge") {
-    const decisions = Object.entries(turn.verdict ?? {}).map(([name, yes]) => `${name}: ${yes ? "yes" : "no"}`);
-    return block("Judge", decisions.join(" · "), text(turn.text));
-  }
-  const asides = [turn.finish && turn.finish !== "stop" && spaced(turn.finish), turn.source && `from ${turn.source}`];
-  return block(ROLES[turn.role] ?? turn.role, asides.filter(Boolean).join(" · "), text(turn.text));
+  const element = turn.role === "tool" ? toolBlock(turn) : block(ROLES[turn.role] ?? turn.role, aside(turn), content(turn));
+  element.classList.toggle("example", Boolean(turn.example));
+  return element;
 }
+
+function toolBlock(turn) {
+  const name = turn.refused ? `${turn.name} (refused)` : turn.name;
+  return h("div.tool", {}, block("Tool call", name, text(turn.arguments ?? ""), text(turn.text)));
+}
+
+function aside(turn) {
+  const decisions = Object.entries(turn.verdict ?? {}).map(([name, yes]) => `${name}: ${yes ? "yes" : "no"}`);
+  return [
+    turn.example && "example",
+    ...decisions,
+    turn.rating && `${turn.rating.value} on a scale of ${turn.rating.scale.join(" to ")}`,
+    turn.decided_by && `decided by ${turn.decided_by}`,
+    turn.finish && turn.finish !== "stop" && spaced(turn.finish),
+    turn.source && `from ${turn.source}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+function content(turn) {
+  const piece = (each) => (typeof each === "string" ? text(each) : figure(each, [each.name, !each.verified && !each.problem && UNCHECKED]));
+  return turn.pieces ? h("div.pieces", {}, turn.pieces.map(piece)) : text(turn.text);
+}
+
+const figure = (media, caption) => h("figure", {}, player(media), h("figcaption", {}, caption.filter(Boolean).join(" · ")));
 
 function player(media) {
   if (media.problem) return alertOf("neutral", `The ${media.kind} is not shown: ${media.problem}.`);
@@ -38,9 +58,9 @@ function player(media) {
   return element;
 }
 
-/** Each different clip or picture once, with what is known of whether a run got it. */
+/** The media that stands in no turn, each once, with what is known of whether a run got it. */
 function mediaFigures(row, cells) {
-  const uses = cells.flatMap((cell, at) => (cell.media ?? []).map((media) => ({ media, run: row.runs[at] })));
+  const uses = cells.flatMap((cell, at) => (cell.media ?? []).map((media) => ({ media, run: row.runs[at], unsent: cell.unsent })));
   const keyOf = ({ media }) => media.problem ?? media.file;
   const groups = distinct(uses.map(keyOf)).map((key) => uses.filter((use) => keyOf(use) === key));
   const isBlind = (use) => index.results[row.result].blind.includes(use.run);
@@ -53,10 +73,10 @@ function mediaFigures(row, cells) {
       media.name,
       group.length < cells.length && `in ${names(group)}`,
       blind.length && `withheld from ${severalRuns ? names(blind) : "the model"} (--blind)`,
+      !blind.length && group.every((use) => use.unsent) && "the row's own, not sent as it is",
       unchecked.length && `may have changed since ${severalRuns ? `${names(unchecked)} ran` : "the run"} (no digest)`,
     ];
-    const figure = h("figure", {}, player(media), h("figcaption", {}, caption.filter(Boolean).join(" · ")));
-    return block(media.kind, "", figure);
+    return block(media.kind, "", figure(media, caption));
   });
 }
 
@@ -64,19 +84,22 @@ function mediaFigures(row, cells) {
 function sharedTurns(cells) {
   const [first = [], ...others] = cells.map((cell) => cell.turns).filter(Boolean);
   const isShared = (turn, at) =>
-    ["system", "user", "transcript"].includes(turn.role) &&
-    others.every((turns) => turns[at]?.role === turn.role && turns[at].text === turn.text);
+    (turn.example || ["system", "user", "transcript"].includes(turn.role)) &&
+    others.every((turns) => JSON.stringify(turns[at]) === JSON.stringify(turn));
   const end = first.findIndex((turn, at) => !isShared(turn, at));
   return end < 0 ? first : first.slice(0, end);
 }
 
 function attachment(file) {
   if (file.problem) return alertOf("neutral", `${file.name} is not shown: ${file.problem}.`);
+  if (file.media) return block("File", file.name, player(file.media));
   return block("File", file.name, "svg" in file ? drawing(file.svg, file.name) : text(file.text));
 }
 
-function commandBlock(row, details, run) {
-  const command = index.results[row.result].commands[run] + details.narrowing;
+function commandBlock(row, cell, run) {
+  const start = index.results[row.result].commands[run];
+  if (!start) return null;
+  const command = start + cell.narrowing;
   // Word by word, or a line would break after the dashes of an option.
   const code = h("code.text", {}, command.split(/(\s+)/).map((piece, at) => (at % 2 ? piece : h("span", {}, piece))));
   const button = h("button", { type: "button", ariaLive: "polite" }, "Copy");
@@ -109,18 +132,22 @@ function fieldTable(fields) {
 
 function answerColumn(row, details, at, skippedTurns) {
   const [cell, run, [outcome, miss]] = [details.cells[at], row.runs[at], row.outcomes[at]];
-  const turns = (cell.turns ?? []).slice(skippedTurns).map(turnBlock);
+  const turns = (cell.turns ?? []).slice(skippedTurns);
+  // However long the way to it, the last reply stays in view.
+  const last = Math.max(0, turns.findLastIndex((turn) => turn.role === "assistant"));
+  const [steps, ending] = [turns.slice(0, last), turns.slice(last)].map((some) => some.map(turnBlock));
   const read = cell.answer ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
   const [why, fault] = outcome === "missed" ? [cell.message, null] : [null, cell.message];
   const isReply = miss === "inexact" && read === cell.turns?.at(-1)?.text;
   const compared = cell.fields ? [] : [["Read as", isReply ? null : read], ["Expected", cell.expected]];
-  const facts = [...compared, ["Missed", why], ["Took", cell.usage || null]].filter(([, value]) => value != null);
+  const facts = [...compared, ["Missed", why], ["Baseline", cell.was?.map((score) => score.join(" ")).join(", ")], ["Took", cell.usage || null]].filter(([, value]) => value != null);
   const list = (pairs) => h("dl.facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value ?? "null")]));
   return h(
     `div.answer.stack.run-${run % 8}`,
     {},
     severalRuns && h("h3", {}, runName(run), outcomePill(row.outcomes[at])),
-    turns.length > MOST_TURNS_UNSCROLLED ? h("div.stack.turns", {}, turns) : turns,
+    steps.length > MOST_STEPS_UNSCROLLED ? h("div.stack.turns", { tabIndex: 0 }, steps) : steps,
+    ending,
     cell.alignment && block("Edits", [h("del", {}, "reference"), " ", h("ins", {}, "transcript")], text(edits(cell.alignment, index.results[row.result]))),
     cell.fields && fieldTable(cell.fields),
     facts.length > 0 && list(facts),
@@ -129,7 +156,7 @@ function answerColumn(row, details, at, skippedTurns) {
     cell.scores && chips(cell.scores),
     cell.details && h("details", {}, h("summary", {}, "Details"), list(cell.details)),
     cell.files?.map(attachment),
-    severalRuns && commandBlock(row, details, run),
+    severalRuns && commandBlock(row, cell, run),
   );
 }
 
@@ -140,9 +167,9 @@ function sampleDetail(row, details) {
   return h(
     severalRuns ? "div.detail" : "div.detail.single",
     {},
-    details.timeline && h("figure.timeline", {}, drawing(details.timeline, `The timeline of ${details.id}`)),
+    details.timeline && h("figure.timeline", {}, details.timeline.map((svg) => drawing(svg, `The timeline of ${row.id}`))),
     h("div.given.stack", {}, given),
     h("div.answers", {}, details.cells.map((_, at) => answerColumn(row, details, at, shared.length))),
-    !severalRuns && commandBlock(row, details, 0),
+    !severalRuns && commandBlock(row, details.cells[0], 0),
   );
 }

@@ -26,7 +26,7 @@ const keepFolder = (address) => `Keep the folder ${decodeURIComponent(address.sp
 const commas = (number) => number.toLocaleString("en-US");
 const spaced = (name) => name.replaceAll("_", " ");
 const distinct = (values) => [...new Set(values)];
-const runName = (run) => h(`span.run.run-${run % 8}`, { title: index.runs[run] }, index.runs[run]);
+const runName = (run) => h(`span.run.run-${run % 8}`, { title: index.runs[run] }, index.shortRuns[run]);
 
 const loading = new Map();
 

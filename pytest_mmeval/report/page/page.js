@@ -5,7 +5,10 @@ function startTheme() {
   const root = document.documentElement.style;
   const system = matchMedia("(prefers-color-scheme: dark)");
   const other = () => ((root.colorScheme ? root.colorScheme === "dark" : system.matches) ? "light" : "dark");
-  const name = () => (button.textContent = other() === "dark" ? "Dark" : "Light");
+  const name = () => {
+    button.textContent = other() === "dark" ? "Dark" : "Light";
+    document.documentElement.dataset.theme = other() === "dark" ? "light" : "dark";
+  };
   button.onclick = () => {
     root.colorScheme = other();
     name();
@@ -23,20 +26,31 @@ function moveBetweenSamples(event) {
 }
 
 startTheme();
-startSamples();
+drawColumns();
+arrive();
+addEventListener("popstate", arrive);
 
 const form = document.getElementById("filters");
 form.onsubmit = (event) => event.preventDefault();
-form.oninput = (event) => {
-  if (event.target === filters.result) offerChoices();
-  applyFilters();
+form.oninput = ({ target }) => {
+  const view = Object.fromEntries(FILTERS.map((name) => [name, filters[name].value]));
+  // Another benchmark has other slices and flips.
+  const cleared = target === filters.result ? { slice: "", flip: "", group: "" } : {};
+  go({ ...view, ...cleared, section: "samples" }, { amends: target === filters.text && "text" in currentView() });
 };
-filters.clear.onclick = () => filterBy({});
+filters.clear.onclick = () => go({ section: "samples" });
 rowsElement.onkeydown = moveBetweenSamples;
 
-for (const button of document.querySelectorAll("[data-turn]")) {
-  button.onclick = () => turnPage(Number(button.dataset.turn));
-}
+// On the click and not on the toggle, which comes later and also when we open a sample ourselves.
+rowsElement.onclick = ({ target }) => {
+  const sample = target.closest(".sample > summary")?.parentElement;
+  const view = currentView();
+  if (!sample || (sample.open && view.open !== sample.dataset.key)) return;
+  remember({ ...view, section: "samples", open: sample.open ? "" : sample.dataset.key }, { amends: sample.open });
+};
+
+for (const button of document.querySelectorAll("[data-turn]")) button.onclick = () => turnTo(button.value);
+for (const select of document.querySelectorAll(".pages")) select.onchange = () => turnTo(select.value);
 
 for (const section of document.querySelectorAll(".slices")) {
   const select = section.querySelector("select");
@@ -47,10 +61,18 @@ for (const button of document.querySelectorAll(".unfold")) {
   button.onclick = () => button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") === "false");
 }
 
-document.addEventListener("click", (event) => {
-  const button = event.target.closest("button[data-result]");
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest("a[data-section]");
+  if (link && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    remember({ ...currentView(), section: link.dataset.section });
+    document.getElementById(link.dataset.section).scrollIntoView();
+  }
+  const button = event.target.closest("[data-opens]");
   if (!button) return;
-  filterBy(button.dataset);
+  const { opens, tag, value, result, ...wanted } = button.dataset;
+  const slice = tag === undefined ? sliceOf(wanted) : [tag, value];
+  await go({ ...wanted, result: index.results.length > 1 && result, slice: slice && sliceKey(...slice), section: "samples" });
   document.getElementById("samples").scrollIntoView();
   document.querySelector("#samples h2").focus({ preventScroll: true });
 });

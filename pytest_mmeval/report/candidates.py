@@ -1,0 +1,108 @@
+"""One run's result as a comparison sees it, and two of them paired by sample."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pytest_mmeval.gates.baseline import BaselineResult
+from pytest_mmeval.gates.evidence import Evidence
+from pytest_mmeval.results.result import Result
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.stats.paired import ALPHA, Pairing
+from pytest_mmeval.text import count
+
+from . import summary
+
+_LONGEST_SHARED = 10
+
+
+@dataclass(eq=False)
+class Candidate:
+    """One run's result for a suite, split and mode. `index` is the run's place among those given."""
+
+    index: int
+    label: str
+    run: Run
+    part: Result
+    result: dict[str, Any]
+
+    @cached_property
+    def samples(self) -> BaselineResult:
+        return BaselineResult.of(self.part, self.part.headline or "")
+
+    @property
+    def is_oracle(self) -> bool:
+        return summary.is_self_check(self.run, self.part)
+
+    @property
+    def is_partial(self) -> bool:
+        return not self.run.complete or bool(self.run.header.get("settled_early"))
+
+    @property
+    def handicap(self) -> str | None:
+        """Why its score is no model's score on the whole selection."""
+        header = self.run.header
+        reasons = {
+            "the run is incomplete": not self.run.complete,
+            "the run stopped early": header.get("settled_early"),
+            "it is one shard of a run": header.get("shard"),
+            "it has only what --lf reran": self.part.plan.rerun or header.get("rerun"),
+            "it is the oracle": self.is_oracle,
+            "it is blind": header.get("blind"),
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """How `candidate` did against `other` on the samples that both have a score for."""
+
+    candidate: Candidate
+    other: Candidate
+    pairing: Pairing
+
+    @cached_property
+    def difference(self) -> dict[str, Any]:
+        return self.pairing.difference()
+
+    @cached_property
+    def verdict(self) -> str:
+        """By the test of --against, in each direction."""
+        # Where a run stopped may depend on how it was doing, and then the test does not hold.
+        if self.candidate.is_partial or self.other.is_partial:
+            return "partial run"
+        tests = {"worse": self.pairing, "better": self.pairing.reversed()}
+        return next((word for word, pairing in tests.items() if pairing.p_value(0) <= ALPHA), "no clear difference")
+
+    def error_notes(self, name: str) -> Iterator[str]:
+        """A comparison leaves errors out, and a gate does not. Says where that changes the story."""
+        for new, old, word in ((self.candidate, self.other, "worse"), (self.other, self.candidate, "better")):
+            evidence = Evidence.of(new.part, name, {}, self.pairing.higher_is_better)
+            if self.verdict != word and evidence and evidence.errors and not evidence.problem:
+                pairing = new.part.pair(name, old.part.values(name), evidence.values)
+                if pairing and pairing.p_value(0) <= ALPHA:
+                    errors = count(evidence.errors, "error")
+                    yield f"As --against counts its {errors}, {new.label} is worse than {old.label}."
+
+
+def run_labels(runs: Sequence[Run]) -> list[str]:
+    """A different label for each run."""
+    labels = [run.label for run in runs]
+    for suffixes in ([f"({run.folder.name})" for run in runs], [f"#{n}" for n in range(1, len(runs) + 1)]):
+        times = Counter(labels)
+        labels = [f"{each} {end}" if times[each] > 1 else each for each, end in zip(labels, suffixes, strict=True)]
+    return labels
+
+
+def short_labels(labels: Sequence[str]) -> list[str]:
+    """For a narrow place, where the end is cut off: each without a long start that it shares with another."""
+    short = []
+    for label in labels:
+        starts = (label[:end] for end in range(len(label), 0, -1))
+        shared = next((each for each in starts if sum(other.startswith(each) for other in labels) > 1), "")
+        start = re.sub(r"[^\W_]{0,8}$", "", shared)
+        short.append(f"…{label[len(start) :]}" if len(start) > _LONGEST_SHARED and label != start else label)
+    return short if len(set(short)) == len(short) else list(labels)

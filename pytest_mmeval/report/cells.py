@@ -1,0 +1,157 @@
+"""One record as the page shows it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.data.media.formats import recognise
+from pytest_mmeval.data.media.image import Image
+from pytest_mmeval.metric import UNBOUNDED
+from pytest_mmeval.results.record import Record
+
+from .candidates import Candidate
+from .groups import baseline_scores
+from .media import Shelf
+from .mistakes import alignment_of
+
+MOST_ATTACHED_BYTES = 2 << 20
+
+_TURN_FIELDS = ("role", "text", "name", "refused", "verdict", "rating", "finish", "source", "example", "decided_by")
+
+
+class Cells:
+    """Those of one run in one result."""
+
+    def __init__(self, candidate: Candidate, shelf: Shelf) -> None:
+        self._part, self._folder, self._shelf = candidate.part, candidate.run.folder, shelf
+        self._baseline = baseline_scores(candidate.run, candidate.part)
+
+    def of(self, record: Record, has_timeline: bool) -> dict[str, Any]:
+        drawn = ("timeline", "timeline.svg") if has_timeline else ()
+        usage = {"{:.2f} s": record.used("latency"), "{:,} tokens": record.used("tokens")}
+        placed = {_identity(each) for turn in record.transcript for each in turn.get("media", ())}
+        cell = {
+            "answer": _plain(record.answer),
+            "expected": _plain(record.expected),
+            "fields": _fields(record.answer, record.expected),
+            "alignment": alignment_of(record),
+            "message": _message(record),
+            "scores": self._scores(record.scores),
+            "was": self._scores(self._baseline.get(record.id, {}), like=record.scores),
+            "turns": [self._turn(turn) for turn in record.transcript],
+            "media": [self._media(each) for each in record.media if each.get("kind") and _identity(each) not in placed],
+            # Earlier releases did not note which turn had which media.
+            "unsent": bool(placed) or None,
+            "warnings": record.warnings,
+            "details": [[name, _plain(value)] for name, value in record.details.items() if name not in drawn],
+            "files": [self._attached(*file) for file in record.files.items() if file[0] not in drawn],
+            "usage": " · ".join(form.format(value) for form, value in usage.items() if value is not None),
+        }
+        return {name: value for name, value in cell.items() if value is not None and value != []}
+
+    def _scores(self, scores: Mapping[str, float], like: Mapping[str, float] | None = None) -> list[list[str]]:
+        def shown(name: str, value: float) -> str:
+            if type((like or scores).get(name, value)) is int and value in (0, 1):
+                return "yes" if value else "no"
+            metric = self._part.find(name) or UNBOUNDED
+            return f"{value:,.0f}" if value == round(value) and not metric.is_share else metric.show(value)
+
+        return [[name, shown(name, value)] for name, value in scores.items()]
+
+    def _media(self, reference: Mapping[str, Any]) -> dict[str, Any]:
+        return self._shelf.describe(reference, self._folder)
+
+    def _turn(self, turn: dict[str, Any]) -> dict[str, Any]:
+        kept = {name: turn[name] for name in _TURN_FIELDS if name in turn}
+        if turn["role"] == "tool":
+            kept |= {"arguments": _plain(turn.get("arguments")), "text": _readable(turn["text"])}
+        return kept | ({"pieces": list(self._pieces(turn))} if turn.get("media") else {})
+
+    def _pieces(self, turn: dict[str, Any]) -> Iterator[str | dict[str, Any]]:
+        """A turn's text, with each clip or picture in its place."""
+        text, start = turn["text"], 0
+        for reference in turn["media"]:
+            if piece := text[start : (start := max(start, reference.get("at", 0)))].strip():
+                yield piece
+            yield self._media(reference)
+        if text[start:].strip() or turn["role"] == "transcript":
+            yield text[start:].strip()
+
+    def _attached(self, name: str, relative: str) -> dict[str, Any]:
+        path = (self._folder / relative).resolve()
+        if not path.is_relative_to(self._folder.resolve()) or not path.is_file():
+            return {"name": name, "problem": f"the run folder has no {relative}"}
+        if kind := _kind_of(path):
+            return {
+                "name": name,
+                "media": {**self._media({"kind": kind, "path": str(path)}), "name": "", "verified": True},
+            }
+        if path.stat().st_size > MOST_ATTACHED_BYTES:
+            return {"name": name, "problem": f"it is too large for this page; see {relative} in the run folder"}
+        if b"\0" in (content := path.read_bytes()):
+            return {"name": name, "problem": f"it is not text; see {relative} in the run folder"}
+        return {"name": name, "svg" if name.endswith(".svg") else "text": content.decode(errors="replace")}
+
+
+def _identity(reference: Mapping[str, Any]) -> tuple[Any, ...]:
+    return reference.get("path"), reference.get("digest"), str(reference.get("span"))
+
+
+def _kind_of(path: Path) -> str | None:
+    with path.open("rb") as file:
+        format = recognise(head) if b"\0" in (head := file.read(4096)) else None
+    return next((kind.kind for kind in (Audio, Image) if format in kind.formats), None)
+
+
+def _readable(text: str) -> str:
+    """A tool's JSON, with a line for each field."""
+    try:
+        return "\n".join(_outline(json.loads(text))) if text.lstrip()[:1] in ("[", "{") else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def _outline(value: Any) -> Iterator[str]:
+    if not value or not isinstance(value, dict | list):
+        yield from _on_one_line(value).splitlines() or [""]
+        return
+    for name, each in value.items() if isinstance(value, dict) else (("", each) for each in value):
+        first, *others = _outline(each)
+        if name and isinstance(each, dict | list) and each:
+            first, others = "", [first, *others]
+        yield f"{name}: {first}" if name else f"• {first}"
+        yield from (f"   {line}" for line in others)
+
+
+def _message(record: Record) -> str | None:
+    """Of a miss, just the assertions: the page has the answer and the expected one in full."""
+    if record.outcome != "missed" or not record.message:
+        return record.message
+    return record.message.removeprefix(record.describe_miss([])).removeprefix("; ") or None
+
+
+def _fields(answer: Any, expected: Any) -> list[list[str]]:
+    """For an answer of several named parts: each name, what was read and what was expected."""
+    if not (isinstance(answer, dict) and isinstance(expected, dict) and answer.keys() & expected.keys()):
+        return []
+    return [
+        [name, *("–" if each.get(name) is None else _on_one_line(each[name]) for each in (answer, expected))]
+        for name in expected | answer
+    ]
+
+
+def _plain(value: Any) -> str | None:
+    """Any recorded value as text to read."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, dict) and value:
+        return "\n".join(f"{name}: {_on_one_line(each)}" for name, each in value.items())
+    if isinstance(value, list) and any(isinstance(each, dict | list) for each in value):
+        return "\n".join(map(_on_one_line, value))
+    return _on_one_line(value)
+
+
+def _on_one_line(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

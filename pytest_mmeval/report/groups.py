@@ -1,0 +1,60 @@
+"""The groups of samples that the page's counts open."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pytest_mmeval.results.header import GateDecision
+from pytest_mmeval.results.record import Record
+from pytest_mmeval.results.result import Result
+from pytest_mmeval.results.run import Run
+from pytest_mmeval.text import count
+
+
+class Lead(NamedTuple):
+    """A link from a gate to some samples."""
+
+    text: str
+    key: str
+
+
+class Groups:
+    """The template adds each group where it draws the link, and the page's script gets them all at the end."""
+
+    def __init__(self, place_of: Callable[[Record], int]) -> None:
+        self._place_of = place_of
+        self._keys: dict[tuple[str, tuple[int, ...]], str] = {}
+
+    def add(self, label: str, records: Iterable[Record]) -> str:
+        """Returns the group's key."""
+        places = tuple(sorted(set(map(self._place_of, records))))
+        return self._keys.setdefault((label, places), str(len(self._keys) + 1))
+
+    def leads(self, run: Run, gate: GateDecision) -> Iterator[Lead]:
+        for part, finding in _findings(run, gate):
+            title = f"{part.plan.title}: " if len(gate["results"]) > 1 else ""
+            for field, words in (("causes", "that count against it"), ("worse", "worse"), ("better", "better")):
+                if ids := set(finding.get(field, ())):
+                    text = f"{title}{count(len(ids), 'sample')} {words}"
+                    records = (record for record in part.records if record.id in ids)
+                    yield Lead(text, self.add(f"{gate['name']}: {text}", records))
+
+    def to_json(self) -> Sequence[dict[str, Any]]:
+        return [{"key": key, "label": label, "rows": places} for (label, places), key in self._keys.items()]
+
+
+def baseline_scores(run: Run, part: Result) -> dict[str, dict[str, float]]:
+    """By id and metric: what the baseline had, for the samples that a gate found changed."""
+    found: dict[str, dict[str, float]] = {}
+    for gate in run.gates:
+        for finding in (finding for other, finding in _findings(run, gate) if other is part and finding.get("was")):
+            name = part.own_metric(finding["metric"])
+            for id, value in finding["was"].items():
+                found.setdefault(id, {})[name] = value
+    return found
+
+
+def _findings(run: Run, gate: GateDecision) -> Iterator[tuple[Result, dict[str, Any]]]:
+    parts = {part.plan.key: part for part in run.parts}
+    for finding in gate.get("results", ()):
+        if part := parts.get((finding["suite"], finding["split"], finding["mode"])):
+            yield part, finding
