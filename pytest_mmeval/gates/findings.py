@@ -51,7 +51,7 @@ def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -
 
 def is_inconclusive(decision: GateDecision) -> bool:
     """Whether it passed only because the test could not tell a large drop from noise."""
-    return bool(decision["passed"]) and any(each.get("inconclusive") for each in decision["results"])
+    return bool(decision["passed"]) and any(each.get("inconclusive") for each in decision.get("results", ()))
 
 
 def still_failed(decision: GateDecision) -> GateDecision:

@@ -76,7 +76,7 @@ def test_list_describes_the_bundled_suites(mmeval):
     ("args", "words"),
     [
         (["shwo"], "invalid choice"),
-        (["list", "mmua"], "Did you mean 'mmau'?"),
+        (["list", "mmaau"], "Did you mean 'mmau'?"),
         (["list", "."], "there is no @benchmark"),
         (["show", "b"], "there is no run 'b'"),
         (["compare", "a", "last"], "two different runs"),

@@ -97,7 +97,7 @@ def test_a_run_from_gates_to_the_command_for_one_sample(project, page):
     page.open(project.path / "out/page.html")
 
     assert re.search(
-        r"1 error.*failed\s+quiz.accuracy >= 0.9.*66.7%.*35.4% to 87.9%.*by slice", page.text("main"), re.S
+        r"Failed.*must be at least 90.0%.*1 error.*failed\s+quiz.accuracy >= 0.9.*66.7%.*35.4% to 87.9%.*by slice", page.text("main"), re.S
     )
     page.choose("outcome", "error")
     assert page.ids == ["q9"]
@@ -126,7 +126,7 @@ def test_every_bundled_suite(project, page):
     assert all(seconds_played(details[suite]) > 0.5 for suite in ("mmau", "meld", "radio"))
     assert width_shown(details["crate"].locator("img")) > 100
     assert re.search(r"TOOL CALL\s*web_search\s+query: .*JUDGE.*by the rules", details["crate"].inner_text(), re.S)
-    assert width_shown(details["radio"].locator(".timeline img")) > 100
+    assert width_shown(details["radio"].locator(".timeline img:visible")) > 100
     assert page.tab.locator("svg").count() == 0
     assert re.search(r"Read as\s+Expected\s+pitch\s+\w+\s+\w+", details["meld"].locator("table").inner_text())
 
@@ -245,7 +245,7 @@ def test_a_large_run_loads_media_on_demand_after_a_move(page, tmp_path, monkeypa
     assert any(url.endswith(".wav") for url in page.requests)
 
     shutil.rmtree(tmp_path / "artifact/a #1 é%_media")
-    page.tab.reload()
+    page.open(tmp_path / "artifact/a #1 é%.html")
     page.expand().get_by_text("could not load the audio. Keep the folder a #1 é%_media").wait_for()
     page.tab.fill("[name=text]", "plain")
     page.tab.get_by_text("These samples could not be loaded").wait_for()
