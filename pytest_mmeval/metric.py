@@ -1,12 +1,30 @@
 """What a benchmark declares about a metric."""
 
+import functools
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import cast
+from typing import Any, TypeVar
 
 from .stats.estimators import Estimator, Mean
 
 
+_Class = TypeVar("_Class", bound=type[Any])
+
+
+def _noting_direction(kind: _Class) -> _Class:
+    """A dataclass cannot tell `higher_is_better=True` from its default."""
+    initialise = kind.__init__
+
+    @functools.wraps(initialise)
+    def noting(self: Any, *args: Any, **named: Any) -> None:
+        initialise(self, *args, **named)
+        vars(self)["_states_direction"] = "higher_is_better" in named
+
+    kind.__init__ = noting
+    return kind
+
+
+@_noting_direction
 @dataclass(frozen=True)
 class Metric:
     """A metric's range, None meaning unbounded, and which way is better.
@@ -18,19 +36,15 @@ class Metric:
     low: float | None = 0
     high: float | None = 1
     _: KW_ONLY
-    # True unless it is given, or the body asserts only upper bounds.
-    higher_is_better: bool = cast(bool, None)
+    higher_is_better: bool = True
     share: bool | None = None
     chance_of: str | None = None
     help: str = ""
 
-    def __post_init__(self) -> None:
-        is_stated = self.higher_is_better is not None
-        vars(self).update(_states_direction=is_stated, higher_is_better=self.higher_is_better or not is_stated)
-
     @property
     def states_direction(self) -> bool:
-        return bool(vars(self)["_states_direction"])
+        """If not, a body that asserts only upper bounds makes lower better."""
+        return bool(vars(self).get("_states_direction"))
 
     @property
     def bounds(self) -> tuple[float, float] | None:

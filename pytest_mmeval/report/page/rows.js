@@ -28,7 +28,7 @@ function sampleRow(place) {
     const at = row.runs.indexOf(run);
     const found = at >= 0 && [
       outcomePill(row.outcomes[at]),
-      details.cells[at].was && h("span.was.muted", {}, `was ${details.cells[at].was[0][1]}`),
+      details.cells[at].was && h("span.was.muted", {}, `(baseline: ${details.cells[at].was[0][1]})`),
       h("span.clip", {}, gist(details.cells[at], row.outcomes[at], result)),
     ];
     const name = severalRuns && runName(run);

@@ -56,9 +56,11 @@ function countText(matching, shown, page) {
   const samplesIn = (rows) => new Set(rows.map(({ result, id }) => `${result}.${id}`)).size;
   const samples = samplesIn(matching.map((place) => index.rows[place]));
   const first = (page - 1) * PAGE_ROWS;
+  const group = index.groups.find(({ key }) => key === currentView().group);
   return [
     `${commas(samples)} of ${commas(samplesIn(index.rows))}`,
     samples < matching.length && ` samples, in ${plural(matching.length, "row")} with their repeats`,
+    group && ` · ${group.label}`,
     shown.length > 1 && shown.every((place) => index.results[index.rows[place].result].worstFirst) && ", the worst first",
     matching.length > PAGE_ROWS && `; showing ${commas(first + 1)} to ${commas(first + shown.length)}`,
   ]
