@@ -11,6 +11,10 @@ pytestmark = pytest.mark.live
 JUDGE = os.environ.get("MMEVAL_LIVE_JUDGE", "HuggingFaceTB/SmolLM2-360M-Instruct")
 TEST = """
 from pytest_mmeval import benchmark
+from pytest_mmeval.models import judge
+
+# At temperature 0, a second try would give the same text.
+judge._TRIES = 1
 
 @benchmark("read", data="rows.jsonl", modes=["ask", "rate"])
 async def test_read(sample, judge, score):
@@ -33,11 +37,10 @@ def test_a_small_judge_is_read_or_else_an_error(project, reference, url, capsys,
     run = project.pytest("--model=oracle", *judge, "-m", mode, "--concurrency=1")
 
     read = [record for record in run.records if record["outcome"] != "error"]
-    at_once = sum(record["usage"]["judge"]["calls"] == 1 for record in read)
     is_yes = {record["id"]: record["scores"]["said"] >= (1 if mode == "ask" else 4) for record in read}
     agreed = sum(yes == (rows[id]["human"] == "Yes") for id, yes in is_yes.items())
     with capsys.disabled():
-        print(f"\n{JUDGE}, {mode}: {len(read)} of 20 read, {at_once} at the first try; {agreed} agree with the label")
+        print(f"\n{JUDGE}, {mode}: {len(read)} of 20 read, and {agreed} agree with the label")
         print(*(record["message"] or record["scores"] for record in run.records), sep="\n")
     assert len(run.records) == 20
     assert all("could not be read" in record["message"] for record in run.records if record not in read)
