@@ -58,6 +58,8 @@ class ModelFactory:
     silence: bool
     # Where `py:` modules are looked for; `file:` paths are relative to the first.
     folders: Sequence[Path]
+    judge_api: str | None = None
+    stream: bool = False
     _adopted: dict[tuple[str, int, str], tuple[object, Any]] = field(default_factory=dict)
 
     @cached_property

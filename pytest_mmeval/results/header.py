@@ -55,6 +55,8 @@ class Header(TypedDict):
     endpoint: str | None
     # As given with --api. Without it, each call has its default.
     api: NotRequired[str | None]
+    judge_api: NotRequired[str | None]
+    stream: NotRequired[bool | None]
     stt: str | None
     judge: str | None
     started: str

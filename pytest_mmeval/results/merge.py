@@ -20,6 +20,8 @@ from .run import JOURNAL_FILE, Run
 _SAME_IN_RUN = (
     "model",
     "api",
+    "judge_api",
+    "stream",
     "stt",
     "params",
     "judge_params",

@@ -97,7 +97,9 @@ def test_a_run_from_gates_to_the_command_for_one_sample(project, page):
     page.open(project.path / "out/page.html")
 
     assert re.search(
-        r"Failed.*must be at least 90.0%.*1 error.*failed\s+quiz.accuracy >= 0.9.*66.7%.*35.4% to 87.9%.*by slice", page.text("main"), re.S
+        r"Failed.*must be at least 90.0%.*1 error.*failed\s+quiz.accuracy >= 0.9.*66.7%.*35.4% to 87.9%.*by slice",
+        page.text("main"),
+        re.S,
     )
     page.choose("outcome", "error")
     assert page.ids == ["q9"]

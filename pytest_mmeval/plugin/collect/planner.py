@@ -233,6 +233,8 @@ class Planner:
         values: list[tuple[str, object]] = [
             *((spec.role, spec.text) for spec in (options.model, options.stt, options.judge) if spec),
             ("api", options.api),
+            ("judge-api", options.judge_api),
+            ("stream", options.stream),
             ("data", data and (data.text if is_keyword(data.text) else short_path(data.path))),
             *(("set", f"{key}={given.text}") for key, given in chosen_settings(benchmark, options).items()),
             *(("param", f"{key}={dumps(value).decode()}") for key, value in options.params.items()),

@@ -63,6 +63,8 @@ class Executor:
             options.blind,
             options.silence,
             [options.model_folder, config.invocation_params.dir, config.rootpath],
+            options.judge_api,
+            options.stream,
         )
         self.cases: Mapping[pytest.Item, Case] = {}
         self.current: pytest.Item | None = None

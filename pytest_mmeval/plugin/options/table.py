@@ -23,9 +23,11 @@ class Option(NamedTuple):
 
 OPTIONS = (
     Option("model", "SPEC", "what to evaluate: NAME, NAME@URL, PROVIDER:NAME, py:…, file:…, baseline or oracle"),
-    Option("api", "NAME", "the protocol in which the model's server is asked: chat or transcription"),
+    Option("api", "NAME", "the protocol in which the model's server is asked, such as chat, responses or speech"),
+    Option("stream", "", "stream the model's replies, and measure first_token and first_audio"),
     Option("stt", "SPEC", "transcribe first, and give the model text"),
     Option("judge", "SPEC", "the judge; `rules` is the offline one"),
+    Option("judge-api", "NAME", "the protocol in which the judge's server is asked: chat or responses"),
     Option("suite", "NAME,…", "collect bundled or installed suites from any folder", True),
     Option("data", "[SUITE=]SOURCE", "bundled, hub, hf:OWNER/NAME[:CONFIG[:SPLIT]][@REV], or a file or folder", True),
     Option("limit", "N", "a seeded draw of N samples from each suite"),

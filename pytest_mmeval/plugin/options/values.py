@@ -42,6 +42,8 @@ class RunOptions:
     model: Spec | None
     model_folder: Path
     api: str | None
+    judge_api: str | None
+    stream: bool
     stt: Spec | None
     judge: Spec | None
     suites: list[str]
@@ -146,7 +148,8 @@ class _Reader:
         params = {key: _json_or_text(given.text) for key, given in self.pairs(name).items()}
         for key in _RESERVED_PARAMS:
             if key in params and (key, params[key]) not in (("stream", False), ("n", 1)):
-                raise SetupError(f"--{name} cannot set {key!r}" + (": use --repeats" if key == "n" else ""))
+                instead = {"n": ": use --repeats", "stream": ": use --stream" * (name == "param")}
+                raise SetupError(f"--{name} cannot set {key!r}{instead.get(key, '')}")
         return params
 
 
@@ -184,6 +187,12 @@ def _api(given: Given) -> str:
     return name
 
 
+def _judge_api(given: Given) -> str:
+    if (name := given.text.strip()) not in ("chat", "responses"):
+        raise SetupError(f"--judge-api={name}: expected chat or responses")
+    return name
+
+
 def _shard(given: Given) -> tuple[int, int]:
     parts = re.fullmatch(r"(\d+)/(\d+)", given.text.strip())
     if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
@@ -198,6 +207,8 @@ def read_options(config: pytest.Config) -> RunOptions:
         model=read.convert("model", lambda given: parse_spec(given.text, "model")),
         model_folder=read.convert("model", lambda given: given.folder) or config.invocation_params.dir,
         api=read.convert("api", _api),
+        judge_api=read.convert("judge-api", _judge_api),
+        stream=bool(read.all("stream")),
         stt=read.convert("stt", lambda given: parse_spec(given.text, "stt")),
         judge=read.convert("judge", lambda given: parse_spec(given.text, "judge")),
         suites=list(dict.fromkeys(n.strip() for given in read.overriding("suite") for n in given.text.split(","))),

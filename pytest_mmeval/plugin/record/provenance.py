@@ -29,6 +29,8 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan) -> Head
         model_kind=plan.model_kind,
         endpoint=without_keys(model.provider.url) if model and model.provider else None,
         api=options.api,
+        judge_api=options.judge_api,
+        stream=options.stream or None,
         stt=without_keys(stt.text) if stt else None,
         judge=next((result.judge for result in plan.results if result.judge), None),
         started=datetime.now(UTC).isoformat(),

@@ -15,7 +15,19 @@ from pytest_mmeval.results.record import Record
 from pytest_mmeval.results.run import RUN_FILE, SAMPLES_FILE, Run
 from pytest_mmeval.text import short_path
 
-_SAME_IN_RUN = ("api", "stt", "params", "judge_params", "stt_params", "system", "blind", "silence", "seed")
+_SAME_IN_RUN = (
+    "api",
+    "judge_api",
+    "stream",
+    "stt",
+    "params",
+    "judge_params",
+    "stt_params",
+    "system",
+    "blind",
+    "silence",
+    "seed",
+)
 _SAME_IN_RESULT = {"judge": "judge", "comparable_settings": "settings", "prompt_digest": "prompt"}
 
 
