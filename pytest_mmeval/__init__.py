@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .errors import ToolError as ToolError
     from .hub import Hub as Hub
     from .metric import Metric as Metric
+    from .models.batching import batched as batched
     from .models.judge import Judge as Judge
     from .models.model import Model as Model
     from .models.reply import Reply as Reply
@@ -65,6 +66,7 @@ _MODULES = {
     "ToolCall": "models.reply",
     "ToolError": "errors",
     "Verdict": "models.verdicts",
+    "batched": "models.batching",
     "benchmark": "definition",
     "boxed": "scoring.extract",
     "language_name": "scoring.language_codes",

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from .stats.estimators import Estimator, Mean
 
-
 _Class = TypeVar("_Class", bound=type[Any])
 
 

@@ -10,6 +10,8 @@ from typing import Any
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.metric import UNBOUNDED
+from pytest_mmeval.models.sent_media import MEDIA_FOLDER
+from pytest_mmeval.report.copies import media_folder
 from pytest_mmeval.report.media import MEDIA_CHOICES
 from pytest_mmeval.report.ranking import ranking_lines
 from pytest_mmeval.report.status import started, status
@@ -131,6 +133,11 @@ def write_page(options: argparse.Namespace) -> int:
     folder = write_report(runs, page, options.media)
     beside = f" and the folder {short_path(folder)}. Keep the two together." if folder else ""
     print_lines([(f"wrote {short_path(page)}{beside}", "")])
+    kept = [media_folder(page), *(run.folder / MEDIA_FOLDER for run in runs if options.media == "none")]
+    if folder is None and (left := [short_path(each) for each in kept if each.is_dir()]):
+        print_lines(
+            [(f"The page does not need {' or '.join(left)}, which holds media and was left in place.", "yellow")]
+        )
     if options.open and not webbrowser.open(page.absolute().as_uri()):
         print("No browser could be opened.")
     return 0

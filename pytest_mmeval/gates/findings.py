@@ -76,4 +76,10 @@ def wrong_subject(part: Result) -> Finding | None:
             f"--model={plan.must_ask} was never asked, as these scores are those of {plan.model}. "
             "Rename that fixture or move it away from the benchmark, or leave out --model to gate on it.",
         )
+    if plan.unasked_judge:
+        return Finding(
+            False,
+            f"--judge={plan.unasked_judge} was never asked, as the judge was {plan.judge}. "
+            "Rename that fixture or move it away from the benchmark, or leave out --judge to gate on it.",
+        )
     return None

@@ -67,17 +67,20 @@ class Judge:
         is_same = rules is None and _has_same_words(text, expected)
         found = _by_name((is_same and self._backend is None) if rules is None else rules, questions)
         seen: Iterable[Media] = ()
+        decided_by = "the rules"
         if all(found.values()):
             verdict = Verdict(found, "It matches by the rules.")
         elif self._backend is None or not text.strip():
-            verdict = Verdict(found, "It does not match by the rules." if text.strip() else "The reply is empty.")
+            verdict = Verdict(found, "It does not match by the rules." if text.strip() else _why_empty(reply))
         else:
             was_free = is_same and not evidence.media and context is None
             with sample_calls().watching():
                 asked = await _ask_or_replay(self._backend, evidence, questions, guidance, was_free=was_free)
             verdict = Verdict({name: found[name] or asked[name] for name in questions}, asked.reason)
+            overruled = [name for name in questions if found[name] and not asked[name]]
+            decided_by = self.name + (f"; the rules overruled its no on {listing(overruled)}" if overruled else "")
             seen = evidence.media
-        _log(verdict.reason, seen, verdict=verdict.decisions, expected=expected)
+        _log(verdict.reason, seen, verdict=verdict.decisions, expected=expected, decided_by=decided_by)
         return verdict
 
     async def rate(
@@ -103,7 +106,7 @@ class Judge:
         evidence = _evidence("judge.rate", reply, expected, context, media)
         if self._backend is None:
             raise _beyond_rules("rate")
-        rating, seen = Rating(scale[0], "The reply is empty.", scale), evidence.media if evidence.reply.strip() else ()
+        rating, seen = Rating(scale[0], _why_empty(reply), scale), evidence.media if evidence.reply.strip() else ()
         if evidence.reply.strip():
             with sample_calls().watching():
                 rating = await _ask_until_read(
@@ -113,8 +116,19 @@ class Judge:
                     f"rating from {scale[0]:g} to {scale[1]:g}",
                 )
         details = {"value": rating.value, "scale": list(scale), "question": question}
-        _log(rating.reason, seen, rating=details, expected=evidence.fields.get("expected"))
+        _log(
+            rating.reason,
+            seen,
+            rating=details,
+            expected=evidence.fields.get("expected"),
+            decided_by=self.name if evidence.reply.strip() else "the rules",
+        )
         return rating
+
+
+def _why_empty(reply: str | Reply) -> str:
+    ending = reply.finish.replace("_", " ") if isinstance(reply, Reply) and not reply.finished else None
+    return f"The model gave no answer ({ending}), so no judge was asked." if ending else "The reply is empty."
 
 
 def _beyond_rules(what: str) -> SetupError:

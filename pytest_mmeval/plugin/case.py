@@ -1,7 +1,8 @@
 """What the plugin knows about a benchmark's item."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
@@ -24,8 +25,10 @@ class Override(NamedTuple):
     wraps_ours: bool
     # The names of the fixtures and parameters that its value may depend on, its own among them.
     depends_on: frozenset[str]
-    # Whether it builds its model from the value of --model.
+    # Whether it builds its value from that of --model or --judge.
     reads_option: bool = False
+    # Where a fixture is defined. Two conftest files, or two classes, may each have one of the same label.
+    home: str = ""
 
 
 def is_ours(definition: pytest.FixtureDef[Any]) -> bool:
@@ -42,25 +45,30 @@ def find_override(item: pytest.Function, name: str) -> Override | None:
         return None
     wraps_ours = all(name in each.argnames for each in definitions if not is_ours(each))
     function = definitions[-1].func
-    needed = _needed_by(name, private.fixture_definitions(item))
-    reads_option = any(_reads_model_option(each.func) for group in needed.values() for each in group)
-    return Override(f"fixture {function.__module__}.{function.__name__}", wraps_ours, frozenset(needed), reads_option)
+    needed = needed_by(name, private.fixture_definitions(item))
+    reads_option = any(_reads_option(each.func, name) for group in needed.values() for each in group)
+    label, file = f"fixture {function.__module__}.{function.__name__}", Path(inspect.getfile(inspect.unwrap(function)))
+    place = file.relative_to(item.config.rootpath).as_posix() if file.is_relative_to(item.config.rootpath) else ""
+    return Override(label, wraps_ours, frozenset(needed), reads_option, f"{place}::{function.__qualname__}")
 
 
-def _needed_by(name: str, definitions: Mapping[str, Definitions]) -> dict[str, Definitions]:
+def needed_by(
+    name: str, definitions: Mapping[str, Definitions], ignored: Container[str] = ()
+) -> dict[str, Definitions]:
+    """A fixture, and all that it asks for."""
     needed: dict[str, Definitions] = {}
     names = [name]
     while names:
-        if (name := names.pop()) not in needed:
+        if (name := names.pop()) not in needed and name not in ignored:
             needed[name] = definitions.get(name, ())
             names += [argument for each in needed[name] for argument in each.argnames]
     return needed
 
 
-def _reads_model_option(function: Callable[..., Any]) -> bool:
+def _reads_option(function: Callable[..., Any], name: str) -> bool:
     code = getattr(inspect.unwrap(function), "__code__", None)
     mentioned = (*code.co_consts, *code.co_names) if code else ()
-    return "mmeval_model" in mentioned or "--mmeval-model" in mentioned
+    return f"mmeval_{name}" in mentioned or f"--mmeval-{name}" in mentioned
 
 
 class Label(NamedTuple):
@@ -95,7 +103,8 @@ class Case(NamedTuple):
     def identity_of(self, override: Override) -> str:
         """What tells this item's value of a fixture from that of other items."""
         found = [f"{name}={label.identity}" for name, label in self.parameters.items() if name in override.depends_on]
-        return " ".join(found + [*self.identity, self.sample.mode] * ("sample" in override.depends_on))
+        own = [*self.identity, self.sample.mode] if "sample" in override.depends_on else [self.benchmark.name]
+        return " ".join([override.home, *found, *own])
 
     @property
     def variant(self) -> Variant:

@@ -90,6 +90,11 @@ def argument_names(item: pytest.Function) -> Sequence[str]:
     return item._fixtureinfo.argnames
 
 
+def requested_fixtures(item: pytest.Function) -> Sequence[str]:
+    """Its arguments and its autouse and `usefixtures` fixtures, without those that they ask for in turn."""
+    return item._fixtureinfo.initialnames
+
+
 def is_parameter(definition: pytest.FixtureDef[Any]) -> bool:
     """Whether this stands for a directly parametrized argument."""
     return definition.func.__name__ == "get_direct_param_fixture_func"

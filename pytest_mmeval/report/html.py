@@ -19,7 +19,8 @@ from pytest_mmeval.text import count, printable, short_path
 from . import charts, overview, summary
 from .candidates import run_labels, short_labels
 from .comparison import compare
-from .media import Shelf, media_folder
+from .copies import media_folder
+from .media import Shelf
 from .mistakes import Mistakes
 from .samples import Samples, flip_key
 from .status import started, status
@@ -55,6 +56,7 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path |
             chunks=chunks[:inside],
             scripts=_json([None] * inside + outside),
             media=_json(shelf.publish()),
+            copies=_json(shelf.names if shelf.embeds else []),
             style=Markup("\n".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -1,6 +1,7 @@
 """Brings the samples' clips and pictures to a page: into it while they are few, or else into a folder beside it."""
 
 import contextlib
+import os
 import re
 import shutil
 from collections.abc import Mapping
@@ -21,6 +22,8 @@ from pytest_mmeval.hashing import digest, file_digest
 from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 
+from .copies import COPY, Copies, media_folder
+
 MEDIA_CHOICES = ("auto", "embed", "copy", "none")
 MOST_EMBEDDED_BYTES = 16 << 20
 MOST_EMBEDDED_FILES = 1000
@@ -33,8 +36,7 @@ _TYPES = {
     "m4a": "audio/mp4",
 }
 _KINDS: dict[str, type[Audio | Image]] = {"audio": Audio, "image": Image}
-# A copy is named for its content and then for where it came from.
-_COPY = re.compile(r"([0-9a-f]{16})-([0-9a-f]{8})\.\w+")
+_PLAYABLE_WAV = ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT")
 _SCRIPT = re.compile(r"samples-[0-9a-f]{16}\.js")
 
 
@@ -49,23 +51,16 @@ class _File:
     converted: bytes | None
 
 
-def media_folder(page: Path) -> Path:
-    return page.with_name(f"{page.stem}_media")
-
-
 class Shelf:
     """Collects the media that a page shows. `choice` is one of `MEDIA_CHOICES`."""
 
     def __init__(self, page: Path, choice: str) -> None:
-        self._folder, self._choice = media_folder(page), choice
+        self._page, self._folder, self._choice = page, media_folder(page), choice
         self._files: list[_File] = []
         self._scripts: dict[str, bytes] = {}
         self._indexes: dict[str, int] = {}
         self._described: dict[tuple[Any, ...], dict[str, Any]] = {}
-        # Where the originals have gone, as in a downloaded artifact, an earlier report's copies stand in.
-        self._earlier = {
-            key: path for path in self._folder.glob("*") if (m := _COPY.fullmatch(path.name)) for key in m.groups()
-        }
+        self._copies: dict[Path | None, Copies] = {}
 
     def describe(self, reference: Mapping[str, Any], run_folder: Path | None = None) -> dict[str, Any]:
         """A record's media for the page: the index of its `file`, or else the `problem`.
@@ -77,11 +72,12 @@ class Shelf:
         if run_folder and recorded and reference.get("file"):
             path = str(run_folder / MEDIA_FOLDER / Path(reference["file"]).name)
         span = Span(*reference["span"]) if reference.get("span") else None
-        key = kind, path, recorded, name, span
+        key = kind, path, recorded, name, span, run_folder
         if key not in self._described:
             found: dict[str, Any]
             try:
-                found = {"file": self._take(kind, path, recorded, span), "verified": bool(recorded)}
+                copies = self._copies.setdefault(run_folder, Copies(run_folder, self._page))
+                found = {"file": self._take(kind, path, recorded, span, copies), "verified": bool(recorded)}
             except SampleError as error:
                 found = {"problem": str(error)}
             self._described[key] = {"kind": kind, "name": name, **found}
@@ -100,6 +96,11 @@ class Shelf:
             return False
         is_small = len(self._files) <= MOST_EMBEDDED_FILES and sum(f.size for f in self._files) <= MOST_EMBEDDED_BYTES
         return self._choice == "embed" or not self._files or (self._choice == "auto" and is_small)
+
+    @property
+    def names(self) -> list[str]:
+        """The files' names as copies, by which a later report can find them in the page."""
+        return [file.name for file in self._files]
 
     def publish(self) -> list[str]:
         """Each file's address, in the order of their indexes."""
@@ -120,46 +121,61 @@ class Shelf:
             write_whole(self._folder / name, source)
         names = {*self._scripts, *(file.name for file in self._files)}
         for path in self._folder.iterdir():
-            if (_COPY.fullmatch(path.name) or _SCRIPT.fullmatch(path.name)) and path.name not in names:
+            if (COPY.fullmatch(path.name) or _SCRIPT.fullmatch(path.name)) and path.name not in names:
                 path.unlink()
         return [self._address(file.name) for file in self._files]
 
     def _address(self, name: str) -> str:
         return f"{quote(self._folder.name, errors='surrogateescape')}/{name}"
 
-    def _take(self, kind: Any, path: str | None, recorded: str | None, span: Span | None) -> int:
-        if self._choice == "none":
-            raise SampleError("this report was written without media")
+    def _take(self, kind: Any, path: str | None, recorded: str | None, span: Span | None, copies: Copies) -> int:
         if not path or kind not in _KINDS:
             raise SampleError("it came as bytes, of which the run kept no file")
         origin = digest([path, span] if span else path)[:8]
-        try:
-            return self._add(Excerpt(path, span) if span else _KINDS[kind](path), origin, recorded)
-        except SampleError:
-            earlier = self._earlier.get(recorded[:16] if recorded else origin)
-            if earlier is None:
-                raise
-            return self._add(_KINDS[kind](earlier), origin, recorded)
+        key = recorded[:16] if recorded else origin
+        if self._choice == "none":
+            # The page that this one replaces may hold the only copy.
+            if self._page.exists() and not os.path.exists(path):
+                copies.find(key)
+            raise SampleError("this report was written without media")
 
-    def _add(self, media: Media, origin: str, recorded: str | None) -> int:
-        assert media.path
+        def original(path: str | Path) -> int:
+            media = Excerpt(path, span) if span else _KINDS[kind](path)
+            return self._add(media, f"{_checked_digest(media, recorded)[:16]}-{origin}")
+
         try:
-            if not media.path.is_file():
-                raise SampleError(f"there is no file at {media.path} now")
-            status = media.path.stat()
-        except OSError as error:
-            raise SampleError(f"{media.path} cannot be read: {error.strerror}") from None
-        # Hours of radio are copied without ever being held in memory.
-        is_huge = status.st_size > MAX_MEDIA_BYTES
-        content = file_digest(media.path) if is_huge else media.digest
-        if recorded and recorded != content:
-            raise SampleError(f"{media.path} has changed since the run, so it is not what the model got")
-        if content not in self._indexes:
+            return original(path)
+        except SampleError:
+            # Without a digest, a file of the same name could be any.
+            for elsewhere in copies.moved(Path(path)) if recorded else ():
+                with contextlib.suppress(SampleError):
+                    return original(elsewhere)
+            if (copy := copies.find(key)) is None:
+                raise
+            return self._add(_KINDS[kind](copy), f"{copy.name[:16]}-{origin}")
+
+    def _add(self, media: Media, stem: str) -> int:
+        assert media.path
+        if (content := stem[:16]) not in self._indexes:
             format, converted = _for_browsers(media)
-            name = f"{content[:16]}-{origin}{SUFFIXES[format]}"
+            size = len(converted or b"") or media.path.stat().st_size
             self._indexes[content] = len(self._files)
-            self._files.append(_File(media.path, name, format, len(converted or b"") or status.st_size, converted))
+            self._files.append(_File(media.path, stem + SUFFIXES[format], format, size, converted))
         return self._indexes[content]
+
+
+def _checked_digest(media: Media, recorded: str | None) -> str:
+    assert media.path
+    try:
+        if not media.path.is_file():
+            raise SampleError(f"there is no file at {media.path} now")
+        # Hours of radio are copied without ever being held in memory.
+        content = file_digest(media.path) if media.path.stat().st_size > MAX_MEDIA_BYTES else media.digest
+    except OSError as error:
+        raise SampleError(f"{media.path} cannot be read: {error.strerror}") from None
+    if recorded and recorded != content:
+        raise SampleError(f"{media.path} has changed since the run, so it is not what the model got")
+    return content
 
 
 def _for_browsers(media: Media) -> tuple[str, bytes | None]:
@@ -175,6 +191,13 @@ def _for_browsers(media: Media) -> tuple[str, bytes | None]:
         with contextlib.suppress(SampleError):  # a header that only a repair makes readable
             return media.encoded(_TYPES)
         raise SampleError(f"{media.path} is corrupt, or is not {media.kind}")
+    if format == "wav" and isinstance(media, Audio):
+        import soundfile
+
+        from pytest_mmeval.data.media import sound
+
+        if soundfile.info(str(media.path)).subtype not in _PLAYABLE_WAV:
+            return format, sound.to_wav(media.frames(), media.name, MAX_MEDIA_BYTES)
     return format, None
 
 

@@ -54,6 +54,8 @@ class ResultPlan:
     model: str | None = None
     # What --model named, if a fixture stands in its place: no gate passes unless the samples reached it.
     must_ask: str | None = None
+    # Likewise what --judge named, which no sample then reached.
+    unasked_judge: str | None = None
     # Whether --lf left out any of it.
     rerun: bool = False
     # The tags of the samples that pytest skipped before they asked anything, by id. Filled in as the run goes.
@@ -92,6 +94,8 @@ class PlannedItem(NamedTuple):
     rank: int
     # Its place in the run, counting the items of other shards.
     position: int
+    # Only under --resume, which must know that the rows are still the same.
+    fingerprint: str | None = None
 
 
 @dataclass

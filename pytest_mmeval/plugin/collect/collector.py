@@ -107,6 +107,7 @@ class Collector:
             for item in items
             if (item not in self.cases and _params_of(item).get("sample") is _RuledOut)
             or (ids and item in self.cases and self.cases[item].sample.id not in ids)
+            or (self._options.only and item.nodeid.partition("::")[2] != self._options.only)
         }
         self._selected = [item for item in items if item not in dropped]
         if self._options.limit or self._options.shard:
@@ -144,6 +145,8 @@ class Collector:
             loaded = {row.id for variant in self._variants for row in variant.dataset.sample_rows}
             if unknown := [id for id in self._options.samples if id not in loaded]:
                 raise SetupError(f"--sample: no selected split has the id {listing(unknown)}")
+        if self._options.only and not self._selected:
+            raise SetupError(f"--only: there is no item {self._options.only}")
         # Other plugins, and --lf, may have dropped more since.
         running = set(session.items)
         drawn = [item for item in self._selected if item in self.cases and item not in self._not_drawn]

@@ -68,7 +68,7 @@ def _label(name: str, value: object, id: str | None, position: int) -> Label:
 
 def _content(value: Any, depth: int = 0) -> Any:
     """What tells one object from another, and is the same in every process."""
-    if isinstance(value, str | int | float | Path | enum.Enum | None):
+    if isinstance(value, str | bytes | int | float | Path | enum.Enum | None):
         return repr(value)
     if depth == _DEEPEST:
         return type(value).__name__
@@ -84,6 +84,19 @@ def _content(value: Any, depth: int = 0) -> Any:
         parts = value.__qualname__, value.__code__.co_consts, value.__code__.co_names, value.__defaults__, captured
     elif inspect.ismethod(value):
         parts = value.__name__, value.__self__
+    elif isinstance(value, set | frozenset):
+        parts = sorted(map(repr, value))
+    elif inspect.isclass(value):
+        parts = (value.__qualname__,)
     else:
-        parts = (value.__qualname__,) if inspect.isclass(value) else getattr(value, "__dict__", {}).items()
+        parts = _state(value)
     return [type(value).__name__, *(_content(part, depth + 1) for part in parts)]
+
+
+def _state(value: object) -> list[Any]:
+    """An object's attributes, or failing those its text, without the address that would differ in the next run."""
+    slots = [
+        name for kind in type(value).__mro__ for name in vars(kind) if inspect.ismemberdescriptor(vars(kind)[name])
+    ]
+    found = [*getattr(value, "__dict__", {}).items(), *((name, getattr(value, name, None)) for name in slots)]
+    return found or [re.sub(r" at 0x\w+", "", repr(value))]

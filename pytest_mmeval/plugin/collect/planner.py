@@ -8,7 +8,7 @@ import pytest
 from pytest_mmeval.data.dataset import missing_column
 from pytest_mmeval.data.rows import fold
 from pytest_mmeval.data.sample import Variant, fingerprint
-from pytest_mmeval.definition import DEFAULT, Benchmark, Context
+from pytest_mmeval.definition import Benchmark, Context
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, rank
 from pytest_mmeval.jsonio import dumps
@@ -24,10 +24,10 @@ from pytest_mmeval.results.measures import possible_metrics
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import tag_values
 from pytest_mmeval.settings import comparable
-from pytest_mmeval.text import short_path
 
-from .bundled import BundledModule
-from .loading import chosen_data, chosen_settings, is_keyword
+from . import command
+from .code import code_digest
+from .loading import chosen_data
 
 
 class Planner:
@@ -50,7 +50,7 @@ class Planner:
     ) -> None:
         self._config, self._options, self._factory = config, options, factory
         self._cases, self._not_drawn, self._not_rerun = cases, not_drawn, not_rerun
-        self._plan = Plan()
+        self._plan = Plan(warnings=without_keys(options.warnings))
 
     def plan(self, session: pytest.Session, selected: Sequence[pytest.Item], benchmarks: list[Benchmark]) -> Plan:
         """`selected` holds the benchmarks' items, also those of other shards and those that --lf left out."""
@@ -75,7 +75,8 @@ class Planner:
             for item in filter(running.__contains__, groups[key]):
                 sample = cases[item].sample
                 described = sample.id, sample.repeat, sample.tags, ranks.get(item, 0), positions[item]
-                plan.items.append(PlannedItem(item.nodeid, result, *described))
+                row = fingerprint(sample) if self._options.resume else None
+                plan.items.append(PlannedItem(item.nodeid, result, *described, row))
         if self._options.shard:
             plan.selection_digest = digest(sorted((cases[i].identity, fingerprint(cases[i].sample)) for i in selected))
         plan.other_tests = [item.nodeid for item in session.items if item not in cases]
@@ -122,6 +123,8 @@ class Planner:
             if self._options.stt and can.reads_media and not can.takes_transcript_beside_clip
             else False
         )
+        has_judge, own_judge = "judge" in first.fixturenames, find_override(first, "judge")
+        replaces_judge = own_judge and not (own_judge.wraps_ours or own_judge.reads_option)
         return ResultPlan(
             suite=benchmark.name,
             split=dataset.split,
@@ -144,11 +147,16 @@ class Planner:
             judge=without_keys(self._judge_name(first)),
             floor=hearing if isinstance(hearing, bool) else list(hearing),
             items=running,
-            command=without_keys(self._command(first, case)),
-            sample_flag=flag_for(self._config, "sample"),
+            command=without_keys(command.arguments(first, case, self._options)),
+            environment=without_keys(
+                command.environment(self._options, self._factory.judge_spec if has_judge else None)
+            ),
+            only_flag=flag_for(self._config, "only"),
+            code_digest=code_digest(benchmark),
             former_mode=case.former_mode if case.former_mode != case.mode else None,
             model=_with_parameters(model, case, override) if override else None,
             must_ask=without_keys(named.text) if named else None,
+            unasked_judge=without_keys(self._options.judge.text) if replaces_judge and self._options.judge else None,
             rerun=not self._not_rerun.isdisjoint(items),
         )
 
@@ -220,33 +228,6 @@ class Planner:
                 hint = "To use its transcripts, pass --stt=SPEC." if has_text else "To run without, pass --blind."
                 problem = f"{missing_column(column, source, present)} {hint}"
             raise SetupError(f"{dataset.benchmark.name}: {problem}")
-
-    def _command(self, item: pytest.Function, case: Case) -> list[str]:
-        options, benchmark = self._options, case.benchmark
-        suite = item.getparent(BundledModule)
-        names = item.nodeid.partition("[")[0].split("::")[1:]
-        command = [f"--suite={suite.suite_name}" if suite else "::".join([short_path(item.path), *names])]
-        if markers := [name for name in (case.sample.split, case.sample.mode) if name != DEFAULT]:
-            command += ["-m", " and ".join(markers)]
-        data = chosen_data(benchmark, options)
-        stt_params = options.stt_params if options.stt else {}
-        values: list[tuple[str, object]] = [
-            *((spec.role, spec.text) for spec in (options.model, options.stt, options.judge) if spec),
-            ("api", options.api),
-            ("judge-api", options.judge_api),
-            ("stream", options.stream),
-            ("data", data and (data.text if is_keyword(data.text) else short_path(data.path))),
-            *(("set", f"{key}={given.text}") for key, given in chosen_settings(benchmark, options).items()),
-            *(("param", f"{key}={dumps(value).decode()}") for key, value in options.params.items()),
-            *(("judge-param", f"{key}={dumps(value).decode()}") for key, value in options.judge_params.items()),
-            *(("stt-param", f"{key}={dumps(value).decode()}") for key, value in stt_params.items()),
-            ("system", options.system),
-            ("seed", options.seed),
-            ("silence" if options.silence else "blind", options.blind),
-        ]
-        return command + [
-            flag_for(self._config, name) + ("" if value is True else f"={value}") for name, value in values if value
-        ]
 
 
 def _with_parameters(model: str, case: Case, override: Override) -> str:

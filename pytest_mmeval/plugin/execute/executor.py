@@ -22,7 +22,7 @@ from pytest_mmeval.text import count
 
 from . import outcomes, output
 from .job import Job
-from .lookahead import Lookahead, needs_of
+from .lookahead import IGNORED_FIXTURES, Lookahead, needs_of
 from .loop import BodyLoop
 
 _POLL_SECONDS = 0.05
@@ -46,6 +46,7 @@ class Executor:
     def __init__(self, session: pytest.Session, options: RunOptions, recorder: RunListener) -> None:
         config = session.config
         self._session, self._options, self._recorder = session, options, recorder
+        config.stash[IGNORED_FIXTURES] = options.ignored_fixtures
         self._traffic = Traffic(
             options.concurrency, options.request_timeout, options.retries, options.max_errors, self._halt
         )

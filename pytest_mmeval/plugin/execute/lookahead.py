@@ -8,7 +8,8 @@ import pytest
 
 from pytest_mmeval.definition import benchmark_of
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.case import is_ours
+from pytest_mmeval.plugin.case import is_ours, needed_by
+from pytest_mmeval.text import listing
 
 
 class Needs(NamedTuple):
@@ -18,6 +19,7 @@ class Needs(NamedTuple):
     shared: object
 
 
+IGNORED_FIXTURES = pytest.StashKey[frozenset[str]]()
 _FIXTURES = pytest.StashKey[dict[int, tuple[str | None, list[pytest.FixtureDef[Any]]]]]()
 
 
@@ -44,17 +46,22 @@ def _sort_fixtures(item: pytest.Function) -> tuple[str | None, list[pytest.Fixtu
         return "a decorator stands above @benchmark", []
     if "request" in private.argument_names(item):
         return "it uses the fixture 'request'", []
-    wider = []
-    for name in item.fixturenames:
-        definitions = private.fixture_definitions(item).get(name)
-        if not definitions:
-            if name != "request":
+    definitions = private.fixture_definitions(item)
+    ignored = item.config.stash.get(IGNORED_FIXTURES, frozenset()) - set(private.argument_names(item))
+    wider, in_the_way = {}, {}
+    for root in (name for name in private.requested_fixtures(item) if name not in ignored):
+        for name, found in needed_by(root, definitions, ignored).items():
+            if not found and name != "request":
                 return f"the fixture {name!r} is missing", []
-        elif not is_ours(definitions[-1]) and not private.is_parameter(definitions[-1]):
-            if definitions[-1].scope == "function":
-                return f"it uses the function-scoped fixture {name!r}", []
-            wider.append(definitions[-1])
-    return None, wider
+            if found and not is_ours(found[-1]) and not private.is_parameter(found[-1]):
+                wider[name] = found[-1]
+                in_the_way |= {root: None} if found[-1].scope == "function" else {}
+    if not in_the_way:
+        return None, list(wider.values())
+    obstacle = f"it uses the function-scoped fixture {listing(map(repr, in_the_way))}"
+    if not in_the_way.keys() & set(private.argument_names(item)):
+        obstacle += f". If the body does not depend on that, configure mmeval_ignore_fixtures = {' '.join(in_the_way)}"
+    return obstacle, []
 
 
 class Lookahead:

@@ -1,7 +1,9 @@
 """The options. Each is `--mmeval-NAME` and the ini key `mmeval_NAME`, and `--NAME` where that is free."""
 
 import contextlib
+import itertools
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pytest
@@ -32,6 +34,7 @@ OPTIONS = (
     Option("data", "[SUITE=]SOURCE", "bundled, hub, hf:OWNER/NAME[:CONFIG[:SPLIT]][@REV], or a file or folder", True),
     Option("limit", "N", "a seeded draw of N samples from each suite"),
     Option("sample", "ID", "only the sample with this id", True),
+    Option("only", "TEST", "just this item, as in test_birds[wren], without the configured outputs and gates"),
     Option("repeats", "N", "ask N times"),
     Option("seed", "N", "the seed of draws, orders and shuffles (default 0)"),
     Option("set", "KEY=VALUE", "a suite's own setting, or column.NAME=THEIRS", True),
@@ -42,6 +45,7 @@ OPTIONS = (
     Option("blind", "", "give the model no media, as a control"),
     Option("silence", "", "--blind for a model that needs audio: each clip is replaced by a second of silence"),
     Option("concurrency", "N", "most calls in flight to one endpoint, over all workers (default 16)"),
+    Option("ignore-fixtures", "NAME,…", "fixtures on which no body depends, so that bodies may still run ahead", True),
     Option("request-timeout", "SECONDS", "the time that one call may take (default 300)"),
     Option("retries", "N", "further tries after a passing fault (default 5)"),
     Option("price", "[ROLE.]KIND=AMOUNT", "the price of a million tokens, as in input=2.5,output=10", True),
@@ -121,6 +125,16 @@ def _refuse_loose_path(option: Option, flag: str, value: str) -> None:
             f"write {flag}={value}, with the equals sign. pytest takes a loose path for a place to look for "
             "tests, and may then miss your configuration file and the gates in it."
         )
+
+
+def values_in(args: Sequence[object], name: str) -> list[str]:
+    """Each value that these arguments give to one of our options, which is "" for a flag or a missing value."""
+    found = []
+    for argument, following in itertools.zip_longest(map(str, args), map(str, args[1:]), fillvalue=""):
+        flag, equals, value = argument.partition("=")
+        if flag in (f"--{name}", f"--mmeval-{name}"):
+            found.append(value if equals else following)
+    return found
 
 
 def any_given(config: pytest.Config) -> bool:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,11 +19,27 @@ from pytest_mmeval.models.spec import Spec, parse_spec
 from pytest_mmeval.models.wire.apis import APIS
 from pytest_mmeval.plugin import private
 from pytest_mmeval.results.cost import Prices, parse_prices
-from pytest_mmeval.text import known
+from pytest_mmeval.text import known, listing
 
-from .table import OPTIONS
+from .table import OPTIONS, flag_for, values_in
 
 _RESERVED_PARAMS = ("model", "messages", "stream", "tools", "n")
+
+# What is set up for a whole run. One item's run would overwrite those outputs, be refused, or not be selected.
+_NOT_FOR_ONE_ITEM = (
+    "out",
+    "name",
+    "html-report",
+    "resume",
+    "gate",
+    "against",
+    "max-drop",
+    "stop-early",
+    "suite",
+    "sample",
+    "limit",
+    "shard",
+)
 
 
 class Given(NamedTuple):
@@ -51,6 +68,7 @@ class RunOptions:
     data: dict[str, Given]
     limit: int | None
     samples: list[str]
+    only: str | None
     repeats: int
     seed: int
     settings: dict[str, Given]
@@ -61,6 +79,7 @@ class RunOptions:
     blind: bool
     silence: bool
     concurrency: int
+    ignored_fixtures: frozenset[str]
     request_timeout: float
     retries: int
     prices: Prices
@@ -82,6 +101,7 @@ class RunOptions:
     # --collect-only and its like: no body runs.
     dry: bool
     distribution: str
+    warnings: list[str]
 
     @property
     def reach(self) -> int | None:
@@ -105,6 +125,9 @@ class _Reader:
                 for each in (value if isinstance(value, list) else [value])
                 if each is not None and each is not False
             ]
+        for name in _NOT_FOR_ONE_ITEM if self._values["only"] else ():
+            is_typed = bool(values_in(config.invocation_params.args, name))
+            self._values[name] = [given for given in self._values[name] if is_typed and not given.configured]
 
     def all(self, name: str) -> list[Given]:
         """The configuration file's values, then the command line's."""
@@ -200,6 +223,23 @@ def _shard(given: Given) -> tuple[int, int]:
     return int(parts[1]), int(parts[2])
 
 
+def _repeated_model(config: pytest.Config) -> list[str]:
+    args = [
+        *config.getini("addopts"),
+        *shlex.split(os.environ.get("PYTEST_ADDOPTS", "")),
+        *config.invocation_params.args,
+    ]
+    chosen = config.getoption("mmeval_model")
+    # Another plugin may own the short name.
+    specs = values_in(args, "model") if flag_for(config, "model") == "--model" else []
+    if not (others := [spec for spec in dict.fromkeys(specs) if spec != chosen]):
+        return []
+    return [
+        f"--model was given more than once. The last one won: {chosen} was evaluated, and not {listing(others)}. "
+        "To compare models, run each and use --against or `mmeval compare`."
+    ]
+
+
 def read_options(config: pytest.Config) -> RunOptions:
     read = _Reader(config)
     gates = {given.text.strip(): Gate.parse(given.text, configured=given.configured) for given in read.all("gate")}
@@ -215,6 +255,7 @@ def read_options(config: pytest.Config) -> RunOptions:
         data=_data(read),
         limit=read.number("limit", int, 1),
         samples=[given.text for given in read.overriding("sample")],
+        only=read.convert("only", lambda given: given.text),
         repeats=read.number("repeats", int, 1, 1),
         seed=read.number("seed", int, 0, 0),
         settings=read.pairs("set"),
@@ -225,6 +266,7 @@ def read_options(config: pytest.Config) -> RunOptions:
         blind=bool(read.all("blind") or read.all("silence")),
         silence=bool(read.all("silence")),
         concurrency=read.number("concurrency", int, 1, 16),
+        ignored_fixtures=frozenset(n for given in read.all("ignore-fixtures") for n in re.findall(r"\w+", given.text)),
         request_timeout=read.number("request-timeout", float, 0.001, 300.0),
         retries=read.number("retries", int, 0, 5),
         prices=parse_prices(given.text for given in read.all("price")),
@@ -248,6 +290,7 @@ def read_options(config: pytest.Config) -> RunOptions:
             for name in ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
         ),
         distribution=private.distribution(config),
+        warnings=_repeated_model(config),
     )
     _check(options, config)
     return options
@@ -262,7 +305,7 @@ def _check(options: RunOptions, config: pytest.Config) -> None:
         raise SetupError("--stop-early needs the whole set, so it cannot be used with --shard")
     if options.max_cost is not None and "model" not in options.prices:
         raise SetupError("--max-cost needs the model's prices, as in --price=input=2.5,output=10")
-    if config.getoption("mmeval_max_drop") and not options.against:
+    if config.getoption("mmeval_max_drop") and not options.against and not options.only:
         raise SetupError("--max-drop needs --against=RUN to compare with")
     if config.getoption("mmeval_stt_param") and not options.stt:
         raise SetupError("--stt-param needs --stt=SPEC. A field for the model's own requests goes in --param.")

@@ -13,7 +13,7 @@ from pytest_mmeval.results.header import Header, read_header
 from pytest_mmeval.results.plan import Plan, ResultPlan
 from pytest_mmeval.results.record import Record
 from pytest_mmeval.results.run import RUN_FILE, SAMPLES_FILE, Run
-from pytest_mmeval.text import short_path
+from pytest_mmeval.text import listing, short_path
 
 _SAME_IN_RUN = (
     "api",
@@ -111,7 +111,7 @@ def _difference(earlier: Run, plan: Plan, header: Header) -> str | None:
             return f"has another --{name.replace('_', '-').removesuffix('s')}"
     indexes = {result.former_key: index for index, result in enumerate(plan.results)}
     indexes |= {result.key: index for index, result in enumerate(plan.results)}
-    planned = {(item.result, item.id, item.repeat) for item in plan.items}
+    planned = {(item.result, item.id, item.repeat): item.fingerprint for item in plan.items}
     for part in earlier.parts:
         if (index := indexes.get(part.plan.key)) is None:
             return f"is of {part.plan.title}, which is not selected now"
@@ -121,6 +121,9 @@ def _difference(earlier: Run, plan: Plan, header: Header) -> str | None:
         # Only the name: the project may have moved, as between two CI jobs.
         if has_scores and Path(before.data).name != Path(now.data).name:
             return f"is on the data {before.data}"
+        scored = (record for record in part.records if record.counts and record.fingerprint)
+        if changed := [r.id for r in scored if r.fingerprint != planned[index, r.id, r.repeat]]:
+            return f"has scored rows that have changed since ({listing(dict.fromkeys(changed), 3)})"
         for field, name in _SAME_IN_RESULT.items() if has_scores else ():
             if not _is_same(getattr(before, field), getattr(now, field)):
                 return f"differs in the {name} of {before.title}"

@@ -1,0 +1,106 @@
+"""`@batched`: a function of many requests as a `py:` agent."""
+
+import asyncio
+import contextlib
+import contextvars
+from collections.abc import Awaitable, Callable
+from typing import Any, overload
+
+from pytest_mmeval.errors import SampleError, SetupError
+
+from .functions import call
+
+BatchFunction = Callable[[list["BatchRequest"]], Any]
+AgentFunction = Callable[..., Awaitable[Any]]
+_Waiting = tuple["BatchRequest", "asyncio.Future[Any]"]
+
+
+class BatchRequest(dict[str, Any]):
+    """All that a `py:` agent may take by name, as `request.prompt` or `request["prompt"]`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"a request has no {name!r}, only: {', '.join(self)}")
+        return self[name]
+
+
+@overload
+def batched(function: BatchFunction, /, *, size: int = ..., wait: float = ...) -> AgentFunction: ...
+@overload
+def batched(*, size: int = ..., wait: float = ...) -> Callable[[BatchFunction], AgentFunction]: ...
+def batched(function: BatchFunction | None = None, /, *, size: int = 8, wait: float = 0.05) -> Any:
+    """Turn a function from a list of requests to a list of replies into an agent.
+
+    It gets up to `size` requests, one batch at a time. A batch that is not full goes after `wait` seconds. An
+    exception in place of a reply is that sample's error. If the function raises, each request is tried alone.
+    """
+    if type(size) is not int or size < 1 or not wait >= 0:
+        raise ValueError(f"@batched needs a size of at least 1 and a wait of at least 0, not {size!r} and {wait!r}")
+
+    def decorate(function: BatchFunction) -> AgentFunction:
+        batcher = _Batcher(function, size, wait)
+
+        async def agent(**offered: Any) -> Any:
+            return await batcher.ask(BatchRequest(offered))
+
+        # Not functools.wraps, which would pass the function's parameters off as the agent's.
+        agent.__name__, agent.__doc__ = batcher.name, function.__doc__
+        return agent
+
+    return decorate if function is None else decorate(function)
+
+
+class _Batcher:
+    def __init__(self, function: BatchFunction, size: int, wait: float) -> None:
+        self._function, self._size, self._wait = function, size, wait
+        self.name: str = getattr(function, "__name__", type(function).__name__)
+        self._waiting: list[_Waiting] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    async def ask(self, request: BatchRequest) -> Any:
+        loop = asyncio.get_running_loop()
+        if self._worker is None or self._worker.done():
+            self._is_full = asyncio.Event()
+            # A batch belongs to no one sample, so it does not run in the context of the first.
+            self._worker = loop.create_task(self._work(), context=contextvars.Context())
+        self._waiting.append((request, reply := loop.create_future()))
+        if len(self._waiting) >= self._size:
+            self._is_full.set()
+        return await reply
+
+    async def _work(self) -> None:
+        while self._waiting:
+            if len(self._waiting) < self._size:
+                self._is_full.clear()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._is_full.wait(), self._wait)
+            batch, self._waiting = self._waiting[: self._size], self._waiting[self._size :]
+            await self._answer(batch)
+
+    async def _answer(self, batch: list[_Waiting]) -> None:
+        # A request whose time ran out needs no answer.
+        if not (batch := [each for each in batch if not each[1].done()]):
+            return
+        try:
+            replies = await self._replies([request for request, _ in batch])
+        except (Exception, SystemExit) as error:
+            if len(batch) > 1 and not isinstance(error, SetupError):
+                for each in batch:
+                    await self._answer([each])
+                return
+            replies = [error if isinstance(error, Exception) else RuntimeError(repr(error))] * len(batch)
+        for (_, waiting), reply in zip(batch, replies, strict=True):
+            if not waiting.done():
+                (waiting.set_exception if isinstance(reply, Exception) else waiting.set_result)(reply)
+
+    async def _replies(self, requests: list[BatchRequest]) -> list[Any]:
+        # Replies are matched by their place, so a function that sorts its list would mix them up.
+        given = list(requests)
+        returned = await call(self._function, given)
+        if [*map(id, given)] != [*map(id, requests)]:
+            raise SetupError(f"{self.name} changed its list of requests. Sort a copy, and reply in the order given.")
+        if isinstance(returned, str | dict) or not hasattr(returned, "__iter__"):
+            raise SampleError(f"{self.name} returned {type(returned).__name__}, where a list of replies was expected")
+        if len(replies := list(returned)) != len(requests):
+            raise SampleError(f"{self.name} gave {len(replies)} replies to {len(requests)} requests")
+        return replies
