@@ -66,7 +66,7 @@ class Copies:
     @cached_property
     def _embedded(self) -> dict[str, tuple[str, str]]:
         """Each copy's name and address."""
-        found = {}
+        found: dict[str, tuple[str, str]] = {}
         for page in {self._page, *(each for home in self._homes for each in home.glob("*.htm*"))}:
             with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
                 lists = {name: json.loads(content) for name, content in _IN_PAGE.findall(page.read_bytes())}

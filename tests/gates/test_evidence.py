@@ -255,3 +255,15 @@ def test_a_suite_that_only_the_baseline_has_is_named(project):
 def test_a_body_cannot_end_the_run_in_green(project):
     add(project, 3, "pytest.exit('enough', returncode=0)\n")
     assert project.pytest("--model=oracle", GATE).code == 2
+
+
+def test_no_gate_passes_on_a_fixture_that_stands_in_for_the_named_judge(project, serve):
+    add(
+        project,
+        2,
+        ASK + 'score.expect("accuracy", await judge.ask("Right?", reply=reply, expected="no"))\n',
+        more=", judge",
+    )
+    project.write("conftest.py", "import pytest\n@pytest.fixture\ndef judge(): return lambda prompt: {'correct': True}")
+    assert project.pytest("--model=oracle", GATE).verdicts == [True]
+    assert project.pytest("--model=oracle", GATE, f"--judge={serve().spec}").verdicts == [False]

@@ -1,6 +1,5 @@
 """The page in real Chromium, from disk."""
 
-import os
 import re
 import shlex
 import shutil
@@ -12,81 +11,11 @@ from pytest_mmeval.hashing import digest
 from pytest_mmeval.report import html
 from pytest_mmeval.report.html import write_report
 from support import quiz
-from support.browser import launch_chromium
+from support.browser import seconds_played, width_shown
 from support.made_runs import make_run, record
 from support.media import picture, wav
 
 MARKUP = "</script><!--<script>document.title='ran'</script><img src=x id=made>\"'&amp;{{ 1 }}"
-
-
-@pytest.fixture(scope="module")
-def tab():
-    if shutil.which("chromium") is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = launch_chromium(playwright)
-        yield browser.new_page(offline=True)
-        browser.close()
-
-
-class Page:
-    def __init__(self, tab, folder):
-        self.tab, self._folder = tab, folder
-        self.problems, self.requests, self.tolerated = [], [], None
-        self.listeners = {
-            "pageerror": lambda error: self.problems.append(error),
-            "console": lambda message: self.problems.append(message.text),
-            "request": lambda request: self.requests.append(request.url),
-        }
-
-    def open(self, path):
-        self.tab.goto(path.as_uri())
-
-    def show(self, *runs):
-        write_report(runs, self._folder / "page.html")
-        self.open(self._folder / "page.html")
-
-    def text(self, selector):
-        return self.tab.locator(selector).first.inner_text()
-
-    def press(self, selector):
-        self.tab.locator(selector).first.press("Enter")
-
-    def choose(self, name, label):
-        self.tab.select_option(f"#filters [name={name}]", label=label)
-
-    @property
-    def ids(self):
-        return self.tab.locator(".sample .id").all_inner_texts()
-
-    def expand(self, number=0):
-        sample = self.tab.locator(".sample").nth(number)
-        sample.locator("summary").first.press("Enter")
-        sample.locator(".detail").wait_for()
-        return sample.locator(".detail")
-
-
-@pytest.fixture
-def page(tab, tmp_path):
-    page = Page(tab, tmp_path)
-    tab.set_viewport_size({"width": 1280, "height": 800})
-    for event, listener in page.listeners.items():
-        tab.on(event, listener)
-    yield page
-    for event, listener in page.listeners.items():
-        tab.remove_listener(event, listener)
-    assert [each for each in page.problems if not page.tolerated or page.tolerated not in str(each)] == []
-    assert [url for url in page.requests if not url.startswith(("file:", "data:"))] == []
-
-
-def seconds_played(detail):
-    return detail.locator("audio").evaluate("async audio => { await audio.play(); return audio.duration }")
-
-
-def width_shown(image):
-    return image.evaluate("async image => { await image.decode(); return image.naturalWidth }")
 
 
 def test_a_run_from_gates_to_the_command_for_one_sample(project, page):

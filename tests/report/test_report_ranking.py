@@ -5,6 +5,7 @@ from pytest_mmeval.report.candidates import run_labels
 from pytest_mmeval.report.comparison import compare
 from pytest_mmeval.report.ranking import ranking_lines
 from pytest_mmeval.report.status import status
+from support import quiz
 from support.made_runs import make_run, record
 
 
@@ -130,3 +131,39 @@ def test_labels_are_told_apart(tmp_path):
 )
 def test_status(run, records, verdicts, options, expected):
     assert status(run("a", records, gates=[{"passed": each} for each in verdicts], **options).header) == expected
+
+
+def test_a_third_runs_errors_never_reverse_the_order_of_two(run):
+    runs = run("a", "0011" + "1" * 8), run("b", "1111111" + "0" * 5), run("c", "0000000eeeee")
+    assert ranks(*runs) == [("a", 1), ("b", 2), ("c", None)]
+    assert "a and b would change places" in said(*runs)
+
+
+@pytest.mark.parametrize(("losses", "verdict"), [(4, "no clear difference"), (5, "worse")])
+def test_a_pair_has_the_verdict_of_the_gate(run, losses, verdict):
+    assert compare([run("a", "1" * 40), run("b", "0" * losses + "1" * (40 - losses))])[0].pairs[0].verdict == verdict
+
+
+def test_errors_that_would_fail_the_gate_are_named(run):
+    assert "As --against counts its 5 errors, b is worse than a" in said(
+        run("a", "1" * 20), run("b", "e" * 5 + "1" * 15)
+    )
+
+
+def test_a_rerun_is_not_ranked(run):
+    assert ranks(run("a", "1100"), run("b", "1111", rerun=True), run("c", "1000"))[-1] == ("b", None)
+
+
+def test_what_differs_in_the_body_is_named(project):
+    quiz.add(project)
+    model = quiz.answers(project, 10, lambda number: number > 4)
+    project.pytest(model, "--name=old", "-m", "odd")
+    project.write("test_quiz.py", quiz.TEST.replace('sample["question"]', '"Well?"'))
+    project.pytest(model, "--name=reworded", "-m", "odd")
+    compared = project.mmeval("compare", "old", "reworded").out
+    assert "also differ in the benchmark's code, the prompt" in compared
+    assert "covers 5 of the set's 10 samples" in compared
+
+    project.write("test_quiz.py", quiz.TEST.replace("reply.text", "reply.text.upper()"))
+    project.pytest(model, "--name=rescored", "-m", "odd")
+    assert "Not ranked: its scorer differs" in project.mmeval("compare", "old", "rescored").out

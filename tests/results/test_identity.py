@@ -164,3 +164,30 @@ def test_a_rerun_gives_a_miss_no_second_chance(project, serve):
     run = project.pytest(f"--model={server.spec}", *args)
     assert run.means == {"accuracy": 0}
     assert run.code == 1, run
+
+
+def test_two_fixtures_of_one_name_do_not_share_replies(project):
+    for name, said in (("strong", "yes"), ("weak", "no")):
+        project.write(
+            f"{name}/conftest.py", f"import pytest\n@pytest.fixture\ndef model(): return lambda prompt: {said!r}"
+        )
+        project.write(f"{name}/test_{name}.py", quiz.TEST.replace('"quiz", data="', f'"{name}", data="../'))
+    quiz.add(project, 3)
+    project.pytest("strong")
+    assert project.pytest("weak", "--reuse=last").means == {"accuracy": 0}
+
+
+def test_a_parameter_without_a_dict_is_known_by_its_content(project):
+    quiz.add(project, 2)
+    fixture = "@pytest.fixture(params=[Said({!r})])\ndef model(request): return lambda prompt: request.param.text"
+    for text, accuracy, reuse in (("yes", 1, []), ("no", 0, ["--reuse=last"])):
+        said = "@dataclasses.dataclass(slots=True)\nclass Said: text: str"
+        project.write("conftest.py", f"import dataclasses, pytest\n{said}\n{fixture.format(text)}")
+        assert project.pytest(*reuse).means == {"accuracy": accuracy}
+
+
+def test_a_run_is_not_resumed_on_changed_rows(project):
+    quiz.add(project, 3)
+    project.pytest("--model=oracle", "--out=out")
+    project.write("quiz.jsonl", [{**row, "answer": "no"} for row in quiz.rows(3)])
+    assert "rows that have changed since" in project.pytest("--model=oracle", "--out=out", "--resume").out

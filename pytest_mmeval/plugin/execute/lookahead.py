@@ -48,7 +48,8 @@ def _sort_fixtures(item: pytest.Function) -> tuple[str | None, list[pytest.Fixtu
         return "it uses the fixture 'request'", []
     definitions = private.fixture_definitions(item)
     ignored = item.config.stash.get(IGNORED_FIXTURES, frozenset()) - set(private.argument_names(item))
-    wider, in_the_way = {}, {}
+    wider = {}
+    in_the_way: dict[str, None] = {}
     for root in (name for name in private.requested_fixtures(item) if name not in ignored):
         for name, found in needed_by(root, definitions, ignored).items():
             if not found and name != "request":
