@@ -5,7 +5,6 @@ import os
 import random
 
 import pytest
-from test_live import patience, url  # noqa: F401
 
 pytestmark = pytest.mark.live
 JUDGE = os.environ.get("MMEVAL_LIVE_JUDGE", "HuggingFaceTB/SmolLM2-360M-Instruct")
@@ -28,7 +27,7 @@ async def test_read(sample, judge, score):
 
 
 @pytest.mark.parametrize("mode", ["ask", "rate"])
-def test_a_small_judge_is_read_or_else_an_error(project, reference, url, capsys, mode):  # noqa: F811
+def test_a_small_judge_is_read_or_else_an_error(project, reference, url, capsys, mode):
     lines = (reference / "judge/nq301_gpt4.jsonl").read_text("utf-8").splitlines()
     rows = {str(row["id"]): row for row in map(json.loads, random.Random(0).sample(lines, 20))}
     project.write("rows.jsonl", list(rows.values()))

@@ -4,13 +4,13 @@ import json
 import shutil
 
 import pytest
-from test_live import VISION, evaluate, patience, url  # noqa: F401
+from test_live import VISION
 
 pytestmark = pytest.mark.live
 SUITES = ("mmmu", "chartqa", "textvqa", "pope")
 
 
-def test_a_vision_model_answers_every_bundled_sample(evaluate, url, tmp_path):  # noqa: F811
+def test_a_vision_model_answers_every_bundled_sample(evaluate, url, tmp_path):
     from huggingface_hub import snapshot_download
 
     # Split into tiles, each picture would take minutes on a CPU.
