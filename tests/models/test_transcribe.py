@@ -193,3 +193,22 @@ def test_the_new_options_reach_the_cascade_and_bind_a_resumed_run(project, serve
     assert {"--api=chat", '--stt-param=language="de"'} <= set(run.result["plan"]["command"])
     assert "has another --stt-param" in project.pytest(*args, "--api=chat", "--resume").out
     assert "has another --api" in project.pytest(*args, "--stt-param=language=de", "--resume").out
+
+
+def test_the_endpoint_gets_a_language_as_its_two_letters(project, serve):
+    codes = {"English": "en", "zh-CN": "zh", "cmn_hans_cn": "zh", "deu": "de", "yue": "yue", "jw": "jw", "auto": "auto"}
+    project.write("clip.wav", wav())
+    project.write("rows.jsonl", [{"id": name, "clip": "clip.wav", "answer": code} for name, code in codes.items()])
+    project.write(
+        "test_codes.py",
+        """
+        from pytest_mmeval import benchmark
+
+        @benchmark("codes", data="rows.jsonl", audio="clip")
+        async def test_codes(sample, model, score):
+            score.expect_equal("same", (await model.transcribe(sample.audio, language=sample.id)).text, sample["answer"])
+        """,
+    )
+    server = serve(lambda request: {"text": request.form["language"][0]})
+    run = project.pytest(f"--model={server.spec}", "--api=transcription")
+    assert {id: record["answer"] for id, record in run.by_id.items()} == codes

@@ -11,6 +11,7 @@ from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO, Provider
+from pytest_mmeval.scoring.language_codes import find_language
 from pytest_mmeval.text import encodable
 
 from .protocol import EncodedMedia, Turn, WireProtocol
@@ -61,9 +62,23 @@ class Transcriptions(WireProtocol):
 
     def _fields(self, question: Question) -> dict[str, Any]:
         """Those beside the model and the clip. The user's parameters come last, and one that is null drops a field."""
-        language: dict[str, Any] = {"language": question.language}
+        code = question.language and _two_letters(question.language)
+        language: dict[str, Any] = {"language": code}
         if (self._peer.model or "").startswith("gpt-transcribe") or "languages" in self._params:
-            is_given = question.language and "language" not in self._params
-            language = {"languages": [question.language] if is_given else None}
+            is_given = code and "language" not in self._params
+            language = {"languages": [code] if is_given else None}
         fields = {**language, "prompt": question.latest.text or None, **self._params}
         return {name: value for name, value in fields.items() if value is not None}
+
+
+def _two_letters(language: str) -> str:
+    """The ISO 639-1 code, which the endpoint wants, if the language is known and has one."""
+    # Such a code stays, even if retired: Whisper knows Javanese only as `jw`.
+    if len(language) == 2:
+        return language.lower()
+    try:
+        found = find_language(language)
+    except SetupError:
+        return language
+    # Whisper has Cantonese as a language of its own.
+    return found.code if len(found.code) == 2 or found.code == "yue" or len(found.family) > 2 else found.family
