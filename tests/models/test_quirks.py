@@ -22,6 +22,7 @@ CHAT = ChatCompletions(MODEL, PROVIDERS["openai"], {})
 IN_FLIGHT = {"message": "Insufficient credits", "metadata": {"limit_source": "openrouter_in_flight_budget"}}
 # For each row of the table: a status, an error, the kind of fault, and what its message says.
 SAID = {
+    "closed account": (403, {"message": "Your account has been flagged and suspended"}, SetupError, "account behind K"),
     "bad tool call": (400, {"message": "Tool choice is none, but model called a tool"}, ModelFault, "called a tool"),
     "moderation": (400, {"message": "The response was filtered", "code": "content_filter"}, ModelFault, "filtered"),
     "in-flight budget": (402, IN_FLIGHT, Transient, "402"),
@@ -69,10 +70,24 @@ def test_each_quirk(quirk):
         (403, {"error": {"message": "m requires moderation. Your input was flagged"}}, ModelFault),
         (400, {"error": {"message": "This model does not support audio of that length"}}, Rejected),
         (400, {"error": {"message": "Bad", "input": "What is a content policy?"}}, Rejected),
+        (400, {"error": {"message": "Invalid prompt: your prompt was flagged as violating our policy"}}, ModelFault),
+        (403, {"error": {"message": "Your account was suspended for violating our content policy"}}, SetupError),
+        (403, {"error": {"message": "Flagged for unusual activity"}}, Rejected),
+        (400, {"error": {"message": "Invalid value: 'Should this be flagged?'"}}, Rejected),
+        (400, {"error": {"message": "Unknown parameter: 'content_filter'"}}, SetupError),
+        (400, {"error": {"message": "The contents are not filtered", "code": "content_filter_error"}}, Rejected),
     ],
 )
 def test_other_complaints(status, body, kind):
     assert type(classify(MODEL, status, json.dumps(body), {})) is kind
+
+
+def test_words_that_an_error_quotes_from_the_prompt_decide_nothing(project, serve):
+    prompts = ["Hello", "My post's content was flagged", "tool_use_failed?", "An invalid API key", "No such model"]
+    quiz.add(project, len(prompts))
+    project.write("quiz.jsonl", [row | {"question": text} for row, text in zip(quiz.rows(5), prompts, strict=True)])
+    server = serve(lambda request: "yes" if request.text == "Hello" else failure(400, f"Cannot parse {request.text!r}"))
+    assert list(project.pytest(f"--model={server.spec}").outcomes.values()) == ["passed", *["error"] * 4]
 
 
 def test_the_cause_that_a_router_passes_on_is_kept():

@@ -206,7 +206,8 @@ def test_the_endpoint_gets_a_language_as_its_two_letters(project, serve):
 
         @benchmark("codes", data="rows.jsonl", audio="clip")
         async def test_codes(sample, model, score):
-            score.expect_equal("same", (await model.transcribe(sample.audio, language=sample.id)).text, sample["answer"])
+            heard = await model.transcribe(sample.audio, language=sample.id)
+            score.expect_equal("same", heard.text, sample["answer"])
         """,
     )
     server = serve(lambda request: {"text": request.form["language"][0]})

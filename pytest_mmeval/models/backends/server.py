@@ -13,6 +13,7 @@ from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
+from pytest_mmeval.models.http.complaints import sent_text
 from pytest_mmeval.models.http.faults import ModelFault, Rejected
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.transport import Transport
@@ -131,6 +132,7 @@ class ServerModel(Backend):
 
     async def _post(self, question: Question, encoded: EncodedMedia, transport: Transport) -> CallResult:
         protocol, start = self._protocols[question.call], time.perf_counter()
+        quotable = sent_text.set(lambda: "\n".join(message.text for message in question.messages))
         try:
             body, seconds = await transport.post(protocol.request(question, encoded))
             return CallResult(*protocol.read(body), seconds)
@@ -140,6 +142,8 @@ class ServerModel(Backend):
             # A request that ends in an error is not billed.
             free: Tokens = {"input_tokens": 0, "output_tokens": 0}
             return CallResult(protocol.unanswered(fault), free, round(time.perf_counter() - start, 4))
+        finally:
+            sent_text.reset(quotable)
 
     def _doubted(self, call: Call) -> Api | None:
         return self._suspected if self._suspected and call not in self._suspected.serves else None

@@ -27,19 +27,43 @@ class Quirk(NamedTuple):
     finish: str = "refused"
     # Whether the row can apply to a `Service`, which has no model.
     for_services: bool = True
+    # Words that rule the row out.
+    unless: str = ""
 
 
 _ANY, _CLIENT = range(1000), range(500)
 _MEDIA = r"(audio|image|image_url|input_audio|vision|multi-?modal)"
+_BAD_FIELD = (
+    r"(unsupported|unknown|unrecognized|unexpected)[_ ](request )?(parameter|field|argument|value)"
+    r"|extra (inputs|fields) (are )?not permitted"
+)
+_CONTENT = r"(input|output|prompt|content|request|response|message|text|image|audio)s?"
 
 QUIRKS = (
-    Quirk("bad tool call", _CLIENT, r"tool_use_failed|but model called a tool", Blame.MODEL, finish="bad_tool_call"),
+    Quirk(
+        "closed account",
+        (200, 400, 403, 422),
+        r"\b(account|organi[sz]ation|project|key|user|access|ip( address)?) (is|was|has been|have been)( \w+ly)? "
+        r"(flagged|suspended|banned|deactivated|disabled|terminated|revoked)"
+        r"|(account|organi[sz]ation|access)[_ ](flagged|suspended|deactivated|terminated)",
+        Blame.SETUP,
+        "The service has closed or restricted the account behind {key}.",
+    ),
+    Quirk(
+        "bad tool call",
+        _CLIENT,
+        r"tool_use_failed|but model called a tool",
+        Blame.MODEL,
+        finish="bad_tool_call",
+    ),
     Quirk(
         "moderation",
         (200, 400, 403, 422),
-        r"requires moderation|\bflagged\b|content_filter|content_policy_violation|content (management )?policy"
-        r"|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT",
+        rf"\b{_CONTENT} ((is|was|were|has been|have been) flagged|flagged (by|as|for))|\bcontent_filter\b"
+        r"|(violat|trigger|against|blocked|filtered|rejected).{0,60}content (management )?polic"
+        r"|content_policy_violation|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT",
         Blame.MODEL,
+        unless=rf"{_BAD_FIELD}|validation error|\bsuspended\b|(moderation|filter)\w* .{{0,20}}(unavailable|timed out)",
     ),
     Quirk("in-flight budget", (402,), r"in_flight_budget", Blame.PASSING),
     Quirk(
@@ -146,8 +170,7 @@ QUIRKS = (
     Quirk(
         "bad field",
         (400, 422),
-        r"(unsupported|unknown|unrecognized|unexpected)[_ ](request )?(parameter|field|argument|value)"
-        r"|extra (inputs|fields) (are )?not permitted|reasoning_effort|tool.choice|not support tools",
+        rf"{_BAD_FIELD}|reasoning_effort|tool.choice|not support tools",
         Blame.SETUP,
         "The server refuses a field of the request. Change {params}, or {option}.",
         for_services=False,
@@ -162,6 +185,12 @@ QUIRKS = (
 )
 
 
-def find_quirk(status: int, words: str, *, is_service: bool) -> Quirk | None:
+def find_quirk(status: int, words: str, *, is_service: bool, sent: str = "") -> Quirk | None:
+    """Words that are also in the text that was `sent` may be quoted from it, and so decide nothing."""
+    sent = sent.lower()
+
+    def says(pattern: str) -> bool:
+        return any(not found[0] or found[0].lower() not in sent for found in re.finditer(pattern, words, re.I))
+
     fitting = (quirk for quirk in QUIRKS if status in quirk.statuses and (quirk.for_services or not is_service))
-    return next((quirk for quirk in fitting if re.search(quirk.words, words, re.I)), None)
+    return next((quirk for quirk in fitting if says(quirk.words) and not (quirk.unless and says(quirk.unless))), None)
