@@ -1,6 +1,7 @@
 """Among a repository's own fixtures and the usual plugins."""
 
 import re
+import time
 
 import pytest
 
@@ -94,7 +95,6 @@ def test_a_repeated_model_says_which_won(project):
         ["-p", "pytest_cov.plugin", "--cov=."],
         ["-p", "pytest_timeout", "--timeout=60"],
         ["-p", "pytest_randomly", "--randomly-seed=1"],
-        ["-p", "pytest_randomly", "--randomly-seed=1", "-n", "2"],
         ["-p", "pytest_rerunfailures", "--reruns=1"],
         [
             "-p",
@@ -109,7 +109,7 @@ def test_a_repeated_model_says_which_won(project):
         ["-n", "2", "--dist=loadscope"],
         ["-n", "2", "--dist=worksteal"],
     ],
-    ids=lambda args: args[-1] if args[-1] != "2" else "randomly under xdist",
+    ids=lambda args: args[-1],
 )
 def test_beside_other_plugins_the_scores_and_the_verdict_are_the_same(project, serve, args):
     quiz.add(project, 12)
@@ -122,9 +122,21 @@ def test_beside_other_plugins_the_scores_and_the_verdict_are_the_same(project, s
     assert max(map(int, re.findall(r"(?<![\d.])(\d+)%", run.out))) <= 100
 
 
+def test_with_all_of_them_loaded_as_they_are_installed(project, serve):
+    quiz.add(project, 12)
+    server = serve(lambda request: "yes" if quiz.number_of(request) % 3 else "no")
+    autoload = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": None, "PYTEST_PLUGINS": None}
+    process = project.start(f"--model={server.spec}", "--gate=quiz.accuracy>=0.6", "-n", "2", env=autoload)
+    out, _ = process.communicate()
+    assert process.returncode == 0, out
+    assert "--randomly-seed" in out
+    assert "66.7%" in out
+    assert len(server.requests) == 12
+
+
 def test_a_time_limit_makes_an_error_and_no_score(project, serve):
     quiz.add(project, 2)
-    server = serve(lambda request: "yes" if quiz.number_of(request) else __import__("time").sleep(4) or "yes")
+    server = serve(lambda request: "yes" if quiz.number_of(request) else time.sleep(2.5) or "yes")
     run = project.pytest(f"--model={server.spec}", "-p", "pytest_timeout", "--timeout=1")
     assert run.code == 1
     assert run.outcomes["q0"] == "error"

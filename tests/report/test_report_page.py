@@ -38,7 +38,7 @@ def test_a_run_from_gates_to_the_command_for_one_sample(project, page):
     assert page.ids == ["q7"]
     detail = page.expand()
     assert re.search(
-        r"PROMPT\s+q7.*REPLY.*no\s+Read as\s+no\s+Expected\s+yes\s+Missed\s+accuracy", detail.inner_text(), re.S
+        r"PROMPT\s+7.wav\s+q7.*REPLY.*no\s+Read as\s+no\s+Expected\s+yes\s+Missed\s+accuracy", detail.inner_text(), re.S
     )
     assert seconds_played(detail) == pytest.approx(0.05)
 

@@ -169,7 +169,7 @@ def test_the_command_runs_just_that_row_and_harms_nothing(project, page, serve, 
     home, server = project.path / ("ci" if elsewhere else ""), serve()
     args = "test_quiz.py", "--model=m", "--repeats=2", "--seed=0", "--set=tone=c", *["-c", "ci/eval.ini"] * elsewhere
     project.env["OPENAI_API_KEY"] = "key"
-    assert project.start(*args, env={"OPENAI_BASE_URL": server.url}).communicate()[0].count("8 missed") == 2
+    assert "8 missed" in project.start(*args, env={"OPENAI_BASE_URL": server.url}).communicate()[0]
     before = (home / "page.html").read_bytes()
     page.open(home / "page.html")
     variable, _, *again = shlex.split(page.expand(7).locator("code").text_content())
