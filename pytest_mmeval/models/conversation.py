@@ -21,6 +21,8 @@ class Conversation(NamedTuple):
     # The model and the sample's calls that it belongs to, and the last reply's place in that sample's transcript.
     owners: tuple[object, ...] = ()
     turn: int | None = None
+    # From a backend: the reply itself in its protocol's own form, such as with its reasoning.
+    answer: Message | None = None
 
 
 def with_conversation(reply: Reply, conversation: Conversation) -> Reply:
@@ -35,6 +37,8 @@ def conversation_of(reply: Reply) -> Conversation | None:
 
 def as_message(reply: Reply) -> Message:
     """What the model is later told that it said. Other `partial`s are its thinking or a server's words."""
+    if (kept := conversation_of(reply)) and kept.answer:
+        return kept.answer
     if reply.finished:
         return Message("assistant", [reply.text])
     return Message("assistant", [(reply.finish == "cut_off" and reply.partial) or "(no answer)"])

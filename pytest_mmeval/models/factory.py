@@ -143,7 +143,7 @@ class ModelFactory:
     def _backend(self, spec: Spec, params: Mapping[str, Any]) -> Backend:
         match spec.kind:
             case "chat":
-                api = {"model": self.api, "judge": "chat", "stt": "transcription"}[spec.role]
+                api = {"model": self.api, "judge": self.judge_api or "chat", "stt": "transcription"}[spec.role]
                 return ServerModel(spec, api, self.calls, params)
             case "agent":
                 return Agent(

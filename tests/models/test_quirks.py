@@ -38,6 +38,8 @@ SAID = {
     ),
     "no audio extra": (500, {"message": "Please install vllm[audio] for audio support"}, SetupError, "start it again"),
     "no chat template": (400, {"message": "you must provide a chat template"}, SetupError, "no chat template"),
+    "needs Responses": (404, {"message": "This model is only supported in v1/responses"}, SetupError, "=responses"),
+    "no encrypted reasoning": (400, {"message": "Encrypted content is not supported"}, SetupError, "include=null"),
     "wrong API": (501, {"message": "The model does not support Chat Completions API"}, SetupError, "this API"),
     "no such media": (500, {"message": "audio input is not supported"}, SetupError, "--stt=SPEC"),
     "unknown model": (404, {"message": "The model `m` does not exist"}, SetupError, "does not know the model"),

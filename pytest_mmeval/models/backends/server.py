@@ -75,7 +75,7 @@ class ServerModel(Backend):
             if self._doubted(question.call):
                 self._suspected = None
             seconds += result.seconds
-            text, finish, tool_message, unknown_reason = protocol.turn(result.reply)
+            text, finish, tool_message, unknown_reason, answer_message = protocol.turn(result.reply)
             if unknown_reason:
                 self._calls.listener.warn(
                     f"{self._spec.text} ended replies for the unknown reason {unknown_reason!r}. They count as whole."
@@ -95,7 +95,7 @@ class ServerModel(Backend):
         reply = Reply(
             text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
         )
-        return with_conversation(reply, Conversation(tuple(question.messages)))
+        return with_conversation(reply, Conversation(tuple(question.messages), answer=answer_message))
 
     def _check_serves(self, call: Call) -> None:
         api = self._apis[call]

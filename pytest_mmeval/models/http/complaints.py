@@ -68,7 +68,8 @@ def retry_after(headers: Mapping[str, str], raw: str = "") -> float | None:
 def _advice(quirk: Quirk, peer: Peer) -> str:
     key = peer.key_variable or "the key"
     api = " A speech recogniser needs --api=transcription, and a chat model --api=chat." * (peer.role == "model")
-    return quirk.advice.format(key=key, model=peer.model, option=peer.option, params=peer.params_option, api=api)
+    options = {"option": peer.option, "params": peer.params_option, "api_option": peer.api_option}
+    return quirk.advice.format(key=key, model=peer.model, api=api, **options)
 
 
 def _parsed(raw: str) -> Any:

@@ -31,6 +31,10 @@ class Peer:
     def params_option(self) -> str:
         return f"--{self.role}-param" if self.role in ("judge", "stt") else "--param"
 
+    @property
+    def api_option(self) -> str:
+        return "--judge-api" if self.role == "judge" else "--api"
+
     def read_key(self) -> str | None:
         key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if self.key_needed_by and not key:

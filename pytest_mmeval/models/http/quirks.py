@@ -114,6 +114,23 @@ QUIRKS = (
         for_services=False,
     ),
     Quirk(
+        "needs Responses",
+        _CLIENT,
+        r"(use|only (supported|available) (in|on|through|via)) (the )?(/?v1/responses|responses api)"
+        r"|tools with reasoning_effort are not supported",
+        Blame.SETUP,
+        "{model} takes this request only through the Responses API. Pass {api_option}=responses.",
+        for_services=False,
+    ),
+    Quirk(
+        "no encrypted reasoning",
+        (400, 422),
+        r"encrypted.content (is )?not supported|['`\"]include['`\"].{0,20} not supported",
+        Blame.SETUP,
+        "{model} has no encrypted reasoning to return. Pass {params}=include=null.",
+        for_services=False,
+    ),
+    Quirk(
         "wrong API",
         _ANY,
         r"does not support (the )?\w+( \w+)? API|is not a chat model|does not support (chat|transcription)",

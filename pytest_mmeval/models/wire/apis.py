@@ -6,6 +6,7 @@ from pytest_mmeval.models.messages import Call
 
 from .chat import ChatCompletions
 from .protocol import WireProtocol
+from .responses import Responses
 from .transcription import Transcriptions
 
 
@@ -19,6 +20,7 @@ class Api(NamedTuple):
 
 _ROWS = (
     Api("chat", ChatCompletions, ("ask", "transcribe")),
+    Api("responses", Responses, ("ask", "transcribe")),
     Api("transcription", Transcriptions, ("transcribe",), ("whisper", "transcribe")),
 )
 APIS = {api.name: api for api in _ROWS}

@@ -23,6 +23,8 @@ class Turn(NamedTuple):
     tool_message: Message | None = None
     # Why the server says that it ended, if we do not know that reason and have taken the reply as whole.
     unknown_reason: str | None = None
+    # An answer as the server wants it back in a later turn, if that is more than its text.
+    answer_message: Message | None = None
 
 
 class WireProtocol(ABC):

@@ -1,0 +1,137 @@
+"""The Responses API, without state on the server: each request carries the whole conversation."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
+
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.http.faults import ModelFault
+from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.request import BLOB, Request
+from pytest_mmeval.models.journal import Tokens
+from pytest_mmeval.models.messages import Message, Question, ToolRequest
+from pytest_mmeval.models.parts import Part
+from pytest_mmeval.models.providers import Provider
+from pytest_mmeval.models.tools import Tool
+
+from .protocol import EncodedMedia, Turn, WireProtocol
+from .responses_output import read_response
+from .usage import as_object, read_tokens
+
+_AUDIO_TYPES = {"wav": "wav", "mp3": "mpeg", "m4a": "mp4", "webm": "webm", "ogg": "ogg"}
+# OpenAI takes a data URL of 50 MiB, prefix included.
+_MOST_AUDIO_BYTES = 37 << 20
+_SHARES_HISTORY = "every sample would see that history"
+_REFUSED_PARAMS = {
+    "input": "the benchmark writes it",
+    "background": "the reply would come later, by another route",
+    "conversation": _SHARES_HISTORY,
+    "previous_response_id": _SHARES_HISTORY,
+}
+
+
+class Responses(WireProtocol):
+    may_drop_media = True
+
+    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
+        super().__init__(peer, provider, params)
+        for name, why in _REFUSED_PARAMS.items():
+            if params.get(name) or (name == "input" and name in params):
+                raise SetupError(f"{peer.params_option} cannot set {name!r}: {why}")
+        fields = {"store": False, "include": ["reasoning.encrypted_content"], **_respelled(self._params)}
+        self._params = {name: value for name, value in fields.items() if value is not None}
+
+    def formats(self, medium: str) -> Collection[str]:
+        if medium == "audio":
+            return _AUDIO_TYPES.keys() if self._provider.chat_audio else ()
+        return self._provider.images
+
+    def most_bytes(self, medium: str) -> int | None:
+        if medium == "audio":
+            return None if self._provider.direct else _MOST_AUDIO_BYTES
+        return self._provider.most_image_bytes
+
+    def identity(self, question: Question) -> list[Any]:
+        def by_digest(message: Message) -> list[Any]:
+            return [part if isinstance(part, str) else {part.kind: part.identity} for part in message.parts]
+
+        return [self._peer.url, "responses", self._fields(question, by_digest)]
+
+    def request(self, question: Question, encoded: EncodedMedia) -> Request:
+        def content(message: Message) -> str | list[dict[str, Any]]:
+            if not message.media:
+                return message.text
+            return [_part(part, encoded) for part in message.parts if isinstance(part, str) or id(part) in encoded]
+
+        blobs = [encoded[id(media)][1] for media in question.media if id(media) in encoded]
+        return Request("/responses", self._fields(question, content), blobs)
+
+    def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
+        return read_response(self._peer, body, self._params.get("max_output_tokens")), read_tokens(body)
+
+    def unanswered(self, fault: ModelFault) -> dict[str, Any]:
+        return {"text": str(fault), "finish": fault.finish}
+
+    def turn(self, kept: Any) -> Turn:
+        text, finish, items = kept["text"], kept["finish"], kept.get("items", ())
+        requests = [
+            ToolRequest(item.get("call_id"), item.get("name"), item.get("arguments"), item)
+            for item in items
+            if item["type"] == "function_call"
+        ]
+        message = Message("assistant", [text], requests, native={"items": items}) if items else None
+        if requests:
+            return Turn(text, finish, message)
+        return Turn(text, finish, unknown_reason=kept.get("unknown_reason"), answer_message=message)
+
+    def _fields(self, question: Question, user_content: Callable[[Message], Any]) -> dict[str, Any]:
+        items = [item for message in question.messages for item in _items(message, user_content)]
+        tools = {"tools": [_tool(tool) for tool in question.tools]} if question.tools else {}
+        return {"model": self._peer.model, "input": items, **tools, **self._params}
+
+
+def _respelled(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Chat's names for the token limit and the effort work here too, so that a command need only gain `--api`."""
+    fields = dict(params)
+    for name in ("max_completion_tokens", "max_tokens"):
+        if name in fields:
+            fields.setdefault("max_output_tokens", fields.pop(name))
+    if (effort := fields.pop("reasoning_effort", None)) is not None:
+        fields["reasoning"] = {"effort": effort, **as_object(fields.get("reasoning"))}
+    return fields
+
+
+def _tool(tool: Tool) -> dict[str, Any]:
+    # Left out, `strict` is on, and then the model must fill in even the parameters that have defaults.
+    return {"type": "function", **as_object(tool.schema["function"]), "strict": False}
+
+
+def _items(message: Message, user_content: Callable[[Message], Any]) -> Iterator[dict[str, Any]]:
+    if message.role == "tool":
+        yield {"type": "function_call_output", "call_id": message.request_id, "output": message.text}
+    elif message.native:
+        requests = iter(message.tool_requests)
+        for item in message.native["items"]:
+            yield _function_call(next(requests)) if item["type"] == "function_call" else item
+    else:
+        content = user_content(message) if message.role == "user" else message.text
+        yield {"type": "message", "role": message.role, "content": content}
+
+
+def _function_call(request: ToolRequest) -> dict[str, Any]:
+    """Servers parse the arguments in the history, and would refuse the whole request for the model's bad JSON."""
+    arguments = request.arguments
+    if not isinstance(parsed := request.parsed_arguments, dict):
+        arguments = "{}"
+    elif not isinstance(arguments, str):
+        arguments = dumps(parsed).decode()
+    return {**request.native, "call_id": request.id, "arguments": arguments}
+
+
+def _part(part: Part, encoded: EncodedMedia) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "input_text", "text": part}
+    format, _ = encoded[id(part)]
+    if part.kind == "audio":
+        return {"type": "input_audio", "audio_url": f"data:audio/{_AUDIO_TYPES[format]};base64,{BLOB}"}
+    return {"type": "input_image", "image_url": f"data:image/{format};base64,{BLOB}", "detail": "auto"}

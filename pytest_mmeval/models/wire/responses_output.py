@@ -1,0 +1,122 @@
+"""Reads a reply of the Responses API, and sorts its status by whose fault it is. No field is trusted to be there."""
+
+import json
+import re
+from typing import Any
+
+from pytest_mmeval.models.http.complaints import classify, error_inside
+from pytest_mmeval.models.http.faults import ModelFault, Transient
+from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.text import encodable, one_line
+
+from .endings import BROKEN, meaning_of
+from .usage import as_object, has_thought, read_tokens
+
+Item = dict[str, Any]
+
+_UNFINISHED = ("queued", "in_progress")
+# A failed response comes with HTTP status 200. By its code, the status that says whose fault it is.
+_STATUSES = (("rate_limit_exceeded", 429), ("data_residency_mismatch", 403), (r"invalid_prompt|.*image.*", 400))
+_REFUSALS = ("bio_policy", "misalignment_policy_violation", "image_content_policy_violation")
+
+
+def read_response(peer: Peer, body: Any, token_limit: Any) -> dict[str, Any]:
+    """`text` and `finish`, any `unknown_reason`, and the `items` to send back if the text is not all of them."""
+    if not isinstance(body, dict) or body.get("error"):
+        fault = failure_in(peer, body)
+        # Returned and not raised, since the tokens that it took are billed.
+        if isinstance(fault, ModelFault) and isinstance(body, dict):
+            return {"text": str(fault), "finish": fault.finish}
+        raise fault
+    status = str(body.get("status") or "").lower()
+    finish = _finish(peer, status, body)
+    if not isinstance(body.get("output"), list):
+        raise Transient(f"{peer.url} answered with no output")
+    items = [item for item in map(as_object, body["output"]) if isinstance(item.get("type"), str)]
+    # Some servers, such as `transformers serve`, call a reply completed that ran into the limit.
+    if finish == "stop" and token_limit and token_limit == read_tokens(body).get("output_tokens"):
+        finish = "cut_off"
+    kept = _read_items(peer, items, finish, status, has_thought(body))
+    unknown = {} if status == "incomplete" or meaning_of(status) else {"unknown_reason": one_line(status, 60)}
+    return {**kept, "text": encodable(kept["text"]), **unknown}
+
+
+def failure_in(peer: Peer, body: Any) -> Exception:
+    """The exception for a failed response, or for a stream's error event."""
+    error = as_object(body).get("error")
+    if not error:
+        return error_inside(peer, body)
+    code = str(as_object(error).get("code"))
+    if code in _REFUSALS:
+        return ModelFault(f"{peer.url} refused ({code}): {one_line(str(error.get('message')), 300)}", "refused")
+    status = next((status for codes, status in _STATUSES if re.fullmatch(codes, code)), None)
+    # The rest of the body repeats the request, whose words must not decide whose fault it is.
+    return classify(peer, status, json.dumps({"error": error}), {}) if status else error_inside(peer, {"error": error})
+
+
+def _finish(peer: Peer, status: str, body: dict[str, Any]) -> str:
+    if status == "incomplete":
+        reason = str(as_object(body.get("incomplete_details")).get("reason") or "")
+        finish = "cut_off" if reason == "max_messages" else meaning_of(reason)
+        # It is known not to be whole, and nothing says that the model is to blame.
+        if finish in (None, "stop", BROKEN):
+            raise Transient(f"{peer.url} left its reply incomplete ({one_line(reason, 60) or 'no reason given'})")
+        return str(finish)
+    if status in ("failed", *_UNFINISHED) or meaning_of(status) == BROKEN:
+        raise Transient(f"{peer.url} broke off its reply (status {status!r})")
+    return meaning_of(status) or "stop"
+
+
+def _read_items(peer: Peer, items: list[Item], finish: str, status: str, has_thought: bool) -> dict[str, Any]:
+    messages = [item for item in items if item["type"] == "message"]
+    calls = [item for item in items if item["type"] == "function_call"]
+    reasoning = [item for item in items if item["type"] == "reasoning"]
+    # Commentary is what a model says on its way to the answer.
+    answers = messages if calls else [item for item in messages if item.get("phase") != "commentary"]
+    text = _joined(answers, "content", "text")
+    if (refusal := _joined(messages, "content", "refusal")) is not None:
+        return {"text": refusal, "finish": "refused"}
+    if finish != "stop":
+        return {"text": text or "", "finish": finish}
+    if any(item.get("status") in ("incomplete", *_UNFINISHED) for item in (*messages, *calls)):
+        raise Transient(f"{peer.url} broke off its reply (a part of it is unfinished)")
+    if not all(call.get("name") for call in calls):
+        raise Transient(f"{peer.url} answered with a malformed tool call")
+    if calls or (text and text.strip()):
+        is_plain = not calls and not any(map(_can_go_back, reasoning)) and not any(m.get("phase") for m in messages)
+        return {"text": text or "", "finish": "stop", **({} if is_plain else {"items": _to_send_back(items)})}
+    # The model had its turn and spent it thinking. To ask again would give it a chance that others do not get.
+    if status and (reasoning or has_thought or len(answers) < len(messages)):
+        thinking = _joined([*reasoning, *messages], "content", "text") or _joined(reasoning, "summary", "text")
+        return {"text": thinking or "", "finish": "only_reasoning"}
+    if text is None or status != "completed":
+        raise Transient(f"{peer.url} answered with no content (status {one_line(status, 60) or 'missing'})")
+    return {"text": text, "finish": "stop"}
+
+
+def _joined(items: list[Item], parts: str, field: str) -> str | None:
+    """That field of the items' parts, with a blank line between items. None if no part has it."""
+    texts = []
+    for item in items:
+        listed = item[parts] if isinstance(item.get(parts), list) else ()
+        if found := [part[field] for part in map(as_object, listed) if isinstance(part.get(field), str)]:
+            texts.append("".join(found))
+    return "\n\n".join(filter(None, texts)) if texts else None
+
+
+def _can_go_back(item: Item) -> bool:
+    """Reasoning that is only an id refers to what the server was told not to store."""
+    return item["type"] != "reasoning" or bool(item.get("encrypted_content") or item.get("content"))
+
+
+def _to_send_back(items: list[Item]) -> list[Item]:
+    kept = [{name: value for name, value in item.items() if value is not None} for item in items if _can_go_back(item)]
+    return kept if len(kept) == len(items) else [_unlinked(item) for item in kept]
+
+
+def _unlinked(item: Item) -> Item:
+    """OpenAI refuses a message or a call that has its id, but not the reasoning that led to it."""
+    if item["type"] == "message":
+        phase = {"phase": item["phase"]} if "phase" in item else {}
+        return {"type": "message", "role": "assistant", "content": _joined([item], "content", "text") or "", **phase}
+    return {name: value for name, value in item.items() if name != "id" or item["type"] != "function_call"}
