@@ -29,7 +29,7 @@ def test_each_gate_is_a_test_case_that_decides_the_exit_code(project, workers):
     assert [run.cases[f"gate[{gate}]"] for gate in gates] == ["passed", "failure", "passed"]
     assert "accuracy 100.0% over 1 sample, category=odd, level=hard" in run.out
     assert "[100%]" in run.out and "[130%]" not in run.out
-    assert summary.read_text().startswith("earlier step\n## mmeval")
+    assert summary.read_text().startswith("earlier step\n## FAILED")
     assert "| **FAILED** | quiz.accuracy &gt; 60% |" in summary.read_text()
 
 
@@ -141,7 +141,7 @@ def test_each_mode_must_pass_unless_the_gate_names_one(project):
         "--model=oracle", "-m", "closed or open", "--gate=quiz.accuracy>=1", "--gate=quiz.accuracy[mode=open]>=1"
     )
     assert run.verdicts == [False, True]
-    assert "it fixed 4 and broke 0" in run.out
+    assert "4 got better and 0 worse" in run.out
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def test_stop_early_settles_in_planned_order_at_any_n(project, serve, workers):
     assert run.verdicts == [False]
     assert run.cases["test_ordinary"] == "passed"
     assert len(server.requests) <= 600 - run.run["settled_early"]["saved"] < 400
-    assert "The means are partial" in run.out
+    assert "The scores are partial" in run.out
     assert set(run.by_id) != {f"q{n}" for n in range(len(run.by_id))}
 
 

@@ -113,7 +113,7 @@ def test_without_a_model_benchmarks_are_skipped_with_a_hint_and_load_nothing(pro
         (["--set=shuffle=perhaps", "--suite=mmau"], "expected true or false"),
         (["--data=quizz=quiz.jsonl"], "there is no suite 'quizz'"),
         (["--data=gone.csv", "-n", "2"], "there is no file or folder"),
-        (["--suite=mmua", "-n", "2"], "Did you mean 'mmau'?"),
+        (["--suite=mau", "-n", "2"], "Did you mean 'mmau'?"),
         (["--shard=0/2"], "expected I/N"),
         (["--max-cost=1"], "needs the model's prices"),
         (["--sample=q99"], "no selected split has the id q99"),
@@ -151,7 +151,8 @@ EXAMPLES = {
     "model": "oracle", "stt": "w@http://127.0.0.1:9", "judge": "rules", "suite": ["mmau"], "data": ["hub"], "limit": 3,
     "sample": ["q1"], "repeats": 2, "seed": 5, "set": ["a=b"], "param": ["a=1"], "judge-param": ["b=2"],
     "system": "Hi", "blind": True, "silence": True, "concurrency": 3, "request-timeout": 1.5, "retries": 1,
-    "price": ["input=1"],
+    "price": ["input=1"], "api": "chat", "stream": True, "judge-api": "chat", "stt-param": ["c=3"],
+    "ignore-fixtures": ["clean"], "only": "test_quiz[q1]",
     "max-cost": 2, "out": "there", "name": "n", "reuse": "r", "resume": True, "offline": True, "gate": ["a.b>=1"],
     "against": "b", "max-drop": 0.1, "max-errors": 4, "strict-samples": True, "stop-early": True, "shard": "1/2",
     "html-report": "r.html",
@@ -160,7 +161,7 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("table", TABLES)
 def test_every_option_has_an_ini_key_that_means_the_same(project, table):
-    assert list(EXAMPLES) == [option.name for option in OPTIONS]
+    assert set(EXAMPLES) == {option.name for option in OPTIONS}
     project.write(
         "conftest.py",
         """
@@ -171,9 +172,9 @@ def test_every_option_has_an_ini_key_that_means_the_same(project, table):
         """,
     )
     project.env["PYTHONHASHSEED"] = "0"
-    # These two exclude each other.
-    for left_out in ("shard", "stop-early"):
-        given = {name: value for name, value in EXAMPLES.items() if name != left_out}
+    # --shard and --stop-early exclude each other, and --only sets much of the configuration aside.
+    for names in (EXAMPLES.keys() - {"only", "shard"}, EXAMPLES.keys() - {"only", "stop-early"}, {"only"}):
+        given = {name: EXAMPLES[name] for name in sorted(names)}
         project.write("pyproject.toml", f"[{table}]\n")
         flags = [f"--{n}" if v is True else f"--{n}={v[0] if isinstance(v, list) else v}" for n, v in given.items()]
         typed = project.start(*flags).communicate()[0]

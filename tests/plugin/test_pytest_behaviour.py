@@ -104,7 +104,7 @@ def test_a_skipped_item_costs_no_call(project, serve, workers):
     run = project.pytest(f"--model={server.spec}", *workers)
     assert run.code == 0, run
     assert asked(server) == [1, 2, 4, 5, 6, 8, 9]
-    assert "Skipped, and not in the means: 3 items" in run.out
+    assert "Skipped, and not in the scores: 3 items" in run.out
 
 
 def test_x_stops_the_calls_and_passes_no_gate(project, serve, workers):

@@ -87,7 +87,7 @@ def test_the_baseline_gains_from_the_bundled_catalogue_and_never_asks_exa(projec
     assert run.code == 0, run
     assert closed == 0
     assert searched == 0.75
-    assert "it fixed 12 and broke 0" in run.out
+    assert "12 got better and 0 worse" in run.out
     assert [server.requests for server in services] == [[], []]
 
 
@@ -164,7 +164,7 @@ def test_open_mode_searches_exa_over_several_turns(project, serve, services):
         None,
         True,
     ]
-    assert "it fixed 3 and broke 1" in run.out
+    assert "3 got better and 1 worse" in run.out
 
     last = {number_of(request): request for request in model.requests if tool_results(request)}
     _, echoed, *results = last[0].json["messages"][:4]
