@@ -80,5 +80,8 @@ def _digits_for(size: float, least: int) -> int:
 
 UNBOUNDED = Metric(None, None)
 _COST = Metric(0, None, higher_is_better=False)
+# The seconds to a streamed reply's first real content of each kind.
+FIRST_TOKEN, FIRST_AUDIO = STREAM_METRICS = "first_token", "first_audio"
+TIME_METRICS = ("latency", "reply_latency", *STREAM_METRICS)
 # Measured for every benchmark. A benchmark's own `latency` comes first, and ours is then `reply_latency`.
-USAGE_METRICS = dict.fromkeys(("latency", "reply_latency", "tokens", "input_tokens", "output_tokens"), _COST)
+USAGE_METRICS = dict.fromkeys((*TIME_METRICS, "tokens", "input_tokens", "output_tokens"), _COST)

@@ -11,6 +11,7 @@ from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps, write_whole
+from pytest_mmeval.metric import TIME_METRICS
 from pytest_mmeval.report.candidates import run_labels
 from pytest_mmeval.report.summary import state_lines
 from pytest_mmeval.results.run import Run
@@ -90,7 +91,7 @@ def as_parquet(columns: Columns) -> bytes:
         """The same type for a column in every export, so that files can be joined."""
         if name in ("repeat", "input_tokens", "output_tokens"):
             return pyarrow.array(cells, pyarrow.int64())
-        if name == "latency" or name.startswith(("score.", "count.")):
+        if name in TIME_METRICS or name.startswith(("score.", "count.")):
             return pyarrow.array(cells, pyarrow.float64())
         return pyarrow.array([None if cell is None else _text(cell) for cell in cells], pyarrow.string())
 

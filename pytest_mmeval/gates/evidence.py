@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pytest_mmeval.metric import Metric
+from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, Metric
 from pytest_mmeval.results.measures import PooledMetric, is_flattered_by_silence
 from pytest_mmeval.results.record import Record, tags_match
 from pytest_mmeval.results.result import Result, Value
@@ -24,6 +24,8 @@ class Evidence:
     unscored: int
     without_value: int
     skipped: int
+    # How many of the values are times that an earlier run measured.
+    timed_earlier: int = 0
 
     @classmethod
     def of(
@@ -51,9 +53,9 @@ class Evidence:
             said = _in_words(part, metric, at_worst[0][1])
         without_value = max(0, len(records) - len(scored) - len(errors) - len(unscored))
         skipped = sum(tags_match(each, tags) for each in part.plan.skipped.values())
-        return cls(
-            metric, name, scored + at_worst, said, len(scored), len(errors), len(unscored), without_value, skipped
-        )
+        numbers = len(scored), len(errors), len(unscored), without_value, skipped
+        reused = sum(part.read(name, record) is not None for record in part.timed_earlier(name, records))
+        return cls(metric, name, scored + at_worst, said, *numbers, reused)
 
     @property
     def values(self) -> dict[str, Value]:
@@ -75,6 +77,8 @@ class Evidence:
         """Why no decision can rest on it."""
         if not self.scored:
             why = f": there are only {self.counted_at_worst}" if self.counted_at_worst else ""
+            if self.name in STREAM_METRICS and not why:
+                why = f": it needs --stream, and a model that streams {'audio' if self.name == FIRST_AUDIO else 'text'}"
             return f"no sample has a value for {self.name!r}{why}"
         if self.counted_at_worst and self.worst is None:
             mend = "Run again with --resume" if self.errors else "Every sample that is asked needs a value"

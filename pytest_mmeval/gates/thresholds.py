@@ -75,6 +75,10 @@ def _decide(gate: Gate, part: Result, early: bool | None, regression: Regression
     if early is not None:
         message += "; settled early for the full set"
     message += _doubt(gate, evidence.metric)
+    if evidence.timed_earlier:
+        message += (
+            f". {evidence.timed_earlier:,} of these times are an earlier run's (--reuse), and were not measured now"
+        )
     passed, figures = finding.passed if early is None else early, {"metric": gate.metric, **finding.figures}
     figures["in_words"] = _in_words(gate, evidence.metric, figures)
     if not passed:

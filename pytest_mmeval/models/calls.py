@@ -57,7 +57,7 @@ class Calls:
         local: bool,
     ) -> JournalLine:
         if earlier := self.earlier.find(key, sample, former_key):
-            result = CallResult(earlier["reply"], earlier["tokens"], earlier["seconds"])
+            result = CallResult(earlier["reply"], earlier["tokens"], earlier["seconds"], earlier.get("firsts"))
             # The setup has worked before, so what is rejected now is rejected for its own sake.
             self.traffic.served[role] += 1
         elif self.offline and not local:
@@ -74,6 +74,10 @@ class Calls:
             seconds=result.seconds,
             usable=usable is None or usable(result.reply),
         )
+        if result.firsts is not None:
+            line["firsts"] = result.firsts
+        if earlier and earlier.get("reused"):
+            line["reused"] = True
         self.listener.add_reply(sealed(line), earlier is not None)
         return line
 

@@ -144,7 +144,7 @@ class ModelFactory:
         match spec.kind:
             case "chat":
                 api = {"model": self.api, "judge": self.judge_api or "chat", "stt": "transcription"}[spec.role]
-                return ServerModel(spec, api, self.calls, params)
+                return ServerModel(spec, api, self.calls, params, self.stream and spec.role == "model")
             case "agent":
                 return Agent(
                     import_function(spec, self.folders), spec.role, AgentIdentity(spec.text), self.calls.traffic, params

@@ -20,6 +20,8 @@ class CallResult(NamedTuple):
     reply: Any
     tokens: Tokens
     seconds: float
+    # Of a streamed reply: the seconds to its `first_token` and its `first_audio`, of those that came.
+    firsts: dict[str, float] | None = None
 
 
 class JournalLine(TypedDict):
@@ -34,6 +36,9 @@ class JournalLine(TypedDict):
     usable: bool
     # Whether keys are sealed in the reply.
     sealed: NotRequired[bool]
+    firsts: NotRequired[dict[str, float]]
+    # Whether it came from another run, whose timing it therefore has.
+    reused: NotRequired[bool]
 
 
 def read_journal(path: Path, warn: Callable[[str], None]) -> list[JournalLine]:
@@ -48,8 +53,9 @@ def read_journal(path: Path, warn: Callable[[str], None]) -> list[JournalLine]:
 
 
 def _is_sound(line: dict[str, Any]) -> bool:
-    tokens = line.get("tokens")
-    numbers = [line.get("seconds"), *tokens.values()] if isinstance(tokens, dict) else [None]
+    tokens, firsts = line.get("tokens"), line.get("firsts", {})
+    has_numbers = isinstance(tokens, dict) and isinstance(firsts, dict)
+    numbers = [line.get("seconds"), *line["tokens"].values(), *firsts.values()] if has_numbers else [None]
     return (
         all(isinstance(line.get(name), str) for name in ("key", "sample", "role"))
         and all(isinstance(each, int | float) and 0 <= each <= MOST_TOKENS for each in numbers)
@@ -82,16 +88,16 @@ class EarlierReplies:
         self._anyones: dict[str, JournalLine] = {}
 
     def add(self, lines: Sequence[JournalLine], *, shared: bool) -> int:
-        """`shared` lets one sample take the reply that another got to the same request.
+        """`shared` is for another run's replies, and lets one sample take what another got to the same request.
 
         Returns how many replies cannot serve because of a key in them.
         """
-        unsealed = [_unsealed(line) for line in lines if line["usable"]]
+        unsealed = [_unsealed({**line, "reused": True} if shared else line) for line in lines if line["usable"]]
         # Of two replies to one request the first stands, as it does in the records.
         for line in filter(None, reversed(unsealed)):
-            self._own[line["key"], line["sample"]] = line
             if shared:
                 self._anyones[line["key"]] = line
+            self._own[line["key"], line["sample"]] = line
         return unsealed.count(None)
 
     def find(self, key: str, sample: str, former_key: str | None) -> JournalLine | None:

@@ -123,6 +123,7 @@ class Model:
     async def _answer(self, question: Question) -> Reply:
         calls, reply = sample_calls(), await self._backend.answer(question)
         calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
+        calls.note_firsts(reply)
         calls.unfinished = None if reply.finished else reply.finish
         # A server needs its tool calls back in its own form, so it keeps them itself.
         uses = (Message("tool", [use.result], tool_call=use) for use in reply.tool_calls)

@@ -22,6 +22,7 @@ class Reply:
     cases `text` is empty, so that half an answer is never scored as a whole one, and `partial` holds what did come.
 
     `seconds` is the model's own time, without queueing, failed tries or `--stt`. A reused reply keeps its own.
+    Under `--stream`, `first_token` and `first_audio` are the part of it that passed before any came.
     """
 
     # What led to it, for `after=`. It is no field, so that a reply stays plain data to `vars`, `copy` and JSON.
@@ -35,6 +36,8 @@ class Reply:
     # Where an answer that was made elsewhere came from.
     source: str | None = None
     seconds: float | None = field(default=None, compare=False)
+    first_token: float | None = field(default=None, compare=False)
+    first_audio: float | None = field(default=None, compare=False)
 
     @property
     def finished(self) -> bool:

@@ -11,11 +11,12 @@ from typing import Any
 from pytest_mmeval.data.sample import Sample, variant_of
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.hashing import digest
+from pytest_mmeval.metric import STREAM_METRICS
 
 from .calls import Calls
 from .journal import CallResult
 from .parts import Part
-from .reply import ToolCall
+from .reply import Reply, ToolCall
 from .sent_media import SentMedia
 
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
@@ -32,6 +33,8 @@ class SampleCalls:
         self.transcript: list[dict[str, Any]] = []
         self.usage: dict[str, Counter[str]] = {}
         self.latency: float | None = None
+        # Over the model's streamed replies, the longest wait for a `first_token` and for a `first_audio`.
+        self.firsts: dict[str, float] = {}
         # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
         # What the calls raised, whether or not the body caught it.
@@ -39,7 +42,7 @@ class SampleCalls:
         # The names of the models that were asked.
         self.models: dict[str, None] = {}
         self.media = SentMedia(sample)
-        # Of blank_replies and row_transcripts.
+        # Of blank_replies, row_transcripts and reused_replies.
         self.tallies: Counter[str] = Counter()
         self._times_asked: Counter[str] = Counter()
 
@@ -80,7 +83,14 @@ class SampleCalls:
         self.usage.setdefault(role, Counter()).update(line["tokens"], calls=1)
         if role in ("model", "stt"):
             self.latency = (self.latency or 0.0) + line["seconds"]
-        return CallResult(line["reply"], line["tokens"], line["seconds"])
+            if line.get("reused"):
+                self.tallies["reused_replies"] += 1
+        return CallResult(line["reply"], line["tokens"], line["seconds"], line.get("firsts"))
+
+    def note_firsts(self, reply: Reply) -> None:
+        for name in STREAM_METRICS:
+            if (seconds := getattr(reply, name)) is not None:
+                self.firsts[name] = max(seconds, self.firsts.get(name, 0))
 
     def log(self, role: str, text: str, **details: Any) -> dict[str, Any]:
         self.transcript.append({"role": role, "text": text, **{k: v for k, v in details.items() if v}})

@@ -18,6 +18,12 @@ from .mistakes import alignment_of
 
 MOST_ATTACHED_BYTES = 2 << 20
 
+_USAGE_FORMS = {
+    "latency": "{:.2f} s",
+    "first_token": "first token {:.2f} s",
+    "first_audio": "first audio {:.2f} s",
+    "tokens": "{:,} tokens",
+}
 _TURN_FIELDS = ("role", "text", "name", "refused", "verdict", "rating", "finish", "source", "example", "decided_by")
 
 
@@ -30,7 +36,7 @@ class Cells:
 
     def of(self, record: Record, has_timeline: bool) -> dict[str, Any]:
         drawn = ("timeline", "timeline.svg") if has_timeline else ()
-        usage = {"{:.2f} s": record.used("latency"), "{:,} tokens": record.used("tokens")}
+        usage = {form: record.used(name) for name, form in _USAGE_FORMS.items()}
         placed = {_identity(each) for turn in record.transcript for each in turn.get("media", ())}
         cell = {
             "answer": _plain(record.answer),

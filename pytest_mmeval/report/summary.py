@@ -107,7 +107,9 @@ def extent(part: Result, result: Mapping[str, Any]) -> str:
 
 
 def speed(result: Mapping[str, Any]) -> str:
-    return f" · {latency['mean']:.2f} s a reply" if (latency := result["usage"].get("latency")) else ""
+    labels = {"latency": "a reply", "first_token": "to the first token", "first_audio": "to the first audio"}
+    usage = result["usage"]
+    return "".join(f" · {usage[name]['mean']:.2f} s {label}" for name, label in labels.items() if usage.get(name))
 
 
 def is_self_check(run: Run, part: Result) -> bool:
@@ -149,6 +151,9 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
     from_rows, records = tallied("row_transcripts")
     if from_rows:
         yield Remark(f"{count(from_rows, 'transcript')} came from the rows, and not from a transcriber.", records)
+    reused, records = tallied("reused_replies")
+    if reused:
+        yield Remark(f"{count(reused, 'reply')} came from an earlier run, with the times that it measured.", records)
     _, records = tallied("empty_references")
     if ids := dict.fromkeys(record.id for record in records):
         aside = f"{count(len(ids), 'sample')} ({listing(ids, 5)})"

@@ -7,7 +7,7 @@ from typing import Any
 
 import pybase64
 
-from pytest_mmeval.metric import USAGE_METRICS
+from pytest_mmeval.metric import TIME_METRICS, USAGE_METRICS
 from pytest_mmeval.text import one_line
 
 from .measures import Measure
@@ -50,7 +50,7 @@ class Record:
     asked: bool = False
     models: list[str] = field(default_factory=list)
     lower_is_better: list[str] = field(default_factory=list)
-    # Counts of blank_replies, row_transcripts and empty_references.
+    # Counts of blank_replies, row_transcripts, empty_references and reused_replies (those from another run).
     tallies: dict[str, int] = field(default_factory=dict)
     # For the scores of the whole set, by `wer`, `cer`, `translation`, `classification` or a ratio's name.
     measures: dict[str, Measure] = field(default_factory=dict)
@@ -95,8 +95,8 @@ class Record:
     def used(self, metric: str) -> float | None:
         """The value of one of `USAGE_METRICS`, if it was measured."""
         assert metric in USAGE_METRICS
-        if metric.endswith("latency"):
-            return self.timing.get("latency")
+        if metric in TIME_METRICS:
+            return self.timing.get(metric.removeprefix("reply_"))
         tokens = self.usage.get("model", {})
         counts = [tokens.get(name) for name in (("input_tokens", "output_tokens") if metric == "tokens" else (metric,))]
         return None if None in counts else sum(filter(None, counts))

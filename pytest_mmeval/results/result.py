@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from pytest_mmeval.metric import UNBOUNDED, USAGE_METRICS, Metric
+from pytest_mmeval.metric import STREAM_METRICS, TIME_METRICS, UNBOUNDED, USAGE_METRICS, Metric
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import Pairing
@@ -111,12 +111,23 @@ class Result:
             return False
         metric = self.metrics.get(name) or self.plan.metrics.get(name)
         if metric is None:
-            return name.endswith("tokens") and "model" in record.usage and self.read(name, record) is None
+            is_owed = name.endswith("tokens") or name in self._streamed
+            return is_owed and "model" in record.usage and self.read(name, record) is None
         if not (record.cut_short or record.is_blank) or metric.chance_of or self.read(name, record) is not None:
             return False
         beside = self._recorded_beside.get(metric.measure if isinstance(metric, PooledMetric) else name)
         stopped_before = beside is not None and record.scores.keys() <= beside
         return record.is_blank or stopped_before or (name == self.headline and not record.asserted)
+
+    @cached_property
+    def _streamed(self) -> set[str]:
+        """The first token or audio, if some sample had one. For a sample that had none, the wait was endless."""
+        return {name for name in STREAM_METRICS if any(name in record.timing for record in self.records)}
+
+    def timed_earlier(self, name: str, records: Iterable[Record]) -> list[Record]:
+        """If this is one of our measures of time, the records in which some of it was measured by another run."""
+        is_ours = name in TIME_METRICS and self.find(name) is USAGE_METRICS[name]
+        return [record for record in records if is_ours and record.tallies.get("reused_replies")]
 
     @cached_property
     def _recorded_beside(self) -> dict[str, set[str]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
+from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.stats.paired import Pairing
 
 from .header import GateDecision, Header, read_header
@@ -119,4 +120,5 @@ class Run:
             "reply": said.get("assistant"),
             "media": next((each["path"] for each in record.media), None),
             **{name: record.used(name) for name in ("latency", "input_tokens", "output_tokens")},
+            **{name: record.timing[name] for name in STREAM_METRICS if name in record.timing},
         }

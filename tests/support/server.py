@@ -25,10 +25,22 @@ class Response:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Stream(Response):
+    """`body` gives pieces, each sent as it comes: bytes, an object as a server-sent event, or DROP to hang up."""
+
+    headers: dict = field(default_factory=lambda: {"Content-Type": "text/event-stream"})
+
+
 def completion(text, finish="stop", *, usage=None, **message):
     """A chat completion. The default usage counts media tokens, which spares the check for dropped media."""
     details = {"audio_tokens": 50, "image_tokens": 25}
-    usage = usage or {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": details}
+    usage = usage or {
+        "prompt_tokens": 100,
+        "completion_tokens": 5,
+        "total_tokens": 105,
+        "prompt_tokens_details": details,
+    }
     choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": text, **message}}
     return {"id": "1", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice], "usage": usage}
 
@@ -167,6 +179,9 @@ class _Handler(BaseHTTPRequestHandler):
         if response is DROP:
             self.close_connection = True
             return
+        if isinstance(response, Stream):
+            self._stream(response)
+            return
         body = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         self.send_response(response.status)
         for name, value in {
@@ -178,6 +193,19 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body)
+
+    def _stream(self, response):
+        self.send_response(response.status)
+        for name, value in {"Transfer-Encoding": "chunked", **response.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for piece in response.body:
+            if piece is DROP:
+                self.close_connection = True
+                return
+            content = piece if isinstance(piece, bytes) else f"data: {json.dumps(piece)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(content), content))
+        self.wfile.write(b"0\r\n\r\n")
 
     def do_CONNECT(self):
         """As a proxy for HTTPS: `respond` gives a Response to refuse, or anything else to open the tunnel."""

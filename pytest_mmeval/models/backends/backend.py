@@ -33,3 +33,8 @@ class Backend(ABC):
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:  # noqa: B027
         """Before any call, raise SetupError if this cannot serve the benchmark with these kinds of media."""
+
+
+def cannot_stream(model: str, why: str) -> str:
+    """A warning and no error, so that a project which always streams can still run its oracle."""
+    return f"--stream has no effect on {model}, which {why}. Those replies have no first_token or first_audio."

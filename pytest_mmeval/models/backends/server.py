@@ -11,6 +11,7 @@ from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.data.media.shrinking import shrink
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
@@ -26,7 +27,7 @@ from pytest_mmeval.models.tools import use_tool
 from pytest_mmeval.models.wire.apis import APIS, Api, default_api, how_to_serve, suggested_by
 from pytest_mmeval.models.wire.protocol import EncodedMedia
 
-from .backend import Backend, Capabilities
+from .backend import Backend, Capabilities, cannot_stream
 from .media_check import MediaCheck
 
 
@@ -35,11 +36,13 @@ class ServerModel(Backend):
 
     capabilities = Capabilities(reads_media=True)
 
-    def __init__(self, spec: Spec, api: str | None, calls: Calls, params: Mapping[str, Any]) -> None:
+    def __init__(
+        self, spec: Spec, api: str | None, calls: Calls, params: Mapping[str, Any], stream: bool = False
+    ) -> None:
         """Without an `api`, each call has the default for the model's name."""
         provider = spec.provider
         assert provider
-        self._spec, self._calls = spec, calls
+        self._spec, self._calls, self._stream = spec, calls, stream
         self._peer = Peer(
             spec.role,
             provider.url,
@@ -70,10 +73,14 @@ class ServerModel(Backend):
         self._check_serves(question.call)
         protocol, seconds = self._protocols[question.call], 0.0
         used: list[ToolCall] = []
+        firsts: dict[str, float] = {}
         for turns in range(1, question.max_turns + 1):
             result = await self._ask(question, usable)
             if self._doubted(question.call):
                 self._suspected = None
+            if self._stream and result.firsts is None:
+                self._warn_of_no_stream(question.call)
+            firsts = {name: round(seconds + wait, 4) for name, wait in (result.firsts or {}).items()} | firsts
             seconds += result.seconds
             text, finish, tool_message, unknown_reason, answer_message = protocol.turn(result.reply)
             if unknown_reason:
@@ -95,7 +102,15 @@ class ServerModel(Backend):
         reply = Reply(
             text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
         )
+        reply = dataclasses.replace(reply, first_token=firsts.get(FIRST_TOKEN), first_audio=firsts.get(FIRST_AUDIO))
         return with_conversation(reply, Conversation(tuple(question.messages), answer=answer_message))
+
+    def _streams(self, call: Call) -> bool:
+        return self._stream and self._protocols[call].can_stream
+
+    def _warn_of_no_stream(self, call: Call) -> None:
+        why = "answered whole when asked to stream" if self._streams(call) else f"speaks --api={self._apis[call].name}"
+        self._calls.listener.warn(cannot_stream(self._spec.text, why))
 
     def _check_serves(self, call: Call) -> None:
         api = self._apis[call]
@@ -109,8 +124,9 @@ class ServerModel(Backend):
             encoded = {id(media): await self._encode(media, question.call) for media in question.media}
             kind = "+".join(sorted({media.kind for media in question.media}) + ["tools"] * bool(question.tools))
             endpoint = self._calls.endpoint(self._peer)
+            attempt = functools.partial(self._post, question, encoded, streams=self._streams(question.call))
             try:
-                return await endpoint.call(functools.partial(self._post, question, encoded), kind=kind)
+                return await endpoint.call(attempt, kind=kind)
             except SampleError as fault:
                 raise self._wrong_kind(question.call, fault) or fault from None
 
@@ -120,7 +136,8 @@ class ServerModel(Backend):
 
         for media in question.media:
             await media.examine()
-        identity = protocol.identity(question)
+        # A whole reply has no first token, so it cannot stand in for a streamed one.
+        identity = protocol.identity(question) + ["streamed"] * self._streams(question.call)
         return await sample_calls().make(self._spec.role, identity, perform, usable=is_usable)
 
     async def _ask_without_media(self, question: Question) -> CallResult:
@@ -130,18 +147,25 @@ class ServerModel(Backend):
             "control", identity, lambda: self._calls.endpoint(self._peer).try_once(attempt)
         )
 
-    async def _post(self, question: Question, encoded: EncodedMedia, transport: Transport) -> CallResult:
+    async def _post(
+        self, question: Question, encoded: EncodedMedia, transport: Transport, *, streams: bool = False
+    ) -> CallResult:
         protocol, start = self._protocols[question.call], time.perf_counter()
         quotable = sent_text.set(lambda: "\n".join(message.text for message in question.messages))
         try:
-            body, seconds = await transport.post(protocol.request(question, encoded))
-            return CallResult(*protocol.read(body), seconds)
+            request = protocol.request(question, encoded)
+            body, seconds, firsts = await transport.exchange(
+                *(protocol.streamed(request) if streams else (request, None))
+            )
+            return CallResult(*protocol.read(body), seconds, firsts)
         except (Rejected, SetupError) as fault:
             raise self._wrong_kind(question.call, fault) or fault from None
         except ModelFault as fault:
             # A request that ends in an error is not billed.
             free: Tokens = {"input_tokens": 0, "output_tokens": 0}
-            return CallResult(protocol.unanswered(fault), free, round(time.perf_counter() - start, 4))
+            return CallResult(
+                protocol.unanswered(fault), free, round(time.perf_counter() - start, 4), {} if streams else None
+            )
         finally:
             sent_text.reset(quotable)
 

@@ -1,7 +1,9 @@
 """Requests straight through aiohttp, for `NAME@URL`, where the SDK's work for each request would set the pace."""
 
+import contextlib
 import io
 import mimetypes
+from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
@@ -32,7 +34,8 @@ class DirectTransport(Transport):
             connector=connector, timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS)
         )
 
-    async def _send(self, request: Request) -> Response:
+    @contextlib.asynccontextmanager
+    async def _open(self, request: Request) -> AsyncIterator[Response]:
         headers, data = ({}, _form(request)) if request.files else request.as_json()
         try:
             async with self._session.post(
@@ -42,8 +45,7 @@ class DirectTransport(Transport):
                 proxy=self._proxy,
                 allow_redirects=False,
             ) as response:
-                pieces = [piece async for piece in self._within_limit(response.content.iter_any())]
-                return Response(response.status, response.headers, b"".join(pieces))
+                yield Response(response.status, response.headers, response.content.iter_any())
         except aiohttp.ClientError as error:
             raise connection_fault(self._peer, error) from None
 

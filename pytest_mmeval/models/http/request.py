@@ -23,6 +23,10 @@ class Request(NamedTuple):
     files: Mapping[str, tuple[str, bytes]] | None = None
     # Whether the reply is to be plain text. It is then read as if it were `{"text": …}`.
     wants_text: bool = False
+    # Whether it is to be a file. It is then read as its bytes, unless the server says that it is JSON or text.
+    wants_file: bool = False
+    # Whether the reply may be far longer than its text, as a stream or speech is.
+    is_bulky: bool = False
 
     def as_form(self) -> list[tuple[str, str]]:
         """The fields, spelled as the `openai` SDK spells them in a form."""

@@ -1,5 +1,6 @@
 """Requests through the `openai` SDK, for the hosted services."""
 
+import contextlib
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
@@ -51,7 +52,7 @@ class SdkTransport(Transport):
             max_retries=0,
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
             http_client=openai.DefaultAioHttpClient(
-                event_hooks={"response": [self._limit_body]},
+                event_hooks={"response": [self._limit_error]},
                 follow_redirects=False,
                 trust_env=False,
                 proxy=proxy_for(peer.url),
@@ -60,7 +61,8 @@ class SdkTransport(Transport):
         )
         self._client.is_openai = peer.key_variable == "OPENAI_API_KEY"
 
-    async def _send(self, request: Request) -> Response:
+    @contextlib.asynccontextmanager
+    async def _open(self, request: Request) -> AsyncIterator[Response]:
         content: dict[str, Any]
         if request.files:
             headers, content = {"Content-Type": "multipart/form-data"}, {"body": request.fields, "files": request.files}
@@ -68,16 +70,25 @@ class SdkTransport(Transport):
             headers, stream = request.as_json()
             content = {"content": stream}
         options: Any = {"headers": self._headers | headers}
+        # As a stream, the SDK leaves the body unread. We read it ourselves, in the same way for both transports.
+        unread = {"cast_to": object, "stream": True, "stream_cls": openai.AsyncStream[object]}
         try:
-            body = await self._client.post(self._peer.url + request.path, cast_to=bytes, options=options, **content)
-        except openai.APIStatusError as error:
-            return Response(error.status_code, error.response.headers, error.response.content)
-        except (openai.APIConnectionError, aiohttp.ClientError) as error:
+            try:
+                url = self._peer.url + request.path
+                response = (await self._client.post(url, options=options, **unread, **content)).response
+            except openai.APIStatusError as error:
+                response = error.response
+            try:
+                yield Response(response.status_code, response.headers, response.aiter_bytes())
+            finally:
+                await response.aclose()
+        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
             raise connection_fault(self._peer, error) from None
-        return Response(200, {}, body or b"")
 
-    async def _limit_body(self, response: Any) -> None:
-        response.stream = _Body(self._within_limit(response.stream), response.stream.aclose)
+    async def _limit_error(self, response: Any) -> None:
+        """The SDK reads the body of an error itself."""
+        if not response.is_success:
+            response.stream = _Body(self._within_limit(response.stream), response.stream.aclose)
 
     async def close(self) -> None:
         await self._client.close()

@@ -17,16 +17,27 @@ from .complaints import classify
 from .faults import Transient
 from .peer import Peer
 from .request import Request
+from .stream import StreamReader
 
 CONNECT_SECONDS = 10
 MOST_REPLY_BYTES = 16 << 20
+_MOST_BULKY_BYTES = 128 << 20
+# After a stream's last event. A connection that is left unread cannot serve the next request.
+_CLOSING_SECONDS = 0.25
 _WEB_PAGE = re.compile(rb"\s*<(!doctype|html|head|body|h1|title|\?xml)\b", re.I)
 
 
 class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
-    body: bytes
+    pieces: AsyncIterable[bytes]
+
+
+class Received(NamedTuple):
+    body: Any
+    seconds: float
+    # The seconds to the first token and to the first audio, of those that came. None if the reply came whole.
+    firsts: dict[str, float] | None = None
 
 
 class Transport(ABC):
@@ -37,39 +48,82 @@ class Transport(ABC):
 
     async def post(self, request: Request) -> tuple[Any, float]:
         """The reply's JSON, and the seconds that it took. Raises one of the faults in `faults.py`."""
-        peer, start = self._peer, time.perf_counter()
-        try:
-            async with asyncio.timeout(self._timeout):
-                response = await self._send(request)
-        except TimeoutError:
-            raise Transient(f"{peer.url} gave no reply in {self._timeout:g} s (--request-timeout)") from None
-        self._check_size(len(response.body))
-        seconds = round(time.perf_counter() - start, 4)
-        if not 200 <= response.status < 300:
-            raise classify(peer, response.status, response.body.decode(errors="replace"), response.headers)
-        try:
-            is_text = request.wants_text and not _WEB_PAGE.match(response.body)
-            return (_from_text if is_text else json.loads)(response.body), seconds
-        except (ValueError, RecursionError):
-            opening = one_line(redact(response.body.decode(errors="replace")), 120)
-            raise Transient(f"{peer.url} answered with something other than JSON: {opening!r}") from None
+        body, seconds, _ = await self.exchange(request, None)
+        return body, seconds
 
-    async def _within_limit(self, pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    async def exchange(self, request: Request, reader: StreamReader | None) -> Received:
+        """As `post`, but a `reader` gets the reply as it arrives. The time limit is on the whole of it."""
+        start, is_streaming = time.perf_counter(), False
+        most = _MOST_BULKY_BYTES if request.is_bulky or reader else MOST_REPLY_BYTES
+        try:
+            async with asyncio.timeout(self._timeout) as deadline, self._open(request) as response:
+                pieces, is_ok = self._within_limit(response.pieces, most), 200 <= response.status < 300
+                content_type = response.headers.get("content-type", "").lower()
+                opening = await anext(pieces, b"")
+                if reader and is_ok and reader.is_stream(content_type, opening):
+                    is_streaming = True
+                    received = await _stream(reader, opening, pieces, start)
+                    deadline.reschedule(None)
+                    await _drain(pieces)
+                    return received
+                body = b"".join([opening, *[piece async for piece in pieces]])
+        except TimeoutError:
+            what = "did not end its stream" if is_streaming else "gave no reply"
+            raise Transient(f"{self._peer.url} {what} in {self._timeout:g} s (--request-timeout)") from None
+        seconds = _since(start)
+        if not is_ok:
+            raise classify(self._peer, response.status, body.decode(errors="replace"), response.headers)
+        return Received(body if request.wants_file and is_file(content_type) else self._parsed(request, body), seconds)
+
+    def _parsed(self, request: Request, body: bytes) -> Any:
+        try:
+            return (_from_text if request.wants_text and not _WEB_PAGE.match(body) else json.loads)(body)
+        except (ValueError, RecursionError):
+            opening = one_line(redact(body.decode(errors="replace")), 120)
+            wanted = "audio" if request.wants_file else "JSON"
+            raise Transient(f"{self._peer.url} answered with something other than {wanted}: {opening!r}") from None
+
+    async def _within_limit(self, pieces: AsyncIterable[bytes], most: int = MOST_REPLY_BYTES) -> AsyncIterator[bytes]:
         size = 0
         async for piece in pieces:
-            self._check_size(size := size + len(piece))
-            yield piece
-
-    def _check_size(self, size: int) -> None:
-        if size > MOST_REPLY_BYTES:
-            raise SampleError(f"{self._peer.url} sent a reply over the limit of {MOST_REPLY_BYTES >> 20} MiB")
+            if (size := size + len(piece)) > most:
+                raise SampleError(f"{self._peer.url} sent a reply over the limit of {most >> 20} MiB")
+            if piece:
+                yield piece
 
     @abstractmethod
-    async def _send(self, request: Request) -> Response:
-        """Raises what `connection_fault` makes of a connection that failed."""
+    def _open(self, request: Request) -> contextlib.AbstractAsyncContextManager[Response]:
+        """Raises what `connection_fault` makes of a connection that fails, be that while the reply is read."""
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+def is_file(content_type: str) -> bool:
+    return "json" not in content_type and not content_type.startswith("text/")
+
+
+async def _stream(reader: StreamReader, piece: bytes, rest: AsyncIterator[bytes], start: float) -> Received:
+    firsts: dict[str, float] = {}
+    while True:
+        seconds = _since(start)
+        for name in reader.feed(piece):
+            firsts.setdefault(name, seconds)
+        if reader.is_done or not piece:
+            return Received(reader.body(), seconds, firsts)
+        piece = await anext(rest, b"")
+
+
+async def _drain(pieces: AsyncIterator[bytes]) -> None:
+    """The reply is whole, so nothing that goes wrong now matters."""
+    with contextlib.suppress(Exception):
+        async with asyncio.timeout(_CLOSING_SECONDS):
+            async for _ in pieces:
+                pass
+
+
+def _since(start: float) -> float:
+    return round(time.perf_counter() - start, 4)
 
 
 def _from_text(body: bytes) -> Any:

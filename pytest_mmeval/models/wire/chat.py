@@ -12,6 +12,7 @@ from pytest_mmeval.models.messages import Message, Question, ToolRequest
 from pytest_mmeval.models.parts import Part
 from pytest_mmeval.text import encodable, one_line
 
+from .chat_stream import ChatStream
 from .endings import BROKEN, CALLS_TOOLS, meaning_of
 from .protocol import EncodedMedia, Turn, WireProtocol
 from .usage import as_object, has_thought, read_tokens
@@ -23,6 +24,7 @@ _ECHOED = (*_REASONING, "extra_content")
 
 class ChatCompletions(WireProtocol):
     may_drop_media = True
+    can_stream = True
 
     def formats(self, medium: str) -> Collection[str]:
         return self._provider.chat_audio if medium == "audio" else self._provider.images
@@ -46,6 +48,16 @@ class ChatCompletions(WireProtocol):
 
         blobs = [encoded[id(media)][1] for media in question.media if id(media) in encoded]
         return Request("/chat/completions", self._fields(question, content), blobs)
+
+    def streamed(self, request: Request) -> tuple[Request, ChatStream]:
+        fields = {"stream_options": {"include_usage": True}, **request.fields, "stream": True}
+        # For a server that refuses the field: --param=stream_options=null.
+        if fields["stream_options"] is None:
+            del fields["stream_options"]
+        # OpenAI streams only bare samples, of which we make a WAV.
+        if (audio := as_object(fields.get("audio"))).get("format") == "wav":
+            fields["audio"] = audio = {**audio, "format": "pcm16"}
+        return request._replace(fields=fields), ChatStream(self._peer, audio.get("format"))
 
     def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
         """Keeps `text` and `finish`, the `message` to echo if it calls tools, and any `unknown_reason`."""

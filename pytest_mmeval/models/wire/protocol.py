@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
+from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.providers import Provider
@@ -38,6 +39,8 @@ class WireProtocol(ABC):
     may_drop_media: ClassVar[bool] = False
     # Whether the endpoint does one thing, and so takes no instruction and no system prompt.
     is_bare: ClassVar[bool] = False
+    # Whether it has `streamed`.
+    can_stream: ClassVar[bool] = False
 
     def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
         self._peer, self._provider = peer, provider
@@ -59,6 +62,10 @@ class WireProtocol(ABC):
     @abstractmethod
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         """Media that is not among the `encoded` is left out."""
+
+    def streamed(self, request: Request) -> tuple[Request, StreamReader]:
+        """The same request for a stream, and a reader that gathers the stream into a body for `read`."""
+        raise NotImplementedError
 
     @abstractmethod
     def read(self, body: Any) -> tuple[Any, Tokens]:

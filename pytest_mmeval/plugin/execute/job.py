@@ -127,7 +127,7 @@ class Job:
             asserted=next(iter(sheet.asserted), None),
             media=self._media,
             usage={role: dict(counts) for role, counts in calls.usage.items()},
-            timing={**latency, "total": round(self._seconds, 4)},
+            timing={**latency, **calls.firsts, "total": round(self._seconds, 4)},
             fingerprint=fingerprint(sample),
             asked=bool(calls.transcript),
             models=without_keys(list(calls.models)) if self.has_own_model else [],

@@ -1,0 +1,118 @@
+"""Gathers the chunks of a streamed chat into a chat completion."""
+
+from collections.abc import Collection
+from typing import Any
+
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
+from pytest_mmeval.models.http.complaints import error_inside
+from pytest_mmeval.models.http.faults import Transient
+from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.stream import EventReader
+
+from .returned_audio import as_file, decoded
+from .usage import as_object
+
+_TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
+
+
+class ChatStream(EventReader):
+    """The first token is the first of the answer, of a refusal or of a tool call. Thinking and blanks are not."""
+
+    names = ("", "message", "error", "chat.completion.chunk")
+
+    def __init__(self, peer: Peer, audio_format: Any) -> None:
+        super().__init__(peer)
+        self._audio_format = audio_format
+        self._texts: dict[str, list[str]] = {}
+        self._others: dict[str, Any] = {}
+        self._calls: list[dict[str, Any]] = []
+        self._latest_calls: dict[str, dict[str, Any]] = {}
+        self._audio: list[bytes] = []
+        self._has_audio = self._audio_is_closed = False
+        self._reason: Any = None
+        self._usage: Any = None
+
+    def add(self, event: dict[str, Any]) -> Collection[str]:
+        choices = event.get("choices")
+        choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
+        if error := event.get("error") or choice.get("error"):
+            raise error_inside(self._peer, {"error": error})
+        # Gemini repeats the usage so far on every chunk, and Groq has a place of its own for it.
+        self._usage = event.get("usage") or as_object(event.get("x_groq")).get("usage") or self._usage
+        # Of two reasons, a plain stop never hides the other.
+        if (reason := choice.get("finish_reason")) and self._reason in (None, "stop"):
+            self._reason = reason
+        delta = as_object(choice.get("delta"))
+        audio = as_object(delta.get("audio"))
+        texts = {name: delta.get(name) for name in _TEXTS} | {"transcript": audio.get("transcript")}
+        if isinstance(parts := texts["content"], list):
+            texts["content"] = "".join(text for part in parts if isinstance(text := as_object(part).get("text"), str))
+        has_token = False
+        for name, text in texts.items():
+            if isinstance(text, str):
+                self._texts.setdefault(name, []).append(text)
+                has_token = has_token or (bool(text.strip()) and not name.startswith("reasoning"))
+        if isinstance(details := delta.get("reasoning_details"), list):
+            self._others.setdefault("reasoning_details", []).extend(details)
+        if extra := delta.get("extra_content"):
+            self._others["extra_content"] = extra
+        for call in calls if isinstance(calls := delta.get("tool_calls"), list) else ():
+            has_token = self._add_tool_call(as_object(call)) or has_token
+        return [FIRST_TOKEN] * has_token + [FIRST_AUDIO] * self._add_audio(audio)
+
+    def body(self) -> dict[str, Any]:
+        # OpenAI closes a spoken reply with its expiry, and gives no reason.
+        reason = self._reason or ("stop" if self._audio_is_closed else None)
+        if reason is None:
+            raise Transient(f"{self._peer.url} broke off its stream before it gave a finish_reason")
+        # The reason may have been that of the text alone.
+        if self._has_audio and not (self._audio_is_closed or self.is_done):
+            raise Transient(f"{self._peer.url} broke off its stream before the end of the audio")
+        message: dict[str, Any] = {name: _joined(pieces) for name, pieces in self._texts.items()} | self._others
+        audio = {"transcript": message.pop("transcript", None)}
+        if self._has_audio:
+            audio["file"] = as_file(b"".join(self._audio), self._audio_format)
+        message |= {"audio": audio, "tool_calls": self._calls}
+        if not message.get("content") and (self._calls or audio["transcript"]):
+            message["content"] = None
+        return {"choices": [{"finish_reason": reason, "message": message}], "usage": self._usage}
+
+    def _add_audio(self, audio: dict[str, Any]) -> bool:
+        if audio.get("data") is not None:
+            self._has_audio = True
+            self._audio.append(decoded(self._peer, audio["data"]))
+        if audio:
+            self._audio_is_closed = bool(audio.get("expires_at")) and not (audio.get("data") or audio.get("transcript"))
+        return bool(audio.get("data"))
+
+    def _add_tool_call(self, piece: dict[str, Any]) -> bool:
+        """Gemini gives every call the same index or none, so a new id or a second name also starts a call."""
+        index, function = str(piece.get("index")), as_object(piece.get("function"))
+        name, arguments, id = function.get("name"), function.get("arguments"), piece.get("id")
+        call = self._latest_calls.get(index)
+        if call and id and call.get("id"):
+            is_new = id != call["id"] and bool(name)
+        else:
+            is_new = not call or bool(name and call["function"].get("name") and _is_closed(call))
+        if call is None or is_new:
+            call = self._latest_calls[index] = {"function": {}}
+            self._calls.append(call)
+        for field, value in piece.items():
+            if value and field not in ("index", "function"):
+                call.setdefault(field, value)
+        if name:
+            call["function"].setdefault("name", name)
+        if arguments is not None:
+            more = arguments if isinstance(arguments, str) else dumps(arguments).decode()
+            call["function"]["arguments"] = call["function"].get("arguments", "") + more
+        return bool(name or arguments)
+
+
+def _joined(pieces: list[str]) -> str:
+    """A server written in JavaScript may cut an emoji between its two halves."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def _is_closed(call: dict[str, Any]) -> bool:
+    return str(call["function"].get("arguments")).rstrip().endswith("}")

@@ -1,0 +1,69 @@
+"""Asks a model in this process, through all that lies between a body and the run's journal."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+from pytest_mmeval.models.calls import Calls
+from pytest_mmeval.models.factory import ModelFactory
+from pytest_mmeval.models.http.traffic import Traffic
+from pytest_mmeval.models.sample_calls import SampleCalls
+from pytest_mmeval.models.spec import parse_spec
+
+from .loading import samples_of
+
+
+class Asking:
+    """One run. It listens to its own calls, so `journal`, `warnings` and `halts` hold what a run folder would."""
+
+    def __init__(
+        self, spec, *, api=None, stream=False, stt=None, params=None, reuse=None, offline=False, retries=1, timeout=30
+    ):
+        self.journal, self.warnings, self.halts = [], [], []
+        self._calls = Calls(Traffic(4, timeout, retries, 0, self.halts.append), self, offline=offline)
+        self._calls.earlier.add(reuse.journal if reuse else [], shared=True)
+        self.factory = ModelFactory(
+            self._calls,
+            parse_spec(spec, "model"),
+            stt and parse_spec(stt, "stt"),
+            parse_spec("rules", "judge"),
+            api,
+            params or {},
+            {},
+            {},
+            system=None,
+            blind=False,
+            silence=False,
+            folders=[Path.cwd()],
+            stream=stream,
+        )
+
+    def add_reply(self, line, reused):
+        self.journal.append(line)
+
+    def warn(self, text):
+        self.warnings.append(text)
+
+    def __call__(self, body, samples=1):
+        """What `await body(model)` gives, or a list for several samples. `sample` keeps the last one's calls."""
+
+        async def one(sample):
+            self.sample = SampleCalls(sample, "default", self._calls)
+            self.sample.enter()
+            return await body(self.factory.model)
+
+        async def all_of_them():
+            try:
+                return await asyncio.gather(*map(one, _samples(samples)), return_exceptions=samples > 1)
+            finally:
+                await self._calls.close()
+
+        results = asyncio.run(all_of_them())
+        return results if samples > 1 else results[0]
+
+
+def _samples(size):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        path.write_text("id,answer\n" + "".join(f"q{number},yes\n" for number in range(size)))
+        return list(samples_of(path).values())
