@@ -115,7 +115,7 @@ class Regression:
         self, part: Result, evidence: Evidence, pairing: Pairing, unpaired: int, early: bool | None
     ) -> Finding:
         name, metric = evidence.name, evidence.metric
-        direction = "higher" if metric.higher_is_better else "lower"
+        direction, loss = ("higher", "drop") if metric.higher_is_better else ("lower", "rise")
         show, difference = metric.show, pairing.difference()
         p_value, detectable = pairing.p_value(self.max_drop), pairing.detectable_drop(self.max_drop)
         passed = p_value > ALPHA if early is None else early
@@ -124,13 +124,14 @@ class Regression:
         test = pairing.test_name(self.max_drop)
         lines = [
             f"{name} {show(pairing.before)} → {show(pairing.after)} on {count(len(pairing.gains), 'pair')}: "
-            f"{show(difference['mean'], signed=True)} (95% interval {low} to {high}); p = {p_value:.3g} ({test}); "
-            f"{direction} is better" + ("; settled early for the full set" if early is not None else ""),
+            f"{show(difference['mean'], signed=True)} (95% interval {low} to {high}); "
+            f"one-sided p = {p_value:.3g} ({test}); {direction} is better"
+            + ("; settled early for the full set" if early is not None else ""),
             f"  flipped: {len(pairing.worse):,} worse"
             + (f" ({listing(pairing.worse, 8)})" if pairing.worse else "")
             + f", {len(pairing.better):,} better"
             + (f" ({listing(pairing.better, 8)})" if pairing.better else ""),
-            f"  smallest drop that this many samples could detect: {show(detectable, signed=True).lstrip('+')}",
+            f"  smallest {loss} that this many samples could detect: {show(detectable, signed=True).lstrip('+')}",
         ]
         if evidence.counted_at_worst:
             lines.append(f"  {evidence.counted_at_worst} counted as {evidence.worst}")
@@ -140,16 +141,16 @@ class Regression:
                 f"{part.plan.suite}.{name} {'>= baseline -' if metric.higher_is_better else '<= baseline +'} {margin:g}"
             )
             lines.append(
-                "  inconclusive: the drop is large, but these samples cannot tell it from noise. "
-                f"To fail on the observed drop, add a cap: --gate='{cap}'"
+                f"  inconclusive: the {loss} is large, but these samples cannot tell it from noise. "
+                f"To fail on the observed {loss}, add a cap: --gate='{cap}'"
             )
         if unpaired or evidence.skipped:
             skipped = f"; this run skipped {evidence.skipped:,}" if evidence.skipped else ""
             lines.append(f"  not compared, for want of a score in one run: {count(unpaired, 'sample')}{skipped}")
         before = self.baseline.result_for(part.plan)
         assert before
-        meaning = "which is no clear drop" if passed else "a drop that is too large to be chance"
-        meaning = "a large drop that these samples cannot tell from chance" if is_inconclusive else meaning
+        meaning = "which is not clearly worse" if passed else "which is worse than chance can explain"
+        meaning = "which is much worse, though these few samples cannot rule out chance" if is_inconclusive else meaning
         figures = {
             "metric": name,
             "higher_is_better": metric.higher_is_better,

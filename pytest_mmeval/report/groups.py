@@ -9,12 +9,15 @@ from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count
 
+from .verdict import in_words
+
 
 class Lead(NamedTuple):
-    """A link from a gate to some samples."""
+    """A link from a gate to some samples. `reason` is the sentence of the verdict that it belongs to, if any."""
 
     text: str
     key: str
+    reason: str | None
 
 
 class Groups:
@@ -36,7 +39,8 @@ class Groups:
                 if ids := set(finding.get(field, ())):
                     text = f"{title}{count(len(ids), 'sample')} {words}"
                     records = (record for record in part.records if record.id in ids)
-                    yield Lead(text, self.add(f"{gate['name']}: {text}", records))
+                    reason = in_words(finding) if "in_words" in finding and field != "better" else None
+                    yield Lead(text, self.add(f"{gate['name']}: {text}", records), reason)
 
     def to_json(self) -> Sequence[dict[str, Any]]:
         return [{"key": key, "label": label, "rows": places} for (label, places), key in self._keys.items()]

@@ -37,7 +37,7 @@ def verdict(run: Run) -> Verdict:
     doubts = [each for gate in run.gates for each in gate.get("results", ()) if each.get("inconclusive")]
     if doubts:
         advice = "That does not fail the run. To make it, add the cap that the gate suggests."
-        return Verdict("INCONCLUSIVE", [*map(_in_words, doubts), advice])
+        return Verdict("INCONCLUSIVE", [*map(in_words, doubts), advice])
     words = Counter(map(gate_word, run.gates))
     skipped = [f"Skipped, and not judged: {count(words['SKIPPED'], 'gate')}."] if words["SKIPPED"] else []
     if passed := words["PASSED"]:
@@ -54,7 +54,7 @@ def _failures(run: Run) -> Iterator[str]:
     for gate in run.gates:
         if gate["passed"] is False:
             failed = [each for each in gate.get("results", ()) if each["passed"] is False]
-            yield from (_in_words(each) for each in failed if "in_words" in each)
+            yield from (in_words(each) for each in failed if "in_words" in each)
             if not failed or any("in_words" not in each for each in failed):
                 yield f"The gate “{gate['name']}” failed."
     if has_too_many_errors(run):
@@ -66,6 +66,7 @@ def _failures(run: Run) -> Iterator[str]:
         yield f"Failed beside the samples: {listing(others, 3, width=100)}."
 
 
-def _in_words(finding: dict[str, str]) -> str:
+def in_words(finding: dict[str, str]) -> str:
+    """A gate's finding as one of the verdict's reasons."""
     title = ResultPlan(finding["suite"], finding["split"], finding["mode"]).title
     return f"{title}: {one_line(finding['in_words'], 300)}."

@@ -26,9 +26,8 @@ def test_a_significant_drop_fails_and_shows_what_flipped(project, baseline):
     assert four.code == 0, five
     assert five.code == 1
     assert five.cases["gate[against baseline.json]"] == "failure"
-    assert (
-        "76.9% → 64.1% on 39 pairs: -12.8 points (95% interval -24.3 to -0.1); p = 0.0312 (exact McNemar)" in five.out
-    )
+    assert "76.9% → 64.1% on 39 pairs: -12.8 points (95% interval -24.3 to -0.1)" in five.out
+    assert "one-sided p = 0.0312 (exact McNemar)" in five.out
     assert "5 worse (q0, q1, q2, q3, q4), 0 better" in five.out
     assert "smallest drop that this many samples could detect" in four.out
     assert project.pytest("--model=file:answers.jsonl", "--against=before").code == 1
