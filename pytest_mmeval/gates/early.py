@@ -99,7 +99,7 @@ class EarlyStop:
         self._watches: list[_Watch] = []
         self.off: str | None = None
         decided = [
-            (gate, result)
+            (gate.within(result), result)
             for gate in gates
             for result in plan.results
             if gate.covers(result) and not skip_reason(gate, result)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import USAGE_METRICS
@@ -89,11 +89,16 @@ class Gate:
     def covers(self, result: ResultPlan) -> bool:
         splits = [name.replace("-", "_") for name in (result.split, *result.split_aliases)]
         modes = (result.mode, result.former_mode, result.mode.partition(" ")[0])
-        return result.suite == self.suite and self.split in (None, *splits) and self.mode in (None, *modes)
+        agrees = all(self.tags.get(name, value) == value for name, value in result.parameters.items())
+        return result.suite == self.suite and self.split in (None, *splits) and self.mode in (None, *modes) and agrees
+
+    def within(self, result: ResultPlan) -> "Gate":
+        """For a result that it covers. A filter on a test's parameter chose that result, and is no slice of it."""
+        return replace(self, tags={name: value for name, value in self.tags.items() if name not in result.parameters})
 
     def is_narrowed(self, result: ResultPlan) -> bool:
         """Whether the selection left out part of what this gate is about."""
-        return any(tags_match(tags, self.tags) for tags in result.left_out)
+        return any(tags_match(tags, self.within(result).tags) for tags in result.left_out)
 
 
 def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) -> None:
@@ -112,19 +117,29 @@ def _problem(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) ->
         return f"names an unknown metric. {known(gate.metric, dict.fromkeys(metrics))}"
     if gate.split and gate.split not in (splits := [name.replace("-", "_") for name in suite["splits"]]):
         return f"names an unknown split. {known(gate.split, splits)}"
-    modes = dict.fromkeys([*suite["modes"], *(each.mode for each in plan.results if each.suite == gate.suite)])
-    if gate.mode and gate.mode not in modes and not any(map(gate.covers, plan.results)):
+    results = [each for each in plan.results if each.suite == gate.suite]
+    if gate.configured and not results:
+        # The test's parameters are known only where it runs, and a mistake shows then.
+        return None
+    modes = dict.fromkeys([*suite["modes"], *(each.mode for each in results)])
+    if gate.mode and gate.mode not in modes and not any(map(gate.covers, results)):
         return f"names an unknown mode. {known(gate.mode, modes)}"
-    covered = [result for result in plan.results if gate.covers(result)]
+    covered = [result for result in results if gate.covers(result)]
+    parameters = dict.fromkeys(name for result in results for name in result.parameters)
     for tag, value in gate.tags.items():
+        if tag in parameters:
+            if value not in (values := dict.fromkeys(r.parameters[tag] for r in results if tag in r.parameters)):
+                return f"names a value that the parameter {tag} does not have here: {value}. {known(value, values)}"
+            continue
         if tag not in suite["tags"]:
-            return f"names an unknown slice {tag!r}. {known(tag, [*suite['tags'], 'split', 'mode'])}"
+            return f"names an unknown slice {tag!r}. {known(tag, [*suite['tags'], *parameters, 'split', 'mode'])}"
         values = dict.fromkeys(each for result in covered for each in result.tags.get(tag, ()))
         if covered and value not in values:
             return f"names a slice that the data does not have: {tag}={value}. {known(value, values)}"
-    selected = (item for item in plan.items if gate.covers(plan.results[item.result]))
+    slices = {at: gate.within(result).tags for at, result in enumerate(plan.results) if gate.covers(result)}
+    is_selected = any(item.result in slices and tags_match(item.tags, slices[item.result]) for item in plan.items)
     # A shard's own part may well lack a slice.
-    has_samples = covered and (plan.selection_digest or any(tags_match(item.tags, gate.tags) for item in selected))
+    has_samples = covered and (plan.selection_digest or is_selected)
     if not has_samples and not gate.configured and not plan.rerun:
         return "has nothing to judge: none of its samples is selected. Check -m and -k."
     return None

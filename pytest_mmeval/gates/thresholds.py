@@ -45,7 +45,8 @@ def decide_threshold(gate: Gate, run: Run, settled: Settled, regression: Regress
     for part in parts:
         skipped = skip_reason(gate, part.plan)
         early = settled.get((gate.name, part.plan.key))
-        finding = Finding(None, skipped) if skipped else wrong_subject(part) or _decide(gate, part, early, regression)
+        problem = Finding(None, skipped) if skipped else wrong_subject(part)
+        finding = problem or _decide(gate.within(part.plan), part, early, regression)
         findings.append((part.plan, finding))
     return conclude(gate.name, findings)
 

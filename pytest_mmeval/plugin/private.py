@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pytest
@@ -72,6 +72,23 @@ def node_id(path: str) -> Any:
 def fixture_definitions(item: pytest.Function) -> Mapping[str, Sequence[pytest.FixtureDef[Any]]]:
     """For each fixture that an item uses, its definitions, the one in force last."""
     return item._fixtureinfo.name2fixturedefs
+
+
+def let_conftests_override(session: pytest.Session, names: Iterable[str]) -> None:
+    """Put conftest files' fixtures of these names ahead of a plugin's that was registered after them.
+
+    From pytest 9.1, the root conftest ranks with the plugins, where the last to be registered wins.
+    """
+    plugins = session.config.pluginmanager.list_name_plugin()
+    defined = [each for name, plugin in plugins if name.endswith("conftest.py") for each in vars(plugin).values()]
+    theirs = {each.__wrapped__ for each in defined if type(each).__name__ == "FixtureFunctionDefinition"}
+    manager = getattr(session, "_fixturemanager", None)
+    for name in names:
+        # pytest 9.2 keeps the winner first, and earlier versions keep it last.
+        winner_first = getattr(manager, "_arg2node2fixturedefs", {}).get(name, {}).get(session, [])
+        winner_first.sort(key=lambda definition: definition.func not in theirs)
+        winner_last = getattr(manager, "_arg2fixturedefs", {}).get(name, [])
+        winner_last.sort(key=lambda definition: definition.func in theirs or bool(definition.baseid))
 
 
 def planned_calls(metafunc: pytest.Metafunc) -> list[tuple[Mapping[str, Any], Sequence[str]]]:

@@ -76,15 +76,17 @@ class _Running(ABC):
         self._session, self._options = session, options
         self._executor = Executor(session, options, recorder)
         self._collector = Collector(session.config, options, self._executor.factory, show)
+        fixtures = make_fixtures(self._executor)
         for name, plugin in {
             "role": self,
             "suites": BundledSuites(session.config, options),
             "collector": self._collector,
             "labels": self._collector.labels,
             "executor": self._executor,
-            "fixtures": make_fixtures(self._executor),
+            "fixtures": fixtures,
         }.items():
             session.config.pluginmanager.register(plugin, f"mmeval-{name}")
+        private.let_conftests_override(session, vars(fixtures))
 
     @abstractmethod
     def announce(self, plan: Plan) -> None:

@@ -1,6 +1,7 @@
 """What a run sets out to do. Whoever collects makes it; the controller records and judges by it."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -73,6 +74,12 @@ class ResultPlan:
     @property
     def former_key(self) -> ResultKey:
         return self.suite, self.split, self.former_mode or self.mode
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """The test's own, which a mode such as "open beams=4" names. A tag of the same name hides one."""
+        found = re.findall(r"(?:^| )(\w+)=(.*?)(?= \w+=|$)", self.mode)
+        return {name: value for name, value in found if name not in self.tags}
 
     @property
     def title(self) -> str:

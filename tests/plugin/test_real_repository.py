@@ -83,6 +83,40 @@ def test_two_models_of_a_fixture_are_named_apart(project, serve):
     assert re.search(r"accuracy goes from 100.0% to 0.0%", run.out)
 
 
+def test_a_gate_can_name_one_of_the_models(project):
+    quiz.add(project, 3)
+    fixture = "@pytest.fixture(scope='session', params=['yes', 'no'])"
+    project.write("conftest.py", f"import pytest\n{fixture}\ndef model(request): return lambda prompt: request.param")
+    gates = [f"--gate=quiz.accuracy{where}>=1" for where in ("[model=yes]", "[model=no]", "[model=yes,level=hard]", "")]
+    assert project.pytest(*gates).verdicts == [True, False, True, False]
+    assert project.pytest(gates[0], "--stop-early").verdicts == [True]
+
+    project.write("pytest.ini", "[pytest]\nmmeval_gate = quiz.accuracy[model=yse] >= 1")
+    assert "the parameter model does not have here: yse" in project.pytest().out
+
+
+def test_the_root_conftests_fixtures_win_though_no_option_of_ours_is_given(project):
+    quiz.add(project, 2)
+    project.write("pytest.ini", "[pytest]\nmmeval_model = oracle")
+    project.write("test_unit.py", "def test_unit(judge): assert judge == 'theirs'")
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture(scope="session")
+        def model(model):
+            return lambda prompt: "no"
+
+        @pytest.fixture(name="judge")
+        def their_judge():
+            return "theirs"
+        """,
+    )
+    out, _ = project.start().communicate()
+    assert "1 passed, 2 missed" in out
+
+
 def test_a_repeated_model_says_which_won(project):
     quiz.add(project, 1)
     run = project.pytest("--model=baseline", "--model", "oracle")
