@@ -1,15 +1,16 @@
 """Draws the rows that a sample shows its model as examples."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.hashing import digest, file_digest, rank
+from pytest_mmeval.text import words
 
 from .cache import replace_stored
 from .dataset import Dataset, SampleRow
-from .rows import fold
+from .rows import as_text, fold
 
 
 def candidates(pool: Dataset, dataset: Dataset, row: SampleRow, seed: int) -> Iterator[SampleRow]:
@@ -21,24 +22,34 @@ def candidates(pool: Dataset, dataset: Dataset, row: SampleRow, seed: int) -> It
         drawn = generator.randrange(left)
         candidate = pool.sample_rows[moved.get(drawn, drawn)]
         moved[drawn] = moved.get(left - 1, left - 1)
-        if not (_reads_alike(candidate, row, dataset) and _media(pool, candidate) == _media(dataset, row)):
+        if not (_asks_alike(candidate, row, dataset) and _media(pool, candidate) == _media(dataset, row)):
             yield candidate
 
 
-def _reads_alike(one: SampleRow, other: SampleRow, dataset: Dataset) -> bool:
-    """Whether they agree in the columns that make the question and its answer. Under one id, the answer is enough."""
+def _asks_alike(candidate: SampleRow, row: SampleRow, dataset: Dataset) -> bool:
+    """Whether the candidate may be the row's question again, even with its answer worded otherwise.
+
+    Only `columns=` says which cells make the question. Without it, the media stands for the question, and in a row
+    without media the longest text does.
+    """
     benchmark = dataset.benchmark
-    labels = {*map(fold, (benchmark.id, "split", *benchmark.tags, *benchmark.audio, *benchmark.image))}
-    if one.id == other.id:
-        columns = {*map(fold, benchmark.answer)}
-    else:
-        columns = {*map(fold, benchmark.columns + benchmark.answer)} if benchmark.columns else set(one.fields) - labels
+    media = {fold(column) for column in benchmark.audio + benchmark.image}
+    no_question = {*map(fold, (benchmark.id, *benchmark.answer)), *dataset.answer_columns, *media}
 
-    def cell(row: SampleRow, column: str) -> object:
-        return replace_stored(row.fields[column], lambda each: each.path.name)
+    def text(row: SampleRow, column: str) -> str:
+        return words(as_text(replace_stored(row.fields.get(column), lambda each: each.path.name)))
 
-    shared = (column for column in columns if column in one.fields and column in other.fields)
-    return all(cell(one, column) == cell(other, column) for column in shared)
+    def agree(columns: Iterable[str]) -> bool:
+        return all(text(candidate, column) == text(row, column) for column in columns if column in candidate.fields)
+
+    if candidate.id == row.id and agree(column for column in map(fold, benchmark.answer) if column in row.fields):
+        return True
+    if benchmark.columns:
+        return agree({*map(fold, benchmark.columns)} - no_question)
+    if any(dataset.pieces(row.fields, medium) for medium in benchmark.media_columns):
+        return True
+    others = [column for column in row.fields if column not in {*no_question, *map(fold, benchmark.tags)}]
+    return agree(sorted(others, key=lambda column: len(text(row, column)))[-1:])
 
 
 def _media(dataset: Dataset, row: SampleRow) -> list[object]:

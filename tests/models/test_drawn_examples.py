@@ -45,6 +45,38 @@ def test_a_sample_is_never_its_own_example(shots):
     assert not any(id in shown for id, shown in drawn(shots, "--set=shots=7", "-m", "train").items())
 
 
+@pytest.mark.parametrize(
+    ("declared", "others"),
+    [('audio="clip"', ["clip"]), ('audio="clip", columns=["q"]', ["clip", "question"]), ("", ["question"])],
+    ids=["media", "media-and-columns", "text"],
+)
+def test_a_copy_is_no_example_whatever_its_other_cells_say(project, declared, others):
+    row = {"id": "own", "clip": "a.wav", "q": "How many birds sing?", "answer": 4, "source": "x"}
+    changes = {
+        "source": {"source": "y"},
+        "case": {"q": "how many birds sing "},
+        "answer": {"answer": "four"},
+        "clip": {"clip": "b.wav"},
+        "question": {"q": "Which bird sings?"},
+    }
+    project.write("rows/a.wav", wav("a"))
+    project.write("rows/b.wav", wav("b"))
+    project.write("rows/test.jsonl", [row])
+    project.write("rows/train.jsonl", [{**row, "id": id, **change} for id, change in changes.items()])
+    project.write(
+        "test_copies.py",
+        f"""
+        from pytest_mmeval import benchmark
+
+        @benchmark("copies", data="rows", splits=["test", "train"], examples="train", {declared})
+        async def test_copies(sample, model, score):
+            offered = score.details["shown"] = []
+            sample.examples(1, where=lambda each: offered.append(each.id))
+        """,
+    )
+    assert sorted(drawn(project)["own"]) == others
+
+
 def test_examples_stay_references_and_apart_from_the_rows_own_media(shots, serve):
     run = shots.pytest(f"--model={serve().spec}", "--limit=1")
     assert [each.get("made", False) for each in run.records[0]["media"]] == [False, True, True, True]
