@@ -149,6 +149,8 @@ class Sample(Mapping[str, Any]):
         found = list(itertools.islice(filter(where, drawn) if where else drawn, count))
         if len(found) < count:
             problem = f"{count} examples are wanted, and {pool.source.name} has only {len(found)} that can serve"
+            if len(pool.sample_rows) >= count and not where:
+                problem += ". The others look like copies of the sample: name the question's cells in `columns=`"
             raise SampleError(f"{self.place}: {problem}") if where else SetupError(problem)
         return found
 
@@ -229,6 +231,11 @@ def release_media(sample: Sample) -> list[Media]:
     media = [each for kind in declared for each in (sample.clips if kind == "audio" else sample.images)]
     sample._media = {}
     return [each for each in media if each.given]
+
+
+def absent_media(sample: Sample) -> list[str]:
+    """The kinds of media that the body looked for, and of which the row has none."""
+    return [kind for kind, media in sample._media.items() if not media[0].number]
 
 
 def names_file(sample: Sample, path: str) -> bool:

@@ -61,6 +61,8 @@ class Model:
         calls = sample_calls()
         earlier = self._opening(self._system) if after is None else self._ending_in(after)
         calls.models[self.name] = None
+        if after is None and self._backend.capabilities.reads_media and not self._blind:
+            calls.warn_of_absent_media("model", asked)
         messages, follows = list(earlier.messages), earlier.turn
         with calls.watching(), calls.sending() as place:
             for example, answer in shown:

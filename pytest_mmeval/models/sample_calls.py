@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from pytest_mmeval.data.sample import Sample, variant_of
+from pytest_mmeval.data.sample import Sample, absent_media, variant_of
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.metric import STREAM_METRICS
@@ -121,6 +121,14 @@ class SampleCalls:
         finally:
             for turn, parts in turns:
                 self.media.place(turn, parts)
+
+    def warn_of_absent_media(self, role: str, parts: Sequence[Part]) -> None:
+        """An empty `sample.images` unpacks to nothing, so no call fails for it."""
+        for kind in absent_media(self.sample):
+            if not any(not isinstance(part, str) and part.kind == kind for part in parts):
+                self.shared.listener.warn(
+                    f"{self.benchmark.name}: some rows have no {kind}, and the {role} was asked about them without any."
+                )
 
     def _note_failure(self, failure: BaseException) -> None:
         for failures in (self.failures, *_enclosing.get()):
