@@ -112,7 +112,7 @@ class Judge:
                 rating = await _ask_until_read(
                     self._backend,
                     rating_request(evidence, question, scale, rubric, guidance),
-                    lambda text: read_rating(text, scale, evidence.reply),
+                    lambda text: read_rating(text, scale, evidence.reply, evidence.beside),
                     f"rating from {scale[0]:g} to {scale[1]:g}",
                 )
         details = {"value": rating.value, "scale": list(scale), "question": question}
@@ -155,6 +155,8 @@ def _evidence(call: str, reply: object, expected: Any, context: Any, media: Medi
     pieces = list(media) if isinstance(media, Iterable) and not isinstance(media, str | bytes) else [media]
     if strays := [each for each in pieces if not isinstance(each, Media)]:
         raise TypeError(f"{call} takes Audio and Image as `media`, not {type(strays[0]).__name__}")
+    if media == []:
+        sample_calls().warn_of_absent_media("judge", [])
     return Evidence({**fields, "reply": str(reply)}, [each.for_model() for each in pieces if isinstance(each, Media)])
 
 
@@ -200,7 +202,7 @@ async def _ask_or_replay(
     request = verdict_request(evidence, questions, guidance)
     try:
         return await _ask_until_read(
-            backend, request, lambda text: read_verdict(text, questions, evidence.reply), "verdict"
+            backend, request, lambda text: read_verdict(text, questions, evidence.reply, evidence.beside), "verdict"
         )
     except NoEarlierReply:
         shared = sample_calls().shared

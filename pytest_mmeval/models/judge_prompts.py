@@ -31,6 +31,12 @@ class Evidence(NamedTuple):
     def reply(self) -> str:
         return str(self.fields["reply"])
 
+    @property
+    def beside(self) -> list[str]:
+        """The other fields, as text."""
+        others = (value for name, value in self.fields.items() if name != "reply")
+        return [value if isinstance(value, str) else dumps(value).decode() for value in others]
+
 
 def verdict_request(evidence: Evidence, questions: Mapping[str, str], guidance: str) -> Question:
     task = "Decide each of these on its own:\n" + "\n".join(f"- {name}: {text}" for name, text in questions.items())

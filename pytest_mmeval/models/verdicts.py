@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -12,11 +12,12 @@ from pytest_mmeval.text import encodable
 
 _T = TypeVar("_T")
 Scale = tuple[float, float]
+_Reader = Callable[[Mapping[str, Any]], _T | None]
 
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _OBJECT_START = re.compile(r'\{\s*"')
 _FENCE = re.compile(r"\A```(?:json)?|```\Z", re.I)
-_NUMBER = re.compile(r"(?:rating: *)?(-?\d{1,9}(?:\.\d+)?)(?: *(?:/|out of) *(\d{1,9}))?\.?", re.I)
+_NUMBER = re.compile(r"(?:rating: *)?([-+]?\d{1,9}(?:\.\d+)?)(?: *(?:/|out of) *(\d{1,9}))?\.?", re.I)
 
 
 @dataclass(frozen=True)
@@ -58,23 +59,29 @@ class Rating(float):
         return (self - low) / (high - low)
 
 
-def read_verdict(text: str, names: Collection[str], graded: str = "") -> Verdict | None:
+def read_verdict(text: str, names: Collection[str], graded: str = "", beside: Sequence[str] = ()) -> Verdict | None:
+    """`graded` is the reply that the judge was shown, and `beside` what else it was shown."""
+
     def decisions(found: Mapping[str, Any]) -> dict[str, bool] | None:
         stated = {name: _YES_OR_NO.get(str(found.get(name)).lower()) for name in names}
         return None if None in stated.values() else {name: bool(yes) for name, yes in stated.items()}
 
-    statement = _only_statement(text, graded, decisions)
+    statement = _only_statement(text, [graded, *beside], decisions)
     return None if statement is None else Verdict(*statement)
 
 
-def read_rating(text: str, scale: Scale, graded: str = "") -> Rating | None:
+def read_rating(text: str, scale: Scale, graded: str = "", beside: Sequence[str] = ()) -> Rating | None:
     """From a JSON object, or from a text that is only a number. One that is off the scale is none."""
 
     def number(found: Mapping[str, Any]) -> float | None:
         # A rating that is no number still contradicts any other.
-        return _number(found["rating"], scale) if "rating" in found else None
+        if "rating" in found:
+            return _number(found["rating"], scale)
+        # In {"grammar": {"rating": 5}, "overall": 1}, the 5 is only a part's.
+        has_parts = len(found.keys() - {"reason"}) > 1 and "'rating':" in repr(found)
+        return math.nan if has_parts else None
 
-    statement = _only_statement(text, graded, number)
+    statement = _only_statement(text, [graded, *beside], number)
     # A lone number may be the graded reply, said back.
     if statement is None and (alone := without_thinking(text).strip()) != graded.strip():
         statement = _number(alone, scale), ""
@@ -89,23 +96,23 @@ def _number(stated: Any, scale: Scale) -> float:
     return float(found[1]) if found and (not found[2] or int(found[2]) == scale[1]) else math.nan
 
 
-def _only_statement(text: str, graded: str, read: Callable[[Mapping[str, Any]], _T | None]) -> tuple[_T, str] | None:
+def _only_statement(text: str, shown: Sequence[str], read: _Reader[_T]) -> tuple[_T, str] | None:
     """The one decision in a judge's text, with its reason. Two that differ are none.
 
-    A judge that writes more than its decision may be quoting the `graded` reply, so a decision found there too
+    A judge that writes more than its decision may be quoting what it was `shown`, so a decision found there too
     does not count.
     """
     bare = _FENCE.sub("", text.strip()).strip()
     found = [each for source, each in _statements(bare, read) if source == bare]
     if not found:
-        planted = [each for _, each in _statements(graded, read)]
+        planted = [each for quotable in shown for _, each in _statements(quotable, read)]
         found = [each for _, each in _statements(without_thinking(text), read) if each not in planted]
     return found[-1] if found and all(decision == found[0][0] for decision, _ in found) else None
 
 
-def _statements(text: str, read: Callable[[Mapping[str, Any]], _T | None]) -> Iterator[tuple[str, tuple[_T, str]]]:
+def _statements(text: str, read: _Reader[_T]) -> Iterator[tuple[str, tuple[_T, str]]]:
     """For each JSON object that holds a decision: its source, and the decision with its reason."""
-    decoder = json.JSONDecoder(strict=False)
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_contradictions)
     for brace in _OBJECT_START.finditer(text):
         try:
             found, end = decoder.raw_decode(text, brace.start())
@@ -113,3 +120,11 @@ def _statements(text: str, read: Callable[[Mapping[str, Any]], _T | None]) -> It
             continue
         if (decision := read(found)) is not None:
             yield text[brace.start() : end], (decision, encodable(str(found.get("reason") or "")))
+
+
+def _without_contradictions(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A key that is given two values has none. Python would keep the last."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        found[key] = value if found.get(key, value) == value else None
+    return found

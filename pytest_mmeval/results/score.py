@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
 from pytest_mmeval.data.media.base import Media
-from pytest_mmeval.errors import SampleError
+from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.verdicts import Rating
 from pytest_mmeval.scoring.classes import class_name, read_classes
 from pytest_mmeval.scoring.language_codes import find_language, looks_unspaced
 from pytest_mmeval.scoring.transcripts import transcript_rules
@@ -93,6 +94,11 @@ class Score:
     ) -> bool:
         """Record a value, and assert that it is true, or within the bounds given. Returns whether it is."""
         __tracebackhide__ = True
+        if isinstance(value, Rating) and value.scale[1] != 1 and at_least is None and at_most is None:
+            raise SetupError(
+                f"score.expect({name!r}, …) must be told which rating passes, as in at_least={value.scale[1]:g}. "
+                "To keep a rating without asserting on it, use score.record."
+            )
         self.record(name, value)
         self._sheet.asserted.append(name)
         number = float(value)

@@ -52,6 +52,11 @@ def asking(arguments):
         ('{"rating": 9} or {"rating": 4}', "", None),
         ('{"rating": null} or {"rating": 4}', "", None),
         ('{"rating": a whole number from 1 to 5}', "", None),
+        ('{"rating": 1, "rating": 5}', "", None),
+        ('{"rating": 2, "rating": 2}', "", 2),
+        ('{"grammar": {"rating": 5}, "overall": 1}', "", None),
+        ('{"grammar": {"rating": 5}, "rating": 1}', "", 1),
+        ('{"result": {"rating": "+3"}}', "", 3),
         ("It has 3 faults.", "", None),
         ("", "x", None),
     ],
@@ -81,6 +86,24 @@ def test_a_judge_sees_the_media_and_the_rubric_even_in_a_blind_run_and_its_ratin
     (turn,) = run.by_id["0"]["transcript"]
     assert turn["rating"] == {"value": 4, "scale": [1, 5], "question": "How apt?"}
     assert [each["kind"] for each in turn["media"]] == ["image"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [RATE.replace("media=sample.images", 'context={"rating": 5}'), asking('expected={"correct": True}')],
+    ids=["rate", "ask"],
+)
+def test_a_judge_that_repeats_its_input_has_decided_nothing(project, serve, body):
+    add(project, body, "A square")
+    judge = serve(lambda request: request.text)
+    assert project.pytest("--model=oracle", f"--judge={judge.spec}").outcomes == {"0": "error"}
+
+
+def test_a_rating_without_a_bound_is_refused_since_the_worst_would_pass(project, serve):
+    add(project, RATE.replace(", at_least=4", ""), "A square")
+    run = project.pytest("--model=oracle", f"--judge={serve(lambda request: '1').spec}")
+    assert run.code == 2
+    assert "must be told which rating passes" in run.out
 
 
 def test_a_verdict_needs_no_expected_answer_and_is_not_reused_for_another_picture(project, serve):
