@@ -5,22 +5,30 @@ from typing import Any
 
 from pytest_mmeval import Hub, Metric, Model, Sample, Score, benchmark, boxed, tagged, without_thinking
 
-STATEMENT = re.compile(r"\banswer\b[* ]*(?:is\b|:)", re.I)
+STATEMENT = re.compile(r"\banswer\b[* ]*(?:is\b|:)")
 HEDGE = re.compile(
-    r"\b(?:yes\W+(?:(?:or|and) )?no|no\W+(?:(?:or|and) )?yes)\b(?! \w)|\bno (?:way|idea|image|picture)\b"
+    r"\b(?:yes\W+(?:(?:or|and) )?no|no\W+(?:(?:or|and) )?yes)\b(?! \w)|\bno(?: \w+)? (?:way|idea|image|picture)\b"
+    r"|\b(?:no|not enough) information|\b(?:cannot|can't) (?:tell|say|determine)|^yes\W+there (?:is|are) no\b"
 )
-OPENINGS = {
-    "no": re.compile(r"no(?! \w)\b|no there\b|there (?:(?:is|are) not?|isn't|aren't)\b"),
-    "yes": re.compile(r"yes\b|there (?:is|are) an? [\w ]{1,30} in the (?:image|picture|photo)\.?$"),
-}
+SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|sorry|correction)\W+(?=(?:yes|no)\b(?! \w))")
+NO = re.compile(r"no\b(?![ -]\w)|no (?:there|it|i)\b|there (?:(?:is|are) not?|isn't|aren't)\b")
+SEEN = re.compile(r"there (?:is|are) an? ([\w ]{1,30}) in the (?:image|picture|photo)\.?$")
 
 
-def yes_or_no(reply: str) -> str | None:
-    """What the reply, or the answer that it states, opens with. None if that is neither, or both."""
+def yes_or_no(reply: str, question: str) -> str | None:
+    """The last yes or no that the reply opens with, states or corrects itself to. None if it hedges."""
     text = without_thinking(reply)
-    text = STATEMENT.split(boxed(text) or tagged(text, "answer") or text)[-1].lower().replace("’", "'")
-    text = text.strip(" \n*:\"'`(")
-    return None if HEDGE.search(text) else next((word for word, form in OPENINGS.items() if form.match(text)), None)
+    text = (boxed(text) or tagged(text, "answer") or text).lower().replace("’", "'")
+    for statement in reversed(STATEMENT.split(SECOND_THOUGHT.split(text)[-1])):
+        opening = statement.strip(" \n*:\"'`(")
+        if HEDGE.search(opening):
+            return None
+        if NO.match(opening):
+            return "no"
+        # "There is a cat in the image" says nothing about a dog.
+        if re.match(r"yes\b", opening) or ((seen := SEEN.match(opening)) and f" {seen[1]} " in question.lower()):
+            return "yes"
+    return None
 
 
 def official_reading(reply: str) -> str:
@@ -51,7 +59,8 @@ def prepare(row: dict[str, Any]) -> dict[str, Any]:
         "precision": Metric(help="how often a yes is right"),
         "recall": Metric(help="how often a present object gets a yes"),
         "accuracy": Metric(help="the reply is the right one of yes and no"),
-        "official_accuracy": Metric(help="the same by the authors' rule, which takes an unclear reply as yes"),
+        "official_f1": Metric(help="f1 by the authors' rule, which takes an unclear reply as yes"),
+        "official_accuracy": Metric(help="accuracy by that rule"),
         "says_yes": Metric(help="the share of yes, which is a half in the answers"),
         "unreadable": Metric(higher_is_better=False, help="a whole reply that is neither yes nor no"),
     },
@@ -61,8 +70,14 @@ def prepare(row: dict[str, Any]) -> dict[str, Any]:
 async def test_pope(sample: Sample, model: Model, score: Score) -> None:
     expected = str(sample["answer"]).strip().lower()
     reply = await model.ask(sample.image, sample.prompt())
-    said = yes_or_no(reply.text)
-    score.classification(said, expected, classes=["yes", "no"], positive="yes")
-    score.record("official_accuracy", reply.finished and official_reading(reply.text) == expected)
+    said = yes_or_no(reply.text, sample["question"])
+    # An unclear reply counts as the wrong one. Otherwise it would cost `f1` nothing where the object is absent.
+    wrong = "no" if expected == "yes" else "yes"
+    score.classification(said or wrong, expected, classes=["yes", "no"], positive="yes")
+    score.answer = said
+    official = official_reading(reply.text) if reply.finished else wrong
+    # F1 is twice the right yeses, over all that were said and all that were due.
+    score.ratio("official_f1", 2 * (official == expected == "yes"), [official, expected].count("yes"))
+    score.record("official_accuracy", official == expected)
     score.record("says_yes", said == "yes")
     score.record("unreadable", reply.finished and said is None)

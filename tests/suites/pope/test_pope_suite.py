@@ -13,6 +13,7 @@ def test_the_published_figures_are_reproduced(project, reference):
     assert run.code == 0, run
     assert by_category == {"random": 87.136, "popular": 86.246, "adversarial": 84.459}
     assert round(100 * run.means["f1"], 3) == 85.932
+    assert run.means["official_f1"] == pytest.approx(run.means["f1"])
     assert run.means["official_accuracy"] == pytest.approx(run.means["accuracy"])
 
 
@@ -28,6 +29,15 @@ def test_the_published_figures_are_reproduced(project, reference):
         ("There is a dog in the image.", "yes", "yes"),
         ("There is a cat in the image, and nothing else.", None, "yes"),
         ("<think>Yes? Hm.</think>I looked. Answer: no", "no", "yes"),
+        ("There is a cat in the image.", None, "yes"),
+        ("There is not enough information.", None, "no"),
+        ("There is no clear way to tell.", None, "no"),
+        ("No, I can't tell.", None, "no"),
+        ("No-one knows.", None, "yes"),
+        ("No it is not there.", "no", "no"),
+        ("Yes, there is no dog.", None, "no"),
+        ("Yes. Wait, no, that is a fox.", "no", "yes"),
+        ("Yes, the answer is plain to see.", "yes", "yes"),
         ("Yes and no.", None, "no"),
         ("There is no way to tell.", None, "no"),
         ("No idea.", None, "no"),
@@ -37,7 +47,7 @@ def test_the_published_figures_are_reproduced(project, reference):
     ],
 )
 def test_replies_by_our_rule_and_the_authors(reply, ours, theirs):
-    assert yes_or_no(reply) == ours
+    assert yes_or_no(reply, "Is there a dog in the image?") == ours
     assert official_reading(reply) == theirs
 
 
@@ -52,3 +62,13 @@ def test_a_blank_reply_is_no_yes(project, serve):
     run = project.pytest("--suite=pope", f"--model={serve(lambda request: '').spec}")
     assert run.means["recall"] == 0
     assert run.means["unreadable"] == 1
+
+
+def test_an_unclear_reply_about_an_absent_object_lowers_f1(project):
+    replies = [("yes", "Yes"), ("no", "Sure, on the left."), ("yes", "Hard to say."), ("no", "No")]
+    rows = [{"id": n, "question": "?", "answer": answer, "reply": reply} for n, (answer, reply) in enumerate(replies)]
+    project.write("rows.jsonl", rows)
+    run = project.pytest("--suite=pope", "--data=rows.jsonl", "--model=file:rows.jsonl")
+    assert run.means["f1"] == 0.5
+    assert run.means["official_f1"] == 0.8
+    assert run.by_id["1"]["miss"] == "unreadable"
