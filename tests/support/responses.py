@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 import pydantic
 
+from .server import Stream
+
 
 def message(text, *, refusal=False, **fields):
     part = {"type": "refusal", "refusal": text} if refusal else {"type": "output_text", "text": text, "annotations": []}
@@ -54,6 +56,36 @@ def response(*items, status="completed", reason=None, input_tokens=100, **fields
 
 def failed(code, text="no"):
     return response(status="failed", error={"code": code, "message": text})
+
+
+def event(kind, **fields):
+    from openai.types.responses import ResponseStreamEvent
+
+    body = {"type": kind if kind == "error" else f"response.{kind}", "sequence_number": 0, **fields}
+    _adapter(ResponseStreamEvent).validate_python(body)
+    return f"event: {body['type']}\ndata: {json.dumps(body)}\n\n".encode()
+
+
+def events(body):
+    """Those of a response, with a character in each delta."""
+    yield event("created", response=body | {"status": "in_progress", "output": [], "usage": None, "error": None})
+    for index, item in enumerate(body["output"]):
+        empty = {"message": {"content": []}, "reasoning": {"summary": []}, "function_call": {"arguments": ""}}
+        yield event("output_item.added", output_index=index, item=item | empty[item["type"]])
+        place = {"item_id": item["id"], "output_index": index}
+        for each in item.get("arguments", ""):
+            yield event("function_call_arguments.delta", delta=each, **place)
+        for part in item.get("summary", ()):
+            yield event("reasoning_summary_text.delta", delta=part["text"], summary_index=0, **place)
+        for part in item.get("content", ()):
+            for each in part.get("text") or part.get("refusal", ""):
+                yield event(f"{part['type']}.delta", delta=each, content_index=0, logprobs=[], **place)
+        yield event("output_item.done", output_index=index, item=item)
+    yield event(body["status"], response=body)
+
+
+def streamed(*items, **fields):
+    return Stream(list(events(response(*items, **fields))))
 
 
 def checked_request(request):

@@ -16,6 +16,7 @@ from pytest_mmeval.models.tools import Tool
 
 from .protocol import EncodedMedia, Turn, WireProtocol
 from .responses_output import read_response
+from .responses_stream import ResponsesStream
 from .usage import as_object, read_tokens
 
 _AUDIO_TYPES = {"wav": "wav", "mp3": "mpeg", "m4a": "mp4", "webm": "webm", "ogg": "ogg"}
@@ -32,6 +33,7 @@ _REFUSED_PARAMS = {
 
 class Responses(WireProtocol):
     may_drop_media = True
+    can_stream = True
 
     def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
         super().__init__(peer, provider, params)
@@ -65,6 +67,9 @@ class Responses(WireProtocol):
 
         blobs = [encoded[id(media)][1] for media in question.media if id(media) in encoded]
         return Request("/responses", self._fields(question, content), blobs)
+
+    def streamed(self, request: Request) -> tuple[Request, ResponsesStream]:
+        return request._replace(fields={**request.fields, "stream": True}), ResponsesStream(self._peer)
 
     def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
         return read_response(self._peer, body, self._params.get("max_output_tokens")), read_tokens(body)

@@ -54,6 +54,12 @@ def failure_in(peer: Peer, body: Any) -> Exception:
     return classify(peer, status, json.dumps({"error": error}), {}) if status else error_inside(peer, {"error": error})
 
 
+def says_something(item: Item) -> bool:
+    if item.get("type") == "message":
+        return any((_joined([item], "content", field) or "").strip() for field in ("text", "refusal"))
+    return item.get("type") == "function_call" and bool(item.get("name"))
+
+
 def _finish(peer: Peer, status: str, body: dict[str, Any]) -> str:
     if status == "incomplete":
         reason = str(as_object(body.get("incomplete_details")).get("reason") or "")

@@ -1,0 +1,55 @@
+"""Follows the events of a streamed response to the last one, which holds the response whole."""
+
+from collections.abc import Collection
+from typing import Any
+
+from pytest_mmeval.metric import FIRST_TOKEN
+from pytest_mmeval.models.http.faults import Transient
+from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.stream import EventReader
+
+from .responses_output import Item, failure_in, says_something
+from .usage import as_object
+
+_DELTAS = ("output_text.delta", "refusal.delta", "function_call_arguments.delta")
+_ENDINGS = ("completed", "incomplete", "failed", "cancelled")
+
+
+class ResponsesStream(EventReader):
+    """The first token is the first of a message, of a refusal or of a tool call. Reasoning and blanks are not.
+
+    Deltas only stop the clock. No reply is made of them, so a stream that breaks off cannot become a short answer.
+    """
+
+    def __init__(self, peer: Peer) -> None:
+        super().__init__(peer)
+        self._finished_items: list[Item] = []
+        self._response: dict[str, Any] | None = None
+
+    def add(self, event: dict[str, Any]) -> Collection[str]:
+        kind = str(event.get("type")).removeprefix("response.")
+        if kind == "error" or event.get("error"):
+            said = {name: event.get(name) for name in ("code", "message")}
+            raise failure_in(self._peer, {"error": event.get("error") or said})
+        if kind in _DELTAS:
+            delta = event.get("delta")
+            return [FIRST_TOKEN] if isinstance(delta, str) and delta.strip() else []
+        items = [as_object(event.get("item"))]
+        if kind == "output_item.done":
+            self._finished_items += items
+        elif kind in _ENDINGS:
+            self.is_done, self._response = True, self._whole(kind, as_object(event.get("response")))
+            items = self._response["output"]
+        return [FIRST_TOKEN] if any(says_something(as_object(item)) for item in items) else []
+
+    def body(self) -> dict[str, Any]:
+        if self._response is None:
+            raise Transient(f"{self._peer.url} broke off its stream before the response was completed")
+        return self._response
+
+    def _whole(self, ending: str, response: dict[str, Any]) -> dict[str, Any]:
+        # Of two statuses, "completed" never hides the other.
+        status = (response.get("status") or ending) if ending == "completed" else ending
+        # Some servers do not repeat the items at the end.
+        output = response["output"] if isinstance(response.get("output"), list) else None
+        return {**response, "status": status, "output": output or self._finished_items}
