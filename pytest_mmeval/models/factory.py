@@ -20,6 +20,7 @@ from .judge import DEFAULT_JUDGE, Judge
 from .messages import Call
 from .model import Model
 from .spec import Spec, parse_spec
+from .wire.apis import APIS
 
 _BACKENDS: dict[str, type[Backend]] = {
     "chat": ServerModel,
@@ -77,8 +78,16 @@ class ModelFactory:
     def judge(self) -> Judge:
         return self._judge(self.judge_spec)
 
-    def check_model(self, benchmark: Benchmark) -> None:
-        sent = () if self.blind else benchmark.media_columns.keys() - ({"audio"} if self.stt_spec else set())
+    @property
+    def hears_through_text(self) -> bool:
+        """Whether a model on a server gets transcripts in the place of clips."""
+        is_server = self.model_spec is not None and self.model_spec.kind == "chat"
+        return bool(self.stt_spec or (is_server and self.api and APIS[self.api].is_agent))
+
+    def check_model(self, benchmark: Benchmark, *, has_transcripts: bool = False) -> None:
+        """`has_transcripts` says that each sample which is to run, and has a clip, has a transcript of its own."""
+        as_text = self.stt_spec or (has_transcripts and self.hears_through_text)
+        sent = () if self.blind else benchmark.media_columns.keys() - ({"audio"} if as_text else set())
         self.model._backend.check(benchmark, sent)
 
     def check_transcriber(self, benchmark: Benchmark) -> None:

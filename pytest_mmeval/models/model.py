@@ -140,7 +140,7 @@ class Model:
         given = self._blinded(parts) if self._blind else [p if isinstance(p, str) else p.for_model() for p in parts]
         turn = sample_calls().log("user", text_of(given), example=example, after=after)
         can = self._backend.capabilities
-        uses_transcripts = can.reads_media and (self._transcriber or can.takes_transcript_beside_clip)
+        uses_transcripts = can.reads_media and (self._hears_through_text or can.takes_transcript_beside_clip)
         sent: list[Part] = []
         kept: list[Part] = []
         transcripts = []
@@ -156,8 +156,12 @@ class Model:
         place(turn, kept)
         return Message("user", sent, transcript="\n".join(transcripts) if transcripts else None, is_example=example)
 
+    @property
+    def _hears_through_text(self) -> bool:
+        return self._transcriber is not None or self._backend.needs_transcripts
+
     def _blinded(self, parts: Sequence[Part]) -> list[Part]:
-        hears_silence = self._silence and not self._transcriber
+        hears_silence = self._silence and not self._hears_through_text
         kept = (part for part in parts if isinstance(part, str) or (hears_silence and isinstance(part, Audio)))
         return [part if isinstance(part, str) else silence() for part in kept]
 

@@ -75,6 +75,8 @@ def each(kind):
 @pytest.fixture(params=["direct", "sdk"])
 def spec(request, served, monkeypatch):
     """A bare name goes through the SDK, here to the loopback server."""
+    if request.param == "sdk" and served.protocol.is_agent:
+        pytest.skip("an agent is reached only at NAME@URL")
     monkeypatch.setenv("OPENAI_BASE_URL", served.server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-loopback-key")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -190,6 +192,8 @@ def test_a_reused_reply_is_the_same_and_says_whose_times_it_has(served):
 
 @pytest.mark.parametrize("change", ["question", "parameter", "model"])
 def test_a_reply_is_not_reused_for_another_request(served, change):
+    if change == "parameter" and not served.protocol.takes_params:
+        pytest.skip("it refuses every --param")
     first = served.run()
     first(served.ask)
     spec = f"other@{served.server.url}" if change == "model" else None

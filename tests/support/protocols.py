@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from . import chat, responses
+from . import agents, chat, responses
 from .server import DROP, Stream, completion
 
 
@@ -21,6 +21,9 @@ class Protocol:
     call: str = "ask"
     stream: bool = False
     counts_tokens: bool = True
+    # Whether only NAME@URL reaches it, and whether it takes --param.
+    is_agent: bool = False
+    takes_params: bool = True
     # Whether a request is the one that is paid for. Any other, such as one to open a session, gets the `answer`.
     is_question: Callable = lambda request: True
 
@@ -42,6 +45,11 @@ def _transcript(request):
 
 def _begun(*rest):
     return Stream([chat.opening(), chat.chunk(content="y"), *rest])
+
+
+def _unended(*rest):
+    """All of the answer has come, but not the event that says so."""
+    return Stream([*responses.streamed("y").body[:-1], *rest])
 
 
 PROTOCOLS = {
@@ -80,6 +88,71 @@ PROTOCOLS = {
             "cut_off": lambda: responses.response("y", status="incomplete", reason="max_output_tokens"),
             "refused": lambda: responses.response(responses.message("No.", refusal=True)),
         },
+    ),
+    "streamed responses": Protocol(
+        "responses",
+        lambda request: responses.streamed(responses.reasoning(), "yes"),
+        responses.checked_request,
+        broken={
+            "dropped": lambda: _unended(DROP),
+            "ended early": _unended,
+            "done without a status": lambda: _unended(chat.DONE),
+            "cut in an event": lambda: _unended(responses.streamed("y").body[-1][:-40]),
+            "error event": lambda: _unended(responses.event("error", message="no"), responses.streamed("y").body[-1]),
+            "failed": lambda: responses.streamed("y", status="failed", error={"code": "server_error", "message": "no"}),
+            "failed, said once": lambda: _unended(responses.event("failed", response=responses.response("y"))),
+        },
+        misses={
+            "cut_off": lambda: responses.streamed("y", status="incomplete", reason="max_output_tokens"),
+            "refused": lambda: responses.streamed(responses.message("No.", refusal=True)),
+            "only_reasoning": lambda: responses.streamed(responses.reasoning()),
+        },
+        stream=True,
+    ),
+    "hermes": Protocol(
+        "hermes",
+        lambda request: chat.whole("yes"),
+        chat.checked_request,
+        broken={
+            "its model is down": lambda: agents.hermes_trouble("HTTP 500: boom"),
+            "its model broke off": lambda: agents.hermes_trouble("Response remained truncated", "length"),
+            "unfinished": lambda: agents.hermes_trouble(None, "stop"),
+            "no reply": lambda: chat.whole("⚠️ No reply: the model returned empty content"),
+            "half a reply": lambda: chat.whole("yes\n\n⚠️ No reply: streaming stopped early"),
+            "empty": lambda: chat.whole("(empty)"),
+            "apology": lambda: chat.whole("I apologize, but I encountered repeated errors: boom"),
+        },
+        misses={
+            "refused": lambda: agents.hermes_trouble("content_policy_blocked: no"),
+            "bad_tool_call": lambda: agents.hermes_trouble("Model generated invalid tool call: add"),
+        },
+        is_agent=True,
+        takes_params=False,
+    ),
+    "openclaw": Protocol(
+        "openclaw",
+        lambda request: chat.whole("yes"),
+        chat.checked_request,
+        broken={"no response": lambda: chat.whole("No response from OpenClaw.")},
+        misses={"cut_off": lambda: chat.whole("y", "length")},
+        is_agent=True,
+    ),
+    "eliza": Protocol(
+        "eliza",
+        agents.eliza,
+        agents.check_eliza,
+        broken={
+            "no response": lambda: {"success": True, "agentResponse": None},
+            "no success": lambda: agents.eliza_says("y") | {"success": False},
+            "no text": lambda: agents.eliza_says(""),
+            "only a draft": lambda: agents.eliza_says("Let me see.", simple=False),
+            "an empty action": lambda: agents.eliza_says("Let me see.", simple=False, actionCallbacks={"text": ""}),
+        },
+        misses={"refused": lambda: agents.eliza_says("", actions=["IGNORE"], simple=False)},
+        counts_tokens=False,
+        is_agent=True,
+        takes_params=False,
+        is_question=agents.is_eliza_message,
     ),
     "transcription": Protocol(
         "transcription", _transcript, _check_transcription, broken={"no text": dict}, call="transcribe"

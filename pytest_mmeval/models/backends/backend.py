@@ -22,6 +22,8 @@ class Capabilities:
 
 class Backend(ABC):
     capabilities: ClassVar[Capabilities]
+    # It cannot hear, so it gets the rows' transcripts even without --stt.
+    needs_transcripts = False
 
     @abstractmethod
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:

@@ -51,6 +51,8 @@ class ServerModel(Backend):
             key_needed_by=f"--{spec.role}={spec.text}" if provider.needs_key else None,
             direct=provider.direct,
         )
+        if api:
+            self._peer, self.needs_transcripts = APIS[api].protocol.peer_for(self._peer), APIS[api].is_agent
         self._apis = {call: APIS[api] if api else default_api(spec.target, call) for call in get_args(Call)}
         self._protocols = {call: each.protocol(self._peer, provider, params) for call, each in self._apis.items()}
         self._media_check = MediaCheck(spec.text, self._ask_without_media)
@@ -67,7 +69,7 @@ class ServerModel(Backend):
             # Which calls the body makes is not known yet.
             if not any(protocol.formats(medium) for protocol in self._protocols.values()):
                 self._check_serves("ask")
-                raise self._cannot_hear("ask")
+                raise self._protocols["ask"].refusal_of(medium) or self._cannot_hear("ask")
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         self._check_serves(question.call)
@@ -134,6 +136,7 @@ class ServerModel(Backend):
             turn = protocol.turn(kept)
             return usable is None or (turn.finish == "stop" and usable(turn.text))
 
+        protocol.check(question)
         for media in question.media:
             await media.examine()
         # A whole reply has no first token, so it cannot stand in for a streamed one.
@@ -153,7 +156,7 @@ class ServerModel(Backend):
         protocol, start = self._protocols[question.call], time.perf_counter()
         quotable = sent_text.set(lambda: "\n".join(message.text for message in question.messages))
         try:
-            request = protocol.request(question, encoded)
+            request = await protocol.in_new_session(protocol.request(question, encoded), transport.fetch)
             body, seconds, firsts = await transport.exchange(
                 *(protocol.streamed(request) if streams else (request, None))
             )
@@ -182,7 +185,7 @@ class ServerModel(Backend):
     async def _encode(self, media: Media, call: Call) -> tuple[str, bytes]:
         formats, most = self._protocols[call].formats(media.kind), self._protocols[call].most_bytes(media.kind)
         if not formats:
-            raise self._cannot_hear(call)
+            raise self._protocols[call].refusal_of(media.kind) or self._cannot_hear(call)
         format, content = await media.encode(formats)
         if most and len(content) > most:
             format, content = await asyncio.to_thread(shrink, media.kind, format, content, formats)

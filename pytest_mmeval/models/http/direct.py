@@ -37,8 +37,11 @@ class DirectTransport(Transport):
     @contextlib.asynccontextmanager
     async def _open(self, request: Request) -> AsyncIterator[Response]:
         headers, data = ({}, _form(request)) if request.files else request.as_json()
+        if request.method == "GET":
+            headers, data = {}, None
         try:
-            async with self._session.post(
+            async with self._session.request(
+                request.method,
                 self._peer.url + request.path,
                 data=data,
                 headers=self._headers | headers,

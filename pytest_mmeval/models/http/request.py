@@ -4,7 +4,7 @@ import itertools
 import math
 import secrets
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pybase64
 
@@ -27,6 +27,8 @@ class Request(NamedTuple):
     wants_file: bool = False
     # Whether the reply may be far longer than its text, as a stream or speech is.
     is_bulky: bool = False
+    # A GET has no body, and only the direct transport makes one.
+    method: Literal["POST", "GET"] = "POST"
 
     def as_form(self) -> list[tuple[str, str]]:
         """The fields, spelled as the `openai` SDK spells them in a form."""

@@ -51,6 +51,10 @@ class Transport(ABC):
         body, seconds, _ = await self.exchange(request, None)
         return body, seconds
 
+    async def fetch(self, request: Request) -> Any:
+        """As `post`, for a request whose time is no part of a reply's."""
+        return (await self.exchange(request, None)).body
+
     async def exchange(self, request: Request, reader: StreamReader | None) -> Received:
         """As `post`, but a `reader` gets the reply as it arrives. The time limit is on the whole of it."""
         start, is_streaming = time.perf_counter(), False

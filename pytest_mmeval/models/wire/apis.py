@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 from pytest_mmeval.models.messages import Call
 
+from .agent_server import AgentServer
 from .chat import ChatCompletions
+from .eliza import Eliza
+from .hermes import Hermes
+from .openclaw import OpenClaw
 from .protocol import WireProtocol
 from .responses import Responses
 from .transcription import Transcriptions
@@ -17,11 +21,18 @@ class Api(NamedTuple):
     # For the calls that it serves, it is the default of a model with one of these in its name.
     words: tuple[str, ...] = ()
 
+    @property
+    def is_agent(self) -> bool:
+        return issubclass(self.protocol, AgentServer)
+
 
 _ROWS = (
     Api("chat", ChatCompletions, ("ask", "transcribe")),
     Api("responses", Responses, ("ask", "transcribe")),
     Api("transcription", Transcriptions, ("transcribe",), ("whisper", "transcribe")),
+    Api("eliza", Eliza, ("ask",)),
+    Api("hermes", Hermes, ("ask",)),
+    Api("openclaw", OpenClaw, ("ask",)),
 )
 APIS = {api.name: api for api in _ROWS}
 
@@ -37,7 +48,7 @@ def default_api(model: str, call: Call) -> Api:
 
 def how_to_serve(call: Call, api: Api) -> str:
     """The fix for a model of this API that gets a call which the API does not serve."""
-    others = " or ".join(f"--api={other.name}" for other in _ROWS if call in other.serves)
+    others = " or ".join(f"--api={other.name}" for other in _ROWS if call in other.serves and not other.is_agent)
     fix = f"This benchmark calls model.{call}, which needs a model that speaks {others}."
     if "transcribe" in api.serves:
         fix += " To have this one transcribe for such a model, name it in --stt=SPEC, and that model in --model."

@@ -1,9 +1,10 @@
 """What a backend needs of a protocol."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, ClassVar, NamedTuple
 
+from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
@@ -14,6 +15,8 @@ from pytest_mmeval.models.providers import Provider
 
 # For each clip and picture, by its `id()`: a format, and the bytes in that format.
 EncodedMedia = Mapping[int, tuple[str, bytes]]
+# Makes a request, and gives the reply's JSON.
+Send = Callable[[Request], Awaitable[Any]]
 
 
 class Turn(NamedTuple):
@@ -47,9 +50,21 @@ class WireProtocol(ABC):
         renames = dict(provider.renames)
         self._params = {renames.get(name, name): value for name, value in params.items()}
 
+    @classmethod
+    def peer_for(cls, peer: Peer) -> Peer:
+        """The server as this protocol reaches it."""
+        return peer
+
     @abstractmethod
     def formats(self, medium: str) -> Collection[str]:
         """Those in which the server takes `audio` or an `image`; none if it takes no such thing."""
+
+    def refusal_of(self, medium: str) -> SetupError | None:
+        """Its own words for a medium that has no `formats`."""
+        return None
+
+    def check(self, question: Question) -> None:  # noqa: B027
+        """Raises if the server would leave out a part of the question."""
 
     @abstractmethod
     def most_bytes(self, medium: str) -> int | None:
@@ -62,6 +77,10 @@ class WireProtocol(ABC):
     @abstractmethod
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         """Media that is not among the `encoded` is left out."""
+
+    async def in_new_session(self, request: Request, send: Send) -> Request:
+        """For a server that remembers: the request for one attempt, made so that it sees no other's history."""
+        return request
 
     def streamed(self, request: Request) -> tuple[Request, StreamReader]:
         """The same request for a stream, and a reader that gathers the stream into a body for `read`."""

@@ -1,5 +1,6 @@
 """Makes the plan of a run from its items, and finds what would waste its calls."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -114,13 +115,13 @@ class Planner:
         if not self._options.dry and not all(
             item in self._not_rerun or private.will_be_skipped(item) for item in items
         ):
-            self._check(first, variant, kind)
+            self._check(first, variant, kind, {self._cases[item].sample.id for item in items})
         self._note_examples(variant)
         data = chosen_data(benchmark, self._options)
         compared = {key: without_keys(comparable(value)) for key, value in variant.settings.items()}
         hearing = (
             benchmark.needs_hearing
-            if self._options.stt and can.reads_media and not can.takes_transcript_beside_clip
+            if self._factory.hears_through_text and can.reads_media and not can.takes_transcript_beside_clip
             else False
         )
         has_judge, own_judge = "judge" in first.fixturenames, find_override(first, "judge")
@@ -198,13 +199,16 @@ class Planner:
         params = f" {dumps(self._options.judge_params, sort_keys=True).decode()}" if self._options.judge_params else ""
         return self._factory.judge_spec.text + params + (f" through {override.label}" if override else "")
 
-    def _check(self, item: pytest.Function, variant: Variant, kind: str) -> None:
+    def _check(self, item: pytest.Function, variant: Variant, kind: str, ids: set[str]) -> None:
         options, dataset = self._options, variant.dataset
         benchmark = dataset.benchmark
+        selected = (row.fields for row in dataset.sample_rows if row.id in ids)
+        has_transcripts = all(dataset.transcript(row) or not dataset.pieces(row, "audio") for row in selected)
+        check_model = functools.partial(self._factory.check_model, has_transcripts=has_transcripts)
         for name in ("model", "judge"):
             override = find_override(item, name)
             if name in item.fixturenames and (override is None or override.wraps_ours):
-                self._factory.check_model(benchmark) if name == "model" else self._factory.check_judge(benchmark)
+                check_model(benchmark) if name == "model" else self._factory.check_judge(benchmark)
         if (can := capabilities_of(kind)).reads_media and not options.blind:
             self._check_media(variant, can)
         if benchmark.check:
@@ -218,7 +222,7 @@ class Planner:
                 self._factory.check_transcriber(dataset.benchmark)
             has_text = medium == "audio" and any(dataset.transcript(row) is not None for row in rows)
             if any(dataset.pieces(row, medium) for row in rows) or (
-                has_text and (self._options.stt or can.takes_transcript_beside_clip)
+                has_text and (self._factory.hears_through_text or can.takes_transcript_beside_clip)
             ):
                 continue
             source, own_format = dataset.source.name, dataset.benchmark.read is not None
