@@ -20,9 +20,10 @@ class Language(NamedTuple):
     follows: str
     # A "or" B.
     joins: str
-    # "Not" B, and B "is wrong".
+    # "Not" B, B "is wrong", and A and B "are wrong".
     denies: str
     dismisses: str
+    dismisses_all: str
     # The reply only supposes an option, takes none, or takes back what it said.
     supposes: str
     declines: str
@@ -37,29 +38,35 @@ class Language(NamedTuple):
 LANGUAGES = {
     "English": Language(
         states=r"(?:answer|(?:correct|best|right|closest|final|my|likely|appropriate|suitable) (?:option|choice|match))"
-        r"(?: (?:option|choice))?(?: letter)?(?:['\"]? ?[:=]|(?=\n)"
+        r"(?: (?:option|choice))?(?: letter)?(?:['\"]? ?[:=]|(?=\n)| [-–—](?= \(?[A-Z]\b)"
         r"|(?: (?:to|for|from|based|given|among|here|that)\b[^.:\n]{0,80}?)? (?:is|(?:would|should|must|will) be))"
-        r"|I(?: would| will|'d|'ll)? (?:pick|choose|select|go with)|closest(?: one)? (?:is|would be)"
+        r"|(?:I(?: would| will|'d|'ll)?|let's) (?:pick|choose|select|go with)"
+        r"(?! [A-Z] as (?:the|our) (?!answer|correct|best|final))|closest(?: one)? (?:is|would be)"
         r"|(?:option|choice):(?= ?\(?[A-Z]\b)",
         confirms=r"(?:is|would be) the (?:(?:correct|right|best|closest) (?:answer|option|choice|match)|answer)",
         names=r"option|choice|letter",
-        leads=r"is|it's|be|both|either|between|say|think|with|not|nor",
+        leads=r"is|it's|be|both|either|between|say|think|believe|guess|with|not|nor",
         follows=r"is|as|would|seems|fits|nor",
         joins=r"or|and",
-        denies=r"not|no|never|neither|nor|none|cannot|[a-z]{2,6}n't|without|unlike|except|(?:rather|other) than"
-        r"|instead of"
+        denies=r"not|no(?![,.!]| wait)|never|neither|nor|none|cannot|[a-z]{2,6}n't|without|unlike|except"
+        r"|(?:rather|other) than|instead of|anything but|hardly|unlikely|I doubt|discard|reject|too \w+ to be"
         r"|rul(?:e|ed|es|ing) out|eliminat\w+|exclud\w+"
-        r"|(?:wrong|incorrect) (?:one|option|choice|answer)s?(?: is:?| are:?|:)\n?",
-        dismisses=r"(?:is|are|was|seems?|would be|can be) (?:also |the |an? )?"
-        r"(?:not|wrong|incorrect|unlikely|absent|impossible|ruled out|eliminated|excluded)"
-        r"|(?:is|are|was|does|do|would|ca)n't|(?:does|do|would|can) ?not",
-        supposes=r"if",
+        r"|(?:wrong|incorrect|tempting|second[- ]best|previous) (?:one|option|choice|answer)s?(?: is:?| are:?|:)\n?",
+        dismisses=r"(?:is|are|was|seems?|(?:would|can|should|must) be) (?:also |the |an? )?"
+        r"(?:not|wrong|incorrect|false|unlikely|absent|impossible|ruled out|eliminated|excluded)"
+        r"|(?:is|are|was|does|do|would|ca)n't|(?:does|do|would|can) ?not|makes no sense",
+        dismisses_all=r"are (?:both |all )?(?:not|wrong|incorrect|false|ruled out)",
+        supposes=r"if|(?:suppos|assum)(?:e|ing)(?: that)?(?= the answer| it is)|I (?:first )?thought(?= the answer| it)"
+        r"|(?<!what )(?:you|one|some|many|people|students) (?:might |may |could |often )?(?:think|say|said|reply|write)"
+        r"|in the form(?:at)?(?= [\"“])",
         declines=r"whether|(?:can(?:no|')t|(?:unable|impossible|not possible|not able) to) "
-        r"(?:tell|say|determine|decide|hear|listen|identify|answer)"
+        r"(?:tell|say|determine|decide|hear|listen|identify|answer|(?:see|view) (?:the |any )?(?:image|picture)s?)"
         r"|(?:none|neither) of (?:them|these|those|the above|the (?:\w+ ){0,2}(?:option|choice|answer)s)"
         r"|no (?:\w+ )?(?:option|choice|answer)s? (?:is|are|fits?|match(?:es)?|appl(?:y|ies))"
         r"|(?:not|isn't) (?:listed|(?:among|in|one of) the (?:\w+ ){0,2}(?:option|choice|answer)s)",
-        corrects=r"wait|actually|on second thought|correction|maybe|perhaps|alternatively",
+        corrects=r"wait|actually|on second thought|correction|maybe|perhaps|alternatively"
+        r"|sorry(?! for|,? (?:but )?I can)|oops|I meant?|I was wrong|my mistake|scratch that"
+        r"|re-?check|reconsider|(?<=[.,!]\s)no(?=[,.!])",
         contrasts=r"but|so|however",
         explains=r"because|since|although|though|whereas",
         concludes=r"therefore|thus|hence|so|in conclusion",
@@ -74,12 +81,14 @@ LANGUAGES = {
         leads=r"[是为為]|排除",
         follows=r"[选選]?[项項]|正[确確]|[是对對吧而]|符合",
         joins=r"或者?是?|[和与與及、]|[还還]是",
-        denies=r"不(?:是|[选選]|可能|[应應会會像])|[并並而]非|排除|[没沒]有",
+        denies=r"不(?:是|[选選]|可能|[应應会會像])|[并並而]非|排除|[没沒]有"
+        r"|不(?:[认認][为為]|[觉覺]得|[能要可该該][选選])|[错錯][误誤]的?(?:答案|[选選][项項])[是为為:]",
         dismisses=r"(?:[选選]?[项項])?[也都是]?(?:[错錯]|不(?:[对對是]|正[确確]|符|可能|成立))",
-        supposes=r"如果|假[设設如]|若",
+        dismisses_all=r"(?:[选選]?[项項])?[都均皆]是?(?:[错錯]|不)",
+        supposes=r"如果|假[设設如]|若|以[为為](?=答案)|一[开開]始[认認][为為]",
         declines=r"(?:[无無]法|不能)(?:[确確]定|判[断斷]|回答)|是否|(?:[选選][项項]|以上)[都均]不"
         r"|[没沒]有(?:正[确確]|符合|合[适適])",
-        corrects=r"等等|不[对對],|更正|也可能|或[许許]",
+        corrects=r"等等|不[对對],|更正|也可能|或[许許]|抱歉|[对對]不起|我[算看搞弄]?[错錯]了",
         contrasts=r"但是?|而是|然而",
         explains=r"因[为為]|由[于於]|[虽雖]然",
         concludes=r"所以|因此|故|[综綜]上",
@@ -92,12 +101,14 @@ LANGUAGES = {
         leads=r"は|なく",
         follows=r"で[すし]|だ|[がはを]|になり",
         joins=r"または|又は|もしくは|あるいは|[かとや、]",
-        denies=r"除外するのは",
-        dismisses=r"(?:では|じゃ)(?:な[いく]|ありません)|[はも](?:誤り|間違|不正解|違い|正しく[なあ])",
+        denies=r"除外するのは|(?:不正解|誤答|誤った答え)は",
+        dismisses=r"(?:では|じゃ)(?:な[いく]|ありません)|[はも](?:誤り|間違|不正解|違い|正しく[なあ])"
+        r"|[はが](?:正解|答え)(?:では|じゃ|とは限)|(?:だ|である)?とは思(?:いません|わな|えな)",
+        dismisses_all=r"[もは](?:どちらも|すべて)(?:誤り|間違|不正解)",
         supposes=r"もし(?!く)|仮に",
         declines=r"(?:わ|分)かりません|(?:判断|特定)できません|かどうか|(?:どれ|いずれ|どの選択肢)に?も"
         r"|該当(?:なし|しません)",
-        corrects=r"いや|訂正|やはり",
+        corrects=r"いや|訂正|やはり|すみません|失礼|間違えました",
         contrasts=r"しかし|ですが",
         explains=r"なぜなら",
         concludes=r"したがって|従って|よって|つまり",
@@ -110,12 +121,13 @@ LANGUAGES = {
         leads=r"[은는]|아니라",
         follows=r"번|입니다|[이가은는을를예]",
         joins=r"또는|혹은|이?나|[와과]",
-        denies=r"아닌 것은",
-        dismisses=r"번?[이가은는]? ?(?:정답이 )?(?:아[니닙닌]|틀[렸린립]|오답)",
+        denies=r"아닌 것은|(?:오답|틀린 답)[은는]",
+        dismisses=r"번?[이가은는]? ?(?:정답이 )?(?:아[니닙닌]|틀[렸린립]|오답)|번?[을를] 선택하지",
+        dismisses_all=r"번?[은는]? ?(?:모두|둘 다) (?:틀|오답|아)",
         supposes=r"만약|만일",
         declines=r"(?:알|판단할) 수 없|모르겠|(?:정답|답|선택지)[이가은는] 없|어느 것도",
-        corrects=r"잠깐|정정|어쩌면",
-        contrasts=r"하지만|그러나",
+        corrects=r"잠깐|정정|어쩌면|죄송|아니요?,",
+        contrasts=r"하지만|그러나|이고",
         explains=r"왜냐하면",
         concludes=r"따라서|그러므로|결론적으로",
         has_spaces=False,
@@ -127,13 +139,14 @@ LANGUAGES = {
         names=r"option|choix|lettre|réponse",
         leads=r"est|la|le|pas|ni",
         follows=r"est|n'est",
-        joins=r"ou|et",
-        denies=r"pas|ni|jamais|aucune?|sauf|plutôt que",
-        dismisses=r"n'est pas|est (?:fausse|faux|incorrecte?)",
-        supposes=r"si",
+        joins=r"ou(?: bien)?|et",
+        denies=r"pas|ni|jamais|aucune?|sauf|plutôt que|(?:mauvaise|fausse) réponse(?: ?:)?",
+        dismisses=r"n(?:'|e )\w+ pas|est (?:fausse|faux|incorrecte?)",
+        dismisses_all=r"sont (?:fausses|faux|incorrecte?s)",
+        supposes=r"si|je pensais",
         declines=r"aucune? (?:des|de ces|réponse|option|choix)"
         r"|(?:ne peux pas|impossible de) (?:dire|déterminer|répondre)",
-        corrects=r"attendez|en fait|peut-être",
+        corrects=r"attendez|en fait|peut-être|pardon|désolée?|(?<=[.,!]\s)non(?=[,.!])",
         contrasts=r"mais|cependant",
         explains=r"parce que?|car|puisque",
         concludes=r"donc|ainsi|par conséquent",
@@ -143,14 +156,15 @@ LANGUAGES = {
         r"|(?:ist|lautet) die (?:(?:richtige|korrekte) )?(?:antwort|lösung)(?= \(?[A-Z]\b|:)|ich wähle|richtig ist",
         confirms=r"ist die (?:richtige|korrekte) (?:antwort|lösung|option)",
         names=r"option|buchstabe|antwort",
-        leads=r"ist|also|daher|somit|nicht|noch",
+        leads=r"ist|also|doch|daher|somit|nicht|noch",
         follows=r"ist",
         joins=r"oder|und",
-        denies=r"nicht|keine?[mnrs]?|weder|außer|statt",
-        dismisses=r"ist (?:nicht|falsch)",
+        denies=r"nicht|keine?[mnrs]?|weder|außer|statt|falsche (?:antwort|lösung|option):?",
+        dismisses=r"ist (?:nicht|falsch)|(?:stimmt|passt|kann|trifft) nicht",
+        dismisses_all=r"sind (?:beide )?(?:falsch|nicht)",
         supposes=r"wenn|falls|ob",
         declines=r"keine (?:der|dieser|antwort|option)|nicht (?:sagen|bestimmen|beantworten)",
-        corrects=r"moment mal|eigentlich|vielleicht|korrektur",
+        corrects=r"moment mal|eigentlich|vielleicht|korrektur|entschuldigung|(?<=[.,!]\s)nein(?=[,.!])",
         contrasts=r"aber|sondern|jedoch",
         explains=r"weil|denn|da|obwohl",
         concludes=r"daher|somit|folglich|deshalb",
@@ -164,11 +178,14 @@ LANGUAGES = {
         leads=r"es|la|el|ni",
         follows=r"es|no",
         joins=r"o|y",
-        denies=r"no|ni|nunca|ningun[ao]|excepto|en lugar de",
+        # English has "no" already.
+        denies=r"ni|nunca|ningun[ao]|excepto|en lugar de"
+        r"|(?<=no )(?:creo|pienso)|(?:respuesta|opción) (?:incorrecta|equivocada) es",
         dismisses=r"no es|es (?:incorrect|fals)[ao]",
+        dismisses_all=r"son (?:incorrect|fals)[ao]s",
         supposes=r"suponiendo",
         declines=r"ningun[ao] (?:de|opción|respuesta)|no (?:puedo|se puede|es posible) (?:decir|determinar|responder)",
-        corrects=r"espera|en realidad|quizás?|tal vez",
+        corrects=r"espera|en realidad|quizás?|tal vez|perdón|me equivoqué",
         contrasts=r"pero|sino|sin embargo",
         explains=r"porque|ya que|aunque",
         concludes=r"por (?:lo )?tanto|así que|en conclusión",
@@ -181,12 +198,14 @@ LANGUAGES = {
         leads=r"é(?: [ao])?|ou a|e a|nem",
         follows=r"é|está|não",
         joins=r"ou|e",
-        denies=r"não|nem|nunca|nenhuma?|exceto|em vez de",
+        denies=r"não(?![,.!])|nem|nunca|nenhuma?|exceto|em vez de"
+        r"|(?:resposta|opção|alternativa) (?:errada|incorreta) é",
         dismisses=r"não (?:é|está)|(?:é|está) (?:incorret|errad|fals)[ao]",
-        supposes=r"supondo",
+        dismisses_all=r"(?:são|estão) (?:incorret|errad|fals)[ao]s",
+        supposes=r"supondo|(?<!-)se(?= a (?:resposta|opção|alternativa))",
         declines=r"nenhuma? (?:d[ao]s|dest[ae]s|dess[ae]s|opção|alternativa|resposta)"
         r"|não (?:posso|consigo|é possível) (?:dizer|determinar|responder)",
-        corrects=r"espere|na verdade|talvez",
+        corrects=r"espere|na verdade|talvez|desculpe|(?<=[.,!]\s)não(?=[,.!])",
         contrasts=r"mas|porém",
         explains=r"porque|pois|embora",
         concludes=r"portanto|logo|assim",
@@ -199,12 +218,13 @@ LANGUAGES = {
         leads=r"это|не|ни",
         follows=r"не|неверн\w+|верн\w+|подходит",
         joins=r"или|либо|и",
-        denies=r"не|ни|кроме|вместо",
+        denies=r"не|ни|кроме|вместо|не(?:правильный|верный) (?:ответ|вариант)(?::| [–—-] )?",
         dismisses=r"не (?:подходит|является|верен|верн\w+)|неверен|неверн\w+|неправильн\w+",
-        supposes=r"если",
+        dismisses_all=r"неверны|не подходят",
+        supposes=r"если|(?<=не думаю, )что",
         declines=r"ни один|ни одного|нет (?:правильного|верного)"
         r"|(?:не могу|невозможно) (?:сказать|определить|ответить)",
-        corrects=r"подождите|на самом деле|может быть",
+        corrects=r"подождите|на самом деле|может быть|извините|простите|хотя нет|(?<=[.,!]\s)нет(?=[,.!])",
         contrasts=r"но|однако|а",
         explains=r"потому что|так как|поскольку|хотя",
         concludes=r"следовательно|итак|таким образом|поэтому|значит",

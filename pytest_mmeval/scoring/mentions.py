@@ -9,18 +9,18 @@ from typing import NamedTuple
 from .languages import phrases
 from .option_texts import IN_WORD, STANDS_ALONE, Named, echo_end, find_texts, wording
 
-ADVERBS = r"(?i:(?:definitely|probably|clearly|likely|most|certainly|therefore|thus|actually|simply) ){0,3}"
+ADVERBS = r"(?i:(?:definitely|probably|possibly|clearly|likely|most|certainly|therefore|thus|actually|simply) ){0,3}"
 _LETTER = re.compile(
     rf"(?<!\b[A-Za-z])\((?P<round>[A-Za-z])\)|[\[【](?P<square>[A-Z])[\]】]"
     rf"|{phrases('names')} ?(?P<named>[A-Z])(?!{IN_WORD}|[#'/-]|:{IN_WORD})"
-    rf"|(?<!{IN_WORD})(?<![#/.°-])(?<!\w')(?P<bare>[A-Z])(?!{IN_WORD}|[#/+-]|'\w)"
+    rf"|(?<!{IN_WORD})(?<![#/.°-])(?<!\w')(?<!\bz\. )(?P<bare>[A-Z])(?!{IN_WORD}|[#/+-]|'\w)"
 )
 _BEFORE_LETTER = re.compile(
     rf"(?:\n[-#> ]*|[.!?] |[,;。]|(?<![A-Z\d]):|: |{phrases('leads', 'joins', 'corrects', 'contrasts', 'concludes')})"
     rf" ?{ADVERBS}[\"'$({{\[「“]*\Z"
 )
 _LEAD_LENGTH = 40
-_AFTER_PRONOUN = re.compile(r" (?!(?:is|or|and|because|since)\b)[a-z]")
+_AFTER_PRONOUN = re.compile(r" (?!(?:is|or|and|because|since)\b)[a-z]|, (?:for one|too|myself)\b")
 # Between a label and its text, as in "B) Woman".
 _LABEL_GAP = re.compile(r"[ .:)\-–—(\"'$\\{\[、「]{0,8}")
 _NEW_SENTENCE = re.compile(r" (?:would|is|does|might|could)\b")

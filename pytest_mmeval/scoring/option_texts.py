@@ -34,7 +34,7 @@ _AFTER_LABEL = ".:)-–—(\"'“、"
 # What follows a letter or a short word that stands by itself, and never the article A.
 STANDS_ALONE = re.compile(
     r" ?(?:$|[,;!?)\]}\"'$\n(–—。、」”]|[.:](?![A-Za-z])|-\s|"
-    + phrases("follows", "joins", "dismisses", "contrasts", "explains", "confirms")
+    + phrases("follows", "joins", "dismisses", "dismisses_all", "contrasts", "explains", "confirms")
     + ")"
 )
 

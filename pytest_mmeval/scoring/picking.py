@@ -32,9 +32,10 @@ class Picker:
             return rest
         text = without_thinking(reply)
         marked = last_marked(text)
-        if marked is None or self._prose(plain(marked.after)).answer_start is not None:
+        if marked is None or (after := self._prose(plain(marked.after))).answer_start is not None:
             return self._read(plain(text))
-        return self._read_marked(*marked)
+        option = self._read_marked(*marked)
+        return None if option is None or after.is_taken_back(0, option) else option
 
     def is_letter(self, reply: str) -> bool:
         text = plain(reply)

@@ -22,11 +22,14 @@ _CLAUSE_START = re.compile(
 _NEGATION, _SUPPOSITION, _DECLINING = finder("denies"), finder("supposes"), finder("declines")
 _CORRECTION, _REASON, _CONCLUSION = finder("corrects"), finder("explains"), finder("concludes")
 _DISMISSAL = re.compile(rf"[^\w.。\n]{{0,6}}{phrases('dismisses')}")
+_DISMISSAL_OF_ALL = re.compile(rf"[^\w.。\n]{{0,6}}{phrases('dismisses_all')}")
 _MATCHING = re.compile(r"\b(?:correspond(?:s|ing) to|match(?:es|ing)|which is) _")
 _EMPTY_LEAD = re.compile(rf"{ADVERBS}[\s\"'$]*", re.I)
 _ALTERNATIVE = re.compile(
     rf"[ ,/&)($]*(?:(?:{phrases('joins', 'corrects')}|possibly)[ ,]*){{0,3}}(?:(?:an?|the|la|le|el) )?[$(]*"
 )
+_QUESTION_MARK = re.compile(r"[ )\"']{0,2}(?:です|でしょう)?[か吗嗎]?\?")
+_DENIED_AT_ONCE = re.compile(r"(?:not|unlikely to be|anything but|hardly) _")
 _HYPOTHETICAL = re.compile(r" (?:would|might|could)\b")
 _LINE_OPENING = re.compile(r"(?:^|\n)[-#>$\"' ]*\Z")
 _LINE_CLOSING = re.compile(r"[.,;!)}$\"' 。]*(?:\n|\Z)")
@@ -41,6 +44,7 @@ class Prose:
     """
 
     def __init__(self, text: str, options: Sequence[str], letters_first: bool) -> None:
+        self._options = options
         self._statements = list(_STATEMENT.finditer(text))
         self._mentions = MentionFinder(text, options, [each.span() for each in self._statements], letters_first).find()
         # What an option itself says ("No", "The answer is blowing…") is not the reply's own grammar.
@@ -62,8 +66,13 @@ class Prose:
         correction = _CORRECTION.search(self._frame, start)
         if correction is None:
             return False
-        others = any(each.option != option for each in self._chosen_from(start))
-        return others or bool(_DECLINING.search(self._frame, correction.end()))
+        if _DECLINING.search(self._frame, correction.end()):
+            return True
+        since = self._chosen_from(max(start, self._clause_start(correction.start())))
+        # A second look that ends in "Yes, B." takes nothing back.
+        if since and since[-1].option == option and self._closes_reply(since[-1]):
+            return self._has_alternative(since[-1])
+        return any(each.option != option for each in since)
 
     def is_listed(self, start: int) -> bool:
         """Whether the option at `start` is offered together with another."""
@@ -75,7 +84,7 @@ class Prose:
         sentence = self._first_sentence(start, later)
         if not sentence or _DECLINING.search(self._frame, start, sentence[0].start):
             return None
-        if self._has_alternative(sentence[0]):
+        if self._has_alternative(sentence[0]) or self._is_asked(sentence[0]):
             return None
         return _only([each for each in sentence if each.by_letter] if sentence[0].by_letter else sentence)
 
@@ -88,10 +97,11 @@ class Prose:
         return self._only_choice() or self._concluding_choice()
 
     def last_line_after(self, start: int) -> Mention | None:
-        """A closing line that is only a choice, after a statement that came to nothing."""
+        """After a statement that came to nothing: a line that is only a choice, at the end or after a colon."""
         own_line = self._choice_on_its_own_line()
-        is_later = own_line and own_line.start > self._sentence_end(start) and self._ends_reply(own_line)
-        return own_line if is_later else None
+        if own_line is None or own_line.start <= self._sentence_end(start):
+            return None
+        return own_line if self._ends_reply(own_line) or self._frame.endswith(":\n", 0, own_line.start) else None
 
     def _only_choice(self) -> Mention | None:
         chosen = self._chosen_from(0)
@@ -157,11 +167,16 @@ class Prose:
         for first, second in itertools.pairwise(self._mentions[max(0, index - 1) : index + 2]):
             is_next_line = first == mention and self._frame.count("\n", first.end, second.start) == 1
             is_joined = _ALTERNATIVE.fullmatch(self._frame, first.end, second.start) or (
-                is_next_line and self._fills_line(first) and self._fills_line(second)
+                is_next_line and self._begins_list(first, second) and self._fills_line(second)
             )
             if is_joined and first.option != second.option and not any(map(self._is_denied, (first, second))):
                 return True
         return False
+
+    def _begins_list(self, first: Mention, second: Mention) -> bool:
+        """A list of the options may begin on the line of "Answer:", and then it goes in their order."""
+        in_order = (first.option, second.option) in itertools.pairwise(self._options)
+        return (in_order or self._opens_line(first)) and bool(_LINE_CLOSING.match(self._frame, first.end))
 
     def _from(self, start: int) -> list[Mention]:
         return self._mentions[bisect.bisect_left(self._mentions, (start,)) :]
@@ -173,13 +188,11 @@ class Prose:
         start, end = statement.span()
         if self._frame[start] == "_" or _REMARK.match(self._frame, end) or end == len(self._frame):
             return False
-        lead = self._since_comma(start) + statement[0]
-        # "No" is left out: it is also Portuguese for "in the".
-        denials = (each for each in _NEGATION.finditer(lead) if each.start() < len(lead) - len(statement[0]))
-        if any(each[0].lower() != "no" for each in denials) or self._is_supposed(start):
+        lead_start = start - len(self._since_comma(start))
+        if _latest(self._statement_denials, start - 1) >= lead_start or self._is_supposed(start):
             return False
         # "The answer is not B" says what it is not.
-        return not self._frame.startswith("not _", end)
+        return not _DENIED_AT_ONCE.match(self._frame, end)
 
     def _is_confirmed(self, mention: Mention) -> bool:
         if not _CONFIRMATION.match(self._frame, mention.end) or self._is_denied(mention):
@@ -188,7 +201,7 @@ class Prose:
 
     def _is_denied(self, mention: Mention) -> bool:
         """Or only supposed. A denial reaches to the end of its clause, or to a statement of the answer."""
-        if _DISMISSAL.match(self._frame, mention.end) or self._is_supposed(mention.start):
+        if mention in self._dismissed or self._is_supposed(mention.start):
             return True
         reach = max(self._clause_start(mention.start), _latest(self._stated_starts, mention.start) + 1)
         return _latest(self._negation_ends, mention.start) >= reach
@@ -201,7 +214,7 @@ class Prose:
         return self._frame.endswith("answer is not ", 0, mention.start)
 
     def _is_asked(self, mention: Mention) -> bool:
-        return self._frame.startswith("?", mention.end)
+        return bool(_QUESTION_MARK.match(self._frame, mention.end)) and not (mention.option or "").endswith("?")
 
     def _clause_start(self, place: int) -> int:
         return max(0, place - _NEARBY, _latest(self._clause_starts, place))
@@ -214,12 +227,35 @@ class Prose:
         return [each.end() for each in self._statements if self._gives_answer(each)]
 
     @functools.cached_property
+    def _dismissed(self) -> set[Mention]:
+        """In "A, B and C are wrong", the dismissal reaches back through the list, but not to a stated answer."""
+        dismissed, stated = set(), set(self._stated_starts)
+        list_start = None
+        for each in reversed(self._mentions):
+            is_in_list = _DISMISSAL_OF_ALL.match(self._frame, each.end) or (
+                list_start and each.start not in stated and _ALTERNATIVE.fullmatch(self._frame, each.end, list_start)
+            )
+            list_start = each.start if is_in_list else None
+            if is_in_list or _DISMISSAL.match(self._frame, each.end):
+                dismissed.add(each)
+        return dismissed
+
+    @functools.cached_property
     def _clause_starts(self) -> list[int]:
         return [each.end() for each in _CLAUSE_START.finditer(self._frame)]
 
     @functools.cached_property
+    def _negations(self) -> list[re.Match[str]]:
+        return list(_NEGATION.finditer(self._frame))
+
+    @functools.cached_property
     def _negation_ends(self) -> list[int]:
-        return [each.end() for each in _NEGATION.finditer(self._frame)]
+        return [each.end() for each in self._negations]
+
+    @functools.cached_property
+    def _statement_denials(self) -> list[int]:
+        """Where the negations begin that can cancel a statement. "No" cannot: it is also Portuguese for "in the"."""
+        return [each.start() for each in self._negations if each[0].lower() != "no"]
 
     @functools.cached_property
     def _supposition_ends(self) -> list[int]:
@@ -230,6 +266,9 @@ class Prose:
 
     def _fills_line(self, mention: Mention) -> bool:
         return self._opens_line(mention) and bool(_LINE_CLOSING.match(self._frame, mention.end))
+
+    def _closes_reply(self, mention: Mention) -> bool:
+        return bool(_LINE_CLOSING.fullmatch(self._frame, mention.end))
 
     def _ends_reply(self, mention: Mention) -> bool:
         return "\n" not in self._frame[mention.end :]

@@ -52,6 +52,31 @@ BY_LANGUAGE = {
         ["Ответ: A или B", "Ответ не B.", "Ответ: В", "Ни один вариант не подходит, даже (B)."],
     ),
 }  # fmt: skip
+# With the same options: replies that name B and do not choose it, and replies that choose B despite another letter.
+NOT_MEANT = {
+    "taken back": (
+        ["The answer is B. No, sorry, it's C.", "Answer: B. Oops, I mean C.", "The answer is B. Let me recheck. It is (C).", r"\boxed{B}. Sorry, it's C.", "答案是B。抱歉，我算错了，是C。", "答えはBです。すみません、Cでした。", "정답은 B입니다. 아니, C입니다.",
+         "La réponse est B. Non, c'est C.", "Die Antwort ist B. Nein, doch C.", "La respuesta es B. No, es C.", "A resposta é B. Não, é C.", "Ответ: B. Нет, C."],
+        ["Answer: B\nWait, let me check: (A) gives 3, (C) gives 5. Yes, B.", "Answer: B\n(A) w1: No, too small.\n(C) w3: No, too big.", "Answer: B. Sorry for the delay. (A) is too small.", "Is it A? No, B.", "Não, a resposta é B."],
+    ),
+    "called wrong": (
+        ["不正解はBです。", "오답은 B입니다.", "La mauvaise réponse est B.", "Die falsche Antwort ist B.", "La respuesta incorrecta es B.", "A resposta errada é B.", "Неправильный ответ — B.", "(B) is false.", "Bが正解ではありません。", "Antwort B stimmt nicht.", "La réponse B ne convient pas.", "不能选B"],
+        ["The answer is B. The second best answer is C.", "答案是B。常见的错误答案是C。", "正解はBです。不正解はCです。", "오답은 A이고 정답은 B입니다."],
+    ),
+    "called wrong together": (
+        ["B and C are both wrong.", "B和C都不对", "B et C sont fausses.", "B und C sind falsch.", "B y C son incorrectas.", "B e C estão erradas.", "B и C неверны."],
+        ["The answer is B, A and C are wrong.", "A、C、D均错误，B正确。"],
+    ),
+    "doubted or asked": (
+        ["I doubt the answer is B.", "The answer is unlikely to be B.", "The answer is anything but B.", "The answer is B or possibly C.", "Do you think the answer is B?", "我不认为答案是B。", "答えはBですか？", "答えはBだとは思いません。", "¿La respuesta es B?", "No creo que la respuesta es B.", "La réponse est B ou bien C.", "Не думаю, что ответ B."],
+        ["Without a doubt, the answer is B.", "The answer is B. Do you want the working?", "Answer - B", "Let's go with B."],
+    ),
+    "supposed or quoted": (
+        ["Suppose the answer is B.", "Se a resposta é B, o gráfico falha.", 'I cannot view images. Reply in the form "Answer: B".', "Answer: (B) w2\n(C) w3\n(D) w4", "Das ist z. B. ein Hund."],
+        ["The answer is B. Many students think the answer is C.", 'The answer is B. You said "the answer is C".', "At first I thought the answer is C, but it is B.", "I thought about it and the answer is B.", "Assuming ideal gases the answer is B.",
+         "The answer is B. I choose A as the origin to show it.", "The answer is not listed. The nearest would be:\nB. w2\nRounding may differ."],
+    ),
+}  # fmt: skip
 BY_OPTIONS = {
     ("10", "20", "30"): {
         "20": [r"\boxed{10} first. <answer>B</answer>", r"The answer is A. No: \boxed{B}", r"\boxed{20}. This answer is consistent with 10 a side.", r"Answer: (B) \boxed{20.0}",
@@ -82,6 +107,12 @@ def misread(options, meant):
 def test_an_answer_is_read_in_each_language_and_a_hedge_or_a_denial_is_not(language):
     stated, unclear = BY_LANGUAGE[language]
     assert misread(["w1", "w2", "w3", "w4"], dict.fromkeys(stated, "w2") | dict.fromkeys(unclear)) == {}
+
+
+@pytest.mark.parametrize("kind", NOT_MEANT)
+def test_a_letter_that_the_reply_does_not_mean_earns_nothing(kind):
+    unchosen, chosen = NOT_MEANT[kind]
+    assert misread(["w1", "w2", "w3", "w4"], dict.fromkeys(unchosen) | dict.fromkeys(chosen, "w2")) == {}
 
 
 @pytest.mark.parametrize("options", BY_OPTIONS, ids=lambda options: options[0])

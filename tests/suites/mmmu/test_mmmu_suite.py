@@ -1,6 +1,7 @@
 """The replies here are model-written and model-labelled."""
 
 import json
+from string import ascii_uppercase
 
 import pytest
 from hypothesis import given
@@ -41,6 +42,20 @@ def test_the_official_rule_reads_what_the_authors_scorer_stored_unless_that_gues
         if official.read_letter(row["reply"], seen, is_pro="pro" in name) not in (None, row["official_pick"]):
             differing.append(row["id"])
     assert differing == []
+
+
+@pytest.mark.slow
+def test_the_disagreements_with_the_authors_scorer_are_as_many_as_were_labelled(reference):
+    files = (reference / "vision").glob("mmmu*.jsonl")
+    rows = [row for file in files for row in map(json.loads, file.read_bytes().splitlines()) if row["options"]]
+    differing = 0
+    for row in rows:
+        choices = Choices(row["options"], answer_is="letter")
+        differing += (
+            choices.pick(row["reply"]) != dict(zip(ascii_uppercase, choices, strict=False))[row["official_pick"]]
+        )
+    assert len(rows) == 4307
+    assert differing == 192
 
 
 @pytest.mark.parametrize("split", ["validation", "pro"])
