@@ -20,6 +20,7 @@ from .rows import Row, make_row
 _ROWS_AT_ONCE = 1024
 _MEDIA_ROWS_AT_ONCE = 8
 _BUFFER_BYTES = 1 << 20
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 def read_parquet(path: Path) -> list[Row]:
@@ -40,6 +41,9 @@ def read_arrow(path: Path, features: Any = None) -> list[Row]:
             for batch in stored:
                 batch.validate(full=True)
                 yield from (batch.slice(start, size) for start in range(0, len(batch), size))
+            # pyarrow does not notice a cut between two batches, nor a second stream after the first.
+            if is_stream and (file.tell() != file.size() or file.read_at(8, file.size() - 8) != _END_OF_STREAM):
+                raise ValueError("it is cut short, or more follows its end")
 
         return _rows(path, reader.schema, batches, features)
 

@@ -11,8 +11,7 @@ from pytest_mmeval.hashing import digest
 from pytest_mmeval.text import listing
 
 from .cache import ShowProgress, Stored, replace_stored
-from .columns import columns_of, expected_columns, find_columns
-from .columns import missing_column as missing_column
+from .columns import columns_of, expected_columns, find_columns, missing_column
 from .excerpt import Span, seconds_in, span_of
 from .media_cells import Piece, is_inline, pieces
 from .rows import Fields, Row, as_text, fold, make_row

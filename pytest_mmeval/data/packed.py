@@ -4,6 +4,8 @@ import bz2
 import contextlib
 import gzip
 import lzma
+import os
+import posixpath
 import re
 import shutil
 import tarfile
@@ -15,6 +17,8 @@ from typing import Any
 from pytest_mmeval.errors import SetupError
 
 from .cache import ShowProgress
+from .media import unsupported
+from .media.formats import MEDIA_SUFFIXES
 from .progress import with_progress
 
 # A file may unpack to this many times its size, or to the floor if that is more.
@@ -105,20 +109,38 @@ def unpack(archive: Path, folder: Path, title: str, show: ShowProgress) -> None:
     with _unpacking(archive) as file:
         stream: Any = file
         with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictMember, bufsize=1 << 16) as tar:
-            size = 0
+            size, links = 0, {}
             for member in with_progress(tar, None, title, "file", show):
                 file.check(size := size + max(member.size, _BYTES_A_FILE))
                 # Read as on Windows, a name can leave its folder in every way that it can elsewhere.
                 if (name := PureWindowsPath(member.name)).anchor or ".." in name.parts:
                     raise SetupError(f"{title} names a file outside its own folder: {member.name!r}")
+                if member.issym() or member.islnk():
+                    start = posixpath.dirname(member.name) if member.issym() else ""
+                    links[member.name] = posixpath.join(start, member.linkname)
                 _write(tar, member, folder / member.name, title)
-        # Only the end of a compressed file has its checksum.
-        while file.read(_PIECE_BYTES):
-            pass
+            # Reading to the end also tests the checksum of a compressed file.
+            while rest := tar.fileobj.read(_PIECE_BYTES):
+                if rest.strip(b"\0"):
+                    raise SetupError(f"{title}: more follows the archive's end. If several were joined, part them.")
+        for link, original in links.items():
+            _stand_in(folder / link, folder / original, folder)
+
+
+def _stand_in(link: Path, original: Path, folder: Path) -> None:
+    """A link to one of the archive's own files becomes that file. Any other could lead anywhere."""
+    original = Path(os.path.normpath(original))
+    if link.exists():
+        return
+    link.parent.mkdir(parents=True, exist_ok=True)
+    if original.is_relative_to(os.path.normpath(folder)) and original.is_file():
+        os.link(original, link)
+    elif link.suffix.lower() in MEDIA_SUFFIXES:
+        # Its sample is then an error, and does not vanish.
+        link.write_bytes(unsupported.STRAY_LINK)
 
 
 def _write(tar: tarfile.TarFile, member: tarfile.TarInfo, target: Path, title: str) -> None:
-    # Links are left out: one could lead anywhere.
     if member.isfile() and (content := tar.extractfile(member)):
         if target.exists():
             raise SetupError(f"{title} holds {member.name!r} twice")

@@ -15,7 +15,8 @@ from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import rank
 
 from .cache import replace_stored
-from .dataset import Dataset, SampleRow, missing_column
+from .columns import missing_column
+from .dataset import Dataset, SampleRow
 from .examples import candidates
 from .excerpt import Excerpt
 from .media.audio import Audio

@@ -26,6 +26,8 @@ class Source:
     layout: Layout = field(default_factory=Layout)
     confined_to: Path | None = None
     commit: str | None = None
+    # The files in a folder of media that gave no row.
+    left_out: tuple[str, ...] = ()
 
     def locate(self, cell: Any) -> Path | bytes | None:
         """Where a media cell's content is. Raises SampleError for a place that we do not read."""

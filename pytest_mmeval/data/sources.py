@@ -12,12 +12,12 @@ from pytest_mmeval.hub import Hub
 
 from . import cache
 from .cache import ShowProgress
-from .folders import Wanted
 from .hub import fetch
 from .local import LocalReader
 from .rows import make_row
 from .source import Source, layout_of
 from .split_choice import SplitChoice
+from .split_names import Wanted
 
 # The revision may follow the name or the whole.
 _HUB = re.compile(

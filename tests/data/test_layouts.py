@@ -4,6 +4,7 @@ import base64
 import bz2
 import contextlib
 import gzip
+import io
 import json
 import lzma
 import tarfile
@@ -54,6 +55,54 @@ def test_a_class_called_train_is_no_split(project):
 def test_splits_are_never_mixed(project, names):
     with pytest.raises(SetupError, match="Name the one to run"):
         samples_of(folder_of(project, names), **PETS)
+
+
+@pytest.mark.parametrize("name", ["seg_{}", "noisy_{}set_wav", "{}A"])
+def test_a_split_is_known_wherever_it_stands_in_a_name(project, name):
+    pets = folder_of(project, [f"{name.format('train')}/cat/1.png", f"{name.format('test')}/dog/2.png"])
+    assert list(samples_of(pets, **PETS)) == ["dog/2"]
+
+
+def test_classes_that_all_end_in_train_are_no_splits(project):
+    assert len(samples_of(folder_of(project, ["freight_train/1.png", "bullet_train/2.png"]), **PETS)) == 2
+
+
+def test_one_metadata_table_for_all_splits_gives_the_rows_of_one(project):
+    table = project.write("pets/metadata.csv", "file_name,label\ndata/train/a.png,cat\ndata/test/b.png,dog\n")
+    assert list(samples_of(table.parent, **PETS)) == ["data/test/b.png"]
+    assert list(samples_of(table.parent, split="train", splits=["test", "train"], **PETS)) == ["data/train/a.png"]
+    assert len(samples_of(table, **PETS)) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("test.jsonl.gz", gzip.compress(LINES)),
+        ("test/rows.jsonl", LINES),
+        ("test.tar", tar({"rows.jsonl": LINES})),
+        ("test-00000-of-00001-0123456789abcdef.jsonl", LINES),
+    ],
+    ids=["compressed", "folder", "archive", "shard"],
+)
+def test_a_plain_train_table_does_not_hide_a_test_split_of_another_form(project, name, content):
+    project.write("data/train.csv", "id,answer\ntrained,x\n")
+    project.write(f"data/{name}", content)
+    assert list(samples_of(project.path / "data")) == ["a", "b"]
+
+
+def test_two_tables_of_one_name_are_not_added_up(project):
+    for name in ("set/test.jsonl", "set/data/test.jsonl"):
+        project.write(name, LINES)
+    with pytest.raises(SetupError, match=r"test\.jsonl, data/test\.jsonl"):
+        samples_of(project.path / "set")
+
+
+def test_a_folder_gives_each_picture_once_whatever_its_suffix_or_links(project):
+    pets = folder_of(project, ["cat/1.png", "cat/2.jfif", "cat/3", "../elsewhere/4.png"])
+    project.write("pets/cat/notes.md", "None")
+    for link, target in {"dog": "../elsewhere", "kitten": "cat", "cat/up": "../.."}.items():
+        (pets / link).symlink_to(target)
+    assert list(samples_of(pets, **PETS)) == ["cat/1", "cat/2", "cat/3", "dog/4"]
 
 
 def test_vlmevalkits_tsv_gives_pictures_and_options(project):
@@ -113,12 +162,67 @@ SHARD = {"a.wav": wav(0), "a.txt": b"one", "b.wav": wav(1), "b.txt": b"two"}
         (tar([*SHARD.items(), ("a.txt", b"again")]), "holds 'a.txt' twice"),
         (tar(SHARD)[:3584], "cut short"),
         (tar(SHARD)[:5000], "cut short"),
+        (tar(SHARD) + tar({"c.wav": wav(2), "c.txt": b"three"}), "more follows the archive's end"),
     ],
-    ids=["parent", "backslashes", "twice", "between samples", "within a file"],
+    ids=["parent", "backslashes", "twice", "between samples", "within a file", "joined"],
 )
 def test_a_bad_archive_is_refused(project, content, message):
     with pytest.raises(SetupError, match=message):
         samples_of(project.write("shard.tar", content), **SPEECH)
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (
+            ["set/pop/pop.01.wav", "set/pop/pop.02.wav", "set/ska/ska.01.wav"],
+            ["pop/pop.01", "pop/pop.02", "ska/ska.01"],
+        ),
+        (["talk.1.wav", "talk.1.txt", "talk.2.wav", "talk.2.txt"], ["talk.1", "talk.2"]),
+        (["a.left.wav", "a.right.wav", "a.txt"], ["a"]),
+        (["train/a.wav", "train/a.txt", "test/b.wav", "test/b.txt"], ["test/b"]),
+        (["a.wav", "a.txt", "b.wav", "b.txt", "metadata.csv"], ["listed"]),
+    ],
+    ids=["dotted classes", "dotted keys", "dotted fields", "splits", "table"],
+)
+def test_the_files_of_a_tar_make_the_samples_that_a_person_sees(project, names, ids):
+    files = {name: wav() if name.endswith(".wav") else b"id\nlisted" for name in names}
+    assert list(samples_of(project.write("a.tar", tar(files)), audio="audio")) == ids
+
+
+@pytest.mark.parametrize(
+    ("numbers", "suffixes", "message"),
+    [((0, 1, 3), ("wav", "txt"), "shard 2 is missing"), ((1, 2), ("wav",), "are not WebDataset shards")],
+)
+def test_tars_that_are_no_whole_set_of_shards_are_refused(project, numbers, suffixes, message):
+    for number in numbers:
+        project.write(f"data/v2-{number:03}.tar", tar({f"{number}.{suffix}": wav() for suffix in suffixes}))
+    with pytest.raises(SetupError, match=message):
+        samples_of(project.path / "data", audio="audio")
+
+
+def test_a_link_within_an_archive_is_a_sample(project):
+    path = project.write("a.tar", tar({"owl/a.wav": wav(), "wren/b.wav": wav(1)}))
+    with tarfile.open(path, "a") as archive:
+        for name, kind, target in (("hard", tarfile.LNKTYPE, "owl/a.wav"), ("soft", tarfile.SYMTYPE, "a.wav")):
+            link = tarfile.TarInfo(f"owl/{name}.wav")
+            link.type, link.linkname = kind, target
+            archive.addfile(link)
+    samples = samples_of(path, audio="audio")
+    assert [samples[id].audio.data for id in ("owl/hard", "owl/soft")] == [wav(), wav()]
+
+
+def test_an_arrow_stream_gives_all_its_rows_or_an_error(project):
+    import pyarrow
+
+    table, file = pyarrow.Table.from_pylist(ROWS), io.BytesIO()
+    with pyarrow.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table, max_chunksize=1)
+    whole = file.getvalue()
+    assert read_rows(project.write("a.arrow", whole)) == ROWS
+    for content in (whole * 2, *(whole[:end] for end in range(8, len(whole), 8))):
+        with pytest.raises(SetupError, match="cannot read it as Arrow"):
+            read_rows(project.write("a.arrow", content))
 
 
 def test_an_archive_reaches_no_file_outside_by_a_link_or_a_row(project):
@@ -131,7 +235,7 @@ def test_an_archive_reaches_no_file_outside_by_a_link_or_a_row(project):
     samples = samples_of(path, audio="audio")
     with pytest.raises(SampleError, match="outside its own folder"):
         samples["row"].audio.encoded()
-    with pytest.raises(SampleError, match="no such audio file"):
+    with pytest.raises(SampleError, match="a link to a file that its archive does not hold"):
         samples["link"].audio.encoded()
 
 

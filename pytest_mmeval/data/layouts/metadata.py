@@ -10,9 +10,12 @@ from .layout import Layout
 _SUFFIXES = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES}
 
 
+def column_of(rows: Sequence[Row]) -> str | None:
+    return next((name for name in ("file_name", "file_names") if rows and name in rows[0].fields), None)
+
+
 def recognise(rows: Sequence[Row]) -> Layout | None:
-    column = next((name for name in ("file_name", "file_names") if name in rows[0].fields), None)
-    if column is None:
+    if (column := column_of(rows)) is None:
         return None
     first = str(rows[0].fields[column]).lower()
     media = [kind for kind, suffixes in _SUFFIXES.items() if any(suffix in first for suffix in suffixes)]

@@ -1,6 +1,7 @@
 """WebDataset: tar files in which the files of one sample share a name, such as `a.flac`, `a.txt` and `a.json`."""
 
 import functools
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,22 +15,35 @@ from pytest_mmeval.data.text_files import read_text
 from .layout import Layout
 
 _KEY = fold("__key__")
+_DESCRIBES_ALL = re.compile(r"(\.(csv|tsv|jsonl|parquet)|^metadata\.json|^wav\.scp)$")
+_Samples = dict[str, dict[str, Path]]
 
 
-def _samples(folder: Path, files: Sequence[Path]) -> dict[str, dict[str, Path]]:
-    samples: dict[str, dict[str, Path]] = {}
-    for path in files:
-        stem, _, field = path.name.partition(".")
-        if field:
-            samples.setdefault((path.parent.relative_to(folder) / stem).as_posix(), {})[field] = path
-    return samples
+def _samples(folder: Path, files: Sequence[Path]) -> _Samples:
+    """WebDataset ends a key at the first dot. But `talk.1.wav` beside `talk.1.txt` is a sample of its own."""
+    by_first_dot: _Samples = {}
+    by_last_dot: _Samples = {}
+    for path in (path for path in files if "." in path.name):
+        parent = path.parent.relative_to(folder)
+        for samples, (stem, field) in (
+            (by_first_dot, path.name.split(".", 1)),
+            (by_last_dot, path.name.rsplit(".", 1)),
+        ):
+            samples.setdefault((parent / stem).as_posix(), {})[field] = path
+    return max(by_first_dot, by_last_dot, key=lambda samples: sum(map(_is_described, samples.values())))
+
+
+def _is_described(sample: dict[str, Path]) -> bool:
+    """Whether it has both media and something else."""
+    return len({path.suffix.lower() in MEDIA_SUFFIXES for path in sample.values()}) == 2
 
 
 def is_in(folder: Path, files: Sequence[Path]) -> bool:
     """Whether these files, unpacked from a tar, come in samples. If not, the tar is only a packed folder."""
     samples = _samples(folder, files).values()
-    whole = sum(len(each) > 1 and any(p.suffix.lower() in MEDIA_SUFFIXES for p in each.values()) for each in samples)
-    return whole > 0 and whole * 2 >= len(samples)
+    others = [each for each in samples if not _is_described(each)]
+    has_table = any(_DESCRIBES_ALL.search(path.name) for each in others for path in each.values())
+    return bool(samples) and 2 * len(others) <= len(samples) and not has_table
 
 
 def read(folder: Path, files: Sequence[Path], archive: Path) -> Iterator[Row]:

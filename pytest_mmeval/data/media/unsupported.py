@@ -4,7 +4,11 @@ import re
 
 _EXPORT = "Export its rows as CSV, JSON Lines or Parquet, or read it with @benchmark(…, read=…)."
 _CONVERT = "Convert it to PNG."
+_AS_WAV = "Convert it to WAV or FLAC."
+# What is unpacked in the place of a link that is not followed.
+STRAY_LINK = b"mmeval: a stray link"
 _KNOWN = {
+    STRAY_LINK: "a link to a file that its archive does not hold. Pack it again with `tar --dereference`.",
     rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Run `git lfs pull`.",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive. Save it as CSV, or unpack it.",
     rb"7z\xbc\xaf": "a 7-Zip archive. Unpack it.",
@@ -21,6 +25,11 @@ _KNOWN = {
     rb"\x00\x00\x00\x0cjP  |\xff\x4f\xff\x51": f"JPEG 2000. {_CONVERT}",
     rb"8BPS\x00": f"a Photoshop file. {_CONVERT}",
     rb".{128}DICM": f"DICOM. {_CONVERT}",
+    rb"P[56]\n(#[^\n]*\n)?\d+ \d+\n\d+\n": f"a Netpbm picture. {_CONVERT}",
+    rb"\x0b\x77": f"AC-3. {_AS_WAV}",
+    rb"wvpk": f"WavPack. {_AS_WAV}",
+    rb"FLV\x01": "a Flash video. Extract its sound as WAV.",
+    rb"G\x40[\x00\x11].{185}G": "an MPEG transport stream. Extract its sound as WAV.",
     rb"MThd\x00": "MIDI, which holds notes and no sound. Render it as WAV.",
     rb"RIFF....AVI ": "an AVI video. Extract its sound as WAV, or a frame as PNG.",
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from pytest_mmeval.data.dataset import missing_column
+from pytest_mmeval.data.columns import missing_column
 from pytest_mmeval.data.rows import fold
 from pytest_mmeval.data.sample import Variant, fingerprint
 from pytest_mmeval.definition import Benchmark, Context
