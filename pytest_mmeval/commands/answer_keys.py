@@ -2,10 +2,13 @@
 
 import contextlib
 import inspect
+import re
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_mmeval.data.dataset import Dataset
+from pytest_mmeval.data.columns import missing_column
+from pytest_mmeval.data.dataset import Dataset, SampleRow
+from pytest_mmeval.data.rows import fold
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.scoring.choices import Choices
@@ -22,18 +25,23 @@ class Findings(NamedTuple):
 
 def check_answers(dataset: Dataset) -> Findings:
     benchmark, found = dataset.benchmark, Findings([], [])
-    key_column = (
-        next((column for column in benchmark.answer if column in dataset.rows[0]), None) if dataset.rows else None
-    )
-    if key_column is None:
-        return found
+    key_column = next((column for column in benchmark.answer if fold(column) in dataset.columns), None)
     source = _source_of(benchmark)
-    settled, blank = [], []
+    if key_column is None:
+        # `answer` is the default, which a benchmark need not use.
+        used = (name for name in benchmark.answer if re.search(rf"""sample\[["']{re.escape(name)}["']\]""", source))
+        if dataset.rows and (name := next(used, None)):
+            found.problems.append(missing_column(name, dataset.source.name, dataset.columns))
+        return found
+    settled: list[str] = []
+    blank: list[SampleRow] = []
+    lost: list[SampleRow] = []
     for row in dataset.sample_rows:
         key = row.fields.get(key_column)
         options = next((row.fields[name] for name in _OPTION_COLUMNS if row.fields.get(name) not in _NO_OPTIONS), None)
         if key is None or key == "":
-            blank.append(row.id)
+            # An empty text may be right, as for a silent clip. But it is no option, and a missing cell is no text.
+            (lost if key is None or options is not None else blank).append(row)
         elif options is not None:
             try:
                 ambiguity = Choices(options, key).ambiguity
@@ -50,8 +58,13 @@ def check_answers(dataset: Dataset) -> Findings:
             f"ambiguous between a letter and a text, but the benchmark says which it means: "
             f"the {key_column!r} of {listing(settled, len(settled))}"
         )
+    if len(lost) == len(dataset.rows):
+        found.notes.append(f"no row has its {key_column!r}, as in a test set whose answers are withheld")
+    else:
+        found.problems.extend(f"{row.place}: it has no {key_column!r}" for row in lost)
     if blank:
-        found.notes.append(f"the {key_column!r} is empty in {count(len(blank), 'row')}: {listing(blank)}")
+        ids = listing(row.id for row in blank)
+        found.notes.append(f"the {key_column!r} is empty in {count(len(blank), 'row')}: {ids}")
     return found
 
 

@@ -11,7 +11,9 @@ from typing import Any
 from pytest_mmeval.bundled import import_suite, suite_names
 from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.data.inspection import Holdings, inspect_media
+from pytest_mmeval.data.rows import as_text, fold
 from pytest_mmeval.data.sources import is_keyword
+from pytest_mmeval.data.split_names import SplitNotFound, are_splits
 from pytest_mmeval.definition import DEFAULT, Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.redaction import redact
@@ -126,14 +128,18 @@ class _Check:
         needed = [spelled[name] for name in asked] or [*benchmark.splits[:1], *filter(None, [benchmark.examples])]
         # Each split on the Hub is a download of its own.
         is_remote = str(benchmark.data if self._source == "bundled" else self._source).startswith(("hf:", "hub"))
-        checked: dict[str, str] = {}
+        checked: dict[str, str | None] = {}
         for split in dict.fromkeys(needed if asked or is_remote else benchmark.splits):
             problems: list[str] = []
             try:
                 dataset = Dataset(benchmark, split, self._source, renames, _show_progress, problems.append)
-            except SetupError:
+            except SetupError as error:
                 if split in needed:
                     raise
+                # A benchmark's own reader has no other way to say that a split is absent.
+                if not isinstance(error, SplitNotFound) and not benchmark.read:
+                    checked[split] = None
+                    yield self._section(split, [], [str(error)])
                 continue
             # A single file serves as any split.
             start = dataset.sample_rows[0].place if dataset.sample_rows else ""
@@ -147,8 +153,7 @@ class _Check:
         benchmark, source = self._benchmark, dataset.source
         holdings = inspect_media(dataset, _show_progress)
         keys = check_answers(dataset)
-        problems = [*problems, *holdings.problems, *keys.problems]
-        self.faults += len(problems)
+        problems = [*problems, *_mixed_splits(dataset), *holdings.problems, *keys.problems]
         is_sample = self._source == "bundled" and benchmark.data_is_sample
         first = dataset.sample_rows[0].place if dataset.sample_rows else ""
         facts = [
@@ -157,15 +162,27 @@ class _Check:
             ("rows", f"{len(dataset.rows):,}" + (f", from {_short(first)} on" if first and not is_sample else "")),
             ("columns", listing(dataset.columns, 60)),
             *((medium, _holdings(medium, holdings)) for medium in benchmark.media_columns),
-            *(("note", note) for note in keys.notes),
+            ("left out", listing(source.left_out) if source.left_out else ""),
+            *(("note", note) for note in (*holdings.notes, *keys.notes)),
         ]
-        title = benchmark.name + ("" if dataset.split == DEFAULT else f", split {dataset.split}")
+        return self._section(dataset.split, facts, problems)
+
+    def _section(self, split: str, facts: Sequence[tuple[str, str]], problems: Sequence[str]) -> list[Line]:
+        self.faults += len(problems)
+        title = self._benchmark.name + ("" if split == DEFAULT else f", split {split}")
         return [
             (title, "bold"),
             *((f"  {name:<10}{fact}", "") for name, fact in facts if fact),
             *((f"  {'problem':<10}{_short(problem)}", "red") for problem in problems),
             ("", ""),
         ]
+
+
+def _mixed_splits(dataset: Dataset) -> Iterator[str]:
+    """A run takes every row of a table, whatever its `split` column says. To slice by that column is to mean it."""
+    names = sorted({as_text(row.get("split")) for row in dataset.rows} - {""})
+    if len(names) > 1 and are_splits(names) and "split" not in map(fold, dataset.benchmark.tags):
+        yield f"the 'split' column has {listing(names)}, which would be scored together. Give each a file of its own."
 
 
 def _short(text: str) -> str:

@@ -14,7 +14,7 @@ from .cache import ShowProgress, Stored, replace_stored
 from .columns import columns_of, expected_columns, find_columns, missing_column
 from .excerpt import Span, seconds_in, span_of
 from .media_cells import Piece, is_inline, pieces
-from .rows import Fields, Row, as_text, fold, make_row
+from .rows import Fields, Row, as_text, fold, is_total, make_row
 from .source import Source
 from .sources import open_source
 from .tags import Tags, read_tags
@@ -46,6 +46,8 @@ class Dataset:
         source = open_source(benchmark, split, choice, expected_columns(benchmark, renames), show)
         if not source.rows:
             raise SetupError(f"{benchmark.name}: {source.name} holds no samples")
+        if is_total(source.rows[-1], source.rows[:-1]):
+            self._fault(f"{source.rows.pop().place}: this row is a total of the others, and no sample. Delete it.")
         self.answer_columns, self._added = find_columns(benchmark, source, renames)
         self.source = dataclasses.replace(source, rows=[])
         rows = source.rows

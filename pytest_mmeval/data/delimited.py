@@ -19,8 +19,6 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 # Common Voice never quotes, and many of its sentences are quotations.
 _NEVER_QUOTED = {"client_id", "path", "sentence"}
 
-_Lines = list[tuple[int, list[str]]]
-
 
 def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
@@ -29,9 +27,8 @@ def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row
         ((_best_header(text, delimiter, wanted), delimiter) for delimiter in _DELIMITERS),
         key=lambda found: found[0][:2],
     )
-    lines = (
-        iter(_tab_lines(text, path, header_line)) if delimiter == "\t" else _lines(text, delimiter, path, header_line)
-    )
+    is_plain = delimiter == "\t" and is_unquoted(text, path, header_line)
+    lines = _split_at_tabs(text, header_line) if is_plain else _lines(text, delimiter, path, header_line)
     header = [fold(name) for name in next(lines, (0, []))[1]]
     if twins := [name for name in header if name and header.count(name) > 1]:
         raise SetupError(f"{path}, line {header_line}: two columns are named {twins[0]!r}")
@@ -55,24 +52,27 @@ def _raw_lines(text: str) -> Iterator[str]:
     return (line[0] for line in _LINE.finditer(text))
 
 
-def _tab_lines(text: str, path: Path, start: int) -> _Lines:
-    """Spreadsheets quote a cell that holds a quote or a line break, and most programs do not. Tell which this is."""
-    if '"' not in text:
-        return list(_lines(text, "\t", path, start))
+def _split_at_tabs(text: str, start: int) -> Iterator[tuple[int, list[str]]]:
     numbered = enumerate(itertools.islice(_raw_lines(text), start - 1, None), start)
-    plain = [(number, [cell.strip() for cell in line.split("\t")]) for number, line in numbered if line.strip()]
-    header = plain[0][1]
-    is_grid = all(len(cells) == len(header) for _, cells in plain) and not any('"' in name for name in header)
+    return ((number, [cell.strip() for cell in line.split("\t")]) for number, line in numbered if not line.isspace())
+
+
+def is_unquoted(text: str, path: Path, start: int = 1) -> bool:
+    """Whether a TSV's quotes are its cells' own. Spreadsheets quote some cells, and most programs do not."""
+    if '"' not in text:
+        return False
+    _, header = next(_split_at_tabs(text, start))
+    if any('"' in name for name in header) or any(
+        len(cells) != len(header) for _, cells in _split_at_tabs(text, start)
+    ):
+        return False
+    if _NEVER_QUOTED.issubset(header) and '""' not in text:
+        return True
+    # Every line is a whole row, so a quotation that runs over several would swallow rows.
     try:
-        quoted = list(_lines(text, "\t", path, start))
+        return any("\n" in cell for _, cells in _lines(text, "\t", path, start) for cell in cells)
     except SetupError:
-        if is_grid:
-            return plain
-        raise
-    # If every line is a whole row, a quotation that runs over several would swallow rows.
-    swallows = any("\n" in cell for _, cells in quoted for cell in cells)
-    is_literal = _NEVER_QUOTED.issubset(header) and not any('""' in cell for _, cells in plain for cell in cells)
-    return plain if is_grid and (swallows or is_literal) else quoted
+        return True
 
 
 def _lines(text: str, delimiter: str, path: Path, start: int = 1) -> Iterator[tuple[int, list[str]]]:

@@ -1,11 +1,8 @@
 """Streams one split from the Hub into a folder."""
 
-import contextlib
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import datasets
 import huggingface_hub
@@ -15,7 +12,7 @@ from pytest_mmeval.hub import Hub
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import listing, one_line
 
-from . import cache, packed
+from . import cache, hub_repairs, packed
 from .cache import ShowProgress
 from .hub_media import NamedFiles, with_bytes
 from .labels import label_columns, with_label_names
@@ -32,11 +29,13 @@ def download(hub: Hub, splits: SplitChoice, folder: Path, show: ShowProgress) ->
         info = huggingface_hub.HfApi().dataset_info(hub.repo, revision=hub.revision)
         commit = info.sha or hub.revision
         builder = _builder(hub, splits.names[0], commit)
+        hub_repairs.configure(builder)
         streams = builder.as_streaming_dataset()
         split = splits.among(list(streams), hub)
         named = NamedFiles(hub.repo, commit, [each.rfilename for each in info.siblings or ()], builder, split)
-        with _audio_as_stored():
-            _store_split(streams[split], split, f"{hub} {split}", folder, named, show)
+        hub_repairs.choose_quoting(builder, split)
+        with hub_repairs.while_streaming():
+            _store_split(builder, streams[split], split, f"{hub} {split}", folder, named, show)
         if hub.archive:
             _unpack(hub.repo, hub.archive, commit, folder, show)
         else:
@@ -66,20 +65,9 @@ def _builder(hub: Hub, split: str, commit: str | None) -> Any:
     )
 
 
-@contextlib.contextmanager
-def _audio_as_stored() -> Iterator[None]:
-    """`datasets` asks for torch before it even looks at an audio cell, though a file's bytes or path need none."""
-
-    def encode(_feature: Any, cell: Any) -> Any:
-        if isinstance(cell, dict):
-            return cell
-        return {"bytes": cell, "path": None} if isinstance(cell, bytes) else {"bytes": None, "path": str(cell)}
-
-    with mock.patch.object(datasets.Audio, "encode_example", encode):
-        yield
-
-
-def _store_split(stream: Any, split: str, title: str, folder: Path, named: NamedFiles, show: ShowProgress) -> None:
+def _store_split(
+    builder: Any, stream: Any, split: str, title: str, folder: Path, named: NamedFiles, show: ShowProgress
+) -> None:
     labels = label_columns(stream.features.to_dict() if stream.features else {})
     described = (stream.info.splits or {}).get(split)
     promised = (described and described.num_examples) or None
@@ -88,8 +76,7 @@ def _store_split(stream: Any, split: str, title: str, folder: Path, named: Named
         named.note(row)
         return with_label_names(row, labels)
 
-    # Decoding audio would need torch, and we want the stored bytes anyway.
-    rows = with_bytes(stream.decode(False) if stream.features else stream)
+    rows = with_bytes(hub_repairs.rows_of(stream, builder, title))
     stored = cache.store_rows(map(finished, with_progress(rows, promised, title, "row", show)), folder)
     if not stored or stored != (promised or stored):
         raise SetupError(f"{title}: {stored:,} rows came, of {promised or 'an unknown number'}. Nothing was cached.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.text import count, listing
 
 from .cache import ShowProgress
 from .columns import missing_column
@@ -27,6 +28,7 @@ class Holdings:
     rates: set[int] = field(default_factory=set)
     largest: tuple[int, int] = (0, 0)
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 class _Clip(NamedTuple):
@@ -49,6 +51,9 @@ def inspect_media(dataset: Dataset, show: ShowProgress) -> Holdings:
         if column and dataset.rows and not any(dataset.transcript(row) is not None for row in dataset.rows):
             others = {name: None for name in dataset.columns if name != fold(column)}
             holdings.problems.append(f"no row has {media[0]}: {missing_column(column, dataset.source.name, others)}")
+        elif column:
+            silent = (row for row in dataset.sample_rows if dataset.transcript(row.fields) is None)
+            holdings.problems += [f"{row.place}: it has no {media[0]} and no transcript" for row in silent]
         return holdings
     variant = Variant(dataset, benchmark.modes[0], {}, None, 0)
     pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
@@ -59,6 +64,10 @@ def inspect_media(dataset: Dataset, show: ShowProgress) -> Holdings:
                 _add(holdings, each)
     finally:
         pool.shutdown(cancel_futures=True)
+    if bare := [
+        row.id for row in dataset.sample_rows if len({bool(dataset.pieces(row.fields, each)) for each in media}) > 1
+    ]:
+        holdings.notes.append(f"{count(len(bare), 'row')} with audio or an image, but not both: {listing(bare)}")
     return holdings
 
 

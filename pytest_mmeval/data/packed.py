@@ -59,7 +59,7 @@ class _Limited:
             )
 
 
-class _StrictMember(tarfile.TarInfo):
+class StrictMember(tarfile.TarInfo):
     """`tarfile` takes a missing or damaged header for the archive's end, which would lose the rest unnoticed."""
 
     @classmethod
@@ -108,7 +108,7 @@ def is_tar(path: Path) -> bool:
 def unpack(archive: Path, folder: Path, title: str, show: ShowProgress) -> None:
     with _unpacking(archive) as file:
         stream: Any = file
-        with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictMember, bufsize=1 << 16) as tar:
+        with tarfile.open(fileobj=stream, mode="r|", tarinfo=StrictMember, bufsize=1 << 16) as tar:
             size, links = 0, {}
             for member in with_progress(tar, None, title, "file", show):
                 file.check(size := size + max(member.size, _BYTES_A_FILE))

@@ -2,10 +2,13 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pytest_mmeval.errors import SetupError
+
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.I)
+_AMOUNT = re.compile(r"[-+\d\s.,:%]+")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -49,6 +52,15 @@ def make_row(cells: Any, place: str) -> Row:
         twins = [column for column in cells if sum(fold(column) == fold(other) for other in cells) > 1]
         raise SetupError(f"{place}: the columns {twins[0]!r} and {twins[1]!r} have the same name")
     return Row(fields, place)
+
+
+def is_total(row: Row, others: Sequence[Row]) -> bool:
+    """Whether it is a spreadsheet's sum: the word, then only numbers, and a blank where every other row has a cell."""
+    cells = [text for cell in row.fields.values() if isinstance(cell, str | int | float) and (text := as_text(cell))]
+    if not others or not cells or not _TOTAL.fullmatch(cells[0]) or not all(map(_AMOUNT.fullmatch, cells[1:])):
+        return False
+    blank = (column for column in others[0].fields if not as_text(row.fields.get(column)))
+    return any(all(as_text(other.fields.get(column)) for other in others) for column in blank)
 
 
 def as_text(value: Any) -> str:

@@ -58,9 +58,13 @@ def test_every_fault_is_named_with_its_row(project):
         row("ambiguous", choices=["C", "A", "B"], answer="A"),
         row("stray", answer="Gull"),
         row("unprepared", size="x"),
+        row("keyless", answer="", split="train"),
+        row("held out", split="test"),
+        {"id": "Total", "clip": "", "size": 36},
     ]
     add(project, missing + faulty, prepare='lambda row: {**row, "size": int(row.get("size", 0))}')
     project.write("data/cut.flac", clip("FLAC", seconds=2)[:3000])
+    project.write("data/train.jsonl", b'{"id": "a"')
     checked = project.mmeval("check", "test_quiz.py")
     assert checked.code == 1, checked
     for fault in (
@@ -74,9 +78,23 @@ def test_every_fault_is_named_with_its_row(project):
         "line 27: the answer 'A' is ambiguous",
         "line 28: the answer 'Gull' is not among the choices",
         "line 29: invalid literal for int()",
-        "Found 29 problems.",
+        "line 30: it has no 'answer'",
+        "the 'split' column has test, train, which would be scored together",
+        "line 32: this row is a total of the others",
+        "data/train.jsonl, line 1: not valid JSON",
+        "Found 33 problems.",
     ):
         assert fault in checked.out
+
+
+def test_what_a_folder_lacks_and_what_is_left_out_of_it_are_named(project):
+    add(project, [])
+    project.write("loose/a.wav", wav())
+    project.write("loose/b.ac3", b"\x0b\x77")
+    checked = project.mmeval("check", "--data=loose")
+    assert checked.code == 1, checked
+    assert "loose has no column 'answer'" in checked.out
+    assert "left out  b.ac3" in checked.out
 
 
 def test_a_key_that_the_benchmark_explains_is_named_but_no_problem(project):

@@ -78,6 +78,10 @@ def test_each_shape_is_read_without_torch(project, hub):
         | {f"{split}/metadata.csv": b"file_name,text\na.wav,%b\n" % split.encode() for split in ("train", "test")},
         "classes": {"owl/a.wav": ONE, "wren/b.wav": TWO},
         "zipped": {"test.zip": zipped({"a.wav": ONE, "metadata.csv": "file_name,text\na.wav,test\n"})},
+        "zipped-classes": {"data.zip": zipped({"owl/a.wav": ONE, "wren/b.wav": TWO})},
+        "zipped-splits": {"data.zip": zipped({"train/a.wav": ONE, "test/b.wav": TWO})},
+        "cut-shard": {"test-0.tar": tar({"a.wav": ONE, "a.txt": b"one", "b.wav": TWO, "b.txt": b"two"})[:2048]},
+        "unquoted": {"test.tsv": b'id\ttext\na\t"Come\nb\tNone\nc\tin"\n'},
         "shards": {
             "test-0.tar": tar({"a.wav": ONE, "a.txt": b"one"}),
             "test-1.tar": tar({"b.wav": TWO, "b.txt": b"two"}),
@@ -99,6 +103,10 @@ def test_each_shape_is_read_without_torch(project, hub):
     assert found["hf:o/folder"] == {"a.wav": ["test", one]}
     assert found["hf:o/classes"] == {"a.wav": ["owl", one], "b.wav": ["wren", two]}
     assert found["hf:o/zipped"] == found["hf:o/folder"]
+    assert found["hf:o/zipped-classes"] == found["hf:o/classes"]
+    assert "one zip holds the splits test, train" in found["hf:o/zipped-splits"]
+    assert "cannot download" in found["hf:o/cut-shard"]
+    assert found["hf:o/unquoted"] == {"a": ['"Come'], "b": ["None"], "c": ['in"']}
     assert found["hf:o/shards"] == {"a": ["one", one], "b": ["two", two]}
     assert found["hf:o/lists"] == {"a": [["dog", "cat"], picture(seed=1).hex(), picture(seed=2).hex()]}
     assert found["hf:o/named"] == {"a": ["one", one]}

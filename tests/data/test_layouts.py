@@ -90,6 +90,13 @@ def test_a_plain_train_table_does_not_hide_a_test_split_of_another_form(project,
     assert list(samples_of(project.path / "data")) == ["a", "b"]
 
 
+def test_a_spreadsheets_total_is_no_sample(project):
+    rows = "id,answer,seconds\na,x,1.5\nb,y,2\n"
+    with pytest.raises(SetupError, match="line 4: this row is a total"):
+        samples_of(project.write("a.csv", f"{rows}Total,,3.5\n"))
+    assert list(samples_of(project.write("b.csv", f"{rows}total,7,3.5\n"))) == ["a", "b", "total"]
+
+
 def test_two_tables_of_one_name_are_not_added_up(project):
     for name in ("set/test.jsonl", "set/data/test.jsonl"):
         project.write(name, LINES)

@@ -46,6 +46,11 @@ def test_a_turned_picture_is_upright(format, accepted):
     assert Image(content).open().size == (80, 40)
 
 
+def spoiled(values, by):
+    values[-1, -1] = by
+    return values
+
+
 DEEP = {
     "16 bits": saved(PIL.Image.fromarray(RAMP.astype("<u2")), "TIFF"),
     "16 bits, big-endian": saved(PIL.Image.frombytes("I;16B", (80, 40), RAMP.astype(">u2").tobytes()), "TIFF"),
@@ -53,6 +58,9 @@ DEEP = {
     "12 bits in 16": saved(PIL.Image.fromarray((RAMP / 16).astype("<u2")), "TIFF"),
     "32 bits": saved(PIL.Image.fromarray((RAMP * 30_000).astype("int32")), "TIFF"),
     "float": saved(PIL.Image.fromarray((RAMP / 65_535).astype("float32")), "TIFF"),
+    "12 bits and a stuck pixel": saved(PIL.Image.fromarray(spoiled(RAMP / 16, 65_535).astype("<u2")), "TIFF"),
+    "float with -9999 for no data": saved(PIL.Image.fromarray(spoiled(RAMP / 65_535, -9999).astype("f4")), "TIFF"),
+    "16 bits, white is zero": saved(PIL.Image.fromarray((65_535 - RAMP).astype("<u2")), "TIFF", tiffinfo={262: 0}),
     "signed float with a gap": saved(
         PIL.Image.fromarray(numpy.where(RAMP == 1000, numpy.nan, RAMP / 9 - 900).astype("float32")), "TIFF"
     ),
@@ -78,6 +86,20 @@ def test_text_on_transparency_is_legible(ink, paper, format, mode):
         assert seen.getpixel((0, 0)) == (paper,) * 3
         assert seen.getpixel((15, 10)) == (255 - paper,) * 3
     assert Image(content).identity != Image(content).digest
+
+
+@pytest.mark.parametrize(
+    ("panel", "inks", "paper"),
+    [("steelblue", ["white"], 0), ("steelblue", ["white", "black"], 128), ("white", ["dimgray"], 255)],
+    ids=["white labels", "white and black labels", "a white panel"],
+)
+def test_no_label_of_a_transparent_chart_vanishes(panel, inks, paper):
+    chart = PIL.Image.new("RGBA", (200, 140))
+    draw = PIL.ImageDraw.Draw(chart)
+    draw.rectangle((10, 40, 190, 130), fill=panel)
+    for line, ink in enumerate(inks):
+        draw.text((10, 15 * line), "Sales in 2024: 42", fill=ink)
+    assert as_a_plain_server_sees(saved(chart, "PNG")).getpixel((199, 0)) == (paper,) * 3
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,11 @@ def piped_flac():
     return bytes(flac)
 
 
+def piped_caf():
+    header, _, rest = clip("CAF", seconds=2).partition(b"data")
+    return header + b"data" + b"\xff" * 8 + rest[8:]
+
+
 # Each with its seconds of sound, and whether a decoder given the file as it is would be misled.
 AWKWARD = {
     "vbr mp3 without a header": (dense_then_easy, 4, True),
@@ -66,6 +71,7 @@ AWKWARD = {
     "id3 before wav": (lambda: ID3 + wav(seconds=2), 2, True),
     "id3 before aac": (lambda: ID3 + encode(tone(2), "adts", "aac"), 2.1, True),
     "flac of unknown length": (piped_flac, 2, False),
+    "caf of unknown length": (piped_caf, 2, False),
     "sphere as timit has it": (lambda: clip("NIST", seconds=2), 2, False),
 }
 ORDINARY = {
@@ -140,6 +146,48 @@ def test_a_clip_that_is_cut_short_is_an_error(name, share):
         Audio(content).encoded(EVERY_FORMAT)
     with pytest.raises(SampleError, match=r"cut short|corrupt"):
         Audio(content).samples()
+
+
+def video(seconds=4, sound_at=(0, 1, 2, 3)):
+    """Matroska, with a second of sound at each of these times."""
+    import av
+
+    out = io.BytesIO()
+    with av.open(out, "w", format="matroska", options={"cluster_time_limit": "500"}) as file:
+        pictures = file.add_stream("mpeg4", rate=2, width=16, height=16)
+        sound = file.add_stream("pcm_s16le", rate=8000, layout="mono")
+        for half in range(2 * seconds):
+            file.mux(pictures.encode(av.VideoFrame.from_ndarray(numpy.zeros((16, 16, 3), "uint8"))))
+            if half // 2 in sound_at:
+                frame = av.AudioFrame.from_ndarray(tone(0.5, 8000)[None], format="fltp", layout="mono")
+                frame.sample_rate, frame.pts = 8000, half * 4000
+                file.mux(sound.encode(frame))
+        file.mux(pictures.encode())
+    return out.getvalue()
+
+
+def test_a_video_may_pause_its_sound_or_end_it_early_but_not_be_cut_short():
+    assert Audio(video(sound_at=(0, 2))).seconds == pytest.approx(2)
+    with pytest.raises(SampleError, match="cut short"):
+        Audio(video()[:40_000]).samples()
+
+
+@pytest.mark.parametrize("make", [video, piped_flac, lambda: encode(tone(2), "asf", "pcm_s16le")])
+def test_damage_that_ffmpeg_passes_over_is_an_error(make):
+    content = make()
+    third = len(content) // 3
+    with pytest.raises(SampleError, match="corrupt"):
+        Audio(content[:third] + bytes(third) + content[2 * third :]).samples()
+
+
+def test_an_old_reply_to_a_webm_that_is_cut_short_is_not_found():
+    audio = Audio(made("webm")[:5000])
+    assert audio.identity != audio.digest
+
+
+def test_a_clip_that_allows_no_seeking_is_read_up_to_its_cut():
+    pieces = Audio(clip("WAV", "GSM610", seconds=4, rate=8000)).frames(3)
+    assert sum(len(piece) for piece, _ in pieces) == pytest.approx(8000, abs=320)
 
 
 def test_a_long_mp3_has_no_dropouts():

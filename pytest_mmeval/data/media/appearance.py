@@ -1,12 +1,19 @@
 """Makes a picture look to any program as it does to a person: upright, in eight bits, and without transparency."""
 
+from typing import Any
+
 import PIL.Image
+import PIL.ImageChops
+import PIL.ImageFilter
 import PIL.ImageOps
 
 _ORIENTATION = 0x0112
 # The usual values of white. Scanners keep twelve bits in sixteen, and most floats run from 0 to 1.
 _WHITES = (1, 255, 4095, 65535)
-_LIGHT = 192
+_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
+_LIGHT, _NEARLY_WHITE, _NEARLY_BLACK = 192, 240, 48
+# In multiples of the range of all other values.
+_FAR = 8
 
 
 def is_turned(picture: PIL.Image.Image) -> bool:
@@ -49,11 +56,19 @@ def flattened(picture: PIL.Image.Image) -> PIL.Image.Image:
 
 
 def _backdrop(picture: PIL.Image.Image) -> tuple[int, int, int]:
-    """White, unless all that the picture shows is so light that it would vanish there."""
-    alpha = picture.getchannel("A")
-    shades = picture.convert("L").histogram(mask=alpha)
-    is_light = sum(shades) and sum(shades[:_LIGHT]) < sum(shades) / 100
-    return (0, 0, 0) if is_light else (255, 255, 255)
+    """White, unless something would vanish there, such as the white labels of a chart for a dark page."""
+    grey, alpha = picture.convert("L"), picture.getchannel("A")
+    shades = grey.histogram(mask=alpha)
+    if sum(shades[:_LIGHT]) < sum(shades) / 100:
+        return (0, 0, 0)
+    # Only what borders on the backdrop can melt into it.
+    borders = alpha.filter(PIL.ImageFilter.BoxBlur(1)).point(lambda near: 0 if near == 255 else 255)
+    edges = grey.histogram(mask=PIL.ImageChops.darker(borders, alpha.point(lambda own: 255 * (own > 127))))
+    white, dark = sum(edges[_NEARLY_WHITE:]), sum(edges[:_NEARLY_BLACK])
+    # Letters and lines are mostly edge. A white panel is not, and nothing is lost with its outline.
+    has_white_marks = white > max(sum(edges) / 20, sum(shades[_NEARLY_WHITE:]) / 10)
+    shade = 255 if not has_white_marks else 128 if dark > sum(edges) / 20 else 0
+    return (shade, shade, shade)
 
 
 def _eight_bits(picture: PIL.Image.Image) -> PIL.Image.Image:
@@ -62,11 +77,27 @@ def _eight_bits(picture: PIL.Image.Image) -> PIL.Image.Image:
 
     values = numpy.array(picture, dtype=numpy.float32)
     finite = values[numpy.isfinite(values)]
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    low, high = _range_of(finite) if finite.size else (0.0, 0.0)
     white = next((each for each in _WHITES if high <= each), high)
     if low == high:
         low, high = 0, 65535 if picture.mode.startswith("I;16") else white
     elif low >= 0 and high - low >= white / 4:
         low, high = 0, white
     values = numpy.nan_to_num(values, copy=False, nan=low, posinf=high, neginf=low) / (high - low) - low / (high - low)
+    # Pillow inverts such a TIFF only up to eight bits.
+    if getattr(picture, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO:
+        values = 1 - values
     return PIL.Image.fromarray(numpy.rint(values.clip(0, 1) * 255).astype(numpy.uint8))
+
+
+def _range_of(values: Any) -> tuple[float, float]:
+    """Without a value far from all others that is no shade: -9999 for "no data", or a sensor's few stuck pixels."""
+    low, high = float(values.min()), float(values.max())
+    rest = values[(values > low) & (values < high)]
+    if not rest.size or not (spread := float(rest.max()) - float(rest.min())):
+        return low, high
+    if low < 0 and float(rest.min()) - low > _FAR * spread:
+        low = float(rest.min())
+    if high - float(rest.max()) > _FAR * spread and (values == high).mean() < 0.001:
+        high = float(rest.max())
+    return low, high

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import functools
 import io
@@ -15,7 +16,7 @@ from pytest_mmeval.errors import SampleError
 
 from .base import MAX_MEDIA_BYTES, Media
 from .containers import Contents, Damaged, survey
-from .formats import AUDIO_FORMATS
+from .formats import AUDIO_FORMATS, NEEDS_AV
 
 if TYPE_CHECKING:
     from .sound import Frames, Samples
@@ -40,6 +41,7 @@ class Audio(Media):
         self._transcript_is_answer = False
         self._surveyed: Contents | None = None
         self._seconds: float | None = None
+        self._is_checked = False
 
     def for_model(self) -> Self:
         clip = super().for_model()
@@ -107,17 +109,24 @@ class Audio(Media):
 
             return "wav", sound.to_wav(self.frames(), self.name, MAX_MEDIA_BYTES)
         if format != "wav":
-            from .audio_decoders import can_decode
-
-            for _ in self.frames() if can_decode(format) else ():
-                pass
+            self._check_by_decoding()
         return format, part.prefix + data[part.start : part.end]
+
+    def _check_by_decoding(self) -> None:
+        from .audio_decoders import can_decode
+
+        if not self._is_checked and can_decode(self.format):
+            collections.deque(self.frames(), maxlen=0)
+            self._is_checked = True
 
     def is_ready(self, accepted: Collection[str] | None) -> bool:
         is_wav = self.data.startswith(b"RIFF") and self.format == "wav"
         return is_wav and (not accepted or "wav" in accepted) and len(self._contents.parts) == 1
 
     def _misleads(self) -> bool:
+        # Their framing is FFmpeg's to read, so only decoding shows that one is cut short.
+        if self.format in NEEDS_AV:
+            self._check_by_decoding()
         return self._contents.misleads
 
     def _is_quickly_examined(self) -> bool:

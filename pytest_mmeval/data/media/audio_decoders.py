@@ -3,6 +3,7 @@
 import collections
 import importlib.util
 import io
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy
@@ -11,15 +12,17 @@ import soundfile
 from pytest_mmeval.errors import SampleError
 
 from .containers import Contents, Part, survey
+from .formats import NEEDS_AV
 from .sound import Frames
 
-NEEDS_AV = frozenset({"m4a", "aac", "webm", "amr", "wma"})
 # FFmpeg is told the format, since left to guess it would also follow playlists to other files.
 _DEMUXERS = {"m4a": "mp4", "webm": "matroska", "wma": "asf", "sphere": "nistsphere", "rf64": "wav"}
 _READ_FRAMES = 1 << 16
 # A lossy decoder needs the frames before the one that is wanted.
 _RUN_UP_SECONDS = 1.0
 _SPARE_SECONDS = 0.25
+# More than a container spends between two packets.
+_FRAMING_BYTES = 128
 # Resampling from less would make gigabytes of one piece.
 _LOWEST_RATE = 100
 
@@ -128,9 +131,11 @@ class Decoder:
             if first >= file.frames:
                 return
             try:
-                if first:
-                    file.seek(run_up := max(0, first - round(_RUN_UP_SECONDS * rate)))
-                    file.read(first - run_up, dtype="float32")
+                # GSM and some ADPCM can only be read from their start.
+                can_seek = first and soundfile.SoundFile.seekable(file)
+                at = file.seek(max(0, first - round(_RUN_UP_SECONDS * rate))) if can_seek else 0
+                for skipped in range(at, first, _READ_FRAMES):
+                    file.read(min(_READ_FRAMES, first - skipped), dtype="float32")
                 while len(piece := file.read(_READ_FRAMES, dtype="float32", always_2d=True)):
                     first += len(piece)
                     yield piece, rate
@@ -159,27 +164,51 @@ class Decoder:
         import av
 
         origin = float((stream.start_time or 0) * stream.time_base)
-        # Only these two state their length, and have an index to seek by.
-        is_indexed = self._format in ("m4a", "webm")
-        jumps = is_indexed and start > _RUN_UP_SECONDS
+        # Only these two have an index to seek by.
+        jumps = self._format in ("m4a", "webm") and start > _RUN_UP_SECONDS
         if jumps:
             container.seek(int((origin + start - _RUN_UP_SECONDS) / stream.time_base), stream=stream)
-        reached, clock = 0.0, 0.0
+        reached = 0.0
         converters: dict[object, Any] = collections.defaultdict(lambda: av.AudioResampler(format="fltp"))
-        for frame in container.decode(stream):
-            rate, clock = frame.sample_rate, (frame.time or 0) - origin + frame.samples / frame.sample_rate
+        for frame in self._whole_stream(container, stream, origin):
+            rate = frame.sample_rate
             if jumps:
-                reached, jumps = clock - frame.samples / rate, False
+                reached, jumps = (frame.time or 0) - origin, False
             # A converter takes frames of one kind, and the channels may change on the way.
             for each in converters[frame.format.name, frame.layout.name, rate].resample(frame):
                 piece = numpy.asarray(each.to_ndarray().T, dtype=numpy.float32)
                 if len(wanted := piece[max(0, round((start - reached) * rate)) :]):
                     yield wanted, rate
                 reached += len(piece) / rate
-        if is_indexed and stream.duration:
-            self._check_whole(max(reached, clock), float(stream.duration * stream.time_base))
-        elif is_indexed and container.duration and len(container.streams) == 1:
-            self._check_whole(max(reached, clock), container.duration / av.time_base - origin)
+
+    def _whole_stream(self, container: Any, stream: Any, origin: float) -> Iterator[Any]:
+        """Its frames. FFmpeg passes over damage and stops at a cut without an error, so we watch its clock."""
+        import av
+
+        clock: float | None = None
+        others_end, read_to, passed_over, follows_junk = 0.0, 0, False, False
+        for packet in container.demux():
+            if packet.pos is not None:
+                passed_over |= packet.pos > read_to + _FRAMING_BYTES
+                read_to = packet.pos + packet.size
+            if packet.stream.index != stream.index:
+                others_end = max(others_end, float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base))
+                continue
+            for frame in packet.decode():
+                time = frame.time if frame.time is not None else clock or origin
+                # A recording that was paused has a gap too, but no bytes in it.
+                has_gap = passed_over and clock is not None and time - clock > _SPARE_SECONDS
+                if (has_gap and self._format in ("webm", "wma")) or follows_junk:
+                    raise SampleError(f"{self._name}: the audio is corrupt: sound is missing before {time:,.1f} s")
+                clock, passed_over = time + frame.samples / frame.sample_rate, False
+                # A FLAC frame with junk after it comes without a time.
+                follows_junk = self._format == "flac" and frame.time is None
+                yield frame
+        # A video's sound may end before its picture, and only an M4A states the length of each.
+        if self._format == "m4a" and stream.duration:
+            self._check_whole((clock or origin) - origin, float(stream.duration * stream.time_base))
+        elif self._format in ("m4a", "webm", "wma") and container.duration:
+            self._check_whole(max(clock or 0, others_end), container.duration / av.time_base)
 
     def _check_whole(self, decoded: float, stated: float) -> None:
         if decoded < stated - _SPARE_SECONDS:

@@ -20,6 +20,7 @@ _AFTER_SOUND = re.compile(rb"\0?(ID3|TAG|APETAGEX|RIFF|[\w ]{4}...\0)", re.DOTAL
 _WAV_START = re.compile(rb"RIFF....WAVE", re.DOTALL)
 _FLAC_START = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
 _OGG_PAGE = re.compile(rb"OggS\x00")
+_CAF_STREAMED = b"data" + b"\xff" * 8
 # How libsndfile's log tells of a data chunk that is shorter than stated.
 _SHORT_CHUNK = re.compile(r"^\s*(?:SSND|data|riff|Data Size)\s*: (\d+) \(should be (\d+)\)", re.M)
 # Encoders differ on whether they count the frame of the header, and the one that they flush.
@@ -223,13 +224,13 @@ def _by_libsndfile(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
     """It reads what is there of a file that is cut short, and only its log tells."""
     import soundfile
 
-    head = _read(file, 0, 1024)
+    head = _read(file, 0, 8192)
     file.seek(0)
     try:
         info = soundfile.info(file)
     except soundfile.LibsndfileError as error:
         # FFmpeg would read what is there of a CAF that is cut short.
-        if head.startswith(b"caff") and "malformed" in error.error_string:
+        if head.startswith(b"caff") and "malformed" in error.error_string and _CAF_STREAMED not in head:
             raise Damaged(f"the audio is corrupt, or cut short: {error.error_string}") from None
         yield Part(start, size, needs_ffmpeg=True)
         return

@@ -37,6 +37,8 @@ _HEAD_BYTES = 32
 
 IMAGE_FORMATS = frozenset({"png", "jpeg", "gif", "webp", "tiff", "bmp", "avif", "heic"})
 AUDIO_FORMATS = frozenset(_SIGNATURES) - IMAGE_FORMATS
+# libsndfile reads the others.
+NEEDS_AV = frozenset({"m4a", "aac", "webm", "amr", "wma"})
 SUFFIXES = {name: f".{name}" for name in _SIGNATURES} | {"jpeg": ".jpg", "rf64": ".wav", "sphere": ".sph"}
 # For where only a file's name is at hand.
 IMAGE_SUFFIXES = frozenset({*(SUFFIXES[name] for name in IMAGE_FORMATS), ".jpeg", ".tif", ".heif"})
