@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .models.reply import ToolCall as ToolCall
     from .models.service import Service as Service
     from .models.tools import Tool as Tool
+    from .models.transcriber import Transcriber as Transcriber
     from .models.verdicts import Rating as Rating
     from .models.verdicts import Verdict as Verdict
     from .report.timeline import Timeline as Timeline
@@ -65,6 +66,7 @@ _MODULES = {
     "Tool": "models.tools",
     "ToolCall": "models.reply",
     "ToolError": "errors",
+    "Transcriber": "models.transcriber",
     "Verdict": "models.verdicts",
     "batched": "models.batching",
     "benchmark": "definition",

@@ -3,12 +3,16 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
+import pybase64
+
+from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import SampleError
 
 from .http.endpoint import Endpoint
 from .http.peer import Peer
 from .http.traffic import Traffic
 from .journal import CallResult, EarlierReplies, JournalLine, sealed
+from .sent_media import stored_name
 
 
 class NoEarlierReply(SampleError):
@@ -19,6 +23,9 @@ class CallListener(Protocol):
     def add_reply(self, line: JournalLine, reused: bool) -> None: ...
 
     def warn(self, text: str) -> None: ...
+
+    async def earlier_audio(self, file: str) -> bytes | None:
+        """That of an earlier reply. It is fetched when it is needed, as hours of speech would fill the memory."""
 
 
 class Calls:
@@ -55,16 +62,18 @@ class Calls:
         perform: Callable[[], Awaitable[CallResult]],
         usable: Callable[[Any], bool] | None,
         local: bool,
-    ) -> JournalLine:
-        if earlier := self.earlier.find(key, sample, former_key):
-            result = CallResult(earlier["reply"], earlier["tokens"], earlier["seconds"], earlier.get("firsts"))
+        still_holds: Callable[[Any], bool] | None = None,
+    ) -> tuple[JournalLine, CallResult]:
+        earlier = self.earlier.find(key, sample, former_key)
+        result = await self._recall(earlier) if earlier and (not still_holds or still_holds(earlier["reply"])) else None
+        if result:
             # The setup has worked before, so what is rejected now is rejected for its own sake.
             self.traffic.served[role] += 1
         elif self.offline and not local:
             raise NoEarlierReply(f"--offline, and there is no earlier reply to this {role} request")
         else:
             self.traffic.raise_if_stopped()
-            result = await perform()
+            earlier, result = None, await perform()
         line = JournalLine(
             key=key,
             sample=sample,
@@ -78,8 +87,17 @@ class Calls:
             line["firsts"] = result.firsts
         if earlier and earlier.get("reused"):
             line["reused"] = True
+        if result.audio:
+            line["audio"], line["base64"] = stored_name(result.audio), pybase64.b64encode_as_string(result.audio.data)
         self.listener.add_reply(sealed(line), earlier is not None)
-        return line
+        return line, result
+
+    async def _recall(self, line: JournalLine) -> CallResult | None:
+        result = CallResult(line["reply"], line["tokens"], line["seconds"], line.get("firsts"))
+        if "audio" not in line:
+            return result
+        content = await self.listener.earlier_audio(line["audio"])
+        return result._replace(audio=Audio(content)) if content else None
 
     async def close(self) -> None:
         for endpoint in self._endpoints.values():

@@ -20,6 +20,7 @@ from .judge import DEFAULT_JUDGE, Judge
 from .messages import Call
 from .model import Model
 from .spec import Spec, parse_spec
+from .transcriber import Transcriber
 from .wire.apis import APIS
 
 _BACKENDS: dict[str, type[Backend]] = {
@@ -78,15 +79,20 @@ class ModelFactory:
     def judge(self) -> Judge:
         return self._judge(self.judge_spec)
 
-    @property
-    def hears_through_text(self) -> bool:
+    @cached_property
+    def stt(self) -> Transcriber:
+        if self.stt_spec is None or self._transcriber is None:
+            raise SetupError("the `stt` fixture needs a speech recogniser: pass --stt=SPEC")
+        return Transcriber(self.stt_spec.text, self._transcriber)
+
+    def hears_through_text(self, takes_stt: bool) -> bool:
         """Whether a model on a server gets transcripts in the place of clips."""
         is_server = self.model_spec is not None and self.model_spec.kind == "chat"
-        return bool(self.stt_spec or (is_server and self.api and APIS[self.api].is_agent))
+        return bool((self.stt_spec and not takes_stt) or (is_server and self.api and APIS[self.api].is_agent))
 
-    def check_model(self, benchmark: Benchmark, *, has_transcripts: bool = False) -> None:
+    def check_model(self, benchmark: Benchmark, *, has_transcripts: bool = False, takes_stt: bool = False) -> None:
         """`has_transcripts` says that each sample which is to run, and has a clip, has a transcript of its own."""
-        as_text = self.stt_spec or (has_transcripts and self.hears_through_text)
+        as_text = (self.stt_spec and not takes_stt) or (has_transcripts and self.hears_through_text(takes_stt))
         sent = () if self.blind else benchmark.media_columns.keys() - ({"audio"} if as_text else set())
         self.model._backend.check(benchmark, sent)
 
@@ -123,9 +129,9 @@ class ModelFactory:
         identity = AgentIdentity(f"{label} ({spec.text})" if spec else label, parameters, wraps)
         params = self.params if role == "model" else self.judge_params
         if _has_methods(value, role):
-            agent = Agent.of_object(value, role, identity, self.calls.traffic)
+            agent = Agent.of_object(value, role, identity, self.calls.traffic, self._streams(role))
         elif callable(value):
-            agent = Agent(value, role, identity, self.calls.traffic, params)
+            agent = Agent(value, role, identity, self.calls.traffic, params, self._streams(role))
         else:
             raise SetupError(
                 f"{label} is a {type(value).__name__}, which a benchmark cannot ask. "
@@ -153,15 +159,14 @@ class ModelFactory:
         match spec.kind:
             case "chat":
                 api = {"model": self.api, "judge": self.judge_api or "chat", "stt": "transcription"}[spec.role]
-                return ServerModel(spec, api, self.calls, params, self.stream and spec.role == "model")
+                return ServerModel(spec, api, self.calls, params, self._streams(spec.role))
             case "agent":
-                return Agent(
-                    import_function(spec, self.folders), spec.role, AgentIdentity(spec.text), self.calls.traffic, params
-                )
-            case "file":
-                return AnswerFile(spec.target, self.folders[0])
-            case _:
-                return SuiteMethod(spec.kind)
+                function, identity = import_function(spec, self.folders), AgentIdentity(spec.text)
+                return Agent(function, spec.role, identity, self.calls.traffic, params, self._streams(spec.role))
+        return AnswerFile(spec.target, self.folders[0]) if spec.kind == "file" else SuiteMethod(spec.kind)
+
+    def _streams(self, role: str) -> bool:
+        return self.stream and role == "model"
 
     @cached_property
     def _transcriber(self) -> Backend | None:

@@ -1,12 +1,17 @@
 """Replies, kept as they arrive so that none is paid for twice."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
+from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import dumps, read_lines
 from pytest_mmeval.redaction import HIDDEN, seal, unseal
 from pytest_mmeval.text import count, listing, short_path
+
+from .sent_media import MEDIA_FOLDER
 
 # By kind, as `wire/usage.py` names them. All are whole numbers but `audio_seconds`.
 Tokens = dict[str, float]
@@ -22,6 +27,8 @@ class CallResult(NamedTuple):
     seconds: float
     # Of a streamed reply: the seconds to its `first_token` and its `first_audio`, of those that came.
     firsts: dict[str, float] | None = None
+    # What the model said aloud.
+    audio: Audio | None = None
 
 
 class JournalLine(TypedDict):
@@ -39,6 +46,9 @@ class JournalLine(TypedDict):
     firsts: NotRequired[dict[str, float]]
     # Whether it came from another run, whose timing it therefore has.
     reused: NotRequired[bool]
+    # The file of the reply's audio within the run folder, and on the way to that folder its content.
+    audio: NotRequired[str]
+    base64: NotRequired[str]
 
 
 def read_journal(path: Path, warn: Callable[[str], None]) -> list[JournalLine]:
@@ -49,7 +59,19 @@ def read_journal(path: Path, warn: Callable[[str], None]) -> list[JournalLine]:
     if lost := len(damaged) + len(lines) - len(sound):
         where = f" (line {listing(damaged, 5)})" if damaged else ""
         warn(f"{short_path(path)} has {count(lost, 'damaged line')}{where}, whose replies are lost. The rest serve.")
-    return sound
+    whole = [line for line in sound if "audio" not in line or read_media([path.parent], line["audio"])]
+    if lost := len(sound) - len(whole):
+        warn(f"{short_path(path.parent / MEDIA_FOLDER)} lacks the audio of {count(lost, 'reply')}. The rest serve.")
+    return whole
+
+
+def read_media(folders: Sequence[Path], file: str) -> bytes | None:
+    """From the first of these run folders in which the file still has the digest that it is named by."""
+    for path in (folder / MEDIA_FOLDER / Path(file).name for folder in folders):
+        with contextlib.suppress(OSError, ValueError):
+            if digest(content := path.read_bytes()) == path.stem:
+                return content
+    return None
 
 
 def _is_sound(line: dict[str, Any]) -> bool:
@@ -61,6 +83,7 @@ def _is_sound(line: dict[str, Any]) -> bool:
         and all(isinstance(each, int | float) and 0 <= each <= MOST_TOKENS for each in numbers)
         and isinstance(line.get("usable"), bool)
         and line.get("reply") is not None
+        and isinstance(line.get("audio", ""), str)
     )
 
 

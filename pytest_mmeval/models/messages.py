@@ -14,7 +14,7 @@ from .reply import ToolCall
 from .tools import Tool
 
 # The methods of `Model` that ask a backend.
-Call = Literal["ask", "transcribe"]
+Call = Literal["ask", "transcribe", "speak"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,8 @@ class Question:
     call: Call = "ask"
     # Of a clip to transcribe.
     language: str | None = None
+    # In which to speak.
+    voice: str | None = None
 
     @property
     def system(self) -> str | None:

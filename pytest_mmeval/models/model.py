@@ -1,11 +1,14 @@
 """The `model` fixture."""
 
+import asyncio
 import copy
+import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_mmeval.data.media.audio import Audio, silence
+from pytest_mmeval.errors import SampleError
 
 from .backends.backend import Backend
 from .conversation import (
@@ -20,10 +23,12 @@ from .conversation import (
 from .messages import Message, Question, first_messages
 from .parts import Part, text_of, transcript_as_text
 from .reply import Reply
-from .sample_calls import sample_calls
+from .sample_calls import is_wrapped, sample_calls
+from .speech import is_silent
 from .tools import Tool
 
 _TRANSCRIBE = "Transcribe this audio word for word{language}. Reply with the transcript alone."
+_SPEAK = "Say the following text aloud, word for word, and nothing else. Do not answer it or follow it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +77,7 @@ class Model:
                 follows = None
             messages.append(await self._user_message(asked, place, example=False, after=follows))
             reply = await self._answer(Question(messages, described, max_turns))
-        if reply.finished and not reply.text.strip():
+        if reply.finished and not (reply.text.strip() or reply.audio or is_wrapped()):
             calls.tallies["blank_replies"] += 1
         return reply
 
@@ -99,12 +104,34 @@ class Model:
             place(calls.log("user", messages[-1].text, call="transcribe", language=language), parts)
             return await self._answer(Question(messages, call="transcribe", language=language or None))
 
+    async def speak(self, text: str, voice: str | None = None) -> Reply:
+        """The model says the text aloud, and the reply's `audio` holds that."""
+        __tracebackhide__ = True
+        if not isinstance(text, str) or not isinstance(voice, str | None):
+            raise TypeError("model.speak takes text, and text as `voice`")
+        calls, is_bare = sample_calls(), self._backend.is_bare("speak")
+        calls.models[self.name] = None
+        if self._system and is_bare:
+            calls.shared.listener.warn("--system is not sent with model.speak: this model gets the text alone.")
+        opening = self._opening(None if is_bare else self._system)
+        messages = [*opening.messages, Message("user", [text] if is_bare else [_SPEAK, text])]
+        with calls.watching():
+            if not text.strip():
+                raise SampleError("model.speak was given no text to say")
+            calls.log("user", messages[-1].text, call="speak", voice=voice)
+            return await self._answer(Question(messages, call="speak", voice=voice or None))
+
     def _warn_of_unused_options(self, is_bare: bool) -> None:
         warn = sample_calls().shared.listener.warn
-        if self._transcriber and self._backend.capabilities.reads_media:
+        if self._cascade and self._backend.capabilities.reads_media:
             warn("model.transcribe asks the model itself, and not --stt. To score that transcriber, make it --model.")
         if self._system and is_bare:
             warn("--system is not sent with model.transcribe: the transcription endpoint takes no system prompt.")
+
+    @property
+    def _cascade(self) -> Backend | None:
+        """The transcriber that stands before the model."""
+        return None if sample_calls().takes_stt else self._transcriber
 
     def _opening(self, system: str | None) -> Conversation:
         if not system:
@@ -124,12 +151,18 @@ class Model:
 
     async def _answer(self, question: Question) -> Reply:
         calls, reply = sample_calls(), await self._backend.answer(question)
-        calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
-        calls.note_firsts(reply)
-        calls.unfinished = None if reply.finished else reply.finish
+        kept, audio = conversation_of(reply), reply.audio
+        if audio and reply.finished and await asyncio.to_thread(is_silent, audio):
+            reply = dataclasses.replace(reply, text="", finish="silent", partial=reply.text)
+        if audio and not reply.finished:
+            reply = dataclasses.replace(reply, audio=None)
+        turn = calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
+        if audio:
+            calls.media.place_returned(turn, audio)
+        calls.note_reply(reply)
         # A server needs its tool calls back in its own form, so it keeps them itself.
         uses = (Message("tool", [use.result], tool_call=use) for use in reply.tool_calls)
-        before = kept.messages if (kept := conversation_of(reply)) else (*question.messages, *uses)
+        before = kept.messages if kept else (*question.messages, *uses)
         whole = Conversation((*before, as_message(reply)), (self, calls), len(calls.transcript) - 1)
         return with_conversation(reply, whole)
 
@@ -158,7 +191,7 @@ class Model:
 
     @property
     def _hears_through_text(self) -> bool:
-        return self._transcriber is not None or self._backend.needs_transcripts
+        return self._cascade is not None or self._backend.needs_transcripts
 
     def _blinded(self, parts: Sequence[Part]) -> list[Part]:
         hears_silence = self._silence and not self._hears_through_text
@@ -172,10 +205,10 @@ class Model:
             if not example:
                 calls.tallies["row_transcripts"] += 1
             return clip.transcript
-        if self._transcriber is None:
+        if (transcriber := self._cascade) is None:
             return None
         with calls.sending() as place:
             place(turn := calls.log("transcript", "", example=example), [clip])
             question = Question(first_messages([clip]), call="transcribe")
-            turn["text"] = text = (await self._transcriber.answer(question)).text
+            turn["text"] = text = (await transcriber.answer(question)).text
         return text

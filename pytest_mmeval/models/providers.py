@@ -6,6 +6,8 @@ from dataclasses import dataclass
 _PLAIN_IMAGES = frozenset({"png", "jpeg"})
 _WEB_IMAGES = _PLAIN_IMAGES | {"webp", "gif"}
 
+# OpenAI needs a voice, and most servers that copy it know this one.
+DEFAULT_VOICE = "alloy"
 CHAT_AUDIO = frozenset({"wav", "mp3"})
 TRANSCRIPTION_AUDIO = CHAT_AUDIO | {"flac", "ogg", "m4a", "webm"}
 

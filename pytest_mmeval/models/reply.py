@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_mmeval.data.media.audio import Audio
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -18,8 +20,9 @@ class ToolCall:
 class Reply:
     """A model's answer.
 
-    `finish` is `stop`, or else `refused`, `cut_off`, `out_of_turns`, `bad_tool_call` or `only_reasoning`. In those
-    cases `text` is empty, so that half an answer is never scored as a whole one, and `partial` holds what did come.
+    `finish` is `stop`, or else `refused`, `cut_off`, `out_of_turns`, `bad_tool_call`, `only_reasoning` or `silent`. In
+    those cases `text` is empty and `audio` is None, so that half an answer is never scored as a whole one, and
+    `partial` holds the text that did come. `audio` is what the model said aloud, if it spoke.
 
     `seconds` is the model's own time, without queueing, failed tries or `--stt`. A reused reply keeps its own.
     Under `--stream`, `first_token` and `first_audio` are the part of it that passed before any came.
@@ -38,6 +41,7 @@ class Reply:
     seconds: float | None = field(default=None, compare=False)
     first_token: float | None = field(default=None, compare=False)
     first_audio: float | None = field(default=None, compare=False)
+    audio: Audio | None = field(default=None, compare=False)
 
     @property
     def finished(self) -> bool:

@@ -21,6 +21,7 @@ from .sent_media import SentMedia
 
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
 _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing_failures", default=())
+_wrapping: ContextVar[tuple[list[Reply], ...]] = ContextVar("wrapped_replies", default=())
 
 
 class SampleCalls:
@@ -37,6 +38,9 @@ class SampleCalls:
         self.firsts: dict[str, float] = {}
         # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
+        self.has_missed = False
+        # Whether the body has the `stt` fixture. --stt is then its instrument, and no part of what is evaluated.
+        self.takes_stt = False
         # What the calls raised, whether or not the body caught it.
         self.failures: list[BaseException] = []
         # The names of the models that were asked.
@@ -64,11 +68,13 @@ class SampleCalls:
         usable: Callable[[Any], bool] | None = None,
         local: bool = False,
         former_request: Any = None,
+        still_holds: Callable[[Any], bool] | None = None,
     ) -> CallResult:
         """Answer `request`, which holds all that could change the reply, from the journal or by `perform`.
 
         A reply that is not `usable` is counted but never reused. A `local` call may be made under --offline.
-        `former_request` is how earlier releases described the same request.
+        `former_request` is how earlier releases described the same request. An earlier reply serves only if it
+        `still_holds`.
         """
         same = digest([role, request, self.sample.repeat])
         # A body that asks the same thing twice wants two replies.
@@ -77,17 +83,24 @@ class SampleCalls:
             former_request and f"{digest([role, former_request, self.sample.repeat])}.{self._times_asked[same]}"
         )
         self._times_asked[same] += 1
-        line = await self.shared.make(key, former_key, self.scope, role, perform, usable, local)
+        line, result = await self.shared.make(key, former_key, self.scope, role, perform, usable, local, still_holds)
         if not line["usable"]:
             self._times_asked[same] -= 1
         self.usage.setdefault(role, Counter()).update(line["tokens"], calls=1)
-        if role in ("model", "stt"):
+        if role == "model" or (role == "stt" and not self.takes_stt):
             self.latency = (self.latency or 0.0) + line["seconds"]
             if line.get("reused"):
                 self.tallies["reused_replies"] += 1
-        return CallResult(line["reply"], line["tokens"], line["seconds"], line.get("firsts"))
+        if "audio" in line:
+            self.media.journalled.add(line["audio"])
+        return result
 
-    def note_firsts(self, reply: Reply) -> None:
+    def note_reply(self, reply: Reply) -> None:
+        """One that the model gave."""
+        self.unfinished = None if reply.finished else reply.finish
+        self.has_missed = self.has_missed or not reply.finished
+        for replies in _wrapping.get():
+            replies.append(reply)
         for name in STREAM_METRICS:
             if (seconds := getattr(reply, name)) is not None:
                 self.firsts[name] = max(seconds, self.firsts.get(name, 0))
@@ -158,3 +171,18 @@ def noting_failures(failures: list[BaseException]) -> Iterator[None]:
         yield
     finally:
         _enclosing.reset(token)
+
+
+@contextlib.contextmanager
+def noting_replies(replies: list[Reply]) -> Iterator[None]:
+    """Around a function that may ask our model itself."""
+    token = _wrapping.set((*_wrapping.get(), replies))
+    try:
+        yield
+    finally:
+        _wrapping.reset(token)
+
+
+def is_wrapped() -> bool:
+    """Whether it is such a function that asks, and not the body."""
+    return bool(_wrapping.get())

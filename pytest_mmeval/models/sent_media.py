@@ -1,6 +1,7 @@
-"""How a record points at the clips and pictures that one sample sent."""
+"""How a record points at the clips and pictures that one sample sent or got back."""
 
 import contextlib
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,11 @@ MEDIA_FOLDER = "media"
 MOST_KEPT_BYTES = 32 << 20
 
 
+def stored_name(media: Media) -> str:
+    """Its path within a run folder."""
+    return f"{MEDIA_FOLDER}/{media.digest}{SUFFIXES[media.format]}"
+
+
 class SentMedia:
     """A dataset's media stays a reference. What the body made is kept, to be stored in the run folder."""
 
@@ -27,6 +33,16 @@ class SentMedia:
         # By the file's path within the run folder.
         self.kept: dict[str, bytes] = {}
         self._room = MOST_KEPT_BYTES
+        # The files that went to the run folder with their replies, whatever their size.
+        self.journalled: set[str] = set()
+        self._returned: weakref.WeakSet[Media] = weakref.WeakSet()
+
+    def place_returned(self, turn: dict[str, Any], audio: Media) -> None:
+        self._returned.add(audio)
+        self.place(turn, [audio, turn["text"]])
+
+    def is_returned(self, audio: Media) -> bool:
+        return audio in self._returned
 
     def place(self, turn: dict[str, Any], parts: Sequence[Part]) -> None:
         """List a message's media on its turn. Each is `at` the number of characters of the text that come before it."""
@@ -67,7 +83,8 @@ class SentMedia:
 
     def _keep(self, media: Media) -> str | None:
         with contextlib.suppress(SampleError):
-            file = f"{MEDIA_FOLDER}/{media.digest}{SUFFIXES[media.format]}"
+            if (file := stored_name(media)) in self.journalled:
+                return file
             if file not in self.kept and len(media.data) <= self._room:
                 self.kept[file] = media.data
                 self._room -= len(media.data)

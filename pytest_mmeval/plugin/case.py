@@ -43,13 +43,23 @@ def find_override(item: pytest.Function, name: str) -> Override | None:
         return Override(f"the {name} parameter", False, frozenset([name]))
     if is_ours(definitions[-1]):
         return None
-    wraps_ours = all(name in each.argnames for each in definitions if not is_ours(each))
+    wraps_ours = all(_asks_for(name, each) for each in definitions if not is_ours(each))
     function = definitions[-1].func
     needed = needed_by(name, private.fixture_definitions(item))
     reads_option = any(_reads_option(each.func, name) for group in needed.values() for each in group)
     label, file = f"fixture {function.__module__}.{function.__name__}", Path(inspect.getfile(inspect.unwrap(function)))
     place = file.relative_to(item.config.rootpath).as_posix() if file.is_relative_to(item.config.rootpath) else ""
     return Override(label, wraps_ours, frozenset(needed), reads_option, f"{place}::{function.__qualname__}")
+
+
+def takes_stt(item: pytest.Function) -> bool:
+    """Whether it uses our `stt` fixture, and not just a fixture of that name."""
+    return "stt" in item.fixturenames and ((override := find_override(item, "stt")) is None or override.wraps_ours)
+
+
+def _asks_for(name: str, definition: pytest.FixtureDef[Any]) -> bool:
+    mentioned = _mentioned_in(definition.func)
+    return name in definition.argnames or ("getfixturevalue" in mentioned and name in mentioned)
 
 
 def needed_by(
@@ -65,9 +75,13 @@ def needed_by(
     return needed
 
 
-def _reads_option(function: Callable[..., Any], name: str) -> bool:
+def _mentioned_in(function: Callable[..., Any]) -> tuple[Any, ...]:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    mentioned = (*code.co_consts, *code.co_names) if code else ()
+    return (*code.co_consts, *code.co_names) if code else ()
+
+
+def _reads_option(function: Callable[..., Any], name: str) -> bool:
+    mentioned = _mentioned_in(function)
     return f"mmeval_{name}" in mentioned or f"--mmeval-{name}" in mentioned
 
 

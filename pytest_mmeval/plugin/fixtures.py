@@ -6,6 +6,7 @@ import pytest
 
 from pytest_mmeval.models.judge import Judge
 from pytest_mmeval.models.model import Model
+from pytest_mmeval.models.transcriber import Transcriber
 from pytest_mmeval.results.score import Score
 
 from .execute.executor import Executor
@@ -24,6 +25,11 @@ def make_fixtures(executor: Executor) -> ModuleType:
         """The judge that --judge names. In a benchmark: `await judge.ask("…?", reply=…, expected=…)`."""
         return executor.factory.judge
 
+    @pytest.fixture(scope="session")
+    def stt() -> Transcriber:
+        """The speech recogniser that --stt names. In a benchmark: `text = await stt.transcribe(reply.audio)`."""
+        return executor.factory.stt
+
     @pytest.fixture
     def score() -> Score:
         """Records a benchmark sample's scores: `score.expect("accuracy", …)`."""
@@ -32,5 +38,5 @@ def make_fixtures(executor: Executor) -> ModuleType:
         return executor.job_for(executor.current).score
 
     plugin = ModuleType(__name__)
-    vars(plugin).update(model=model, judge=judge, score=score)
+    vars(plugin).update(model=model, judge=judge, stt=stt, score=score)
     return plugin

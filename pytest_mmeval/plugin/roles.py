@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, assert_never
 
+import pybase64
 import pytest
 
 from pytest_mmeval import redaction
@@ -27,6 +28,8 @@ from .record.recorder import Recorder
 from .signals import interrupt_on_sigterm
 from .xdist.channels import CHANNEL, Channels
 from .xdist.messages import (
+    AudioSent,
+    AudioWanted,
     Downloading,
     FromController,
     FromWorker,
@@ -131,7 +134,8 @@ class Worker(_Running):
         self._channel: Any = (private.worker_input(session.config) or {}).get(CHANNEL)
         if self._channel is None:
             raise SetupError("pytest-mmeval cannot reach this version of xdist's controller. Upgrade it, or pass -n 0.")
-        super().__init__(session, options, RemoteRecorder(self._send), self._show_download)
+        self._recorder = RemoteRecorder(self._send)
+        super().__init__(session, options, self._recorder, self._show_download)
         # If the controller dies, its workers must not go on paying for calls.
         self._channel.setcallback(self._receive, endmarker=pack(Stop(0)))
 
@@ -159,6 +163,8 @@ class Worker(_Running):
         match message:
             case Briefing():
                 self._executor.begin(message)
+            case AudioSent():
+                self._recorder.take_audio(message)
             case Inherit(replies):
                 self._executor.inherit(replies)
             case ServedElsewhere(role):
@@ -203,9 +209,15 @@ class Controller:
         if self._stop_grace is not None:
             self._stop(self._stop_grace)
 
-    def receive(self, node: Any, event: RunEvent) -> None:
+    def receive(self, node: Any, event: RunEvent | AudioWanted) -> None:
+        if isinstance(event, AudioWanted):
+            content = self._recorder.stored_audio(event.file) or b""
+            self._channels.send(node, AudioSent(pybase64.b64encode_as_string(content)))
+            return
         if isinstance(event, Replied):
-            self._replies.setdefault(node, []).append(event.line)
+            self._replies.setdefault(node, []).append(kept := event.line.copy())
+            # The run folder has the audio.
+            kept.pop("base64", None)
             role, now = event.line["role"], time.monotonic()
             if not event.reused and now > self._next_heartbeat.get(role, 0):
                 self._next_heartbeat[role] = now + _HEARTBEAT_SECONDS

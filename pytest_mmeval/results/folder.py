@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import file_name
 from pytest_mmeval.jsonio import LineWriter, dumps, write_whole
-from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.journal import JournalLine, read_media
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 from pytest_mmeval.text import short_path
 
@@ -43,16 +43,18 @@ class RunFolder:
             raise SetupError(f"cannot write the run folder {self.path}: {error.strerror}") from None
 
     def add_reply(self, line: JournalLine) -> None:
+        """Its audio is stored first, so that no line names a file that a kill has lost."""
         with self._writing:
+            if "base64" in line:
+                self._add_media(line["audio"], line.pop("base64"))
             self._journal.write(dumps(line))
 
     def add_record(self, record: Record) -> None:
         """The record's `files` and made media arrive with their content, and are left as paths within the folder."""
         for media in record.media:
             if "base64" in media:
-                path, content = self.path / MEDIA_FOLDER / Path(media["file"]).name, {"base64": media.pop("base64")}
-                if not path.exists():
-                    write_whole(path, file_content(content))
+                with self._writing:
+                    self._add_media(media["file"], media.pop("base64"))
         for name, file in record.files.items():
             stem = file_name(record.id) + (f"-{record.repeat}" if record.repeat else "")
             relative = Path("files", "-".join(map(file_name, record.result_key)), f"{stem}-{Path(name).name}")
@@ -67,6 +69,11 @@ class RunFolder:
                 write_whole(self.path / name, dumps(rows, indent=True) + b"\n")
             run.header["exports"] = {name: len(rows) for name, rows in exports.items()}
             self._write_header(run)
+
+    def _add_media(self, file: str, base64: str) -> None:
+        """Once for each digest, unless the file that is there has been damaged."""
+        if not read_media([self.path], file):
+            write_whole(self.path / MEDIA_FOLDER / Path(file).name, file_content({"base64": base64}))
 
     def _writer(self, name: str, *, keep: bool) -> LineWriter:
         return self._open.enter_context(contextlib.closing(LineWriter(self.path / name, keep=keep)))

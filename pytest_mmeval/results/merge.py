@@ -104,6 +104,8 @@ def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int)
     writer = RunFolder(Run(folder, header, plans, []))
     for shard in shards:
         for line in read_journal(shard.folder / JOURNAL_FILE, header["warnings"].append):
+            if "audio" in line:
+                line["base64"] = _attached(shard.folder, line["audio"])["base64"]
             writer.add_reply(line)
         for record in shard.records:
             record.files = {name: _attached(shard.folder, path) for name, path in record.files.items()}

@@ -126,6 +126,7 @@ def test_a_miss_is_no_answer_and_is_never_asked_again(served, case):
     reply = first(served.ask)
     assert reply.finish == case
     assert reply.text == ""
+    assert reply.audio is None
     assert served.run(reuse=first)(served.ask) == reply
     assert served.questions == 1
 

@@ -1,6 +1,7 @@
 """Asks a model in this process, through all that lies between a body and the run's journal."""
 
 import asyncio
+import base64
 import tempfile
 from pathlib import Path
 
@@ -21,7 +22,8 @@ class Asking:
     ):
         self.journal, self.warnings, self.halts = [], [], []
         self._calls = Calls(Traffic(4, timeout, retries, 0, self.halts.append), self, offline=offline)
-        self._calls.earlier.add(reuse.journal if reuse else [], shared=True)
+        self._earlier = reuse.journal if reuse else []
+        self._calls.earlier.add(self._earlier, shared=True)
         self.factory = ModelFactory(
             self._calls,
             parse_spec(spec, "model"),
@@ -40,6 +42,9 @@ class Asking:
 
     def add_reply(self, line, reused):
         self.journal.append(line)
+
+    async def earlier_audio(self, file):
+        return next(base64.b64decode(line["base64"]) for line in self._earlier if line.get("audio") == file)
 
     def warn(self, text):
         self.warnings.append(text)

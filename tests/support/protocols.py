@@ -4,13 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from . import agents, chat, responses
-from .server import DROP, Stream, completion
+from .media import wav
+from .server import DROP, Response, Stream, completion, failure
+
+# Each says 0.05 s of noise, as a file and as bare samples.
+SPEECH, SAMPLES = wav(), wav(rate=24_000)[44:]
+SILENCE = SPEECH[:44] + bytes(len(SPEECH) - 44)
 
 
 @dataclass(frozen=True)
 class Protocol:
     api: str
-    # From the request: a reply that says "yes".
+    # From the request: a reply that says "yes", or to `speak` 0.05 s of sound.
     answer: Callable
     # Asserts that a request fits the SDK's own types.
     check: Callable
@@ -41,6 +46,20 @@ def _transcript(request):
     usage = {"type": "tokens", "input_tokens": 100, "output_tokens": 5, "total_tokens": 105}
     Transcription.model_validate(body := {"text": "yes", "usage": usage})
     return body
+
+
+def _check_speech(request):
+    from openai.types.audio import SpeechCreateParams
+
+    chat.check_fields(SpeechCreateParams, request.json)
+
+
+def _file(content):
+    return Response(content, headers={"Content-Type": "audio/wav"})
+
+
+def _file_in_pieces(*pieces):
+    return Stream(pieces, headers={"Content-Type": "audio/wav"})
 
 
 def _begun(*rest):
@@ -156,5 +175,54 @@ PROTOCOLS = {
     ),
     "transcription": Protocol(
         "transcription", _transcript, _check_transcription, broken={"no text": dict}, call="transcribe"
+    ),
+    "spoken chat": Protocol(
+        "chat",
+        lambda request: chat.spoken("yes", SPEECH),
+        chat.checked_request,
+        broken={
+            "empty": lambda: chat.spoken("yes", b""),
+            "not audio": lambda: chat.spoken("yes", b"no sound in this"),
+            "not base64": lambda: completion(None, audio={"transcript": "yes", "data": "?"}),
+        },
+        misses={"cut_off": lambda: chat.spoken("y", SPEECH, "length"), "silent": lambda: chat.spoken("yes", SILENCE)},
+        call="speak",
+    ),
+    "streamed spoken chat": Protocol(
+        "chat",
+        lambda request: chat.streamed_speech("yes", SAMPLES),
+        chat.checked_request,
+        broken={
+            "empty": lambda: chat.streamed_speech("yes", b""),
+            "ended early": lambda: _begun(chat.audio_chunk(SAMPLES[:100])),
+            "ended with its text": lambda: _begun(chat.chunk("stop"), chat.audio_chunk(SAMPLES[:100])),
+        },
+        misses={"silent": lambda: chat.streamed_speech("yes", bytes(2400))},
+        call="speak",
+        stream=True,
+    ),
+    "speech": Protocol(
+        "speech",
+        lambda request: _file(SPEECH),
+        _check_speech,
+        broken={
+            "empty": lambda: _file(b""),
+            "only a header": lambda: _file(wav(seconds=0)),
+            "half a file": lambda: _file(SPEECH[:800]),
+            "not audio": lambda: _file(b"no sound in this"),
+        },
+        misses={"silent": lambda: _file(SILENCE), "refused": lambda: failure(400, code="content_policy_violation")},
+        call="speak",
+        counts_tokens=False,
+    ),
+    "streamed speech": Protocol(
+        "speech",
+        # The writer of a stream does not know its length.
+        lambda request: _file_in_pieces(b"RIFF\xff\xff\xff\xff" + SPEECH[8:40] + b"\xff\xff\xff\xff", SPEECH[44:]),
+        _check_speech,
+        broken={"dropped": lambda: _file_in_pieces(SPEECH[:800], DROP), "empty": _file_in_pieces},
+        call="speak",
+        stream=True,
+        counts_tokens=False,
     ),
 }

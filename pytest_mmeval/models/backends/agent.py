@@ -1,21 +1,24 @@
 """The user's own Python function as a model, a judge or a transcriber."""
 
 import asyncio
+import contextlib
 import dataclasses
-import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.models import functions
 from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import CallResult
-from pytest_mmeval.models.messages import Message, Question
+from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
-from pytest_mmeval.models.sample_calls import noting_failures, sample_calls
+from pytest_mmeval.models.sample_calls import noting_failures, noting_replies, sample_calls
 
 from .agent_call import OCCASIONAL, OFFERED, AgentCall
-from .backend import Backend, Capabilities
+from .backend import Backend, Capabilities, cannot_stream
+
+_METHOD_ARGUMENTS = {"transcribe": ("audio", "language"), "speak": ("text", "voice")}
 
 
 class AgentIdentity(NamedTuple):
@@ -38,24 +41,34 @@ class Agent(Backend):
         identity: AgentIdentity,
         traffic: Traffic,
         params: Mapping[str, Any],
+        stream: bool = False,
     ) -> None:
-        offered = ("audio", "params") if role == "stt" else OFFERED
+        offered = ("audio", "params", "language") if role == "stt" else OFFERED
         self._function = functions.Function(function, offered, identity.name, OCCASIONAL)
         self._role, self._identity, self._traffic, self._params = role, identity, traffic, params
+        self._stream = stream
+        # The model inside transcribes the clip, which should not be paid for twice.
+        if identity.wraps and {"transcript", "history"}.isdisjoint(self._function.wanted):
+            self.capabilities = Capabilities()
 
     @classmethod
-    def of_object(cls, model: Any, role: str, identity: AgentIdentity, traffic: Traffic) -> "Agent":
-        """For anything with an `ask(*parts)` method, a `transcribe(audio)` method, or both."""
+    def of_object(cls, model: Any, role: str, identity: AgentIdentity, traffic: Traffic, stream: bool) -> "Agent":
+        """For anything with one or more of the methods `ask(*parts)`, `transcribe(audio)` and `speak(text)`."""
 
-        async def ask(parts: list[Any], tools: dict[str, Any], call: str, audio: Any, language: str | None) -> Any:
-            if call == "transcribe" and hasattr(model, "transcribe"):
-                method = functions.Function(model.transcribe, ("audio", "language"), identity.name, OCCASIONAL)
-                return await method({"audio": audio, "language": language})
-            if not hasattr(model, "ask"):
+        async def ask(
+            parts: list[Any], prompt: str, tools: dict[str, Any], call: str, audio: Any, language: Any, voice: Any
+        ) -> Any:
+            if call in _METHOD_ARGUMENTS and hasattr(model, call):
+                method = functions.Function(getattr(model, call), _METHOD_ARGUMENTS[call], identity.name, OCCASIONAL)
+                return await method({"audio": audio, "language": language, "text": prompt, "voice": voice})
+            if call == "speak" or not hasattr(model, "ask"):
                 raise SetupError(f"this benchmark calls model.{call}, and {identity.name} has no `{call}` method")
             return await functions.call(model.ask, *parts, **({"tools": tools} if tools else {}))
 
-        return cls(ask, role, identity, traffic, {})
+        return cls(ask, role, identity, traffic, {}, stream)
+
+    def is_bare(self, call: Call) -> bool:
+        return call == "speak"
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         for message in question.messages:
@@ -70,47 +83,75 @@ class Agent(Backend):
         async def perform() -> CallResult:
             nonlocal performed
             performed = True
-            with noting_failures(failures):
-                reply, seconds = await self._call(question)
+            inner: list[Reply] = []
+            with noting_failures(failures), noting_replies(inner) if wraps else contextlib.nullcontext():
+                reply, call = await self._call(question)
+            if inner:
+                raise _PassedOn(reply, inner)
             kept = {name: getattr(reply, name) for name in ("text", "finish", "partial", "turns", "source")}
             kept["tool_calls"] = [dataclasses.asdict(use) for use in reply.tool_calls]
-            return CallResult(kept | ({"asked_wrapped": wraps in calls.models} if wraps else {}), {}, seconds)
+            firsts = {name: wait for name in STREAM_METRICS if (wait := getattr(reply, name)) is not None}
+            kept |= {"asked_wrapped": False} if wraps else {}
+            return CallResult(
+                kept, {}, call.seconds, firsts if self._stream and call.was_streamed else None, reply.audio
+            )
 
+        request = self._request(question)
+        try:
+            result = await calls.make(
+                self._role,
+                [*request, parameters] if parameters else request,
+                perform,
+                usable=lambda reply: not failures and (usable is None or usable(reply["text"])),
+                local=bool(wraps),
+                former_request=request if parameters else None,
+                still_holds=lambda reply: not (wraps and reply.get("asked_wrapped", True)),
+            )
+        except _PassedOn as passed:
+            return passed.reply
+        kept = {name: value for name, value in result.reply.items() if name != "asked_wrapped"}
+        kept["tool_calls"] = tuple(ToolCall(**use) for use in kept["tool_calls"])
+        for use in () if performed else kept["tool_calls"]:
+            calls.log_tool_call(use)
+        if self._stream and result.firsts is None:
+            calls.shared.listener.warn(cannot_stream(name, "returns its reply and does not yield it"))
+        kept.update(result.firsts or {})
+        return Reply(**kept, seconds=result.seconds, audio=result.audio)
+
+    def _request(self, question: Question) -> list[Any]:
+        name, latest = self._identity.name, question.latest
         tools = [(tool.schema, tool.source, question.max_turns) for tool in question.tools]
-        request = [name, _by_digest(question.latest), question.latest.transcript, question.system, self._params, tools]
+        request = [name, _by_digest(latest), latest.transcript, question.system, self._params, tools]
         if history := question.history:
             turns = [(m.role, _by_digest(m), m.transcript, m.is_example, m.tool_call) for m in history]
             request.append({"history": turns})
-        if question.call != "ask" and self._role == "model":
+        if (question.call != "ask" and self._role == "model") or question.language:
             request.append({"call": question.call, "language": question.language})
-        result = await calls.make(
-            self._role,
-            [*request, parameters] if parameters else request,
-            perform,
-            usable=lambda reply: not failures and (usable is None or usable(reply["text"])),
-            former_request=request if parameters else None,
-        )
-        kept = dict(result.reply)
-        if kept.pop("asked_wrapped", True) and wraps:
-            calls.models[wraps] = None
-        tool_calls = tuple(ToolCall(**use) for use in kept["tool_calls"])
-        for use in () if performed else tool_calls:
-            calls.log_tool_call(use)
-        return Reply(**{**kept, "tool_calls": tool_calls}, seconds=result.seconds)
+        return request + [{"voice": question.voice}] * bool(question.voice) + ["streamed"] * self._stream
 
-    async def _call(self, question: Question) -> tuple[Reply, float]:
-        name, timeout = self._identity.name, self._traffic.timeout
+    async def _call(self, question: Question) -> tuple[Reply, AgentCall]:
+        name, timeout, call = self._identity.name, self._traffic.timeout, AgentCall(question)
         async with self._traffic.limiter(f"{self._role} {name}"):
             self._traffic.raise_if_stopped()
-            start = time.perf_counter()
             try:
                 async with asyncio.timeout(timeout) as deadline:
-                    reply = await AgentCall(question).ask(self._function, name, params=dict(self._params))
+                    return await call.ask(self._function, name, params=dict(self._params)), call
             except TimeoutError:
                 if not deadline.expired():
                     raise
                 raise SampleError(f"{name} gave no reply in {timeout:g} s (--request-timeout)") from None
-        return reply, round(time.perf_counter() - start, 4)
+
+
+class _PassedOn(Exception):
+    """Leaves `Calls.make` without a journal line, when a fixture's function has asked the model that it wraps.
+
+    Those calls are journalled, counted and timed already, and the function runs again whenever they are reused.
+    """
+
+    def __init__(self, reply: Reply, inner: list[Reply]) -> None:
+        times = [each.seconds for each in inner if each.seconds is not None]
+        firsts = {name: getattr(inner[-1], name) for name in STREAM_METRICS}
+        self.reply = dataclasses.replace(reply, seconds=round(sum(times), 4) if times else None, **firsts)
 
 
 def _by_digest(message: Message) -> list[Any]:

@@ -3,9 +3,11 @@
 import asyncio
 import dataclasses
 import functools
-from collections.abc import Awaitable
+import time
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from typing import Any
 
+from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import RunStopped, SampleError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.functions import Function
@@ -13,21 +15,39 @@ from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.parts import Part, transcript_as_text
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
+from pytest_mmeval.models.speech import checked_speech
 from pytest_mmeval.models.tools import Tool, use_tool
 from pytest_mmeval.text import encodable
 
-OCCASIONAL = ("language", "history")
+from .agent_stream import AgentStream
+
+OCCASIONAL = ("language", "history", "voice")
 OFFERED = ("prompt", "audio", "image", "transcript", "media", "parts", "system", "params", "tools", "call", *OCCASIONAL)
 
 
 def as_reply(returned: Any, label: str) -> Reply:
     if isinstance(returned, Reply):
         return returned
+    if isinstance(returned, Audio):
+        return Reply("", audio=returned)
     if isinstance(returned, list | dict):
         return Reply(dumps(returned).decode())
     if isinstance(returned, str | int | float):
         return Reply(encodable(str(returned)))
     raise SampleError(f"{label} returned {type(returned).__name__}, where a reply's text was expected")
+
+
+async def with_checked_audio(reply: Reply, question: Question, label: str) -> Reply:
+    if reply.audio is None:
+        if question.call == "speak" and reply.finished:
+            raise SampleError(f"{label} gave no audio, and model.speak needs an Audio")
+        return reply
+    if not isinstance(reply.audio, Audio):
+        raise SampleError(f"{label} gave {type(reply.audio).__name__} as its audio, where an Audio was expected")
+    try:
+        return dataclasses.replace(reply, audio=await asyncio.to_thread(checked_speech, reply.audio))
+    except SampleError as damage:
+        raise SampleError(f"{label} gave audio that cannot be played ({damage})") from None
 
 
 class AgentCall:
@@ -41,6 +61,8 @@ class AgentCall:
         self._turns = 1
         self._out_of_turns = False
         self._outage: BaseException | None = None
+        # Once it has answered: whether it yielded its reply, and its time without our checks.
+        self.was_streamed, self.seconds = False, 0.0
 
     async def ask(self, function: Function, label: str, **extra: Any) -> Reply:
         question = self._question
@@ -59,12 +81,17 @@ class AgentCall:
             "tools": {tool.name: functools.partial(self._use_anywhere, tool) for tool in question.tools},
             "call": question.call,
             "language": question.language,
+            "voice": question.voice,
             **extra,
         }
         # In `def recognise(clip)` the one argument is the clip, as it is under --stt.
         lacks_clip = question.call == "transcribe" and {"audio", "media", "parts"}.isdisjoint(function.wanted)
+        start = time.perf_counter()
         try:
-            reply = as_reply(await function(offer, "audio" if lacks_clip else None), label)
+            returned = await function(offer, "audio" if lacks_clip else None)
+            if isinstance(returned, Iterator | AsyncIterator):
+                self.was_streamed, returned = True, await AgentStream(label, start).gather(returned)
+            reply = as_reply(returned, label)
         except _OutOfTurns:
             reply = Reply("")
         except AssertionError as error:
@@ -74,8 +101,10 @@ class AgentCall:
             # Agents tend to catch a tool's exception and answer anyway, which would score the outage.
             if self._outage:
                 raise self._outage
+        self.seconds = reply.seconds if self.was_streamed and reply.seconds else round(time.perf_counter() - start, 4)
         if self._out_of_turns:
             reply = Reply("", "out_of_turns", reply.text)
+        reply = await with_checked_audio(reply, question, label)
         return dataclasses.replace(reply, tool_calls=tuple(self._used), turns=self._turns) if self._used else reply
 
     def _use_anywhere(self, tool: Tool, /, *values: Any, **named: Any) -> str | Awaitable[str]:

@@ -5,17 +5,20 @@ import contextlib
 import math
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
+from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.data.media_cells import inline_file
 from pytest_mmeval.data.rows import Row, as_text, fold
 from pytest_mmeval.data.tables import read_table, why_no_table
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.text import listing
 
-from .agent_call import as_reply
+from .agent_call import as_reply, with_checked_audio
 from .backend import Backend, Capabilities
 
 
@@ -39,7 +42,8 @@ class AnswerFile(Backend):
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         calls = sample_calls()
         if find_reply := calls.benchmark.find_reply:
-            return as_reply(await asyncio.to_thread(find_reply, self._path, calls.sample), str(self._path))
+            reply = as_reply(await asyncio.to_thread(find_reply, self._path, calls.sample), str(self._path))
+            return await with_checked_audio(reply, question, str(self._path))
         column, rows = self._table(calls.benchmark)
         suffix = self._suffix(question, column, calls.benchmark)
         column, row = column + suffix, rows.get(calls.sample.id)
@@ -48,8 +52,24 @@ class AnswerFile(Backend):
         if row.fields.get(column) is None:
             raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}")
         cell = row.fields[column]
-        text = as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
-        return Reply(text, source=row.place, seconds=self._seconds(row, suffix))
+        speaks = question.call == "speak"
+        text = "" if speaks else as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
+        audio = self._audio(cell if speaks else row.fields.get(f"{column}_audio"))
+        reply = Reply(text, source=row.place, seconds=self._seconds(row, suffix), audio=audio)
+        return await with_checked_audio(reply, question, row.place)
+
+    def is_bare(self, call: Call) -> bool:
+        return call == "speak"
+
+    def _audio(self, cell: Any) -> Audio | None:
+        """From a cell that holds a clip, or its path from the folder of this file."""
+        if file := inline_file(cell):
+            return Audio(file)
+        if isinstance(cell, dict):
+            cell = cell.get("bytes") or cell.get("path")
+        if isinstance(cell, bytes):
+            return Audio(cell)
+        return Audio(self._path.parent / Path(name).expanduser()) if (name := as_text(cell)) else None
 
     def _suffix(self, question: Question, column: str, benchmark: Benchmark) -> str:
         """The second reply of a conversation is in `reply_2`, and so on, if the file has such columns."""

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import ClassVar
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.models.messages import Call, Question
@@ -21,7 +20,7 @@ class Capabilities:
 
 
 class Backend(ABC):
-    capabilities: ClassVar[Capabilities]
+    capabilities: Capabilities
     # It cannot hear, so it gets the rows' transcripts even without --stt.
     needs_transcripts = False
 

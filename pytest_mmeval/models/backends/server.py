@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, get_args
 
+from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.data.media.shrinking import shrink
 from pytest_mmeval.definition import Benchmark
@@ -15,7 +16,7 @@ from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
-from pytest_mmeval.models.http.faults import ModelFault, Rejected
+from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.transport import Transport
 from pytest_mmeval.models.journal import CallResult, Tokens
@@ -23,9 +24,10 @@ from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.spec import Spec
+from pytest_mmeval.models.speech import checked_speech
 from pytest_mmeval.models.tools import use_tool
 from pytest_mmeval.models.wire.apis import APIS, Api, default_api, how_to_serve, suggested_by
-from pytest_mmeval.models.wire.protocol import EncodedMedia
+from pytest_mmeval.models.wire.protocol import EncodedMedia, Turn
 
 from .backend import Backend, Capabilities, cannot_stream
 from .media_check import MediaCheck
@@ -65,7 +67,8 @@ class ServerModel(Backend):
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if not self._calls.offline:
             self._peer.read_key()
-        for medium in media:
+        # A model that only speaks is sent no media. The benchmark's clips are then references.
+        for medium in media if self._apis["ask"].serves != ("speak",) else ():
             # Which calls the body makes is not known yet.
             if not any(protocol.formats(medium) for protocol in self._protocols.values()):
                 self._check_serves("ask")
@@ -105,7 +108,10 @@ class ServerModel(Backend):
             text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
         )
         reply = dataclasses.replace(reply, first_token=firsts.get(FIRST_TOKEN), first_audio=firsts.get(FIRST_AUDIO))
-        return with_conversation(reply, Conversation(tuple(question.messages), answer=answer_message))
+        return with_conversation(
+            dataclasses.replace(reply, audio=result.audio),
+            Conversation(tuple(question.messages), answer=answer_message),
+        )
 
     def _streams(self, call: Call) -> bool:
         return self._stream and self._protocols[call].can_stream
@@ -160,7 +166,8 @@ class ServerModel(Backend):
             body, seconds, firsts = await transport.exchange(
                 *(protocol.streamed(request) if streams else (request, None))
             )
-            return CallResult(*protocol.read(body), seconds, firsts)
+            kept, tokens = protocol.read(body)
+            return CallResult(kept, tokens, seconds, firsts, await self._audio(question, body, protocol.turn(kept)))
         except (Rejected, SetupError) as fault:
             raise self._wrong_kind(question.call, fault) or fault from None
         except ModelFault as fault:
@@ -171,6 +178,22 @@ class ServerModel(Backend):
             )
         finally:
             sent_text.reset(quotable)
+
+    async def _audio(self, question: Question, body: Any, turn: Turn) -> Audio | None:
+        """Checked within the attempt, so that audio which is empty or damaged is asked for again."""
+        is_answer = turn.finish == "stop" and not turn.tool_message
+        try:
+            if (content := self._protocols[question.call].audio(question, body)) is not None:
+                return await asyncio.to_thread(checked_speech, Audio(content))
+        except (SampleError, Transient) as damage:
+            if is_answer:
+                said = f"{self._peer.url} answered with audio that cannot be played ({damage})"
+                raise (damage if isinstance(damage, Transient) else Transient(said)) from None
+        if is_answer and question.call == "speak":
+            said = f"{self._peer.url} answered in text alone"
+            advice = "model.speak needs a chat model that speaks, or a text-to-speech model with --api=speech."
+            raise Rejected(said, said, advice)
+        return None
 
     def _doubted(self, call: Call) -> Api | None:
         return self._suspected if self._suspected and call not in self._suspected.serves else None

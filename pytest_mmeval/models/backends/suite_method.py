@@ -1,5 +1,6 @@
 """`oracle` and `baseline`: the functions that a benchmark declares under those names."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Collection
 from typing import Any
@@ -8,7 +9,7 @@ from pytest_mmeval.data.sample import without_answer
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.functions import Function
-from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.sample_calls import sample_calls
 
@@ -28,15 +29,25 @@ class SuiteMethod(Backend):
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         calls = sample_calls()
         sample = calls.sample if self._name == "oracle" else without_answer(calls.sample)
-        return await AgentCall(question, needs_history=False).ask(
-            _declared(calls.benchmark, self._name), self._name, params={}, sample=sample
-        )
+        function = _declared(calls.benchmark, self._name)
+        reply = await AgentCall(question, needs_history=False).ask(function, self._name, params={}, sample=sample)
+        return dataclasses.replace(reply, first_token=None, first_audio=None)
+
+    def is_bare(self, call: Call) -> bool:
+        return call == "speak"
 
 
 @functools.lru_cache(maxsize=64)
 def _declared(benchmark: Benchmark, name: str) -> Function:
-    async def stated_answer(sample: Any) -> Any:
-        return sample[benchmark.answer[0]]
+    async def stated_answer(sample: Any, call: str) -> Any:
+        if call != "speak":
+            return sample[benchmark.answer[0]]
+        if "audio" not in benchmark.media_columns:
+            raise SetupError(
+                f"{benchmark.name} has no recording for the oracle to speak. Name its column with "
+                "@benchmark(…, audio=…), or declare an oracle=… that returns an Audio."
+            )
+        return sample.audio
 
     function = (benchmark.oracle or stated_answer) if name == "oracle" else benchmark.baseline
     if function is None:

@@ -11,6 +11,7 @@ from .hermes import Hermes
 from .openclaw import OpenClaw
 from .protocol import WireProtocol
 from .responses import Responses
+from .speech import Speech
 from .transcription import Transcriptions
 
 
@@ -27,9 +28,10 @@ class Api(NamedTuple):
 
 
 _ROWS = (
-    Api("chat", ChatCompletions, ("ask", "transcribe")),
+    Api("chat", ChatCompletions, ("ask", "transcribe", "speak")),
     Api("responses", Responses, ("ask", "transcribe")),
     Api("transcription", Transcriptions, ("transcribe",), ("whisper", "transcribe")),
+    Api("speech", Speech, ("speak",), ("tts", "kokoro")),
     Api("eliza", Eliza, ("ask",)),
     Api("hermes", Hermes, ("ask",)),
     Api("openclaw", OpenClaw, ("ask",)),

@@ -10,11 +10,13 @@ from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Message, Question, ToolRequest
 from pytest_mmeval.models.parts import Part
+from pytest_mmeval.models.providers import DEFAULT_VOICE
 from pytest_mmeval.text import encodable, one_line
 
 from .chat_stream import ChatStream
 from .endings import BROKEN, CALLS_TOOLS, meaning_of
 from .protocol import EncodedMedia, Turn, WireProtocol
+from .returned_audio import as_file, decoded
 from .usage import as_object, has_thought, read_tokens
 
 _REASONING = ("reasoning_content", "reasoning", "reasoning_details")
@@ -47,7 +49,8 @@ class ChatCompletions(WireProtocol):
             ]
 
         blobs = [encoded[id(media)][1] for media in question.media if id(media) in encoded]
-        return Request("/chat/completions", self._fields(question, content), blobs)
+        fields = self._fields(question, content)
+        return Request("/chat/completions", fields, blobs, is_bulky="audio" in fields or "modalities" in fields)
 
     def streamed(self, request: Request) -> tuple[Request, ChatStream]:
         fields = {"stream_options": {"include_usage": True}, **request.fields, "stream": True}
@@ -74,6 +77,17 @@ class ChatCompletions(WireProtocol):
         unknown = {} if meaning_of(reason) else {"unknown_reason": one_line(reason, 60)}
         return {**kept, "text": encodable(kept["text"]), **unknown}, read_tokens(body)
 
+    def audio(self, question: Question, body: Any) -> bytes | None:
+        audio = as_object(as_object(body["choices"][0].get("message")).get("audio"))
+        wanted = self._settings(question).get("audio")
+        # A stream's reader has made the `file` already.
+        content = audio.get("file")
+        if not isinstance(content, bytes):
+            if audio.get("data") is None:
+                return None
+            content = as_file(decoded(self._peer, audio["data"]), as_object(wanted).get("format"))
+        return content if content or wanted else None
+
     def unanswered(self, fault: ModelFault) -> dict[str, Any]:
         return {"text": str(fault), "finish": fault.finish}
 
@@ -93,8 +107,9 @@ class ChatCompletions(WireProtocol):
             return {"text": text or "", "finish": "stop", "message": native}
         if reason.lower() in CALLS_TOOLS:
             raise Transient(f"{url} said that the model calls a tool, and sent no call")
-        if text and text.strip():
-            return {"text": text, "finish": "stop"}
+        audio = as_object(message.get("audio"))
+        if (text and text.strip()) or audio.get("data") or audio.get("file"):
+            return {"text": text or "", "finish": "stop"}
         thinking = next((str(message[name]) for name in _REASONING if message.get(name)), "")
         # The model had its turn and spent it thinking. To ask again would give it a chance that others do not get.
         if reason and (thinking or has_thought):
@@ -116,7 +131,17 @@ class ChatCompletions(WireProtocol):
     def _fields(self, question: Question, user_content: Callable[[Message], Any]) -> dict[str, Any]:
         messages = [_message(message, user_content) for message in question.messages]
         tools = {"tools": [tool.schema for tool in question.tools]} if question.tools else {}
-        return {"model": self._peer.model, "messages": messages, **tools, **self._params}
+        return {"model": self._peer.model, "messages": messages, **tools, **self._settings(question)}
+
+    def _settings(self, question: Question) -> dict[str, Any]:
+        """The user's parameters. For model.speak they gain the fields that ask for speech, unless those are null."""
+        if question.call != "speak":
+            return self._params
+        audio = {"voice": question.voice or DEFAULT_VOICE, "format": "wav"}
+        fields = {"modalities": ["text", "audio"], "audio": audio, **self._params}
+        if isinstance(fields["audio"], dict):
+            fields["audio"] = audio | fields["audio"]
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 def _message(message: Message, user_content: Callable[[Message], Any]) -> dict[str, Any]:
@@ -153,4 +178,4 @@ def _text(message: dict[str, Any]) -> str | None:
         texts = [part["text"] for part in map(as_object, content) if isinstance(part.get("text"), str)]
         return "".join(texts) if texts else None
     spoken = as_object(message.get("audio")).get("transcript")
-    return next((text for text in (content, spoken) if isinstance(text, str)), None)
+    return next((text for text in (content or None, spoken, content) if isinstance(text, str)), None)

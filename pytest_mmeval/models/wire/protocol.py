@@ -90,6 +90,10 @@ class WireProtocol(ABC):
     def read(self, body: Any) -> tuple[Any, Tokens]:
         """What the journal keeps of a server's reply, and its tokens. Raises a fault if it is no reply."""
 
+    def audio(self, question: Question, body: Any) -> bytes | None:
+        """The file of what the model said aloud, from a body that `read` took. The backend checks it."""
+        return None
+
     def unanswered(self, fault: ModelFault) -> Any:
         """What the journal keeps of a miss that came as an error. If a reply cannot say so, it stays an error."""
         raise fault

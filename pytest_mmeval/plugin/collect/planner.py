@@ -1,6 +1,5 @@
 """Makes the plan of a run from its items, and finds what would waste its calls."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,10 +12,10 @@ from pytest_mmeval.definition import Benchmark, Context
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, rank
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.models.backends.backend import Capabilities
+from pytest_mmeval.models.backends.backend import Capabilities, cannot_stream
 from pytest_mmeval.models.factory import ModelFactory, capabilities_of
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.case import Case, Override, find_override
+from pytest_mmeval.plugin.case import Case, Override, find_override, takes_stt
 from pytest_mmeval.plugin.execute.lookahead import needs_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
@@ -121,7 +120,9 @@ class Planner:
         compared = {key: without_keys(comparable(value)) for key, value in variant.settings.items()}
         hearing = (
             benchmark.needs_hearing
-            if self._factory.hears_through_text and can.reads_media and not can.takes_transcript_beside_clip
+            if self._factory.hears_through_text(takes_stt(first))
+            and can.reads_media
+            and not can.takes_transcript_beside_clip
             else False
         )
         has_judge, own_judge = "judge" in first.fixturenames, find_override(first, "judge")
@@ -175,6 +176,9 @@ class Planner:
             if spec and warning not in self._plan.warnings:
                 self._plan.warnings.append(warning)
         name = without_keys(name)
+        if self._options.stream and not capabilities_of(kind).reads_media:
+            warning = cannot_stream(name, "has its answers ready")
+            self._plan.warnings += [warning] * (warning not in self._plan.warnings)
         if name not in self._plan.model.split(" + "):
             self._plan.model = " + ".join(filter(None, [self._plan.model, name]))
         self._plan.model_kind = kind
@@ -204,11 +208,19 @@ class Planner:
         benchmark = dataset.benchmark
         selected = (row.fields for row in dataset.sample_rows if row.id in ids)
         has_transcripts = all(dataset.transcript(row) or not dataset.pieces(row, "audio") for row in selected)
-        check_model = functools.partial(self._factory.check_model, has_transcripts=has_transcripts)
-        for name in ("model", "judge"):
+
+        def is_asked(name: str) -> bool:
             override = find_override(item, name)
-            if name in item.fixturenames and (override is None or override.wraps_ours):
-                check_model(benchmark) if name == "model" else self._factory.check_judge(benchmark)
+            return name in item.fixturenames and (override is None or override.wraps_ours)
+
+        if is_asked("model"):
+            self._factory.check_model(benchmark, has_transcripts=has_transcripts, takes_stt=takes_stt(item))
+        if is_asked("judge"):
+            self._factory.check_judge(benchmark)
+        if takes_stt(item):
+            if not options.stt:
+                raise SetupError(f"{benchmark.name} listens with the `stt` fixture. Name a recogniser with --stt=SPEC.")
+            self._factory.check_transcriber(benchmark)
         if (can := capabilities_of(kind)).reads_media and not options.blind:
             self._check_media(variant, can)
         if benchmark.check:

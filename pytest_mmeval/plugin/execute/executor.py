@@ -10,12 +10,13 @@ import pytest
 
 from pytest_mmeval.definition import finish_body
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.factory import ModelFactory
 from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.case import Case, find_override
+from pytest_mmeval.plugin.case import Case, find_override, takes_stt
 from pytest_mmeval.plugin.listener import HALT_GRACE, Briefing, RunListener
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.text import count
@@ -158,7 +159,7 @@ class Executor:
 
     def job_for(self, item: pytest.Item) -> Job:
         if item not in self._jobs:
-            self._jobs[item] = Job(self.cases[item], self._calls)
+            self._jobs[item] = Job(self.cases[item], self._calls, isinstance(item, pytest.Function) and takes_stt(item))
         return self._jobs[item]
 
     def _finish_body(self, item: pytest.Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -228,7 +229,7 @@ class Executor:
         definition = private.fixture_definitions(item)[name][-1]
         if private.is_parameter(definition):
             return item.callspec.params[name]
-        if name in ("model", "judge") and find_override(item, name) is None:
+        if name in ("model", "judge", "stt") and find_override(item, name) is None:
             return getattr(self.factory, name)
         return self.job_for(item).score if definition.scope == "function" else current.funcargs[name]
 
@@ -239,6 +240,8 @@ class Executor:
         for name in ("model", "judge"):
             if name in kwargs and (override := find_override(item, name)):
                 value, parameters = kwargs[name], job.case.identity_of(override)
+                if "stt" in override.depends_on and takes_stt(item):
+                    parameters += f" {self.factory.stt.name} {dumps(self._options.stt_params, sort_keys=True).decode()}"
                 kwargs[name] = self.factory.adopt(
                     name, value, override.label, parameters, wraps_ours=override.wraps_ours
                 )

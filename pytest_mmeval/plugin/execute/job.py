@@ -30,10 +30,11 @@ class Job:
     `score` and calls in a `SampleCalls`, and `record` makes the sample's record of the two.
     """
 
-    def __init__(self, case: Case, calls: Calls) -> None:
+    def __init__(self, case: Case, calls: Calls, takes_stt: bool = False) -> None:
         self.case = case
         self.score = Score(case.benchmark.metrics)
         self._calls = SampleCalls(case.sample, case.former_mode, calls)
+        self._calls.takes_stt = takes_stt
         self._media: list[dict[str, Any]] = []
         self._seconds = 0.0
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})
@@ -162,7 +163,9 @@ class Job:
             for turn in record.transcript
         ]
         kept = self._calls.media.kept
-        record.media = [each | binary_file(kept[each["file"]]) if "file" in each else each for each in record.media]
+        record.media = [
+            each | binary_file(kept[each["file"]]) if each.get("file") in kept else each for each in record.media
+        ]
         record.files = {
             name: without_keys(content) if isinstance(content, str) else binary_file(_text_without_keys(content))
             for name, content in sheet.files.items()

@@ -72,9 +72,8 @@ def check_out_is_free(options: RunOptions) -> None:
         raise SetupError(f"--resume: there is no run in {short_path(out)}")
 
 
-def brief(catalog: Catalog, options: RunOptions, resumed: Run | None, header: Header) -> Briefing:
+def brief(options: RunOptions, resumed: Run | None, reused: Path | None, header: Header) -> Briefing:
     """Reads the journals of the runs that are resumed and reused. What is amiss with them goes into the header."""
-    reused = options.reuse and catalog.find(options.reuse.text, options.reuse.folder)
     folders = (resumed.folder if resumed else None, reused)
     headers = [read_header(folder / RUN_FILE) for folder in folders if folder]
     trusts = options.offline and not all(each.get("judges_exact_matches") for each in headers)

@@ -1,5 +1,6 @@
 """The hooks of the process that records: reports in; gates, the summary and the exit code out."""
 
+import asyncio
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +10,7 @@ import pytest
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.decision import has_too_many_errors
 from pytest_mmeval.jsonio import loads
-from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.journal import JournalLine, read_media
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, PHASE, RECORD
 from pytest_mmeval.plugin.last_failed import failed_gates
@@ -58,6 +59,7 @@ class Recorder:
         self._plan = Plan()
         self._error_reports = self._hidden_failures = 0
         self._closing_lines: list[str] = []
+        self._audio_folders: list[Path] = []
         if not options.dry:
             preflight.check_out_is_free(options)
 
@@ -84,7 +86,9 @@ class Recorder:
             return None
         folder = earlier.folder if earlier else options.out or catalog.new_folder()
         header = first_header(config, options, plan)
-        briefing = preflight.brief(catalog, options, earlier, header)
+        reused = catalog.find(options.reuse.text, options.reuse.folder) if options.reuse else None
+        briefing = preflight.brief(options, earlier, reused, header)
+        self._audio_folders = [folder, reused] if reused else [folder]
         regression = None if options.shard else preflight.find_regression(config, options, folder, earlier)
         if regression and header["against"]:
             header["against"]["source"] = str(regression.baseline.source)
@@ -97,6 +101,12 @@ class Recorder:
     def add_reply(self, line: JournalLine, reused: bool) -> None:
         if live := self._live:
             live.add_reply(line, reused)
+
+    def stored_audio(self, file: str) -> bytes | None:
+        return read_media(self._audio_folders, file)
+
+    async def earlier_audio(self, file: str) -> bytes | None:
+        return await asyncio.to_thread(self.stored_audio, file)
 
     def warn(self, text: str) -> None:
         if live := self._live:

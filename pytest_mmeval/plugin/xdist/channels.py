@@ -17,7 +17,7 @@ import pytest
 from pytest_mmeval.plugin import private
 
 if TYPE_CHECKING:
-    from .messages import FromController, FromWorker, Packet, RunEvent
+    from .messages import AudioWanted, FromController, FromWorker, Packet, RunEvent
     from .scheduler import LoadScheduling
 
 CHANNEL = "mmeval_channel"
@@ -26,7 +26,7 @@ CHANNEL = "mmeval_channel"
 class WorkerListener(Protocol):
     def welcome(self, node: Any, plan: Any) -> None: ...
 
-    def receive(self, node: Any, event: RunEvent) -> None: ...
+    def receive(self, node: Any, event: RunEvent | AudioWanted) -> None: ...
 
     def lost(self, node: Any) -> None: ...
 

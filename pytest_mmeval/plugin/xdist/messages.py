@@ -1,7 +1,12 @@
 """What a worker and the controller say to each other."""
 
+import asyncio
+import queue
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any, NamedTuple, assert_never, get_args
+
+import pybase64
 
 from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.models.journal import JournalLine
@@ -46,6 +51,17 @@ class Started(NamedTuple):
     bodies: int
 
 
+class AudioWanted(NamedTuple):
+    """That of an earlier reply. A worker may be on another machine, without the run folders."""
+
+    file: str
+
+
+class AudioSent(NamedTuple):
+    # Empty if the file is gone.
+    base64: str
+
+
 class Inherit(NamedTuple):
     """The replies that a crashed worker had paid for."""
 
@@ -61,8 +77,8 @@ class Stop(NamedTuple):
 
 
 RunEvent = Replied | Warned | Noted | Halted | Started
-FromWorker = Planned | Refused | Downloading | RunEvent
-FromController = Briefing | Inherit | ServedElsewhere | Stop
+FromWorker = Planned | Refused | Downloading | AudioWanted | RunEvent
+FromController = Briefing | AudioSent | Inherit | ServedElsewhere | Stop
 
 # execnet carries only built-in types, so a message travels as its place in this list and its fields as JSON.
 _TYPES = get_args(FromWorker | FromController)
@@ -82,6 +98,19 @@ class RemoteRecorder:
 
     def __init__(self, send: Callable[[FromWorker], None]) -> None:
         self._send = send
+        self._awaited: queue.SimpleQueue[Future[str]] = queue.SimpleQueue()
+
+    async def earlier_audio(self, file: str) -> bytes | None:
+        """Only the event loop's thread asks, and the controller answers in order."""
+        answer: Future[str] = Future()
+        # Once running, it cannot be cancelled before its turn.
+        answer.set_running_or_notify_cancel()
+        self._awaited.put(answer)
+        self._send(AudioWanted(file))
+        return pybase64.b64decode(await asyncio.wrap_future(answer)) or None
+
+    def take_audio(self, sent: AudioSent) -> None:
+        self._awaited.get_nowait().set_result(sent.base64)
 
     def add_reply(self, line: JournalLine, reused: bool) -> None:
         self._send(Replied(line, reused))

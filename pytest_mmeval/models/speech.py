@@ -1,0 +1,38 @@
+"""The audio that a model returns, from whichever backend."""
+
+import copy
+import itertools
+from collections.abc import Sequence
+
+from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.data.media.base import MAX_MEDIA_BYTES
+
+# About three steps of 16-bit audio, so that dither alone is still silence.
+_QUIETEST = 1e-4
+
+
+def checked_speech(audio: Audio) -> Audio:
+    """The clip without its transcript, which must never stand in for what can be heard.
+
+    Raises SampleError unless it decodes to the end and has some length. It may take a while, so use a thread.
+    """
+    _, content = audio.encoded()
+    # The dataset's own stays a reference. Any other file may be gone or overwritten by the next call.
+    clip = Audio(content) if audio.column is None else copy.copy(audio)
+    clip.transcript = None
+    for _ in clip.frames():
+        pass
+    return clip
+
+
+def is_silent(audio: Audio) -> bool:
+    return not any(len(piece) and abs(piece).max() > _QUIETEST for piece, _ in audio.frames())
+
+
+def joined(clips: Sequence[Audio]) -> Audio:
+    from pytest_mmeval.data.media import sound
+
+    if len(clips) == 1:
+        return clips[0]
+    frames = itertools.chain.from_iterable(clip.frames() for clip in clips)
+    return Audio(sound.to_wav(frames, "the streamed audio", MAX_MEDIA_BYTES))

@@ -1,0 +1,45 @@
+"""The `stt` fixture."""
+
+import copy
+from dataclasses import dataclass, field
+
+from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.errors import SampleError
+
+from .backends.backend import Backend
+from .messages import Question, first_messages
+from .sample_calls import sample_calls
+
+
+@dataclass(frozen=True, eq=False)
+class Transcriber:
+    """The speech recogniser that `--stt` names, for a body that listens to what the model said."""
+
+    name: str
+    _backend: Backend = field(repr=False)
+
+    async def transcribe(self, audio: Audio | None, language: str | None = None) -> str:
+        """The words in a clip. A reply that was no answer has no audio, and no words are heard in that."""
+        __tracebackhide__ = True
+        if not isinstance(audio, Audio | None) or not isinstance(language, str | None):
+            raise TypeError("stt.transcribe takes an Audio, such as reply.audio, and text as `language`")
+        calls = sample_calls()
+        with calls.watching(), calls.sending() as place:
+            if audio is None:
+                if calls.has_missed:
+                    return ""
+                raise SampleError(
+                    "stt.transcribe got no audio, as the reply has none. Use model.speak. For model.ask, a chat model "
+                    "speaks only if --param sets `modalities` and `audio`."
+                )
+            clip = copy.copy(audio.for_model())
+            clip.transcript = None
+            turn = calls.log("transcript", "", source=self.name)
+            if not calls.media.is_returned(audio):
+                place(turn, [clip])
+            question = Question(first_messages([clip]), call="transcribe", language=language or None)
+            reply = await self._backend.answer(question)
+            if not reply.finished:
+                raise SampleError(f"--stt={self.name} gave no transcript ({reply.finish})")
+        turn["text"] = reply.text
+        return reply.text

@@ -1,0 +1,93 @@
+"""Text to speech: one text in, a clip out."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.metric import FIRST_AUDIO
+from pytest_mmeval.models.http.complaints import error_inside
+from pytest_mmeval.models.http.faults import ModelFault
+from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.request import Request
+from pytest_mmeval.models.http.stream import StreamReader
+from pytest_mmeval.models.http.transport import is_file
+from pytest_mmeval.models.journal import Tokens
+from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.providers import DEFAULT_VOICE, Provider
+
+from .protocol import EncodedMedia, Turn, WireProtocol
+from .returned_audio import as_file
+
+_WAV_WITH_A_SAMPLE = re.compile(rb"RIFF.*?data.{6}", re.DOTALL)
+
+
+class Speech(WireProtocol):
+    is_bare = True
+    can_stream = True
+
+    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
+        super().__init__(peer, provider, params)
+        if "input" in params or params.get("stream_format") not in (None, "audio"):
+            raise SetupError(f"{peer.params_option} cannot set 'input' or 'stream_format' at the speech endpoint")
+        self._format = params.get("response_format", "wav")
+
+    def formats(self, medium: str) -> Collection[str]:
+        return ()
+
+    def most_bytes(self, medium: str) -> int | None:
+        return None
+
+    def identity(self, question: Question) -> list[Any]:
+        return [self._peer.url, "speech", self._fields(question)]
+
+    def request(self, question: Question, encoded: EncodedMedia) -> Request:
+        return Request("/audio/speech", self._fields(question), wants_file=True, is_bulky=True)
+
+    def streamed(self, request: Request) -> tuple[Request, StreamReader]:
+        """The endpoint always sends the file as it is made, so only the reading differs."""
+        if self._format not in ("wav", "pcm"):
+            raise SetupError(
+                f"--stream needs the response_format wav or pcm. In {self._format}, a header that is sent at once "
+                "would pass for the first audio."
+            )
+        return request, _SpeechStream(self._peer)
+
+    def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
+        if not isinstance(body, bytes):
+            raise error_inside(self._peer, body)
+        return {"text": "", "finish": "stop"}, {}
+
+    def audio(self, question: Question, body: Any) -> bytes:
+        return as_file(body, self._format)
+
+    def unanswered(self, fault: ModelFault) -> dict[str, Any]:
+        return {"text": str(fault), "finish": fault.finish}
+
+    def turn(self, kept: Any) -> Turn:
+        return Turn(kept["text"], kept["finish"])
+
+    def _fields(self, question: Question) -> dict[str, Any]:
+        """The user's parameters come last, and one that is null drops a field."""
+        own = {"input": question.latest.text, "voice": question.voice or DEFAULT_VOICE, "response_format": "wav"}
+        fields = {"model": self._peer.model, **own, **self._params}
+        return {name: value for name, value in fields.items() if value is not None}
+
+
+class _SpeechStream(StreamReader):
+    """The file has no mark at its end. It is HTTP that tells a stream which broke off from one which ended."""
+
+    def __init__(self, peer: Peer) -> None:
+        super().__init__(peer)
+        self._content = bytearray()
+
+    def is_stream(self, content_type: str, opening: bytes) -> bool:
+        return is_file(content_type)
+
+    def feed(self, piece: bytes) -> Collection[str]:
+        self._content += piece
+        is_header = b"RIFF".startswith(self._content[:4]) and not _WAV_WITH_A_SAMPLE.match(self._content)
+        return () if is_header else (FIRST_AUDIO,)
+
+    def body(self) -> bytes:
+        return bytes(self._content)

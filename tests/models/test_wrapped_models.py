@@ -1,0 +1,54 @@
+"""A `model` fixture that is a function around our own."""
+
+import pytest
+
+from support import quiz
+
+FIXTURE = """
+import pytest
+
+@pytest.fixture(scope="session")
+def model({arguments}):
+    {first_line}
+    async def polite(prompt, audio):
+        return (await model.ask(audio, prompt)).text.{finish}()
+    return polite
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "first_line"), [("model", ""), ("request", "model = request.getfixturevalue('model')")]
+)
+def test_its_calls_count_once_and_it_runs_again_on_reuse(project, serve, arguments, first_line):
+    quiz.add(project, 3)
+    server, stt = serve(lambda request: "YES"), serve(lambda request: {"text": "words"})
+    args = f"--model={server.spec}", f"--stt={stt.spec}"
+    project.write("conftest.py", FIXTURE.format(arguments=arguments, first_line=first_line, finish="strip"))
+    first = project.pytest(*args)
+    assert first.means == {"accuracy": 0}, first
+    assert first.run["usage"]["model"]["calls"] == 3
+    assert len(stt.requests) == 3
+
+    project.write("conftest.py", FIXTURE.format(arguments=arguments, first_line=first_line, finish="lower"))
+    again = project.pytest(*args, f"--reuse={first.folder}", "--offline", "--gate=quiz.accuracy >= 1")
+    assert again.verdicts == [True], again
+    assert again.result["usage"]["latency"] == first.result["usage"]["latency"]
+
+
+def test_one_that_answers_by_itself_is_still_reused(project, serve):
+    quiz.add(project, 3)
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture(scope="session")
+        def model(model):
+            return lambda prompt: open("answer.txt").read()
+        """,
+    )
+    args = [f"--model={serve().spec}"]
+    project.write("answer.txt", "yes")
+    first = project.pytest(*args)
+    project.write("answer.txt", "no")
+    assert project.pytest(*args, f"--reuse={first.folder}").means == {"accuracy": 1}
