@@ -175,7 +175,7 @@ class Prose:
 
     def _begins_list(self, first: Mention, second: Mention) -> bool:
         """A list of the options may begin on the line of "Answer:", and then it goes in their order."""
-        in_order = (first.option, second.option) in itertools.pairwise(self._options)
+        in_order = any((first.option, second.option) == pair for pair in itertools.pairwise(self._options))
         return (in_order or self._opens_line(first)) and bool(_LINE_CLOSING.match(self._frame, first.end))
 
     def _from(self, start: int) -> list[Mention]:

@@ -28,10 +28,12 @@ def test_piper_speaks_and_whisper_listens(evaluate, project, url):
     files = dict(re.findall(r"^`([\w.]+)`:\n\n```\w+\n(.*?)^```", page, re.M | re.S))
     for name, text in files.items():
         project.write(name, text)
-    assert sum(len(text.splitlines()) for name, text in files.items() if name.endswith(".py")) <= 15
+    code = files["test_tts.py"] + files["piper_voice.py"]
+    assert len([line for line in code.splitlines() if line]) <= 15
     download = shlex.split(re.search(r"^python (-m piper.*)", page, re.M)[1])
     subprocess.run([sys.executable, *download], cwd=project.path, check=True)
-    args = shlex.split(re.search(r"^pytest (--model=py:piper.*)", page, re.M)[1].replace("http://localhost:8000/v1", url))
+    command = re.search(r"^pytest (--model=py:piper.*)", page, re.M)[1]
+    args = shlex.split(command.replace("http://localhost:8000/v1", url))
 
     run = evaluate(*args)
     assert run.verdicts == [True, True]

@@ -213,7 +213,7 @@ def test_an_agents_own_transcript_never_stands_in_for_its_speech():
 )
 def test_an_agent_that_gives_no_speech_is_an_error(returned):
     run = agent(returned)
-    with pytest.raises(SampleError, match="mine .*gave"):
+    with pytest.raises(SampleError, match=r"mine .*gave"):
         run(say)
     assert run.journal == []
 

@@ -222,11 +222,11 @@ class Planner:
                 raise SetupError(f"{benchmark.name} listens with the `stt` fixture. Name a recogniser with --stt=SPEC.")
             self._factory.check_transcriber(benchmark)
         if (can := capabilities_of(kind)).reads_media and not options.blind:
-            self._check_media(variant, can)
+            self._check_media(variant, can, self._factory.hears_through_text(takes_stt(item)))
         if benchmark.check:
             benchmark.check(Context(dataset.split, variant.mode, variant.settings, kind, options.offline))
 
-    def _check_media(self, variant: Variant, can: Capabilities) -> None:
+    def _check_media(self, variant: Variant, can: Capabilities, hears_through_text: bool) -> None:
         dataset = variant.dataset
         rows = dataset.rows
         for medium, (column, *_) in dataset.benchmark.media_columns.items():
@@ -234,7 +234,7 @@ class Planner:
                 self._factory.check_transcriber(dataset.benchmark)
             has_text = medium == "audio" and any(dataset.transcript(row) is not None for row in rows)
             if any(dataset.pieces(row, medium) for row in rows) or (
-                has_text and (self._factory.hears_through_text or can.takes_transcript_beside_clip)
+                has_text and (hears_through_text or can.takes_transcript_beside_clip)
             ):
                 continue
             source, own_format = dataset.source.name, dataset.benchmark.read is not None
