@@ -6,6 +6,7 @@ Inspect AI runs if you give the Python of an environment that has `inspect-ai` a
 """
 
 import argparse
+import contextlib
 import json
 import os
 import random
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 import wave
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,6 +60,17 @@ def write_workload(folder: Path) -> None:
         (folder / f"{size}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows[:size]))
     (folder / "test_plain.py").write_text((HERE / "plain_pytest.py").read_text())
     (folder / "test_nothing.py").write_text("def test_nothing(): pass\n")
+
+
+@contextlib.contextmanager
+def serving() -> Iterator[str]:
+    """Gives the server's origin."""
+    server = subprocess.Popen([sys.executable, HERE / "server.py"], stdout=subprocess.PIPE, text=True)
+    try:
+        assert server.stdout
+        yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+    finally:
+        server.kill()
 
 
 def cases(origin: str, inspect_python: str | None) -> dict[str, Case]:
@@ -121,20 +134,14 @@ def main() -> None:
     parser.add_argument("--inspect-python")
     parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
-    server = subprocess.Popen([sys.executable, HERE / "server.py"], stdout=subprocess.PIPE, text=True)
-    try:
-        assert server.stdout
-        origin = f"http://127.0.0.1:{int(server.stdout.readline())}"
+    with serving() as origin, tempfile.TemporaryDirectory() as folder:
         chosen = {k: v for k, v in cases(origin, options.inspect_python).items() if k in (options.only or [k])}
         results: dict[str, list[tuple[float, float]]] = {name: [] for name in chosen}
-        with tempfile.TemporaryDirectory() as folder:
-            write_workload(Path(folder))
-            for _ in range(options.rounds):
-                for name, case in chosen.items():
-                    results[name].append(measure(case, Path(folder), origin))
-        report(results)
-    finally:
-        server.kill()
+        write_workload(Path(folder))
+        for _ in range(options.rounds):
+            for name, case in chosen.items():
+                results[name].append(measure(case, Path(folder), origin))
+    report(results)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
-"""A chat server that answers after 200 ms; under /slow, one reply in 100 takes 5 s. It prints its port."""
+"""A chat server that answers after 200 ms, and prints its port.
+
+Under /slow, one reply in 100 takes 5 s. Under /streamed, the first token is followed by 20 more, 10 ms apart.
+"""
 
 import asyncio
 import itertools
 import json
 import socket
+import time
 
 from aiohttp import web
 
@@ -30,9 +34,32 @@ async def complete(request: web.Request) -> web.Response:
     return web.Response(text=body, content_type="application/json")
 
 
+async def stream(request: web.Request) -> web.StreamResponse:
+    """The first token is the number of seconds for which this server has had the whole request."""
+    async for _ in request.content.iter_any():
+        pass
+    start, response = time.perf_counter(), web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+
+    async def send(finish: str | None = None, **delta: str) -> None:
+        chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+        await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+    await response.prepare(request)
+    await send(role="assistant", content="")
+    await asyncio.sleep(0.2)
+    await send(content=f"{time.perf_counter() - start:.4f}")
+    for _ in range(20):
+        await asyncio.sleep(0.01)
+        await send(content=" word")
+    await send("stop")
+    await response.write(b"data: [DONE]\n\n")
+    return response
+
+
 if __name__ == "__main__":
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     print(listener.getsockname()[1], flush=True)
     app = web.Application()
+    app.router.add_post("/streamed/v1/chat/completions", stream)
     app.router.add_post("/{pace}/v1/chat/completions", complete)
     web.run_app(app, sock=listener, print=None, access_log=None)

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.jsonio import dumps
 
 from .backends.agent import Agent, AgentIdentity
 from .backends.answer_file import AnswerFile
@@ -84,6 +85,12 @@ class ModelFactory:
         if self.stt_spec is None or self._transcriber is None:
             raise SetupError("the `stt` fixture needs a speech recogniser: pass --stt=SPEC")
         return Transcriber(self.stt_spec.text, self._transcriber)
+
+    @property
+    def stt_label(self) -> str:
+        """The recogniser with its parameters."""
+        params = f" {dumps(self.stt_params, sort_keys=True).decode()}" if self.stt_params else ""
+        return self.stt_spec.text + params if self.stt_spec else ""
 
     def hears_through_text(self, takes_stt: bool) -> bool:
         """Whether a model on a server gets transcripts in the place of clips."""

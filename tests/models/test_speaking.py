@@ -223,3 +223,14 @@ def test_a_paid_clip_is_kept_whatever_its_size(monkeypatch):
     run = agent(Audio(SPEECH))
     run(say)
     assert run.sample.transcript[-1]["media"][0]["file"] == run.journal[0]["audio"]
+
+
+@pytest.mark.parametrize("change", ["--stt=better@{url}", "--stt-param=temperature=1"])
+def test_voices_that_different_recognisers_heard_do_not_compare(project, voice, change):
+    before = project.pytest(*voice.args)
+    capped = *voice.args, f"--against={before.folder}", "--gate=voice.wer <= baseline"
+    assert project.pytest(*capped).verdicts[0] is True
+
+    run = project.pytest(*capped, change.format(url=voice.url))
+    assert run.verdicts[0] is False
+    assert "the scoring setting --stt was" in run.run["gates"][0]["message"]

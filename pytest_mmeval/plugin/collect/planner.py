@@ -118,6 +118,10 @@ class Planner:
         self._note_examples(variant)
         data = chosen_data(benchmark, self._options)
         compared = {key: without_keys(comparable(value)) for key, value in variant.settings.items()}
+        scoring = {key: value for key, value in compared.items() if benchmark.settings[key].scoring}
+        if takes_stt(first):
+            # It measures the model here, so a better recogniser could hide a worse voice.
+            scoring["--stt"] = without_keys(self._factory.stt_label)
         hearing = (
             benchmark.needs_hearing
             if self._factory.hears_through_text(takes_stt(first))
@@ -143,7 +147,7 @@ class Planner:
             data_is_sample=benchmark.data_is_sample and (data is None or data.text == "bundled"),
             data_chosen=data is not None,
             settings=without_keys(dict(variant.settings)),
-            scoring_settings={key: value for key, value in compared.items() if benchmark.settings[key].scoring},
+            scoring_settings=scoring,
             comparable_settings=compared,
             prompt_digest=variant.prompt and digest(variant.prompt)[:12],
             judge=without_keys(self._judge_name(first)),

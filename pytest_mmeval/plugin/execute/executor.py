@@ -10,7 +10,6 @@ import pytest
 
 from pytest_mmeval.definition import finish_body
 from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.factory import ModelFactory
 from pytest_mmeval.models.http.traffic import Traffic
@@ -241,7 +240,7 @@ class Executor:
             if name in kwargs and (override := find_override(item, name)):
                 value, parameters = kwargs[name], job.case.identity_of(override)
                 if "stt" in override.depends_on and takes_stt(item):
-                    parameters += f" {self.factory.stt.name} {dumps(self._options.stt_params, sort_keys=True).decode()}"
+                    parameters += f" {self.factory.stt_label}"
                 kwargs[name] = self.factory.adopt(
                     name, value, override.label, parameters, wraps_ours=override.wraps_ours
                 )
