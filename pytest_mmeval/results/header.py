@@ -8,6 +8,11 @@ from typing import Any, NotRequired, TypedDict, cast
 from pytest_mmeval.errors import SetupError
 
 FORMAT = 1
+# The fields that say how the model was asked. The parts of one run, resumed or in shards, must agree in them.
+HOW_IT_ASKS = (
+    *("api", "judge_api", "stream", "stt", "params", "judge_params", "stt_params"),
+    *("system", "blind", "silence", "seed"),
+)
 
 
 class Shard(TypedDict):

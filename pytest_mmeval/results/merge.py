@@ -12,28 +12,12 @@ from pytest_mmeval.models.journal import read_journal
 from pytest_mmeval.text import listing
 
 from .folder import RunFolder
-from .header import Cost, Header, Shard
+from .header import HOW_IT_ASKS, Cost, Header, Shard
 from .plan import ResultPlan
 from .record import binary_file
 from .run import JOURNAL_FILE, Run
 
-_SAME_IN_RUN = (
-    "model",
-    "api",
-    "judge_api",
-    "stream",
-    "stt",
-    "params",
-    "judge_params",
-    "stt_params",
-    "system",
-    "blind",
-    "silence",
-    "seed",
-    "repeats",
-    "limit",
-    "version",
-)
+_SAME_IN_RUN = ("model", *HOW_IT_ASKS, "repeats", "limit", "version")
 _SAME_IN_RESULT = ("judge", "comparable_settings", "prompt_digest", "data_size", "data_commit")
 
 

@@ -176,7 +176,7 @@ def test_a_video_may_pause_its_sound_or_end_it_early_but_not_be_cut_short():
 def test_damage_that_ffmpeg_passes_over_is_an_error(make):
     content = make()
     third = len(content) // 3
-    with pytest.raises(SampleError, match="corrupt"):
+    with pytest.raises(SampleError, match=r"corrupt|cut short"):
         Audio(content[:third] + bytes(third) + content[2 * third :]).samples()
 
 

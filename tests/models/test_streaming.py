@@ -257,7 +257,7 @@ def test_the_times_serve_in_gates_baselines_exports_and_reports(project, serve):
     assert "8 of these times are an earlier run's" in again.out
     assert "to the first token" in (project.path / "page.html").read_text()
 
-    project.mmeval("export", again.folder, "rows.csv")
+    project.mmeval("export", again.folder, "--out=rows.csv")
     rows = csv.DictReader(io.StringIO((project.path / "rows.csv").read_text("utf-8-sig")))
     assert {row["id"]: float(row["first_token"]) for row in rows} == {
         id: record["timing"]["first_token"] for id, record in first.by_id.items()

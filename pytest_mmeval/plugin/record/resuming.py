@@ -9,25 +9,12 @@ from pytest_mmeval.gates.gate import Gate
 from pytest_mmeval.jsonio import dumps, read_lines
 from pytest_mmeval.plugin.options.values import Given, RunOptions
 from pytest_mmeval.results.catalog import Catalog
-from pytest_mmeval.results.header import Header, read_header
+from pytest_mmeval.results.header import HOW_IT_ASKS, Header, read_header
 from pytest_mmeval.results.plan import Plan, ResultPlan
 from pytest_mmeval.results.record import Record
 from pytest_mmeval.results.run import RUN_FILE, SAMPLES_FILE, Run
 from pytest_mmeval.text import listing, short_path
 
-_SAME_IN_RUN = (
-    "api",
-    "judge_api",
-    "stream",
-    "stt",
-    "params",
-    "judge_params",
-    "stt_params",
-    "system",
-    "blind",
-    "silence",
-    "seed",
-)
 _SAME_IN_RESULT = {"judge": "judge", "comparable_settings": "settings", "prompt_digest": "prompt"}
 
 
@@ -106,7 +93,7 @@ def _difference(earlier: Run, plan: Plan, header: Header) -> str | None:
     if _shard(earlier.header) != _shard(header):
         return "has another --shard"
     has_scores = any(record.outcome != "error" for record in earlier.records)
-    for name in _SAME_IN_RUN if has_scores else ():
+    for name in HOW_IT_ASKS if has_scores else ():
         if not _is_same(earlier.header.get(name), header.get(name)):
             return f"has another --{name.replace('_', '-').removesuffix('s')}"
     indexes = {result.former_key: index for index, result in enumerate(plan.results)}
