@@ -5,14 +5,17 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.baseline import Baseline
 from pytest_mmeval.gates.baseline_run import as_run
+from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 from pytest_mmeval.report.terminal import Line
 from pytest_mmeval.results.catalog import Catalog, load_run
-from pytest_mmeval.results.run import RUN_FILE, Run
-from pytest_mmeval.text import printable
+from pytest_mmeval.results.run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
+from pytest_mmeval.text import printable, short_path
 
 RUN_HELP = "a folder, a label or `last`"
+_PARTS_OF_A_RUN = (RUN_FILE, SAMPLES_FILE, JOURNAL_FILE, MEDIA_FOLDER, "files")
 _STYLES = {"bold": 1, "red": 31, "green": 32, "yellow": 33}
 
 
@@ -23,6 +26,15 @@ def load_runs(names: Sequence[str]) -> list[Run]:
     here = Path.cwd()
     baselines = {name: as_run(Baseline.find(name, Catalog.around(here), here), list(runs.values())) for name in files}
     return list({run.folder.resolve(): run for run in map((runs | baselines).__getitem__, names or runs)}.values())
+
+
+def check_is_no_part_of_a_run(file: Path, *, beside: Sequence[Run] = ()) -> None:
+    """Before a command writes to a path that the user gave. A run's report may hold the only copies of its media."""
+    path, own = file.resolve(), [run.folder.resolve() for run in beside]
+    for folder in (each for each in path.parents if (each / RUN_FILE).is_file() and (each / SAMPLES_FILE).is_file()):
+        is_anothers_page = path.parent == folder and path.suffix.startswith(".htm") and folder not in own
+        if path.exists() and (is_anothers_page or path.relative_to(folder).parts[0] in _PARTS_OF_A_RUN):
+            raise SetupError(f"{file} is part of the run in {short_path(folder)}. Choose another file.")
 
 
 def print_lines(lines: Iterable[Line]) -> None:

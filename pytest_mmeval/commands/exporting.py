@@ -17,7 +17,7 @@ from pytest_mmeval.report.summary import state_lines
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, encodable, printable
 
-from .common import RUN_HELP, load_runs, print_lines
+from .common import RUN_HELP, check_is_no_part_of_a_run, load_runs, print_lines
 
 Columns = dict[str, list[Any]]
 
@@ -52,6 +52,7 @@ def export_runs(options: argparse.Namespace) -> int:
     if out is None:
         sys.stdout.buffer.write(as_csv(columns).encode())
         return 0
+    check_is_no_part_of_a_run(out)
     # Without the byte order mark, Excel misreads UTF-8.
     write_whole(out, as_csv(columns).encode("utf-8-sig") if format == "csv" else as_parquet(columns))
     print_lines([(f"wrote {out}: {count(len(columns['id']), 'row')}", "")])

@@ -1,6 +1,7 @@
 """`mmeval baseline` and `mmeval merge`."""
 
 import argparse
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from pytest_mmeval.results.merge import check_shards, join
 from pytest_mmeval.results.run import RUN_FILE, Run
 from pytest_mmeval.text import count, listing
 
-from .common import print_lines
+from .common import check_is_no_part_of_a_run, print_lines
 
 
 def register(commands: Any) -> None:
@@ -45,10 +46,20 @@ def register(commands: Any) -> None:
 def write_baseline(options: argparse.Namespace) -> int:
     run = load_run(options.source)
     baseline = Baseline.of(run, options.source)
+    check_is_no_part_of_a_run(options.file)
+    samples, before = _size(baseline), 0
+    if options.file.is_file():
+        with contextlib.suppress(SetupError):
+            before = _size(Baseline.find(str(options.file), Catalog(Path.cwd()), Path.cwd()))
     write_whole(options.file, baseline.to_text().encode())
-    samples = sum(len(result.values) for result in baseline.results.values())
     print(f"wrote {options.file}: {count(samples, 'sample')}, and {count(run.errors, 'error')} left out")
+    if samples < before:
+        print_lines([(f"WARNING: the baseline that it replaces had {count(before, 'sample')}.", "yellow")])
     return 0
+
+
+def _size(baseline: Baseline) -> int:
+    return sum(len(result.values) for result in baseline.results.values())
 
 
 def merge_shards(options: argparse.Namespace) -> int:
@@ -57,6 +68,8 @@ def merge_shards(options: argparse.Namespace) -> int:
     folder = options.out.absolute() if options.out else catalog.new_folder()
     if (folder / RUN_FILE).exists():
         raise SetupError(f"{folder} already holds a run. Choose another --out.")
+    if options.junitxml:
+        check_is_no_part_of_a_run(options.junitxml)
     gates, regression = _gates(shards, options.gate), _regression(shards, options, catalog)
     allowed = min(shard.header["max_errors"] for shard in shards)
     run, writer = join(shards, folder, options.name, allowed if options.max_errors is None else options.max_errors)

@@ -23,7 +23,7 @@ from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import one_line, short_path
 
-from .common import RUN_HELP, load_runs, print_lines
+from .common import RUN_HELP, check_is_no_part_of_a_run, load_runs, print_lines
 
 
 def register(commands: Any) -> None:
@@ -130,6 +130,7 @@ def write_page(options: argparse.Namespace) -> int:
     page = options.out or (runs[0].folder / "report.html" if len(runs) == 1 else Path("comparison.html"))
     if page.is_dir() or page.suffix.lower() not in (".html", ".htm"):
         raise SetupError(f"--out needs the name of a file that ends in .html, such as report.html, not {page}")
+    check_is_no_part_of_a_run(page, beside=runs)
     folder = write_report(runs, page, options.media)
     beside = f" and the folder {short_path(folder)}. Keep the two together." if folder else ""
     print_lines([(f"wrote {short_path(page)}{beside}", "")])

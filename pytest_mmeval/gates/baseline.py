@@ -32,6 +32,8 @@ class BaselineResult:
     # For each metric of the whole set, the column of its counts.
     pooled: dict[str, str] = field(default_factory=dict)
     rules: dict[str, list[str]] = field(default_factory=dict)
+    # The digest of the benchmark's code.
+    code: str | None = None
 
     @classmethod
     def of(cls, part: Result, metric: str) -> "BaselineResult":
@@ -50,7 +52,8 @@ class BaselineResult:
         values = Mean().by_sample(columns.get(part.own_metric(metric), ()))
         samples = {r.id: (values.get(r.id), r.fingerprint, r.media_digest) for r in records}
         kept = {name: items for name, items in sorted(columns.items()) if items}
-        return cls(metric, part.plan.judge, part.plan.scoring_settings, samples, kept, pooled, part.rules)
+        plan = part.plan
+        return cls(metric, plan.judge, plan.scoring_settings, samples, kept, pooled, part.rules, plan.code_digest)
 
     def items(self, name: str, *, own: bool = False) -> list[tuple[str, Value]]:
         """As `Result.items` gave them. `own` takes the samples' own figures of a metric of the whole set."""
@@ -90,6 +93,8 @@ class Baseline:
     def of(cls, run: Run, name: str) -> "Baseline":
         if run.header.get("shard"):
             raise SetupError(f"{run.folder} is one shard of a run. Join them first, with `mmeval merge`.")
+        if run.header.get("only"):
+            raise SetupError(f"the run in {run.folder} is of one item (--only). `mmeval runs` lists the others.")
         if not run.complete or run.header.get("settled_early"):
             state = "stopped early" if run.complete else "is incomplete"
             raise SetupError(f"the run in {run.folder} {state}, so it cannot be a baseline. Finish it with --resume.")
@@ -117,6 +122,7 @@ class Baseline:
         for (suite, split, mode), result in sorted(self.results.items()):
             head: dict[str, Any] = {"suite": suite, "split": split, "mode": mode, "metric": result.metric}
             head |= {"judge": result.judge, "settings": result.settings}
+            head |= {"code": result.code} if result.code else {}
             lines: dict[str, list[Any]] = {id: list(sample) for id, sample in result.samples.items()}
             if result.columns != {result.metric: list(result.values.items())}:
                 head |= {"columns": list(result.columns), "pooled": result.pooled, "rules": result.rules}
@@ -153,7 +159,7 @@ def _read_result(result: dict[str, Any]) -> tuple[ResultKey, BaselineResult]:
     pooled, rules = dict(result.get("pooled", {})), dict(result.get("rules", {}))
     key = result["suite"], result["split"], result["mode"]
     return key, BaselineResult(
-        result["metric"], result["judge"], dict(result["settings"]), samples, columns, pooled, rules
+        result["metric"], result["judge"], dict(result["settings"]), samples, columns, pooled, rules, result.get("code")
     )
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, Metric
+from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric
 from pytest_mmeval.results.measures import PooledMetric, is_flattered_by_silence
 from pytest_mmeval.results.record import Record, tags_match
 from pytest_mmeval.results.result import Result, Value
@@ -68,6 +68,11 @@ class Evidence:
         return " and ".join(count(number, noun) for noun, number in numbers.items() if number)
 
     @property
+    def proviso(self) -> str:
+        """To follow a figure, which for this reason may be worse than the table's."""
+        return f", with {self.counted_at_worst} counted as {self.worst}" if self.counted_at_worst else ""
+
+    @property
     def left_out(self) -> str:
         numbers = {"more have no value": self.without_value, "more were skipped": self.skipped}
         return ", ".join(f"{number:,} {how}" for how, number in numbers.items() if number)
@@ -82,9 +87,8 @@ class Evidence:
             return f"no sample has a value for {self.name!r}{why}"
         if self.counted_at_worst and self.worst is None:
             mend = "Run again with --resume" if self.errors else "Every sample that is asked needs a value"
-            otherwise = (
-                "" if isinstance(self.metric, PooledMetric) else ", or else gate on a quantile or declare a range"
-            )
+            otherwise = ", or else gate on a quantile" + " or declare a range" * (self.name not in USAGE_METRICS)
+            otherwise = "" if isinstance(self.metric, PooledMetric) else otherwise
             return f"{self.counted_at_worst} cannot be counted, as {self.name} has no worst value. {mend}{otherwise}."
         return None
 

@@ -41,6 +41,7 @@ def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -
                 "split": plan.split,
                 "mode": plan.mode,
                 "passed": each.passed,
+                **({"in_words": each.message.rstrip(".")} if each.passed is False else {}),
                 **each.figures,
             }
             for plan, each in findings

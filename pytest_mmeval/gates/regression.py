@@ -18,6 +18,7 @@ from .evidence import Evidence
 from .findings import CUT_SHORT, RERUN, Finding, Settled, conclude, wrong_subject
 
 LEAST_OVERLAP = 0.5
+CODE_CHANGED = "The benchmark's code has changed since the baseline. If it now scores otherwise, make a new baseline."
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,8 @@ class Regression:
         is_inconclusive = passed and early is None and pairing.is_large_drop(self.max_drop)
         low, high = (show(difference[end], signed=True).removesuffix(" points") for end in ("low", "high"))
         test = pairing.test_name(self.max_drop)
+        has_noise = detectable > self.max_drop
+        reach = show(detectable, signed=True).lstrip("+") if has_noise else "unknown, as they show no noise"
         lines = [
             f"{name} {show(pairing.before)} → {show(pairing.after)} on {count(len(pairing.gains), 'pair')}: "
             f"{show(difference['mean'], signed=True)} (95% interval {low} to {high}); "
@@ -131,7 +134,7 @@ class Regression:
             + (f" ({listing(pairing.worse, 8)})" if pairing.worse else "")
             + f", {len(pairing.better):,} better"
             + (f" ({listing(pairing.better, 8)})" if pairing.better else ""),
-            f"  smallest {loss} that this many samples could detect: {show(detectable, signed=True).lstrip('+')}",
+            f"  smallest {loss} that this many samples could detect: {reach}",
         ]
         if evidence.counted_at_worst:
             lines.append(f"  {evidence.counted_at_worst} counted as {evidence.worst}")
@@ -149,6 +152,10 @@ class Regression:
             lines.append(f"  not compared, for want of a score in one run: {count(unpaired, 'sample')}{skipped}")
         before = self.baseline.result_for(part.plan)
         assert before
+        codes = {before.code, part.plan.code_digest}
+        if code_changed := None not in codes and len(codes) > 1:
+            lines.append(f"  {CODE_CHANGED}")
+        change = f"{name} went from {show(pairing.before)} to {show(pairing.after)}{evidence.proviso}"
         meaning = "which is not clearly worse" if passed else "which is worse than chance can explain"
         meaning = "which is much worse, though these few samples cannot rule out chance" if is_inconclusive else meaning
         figures = {
@@ -159,11 +166,12 @@ class Regression:
             "difference": difference,
             "p_value": p_value,
             "inconclusive": is_inconclusive,
+            "code_changed": code_changed,
             "detectable_drop": detectable,
             "worse": pairing.worse,
             "better": pairing.better,
             "was": earlier_values(part, before, name, pairing.worse + pairing.better),
-            "in_words": f"{name} went from {show(pairing.before)} to {show(pairing.after)}, {meaning}",
+            "in_words": f"{change}, {meaning}",
         }
         return Finding(passed, "\n".join(lines), figures)
 

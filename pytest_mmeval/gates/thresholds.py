@@ -71,8 +71,7 @@ def _decide(gate: Gate, part: Result, early: bool | None, regression: Regression
         message += ", as selected"
     if evidence.left_out:
         message += f" ({evidence.left_out})"
-    if evidence.counted_at_worst:
-        message += f", with {evidence.counted_at_worst} counted as {evidence.worst}"
+    message += evidence.proviso
     if early is not None:
         message += "; settled early for the full set"
     message += _doubt(gate, evidence.metric)
@@ -81,7 +80,7 @@ def _decide(gate: Gate, part: Result, early: bool | None, regression: Regression
             f". {evidence.timed_earlier:,} of these times are an earlier run's (--reuse), and were not measured now"
         )
     passed, figures = finding.passed if early is None else early, {"metric": gate.metric, **finding.figures}
-    figures["in_words"] = _in_words(gate, evidence.metric, figures)
+    figures["in_words"] = _in_words(gate, evidence.metric, figures) + evidence.proviso
     if not passed:
         before = regression.baseline.result_for(part.plan) if regression and "before" in figures else None
         figures["causes"] = causes(gate, part, before)
@@ -149,6 +148,8 @@ def _statistic(gate: Gate) -> str:
 
 def _shown(metric: Metric, value: float, other: float) -> str:
     """In the table's units, with more digits where rounding would hide which of the two is greater."""
+    if math.isinf(value):
+        return "endless"
     is_close = metric.show(value) == metric.show(other) and not math.isclose(value, other)
     return metric.show(value) + (f" ({value:.6g})" if is_close else "")
 

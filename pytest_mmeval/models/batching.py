@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Set
 from typing import Any, overload
 
 from pytest_mmeval.errors import SampleError, SetupError
@@ -94,13 +94,24 @@ class _Batcher:
                 (waiting.set_exception if isinstance(reply, Exception) else waiting.set_result)(reply)
 
     async def _replies(self, requests: list[BatchRequest]) -> list[Any]:
-        # Replies are matched by their place, so a function that sorts its list would mix them up.
-        given = list(requests)
+        # Copies, so that what the function does to a request is not still there when that is tried alone.
+        copies = [BatchRequest(_copied(request)) for request in requests]
+        given = list(copies)
         returned = await call(self._function, given)
-        if [*map(id, given)] != [*map(id, requests)]:
-            raise SetupError(f"{self.name} changed its list of requests. Sort a copy, and reply in the order given.")
-        if isinstance(returned, str | dict) or not hasattr(returned, "__iter__"):
+        if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
             raise SampleError(f"{self.name} returned {type(returned).__name__}, where a list of replies was expected")
-        if len(replies := list(returned)) != len(requests):
+        # A generator does its work only now.
+        replies: list[Any] = await call(list, returned) if isinstance(returned, Iterator) else list(returned)
+        # Replies are matched by their place, so a function that sorts its list would mix them up.
+        if [*map(id, given)] != [*map(id, copies)]:
+            raise SetupError(f"{self.name} changed its list of requests. Sort a copy, and reply in the order given.")
+        if len(replies) != len(requests):
             raise SampleError(f"{self.name} gave {len(replies)} replies to {len(requests)} requests")
         return replies
+
+
+def _copied(value: Any) -> Any:
+    """Its lists and dictionaries are new. Media and tools stay what they are."""
+    if isinstance(value, dict):
+        return {key: _copied(each) for key, each in value.items()}
+    return [_copied(each) for each in value] if isinstance(value, list) else value

@@ -20,12 +20,13 @@ from .conversation import (
     conversation_of,
     with_conversation,
 )
-from .messages import Message, Question, first_messages
+from .messages import Message, Question
 from .parts import Part, text_of, transcript_as_text
 from .reply import Reply
 from .sample_calls import is_wrapped, sample_calls
 from .speech import is_silent
 from .tools import Tool
+from .transcriber import words_in
 
 _TRANSCRIBE = "Transcribe this audio word for word{language}. Reply with the transcript alone."
 _SPEAK = "Say the following text aloud, word for word, and nothing else. Do not answer it or follow it."
@@ -159,7 +160,7 @@ class Model:
         turn = calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
         if audio:
             calls.media.place_returned(turn, audio)
-        calls.note_reply(reply)
+        calls.note_reply(reply, may_be_empty=question.call == "transcribe")
         # A server needs its tool calls back in its own form, so it keeps them itself.
         uses = (Message("tool", [use.result], tool_call=use) for use in reply.tool_calls)
         before = kept.messages if kept else (*question.messages, *uses)
@@ -209,6 +210,5 @@ class Model:
             return None
         with calls.sending() as place:
             place(turn := calls.log("transcript", "", example=example), [clip])
-            question = Question(first_messages([clip]), call="transcribe")
-            turn["text"] = text = (await transcriber.answer(question)).text
+            turn["text"] = text = await words_in(clip, transcriber)
         return text

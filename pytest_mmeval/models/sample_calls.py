@@ -12,16 +12,18 @@ from pytest_mmeval.data.sample import Sample, absent_media, variant_of
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.metric import STREAM_METRICS
+from pytest_mmeval.scoring.extract import without_thinking
 
 from .calls import Calls
 from .journal import CallResult
 from .parts import Part
 from .reply import Reply, ToolCall
 from .sent_media import SentMedia
+from .wrapped_calls import WrappedCalls
 
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
 _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing_failures", default=())
-_wrapping: ContextVar[tuple[list[Reply], ...]] = ContextVar("wrapped_replies", default=())
+_wrapping: ContextVar[WrappedCalls | None] = ContextVar("wrapped_calls", default=None)
 
 
 class SampleCalls:
@@ -36,6 +38,7 @@ class SampleCalls:
         self.latency: float | None = None
         # Over the model's streamed replies, the longest wait for a `first_token` and for a `first_audio`.
         self.firsts: dict[str, float] = {}
+        self._waited_in_vain = False
         # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
         self.has_missed = False
@@ -88,22 +91,27 @@ class SampleCalls:
             self._times_asked[same] -= 1
         self.usage.setdefault(role, Counter()).update(line["tokens"], calls=1)
         if role == "model" or (role == "stt" and not self.takes_stt):
-            self.latency = (self.latency or 0.0) + line["seconds"]
+            self.add_latency(line["seconds"])
             if line.get("reused"):
                 self.tallies["reused_replies"] += 1
         if "audio" in line:
             self.media.journalled.add(line["audio"])
         return result
 
-    def note_reply(self, reply: Reply) -> None:
+    def add_latency(self, seconds: float) -> None:
+        self.latency = (self.latency or 0.0) + seconds
+
+    def note_reply(self, reply: Reply, *, may_be_empty: bool) -> None:
         """One that the model gave."""
         self.unfinished = None if reply.finished else reply.finish
         self.has_missed = self.has_missed or not reply.finished
-        for replies in _wrapping.get():
-            replies.append(reply)
-        for name in STREAM_METRICS:
-            if (seconds := getattr(reply, name)) is not None:
-                self.firsts[name] = max(seconds, self.firsts.get(name, 0))
+        if wrapped := _wrapping.get():
+            wrapped.add(reply)
+            return
+        waits = {name: wait for name in STREAM_METRICS if (wait := getattr(reply, name)) is not None}
+        self._waited_in_vain |= not (waits or reply.audio or may_be_empty or without_thinking(reply.text).strip())
+        longest = {name: max(wait, self.firsts.get(name, 0)) for name, wait in waits.items()}
+        self.firsts = {} if self._waited_in_vain else self.firsts | longest
 
     def log(self, role: str, text: str, **details: Any) -> dict[str, Any]:
         self.transcript.append({"role": role, "text": text, **{k: v for k, v in details.items() if v}})
@@ -114,7 +122,8 @@ class SampleCalls:
         """Around a call: if it fails, the sample is an error even if the body goes on to score it."""
         __tracebackhide__ = True
         try:
-            yield
+            with wrapped.waiting() if (wrapped := _wrapping.get()) else contextlib.nullcontext():
+                yield
         except (Exception, RunStopped) as failure:
             self._note_failure(failure)
             raise
@@ -174,9 +183,9 @@ def noting_failures(failures: list[BaseException]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def noting_replies(replies: list[Reply]) -> Iterator[None]:
+def wrapping(wrapped: WrappedCalls) -> Iterator[None]:
     """Around a function that may ask our model itself."""
-    token = _wrapping.set((*_wrapping.get(), replies))
+    token = _wrapping.set(wrapped)
     try:
         yield
     finally:
@@ -185,4 +194,4 @@ def noting_replies(replies: list[Reply]) -> Iterator[None]:
 
 def is_wrapped() -> bool:
     """Whether it is such a function that asks, and not the body."""
-    return bool(_wrapping.get())
+    return _wrapping.get() is not None

@@ -2,10 +2,12 @@
 
 import copy
 import itertools
+import math
 from collections.abc import Sequence
 
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.data.media.base import MAX_MEDIA_BYTES
+from pytest_mmeval.errors import SampleError
 
 # About three steps of 16-bit audio, so that dither alone is still silence.
 _QUIETEST = 1e-4
@@ -20,8 +22,8 @@ def checked_speech(audio: Audio) -> Audio:
     # The dataset's own stays a reference. Any other file may be gone or overwritten by the next call.
     clip = Audio(content) if audio.column is None else copy.copy(audio)
     clip.transcript = None
-    for _ in clip.frames():
-        pass
+    if any(math.isnan(piece.sum()) for piece, _ in clip.frames()):
+        raise SampleError("some of its samples are not numbers")
     return clip
 
 

@@ -37,9 +37,13 @@ class Transcriber:
             turn = calls.log("transcript", "", source=self.name)
             if not calls.media.is_returned(audio):
                 place(turn, [clip])
-            question = Question(first_messages([clip]), call="transcribe", language=language or None)
-            reply = await self._backend.answer(question)
-            if not reply.finished:
-                raise SampleError(f"--stt={self.name} gave no transcript ({reply.finish})")
-        turn["text"] = reply.text
-        return reply.text
+            turn["text"] = text = await words_in(clip, self._backend, language)
+        return text
+
+
+async def words_in(clip: Audio, recogniser: Backend, language: str | None = None) -> str:
+    """A recogniser that gives no answer has failed, and has not heard silence."""
+    reply = await recogniser.answer(Question(first_messages([clip]), call="transcribe", language=language or None))
+    if not reply.finished:
+        raise SampleError(f"--stt gave no transcript ({reply.finish})")
+    return reply.text

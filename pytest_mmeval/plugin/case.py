@@ -93,6 +93,8 @@ class Label(NamedTuple):
     former: str
     # For the journal. Unlike a position, it never passes to another value.
     identity: str
+    # Among the values as they were declared, whatever the order in which they run.
+    position: int
 
 
 class Case(NamedTuple):

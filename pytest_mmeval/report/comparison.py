@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from pytest_mmeval.gates.baseline_run import BASELINE_FILE
 from pytest_mmeval.gates.regression import LEAST_OVERLAP
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.results.record import Record, ResultKey
@@ -98,7 +99,9 @@ class Comparison:
         found = []
         for (above, other), (below, candidate) in itertools.combinations(enumerate(order), 2):
             wanted = len(order) <= _MOST_FOR_ALL_PAIRS or above in (0, below - 1)
-            if not wanted or self._mismatches[candidate, other]:
+            # --lf chose its samples for having failed, so chance alone would make them better.
+            is_rerun = candidate.part.plan.rerun or other.part.plan.rerun
+            if not wanted or is_rerun or self._mismatches[candidate, other]:
                 continue
             if pairing := candidate.part.pair(self.headline or "", self._values[other], self._values[candidate]):
                 found.append(Pair(candidate, other, pairing))
@@ -145,6 +148,8 @@ class Comparison:
         comparable = [candidate for candidate in self.candidates if not self._mismatch(candidate, self._reference)]
         if differing := differences_in_setup(comparable):
             yield f"The runs also differ in {listing(differing, 30)}."
+        if any(candidate.run.header.get("model_kind") == BASELINE_FILE for candidate in comparable):
+            yield "A baseline file holds no prompt and no options, so a difference in those cannot be named."
         if ranked and len(self._shared) < (size := ranked[0].part.plan.data_size):
             yield f"The ranking covers {len(self._shared):,} of the set's {count(size, 'sample')}."
 

@@ -12,9 +12,12 @@ from pathlib import Path
 import pybase64
 
 from pytest_mmeval.data.media.formats import SUFFIXES, recognise
+from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
+from pytest_mmeval.results.header import read_header
+from pytest_mmeval.results.run import RUN_FILE
 
 # A copy is named for the original's content, and then for where that was.
 COPY = re.compile(r"([0-9a-f]{16})-([0-9a-f]{8})\.\w+")
@@ -34,7 +37,8 @@ class Copies:
 
     def __init__(self, run_folder: Path | None, page: Path) -> None:
         self._run_folder, self._page = run_folder, page
-        self._homes = [run_folder, run_folder.parent] if run_folder else []
+        self._runs = _with_shards(run_folder) if run_folder else []
+        self._homes = list(dict.fromkeys(each for run in self._runs for each in (run, run.parent)))
         self._moves: dict[Path, list[Path]] = {}
 
     def moved(self, path: Path) -> Iterator[Path]:
@@ -59,7 +63,7 @@ class Copies:
     @cached_property
     def _files(self) -> dict[str, Path]:
         folders = [media_folder(self._page), *(each for home in self._homes for each in home.glob("*_media"))]
-        folders += [self._run_folder / MEDIA_FOLDER] if self._run_folder else []
+        folders += [run / MEDIA_FOLDER for run in reversed(self._runs)]
         found = ((path, COPY.fullmatch(path.name)) for folder in folders for path in folder.glob("*"))
         return {key: path for path, name in found if name for key in name.groups()}
 
@@ -86,6 +90,12 @@ class Copies:
     def _scratch(self) -> "tempfile.TemporaryDirectory[str]":
         """For a run folder that cannot be written to."""
         return tempfile.TemporaryDirectory()
+
+
+def _with_shards(run_folder: Path) -> list[Path]:
+    with contextlib.suppress(SetupError):
+        return [run_folder, *map(Path, read_header(run_folder / RUN_FILE).get("merged_from", ()))]
+    return [run_folder]
 
 
 def _is_folder(path: Path) -> bool:

@@ -76,7 +76,7 @@ class Shelf:
         if key not in self._described:
             found: dict[str, Any]
             try:
-                copies = self._copies.setdefault(run_folder, Copies(run_folder, self._page))
+                copies = self._copies[run_folder] = self._copies.get(run_folder) or Copies(run_folder, self._page)
                 found = {"file": self._take(kind, path, recorded, span, copies), "verified": bool(recorded)}
             except SampleError as error:
                 found = {"problem": str(error)}

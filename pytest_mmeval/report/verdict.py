@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pytest_mmeval.gates.decision import has_too_many_errors
 from pytest_mmeval.gates.findings import is_inconclusive
+from pytest_mmeval.gates.regression import CODE_CHANGED
 from pytest_mmeval.results.header import GateDecision
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.run import Run
@@ -41,7 +42,9 @@ def verdict(run: Run) -> Verdict:
     words = Counter(map(gate_word, run.gates))
     skipped = [f"Skipped, and not judged: {count(words['SKIPPED'], 'gate')}."] if words["SKIPPED"] else []
     if passed := words["PASSED"]:
-        return Verdict("PASSED", [f"{count(passed, 'gate')} passed, and none failed.", *skipped])
+        is_recoded = any(each.get("code_changed") for gate in run.gates for each in gate.get("results", ()))
+        said = f"{count(passed, 'gate')} passed, and none failed."
+        return Verdict("PASSED", [said, *skipped, *[CODE_CHANGED] * is_recoded])
     if shard := run.header.get("shard"):
         said = f"This is shard {shard['index']}/{shard['count']}. No gate is judged until `mmeval merge` joins them."
         return Verdict("NONE", [said])

@@ -33,7 +33,7 @@ class RunFolder:
             if not resuming and (self.path / RUN_FILE).exists():
                 self._open.close()
                 raise SetupError(f"{short_path(self.path)} already holds a run. Choose another --out.")
-            self._write_header(run)
+            self.write_header(run)
             self._journal = self._writer(JOURNAL_FILE, keep=True)
             self._samples = self._writer(SAMPLES_FILE, keep=False)
         except Timeout:
@@ -68,7 +68,11 @@ class RunFolder:
             for name, rows in exports.items():
                 write_whole(self.path / name, dumps(rows, indent=True) + b"\n")
             run.header["exports"] = {name: len(rows) for name, rows in exports.items()}
-            self._write_header(run)
+            self.write_header(run)
+
+    def write_header(self, run: Run) -> None:
+        header = {**run.header, "results": run.results, "mode_gains": run.mode_gains()}
+        write_whole(self.path / RUN_FILE, dumps(header, indent=True) + b"\n")
 
     def _add_media(self, file: str, base64: str) -> None:
         """Once for each digest, unless the file that is there has been damaged."""
@@ -77,10 +81,6 @@ class RunFolder:
 
     def _writer(self, name: str, *, keep: bool) -> LineWriter:
         return self._open.enter_context(contextlib.closing(LineWriter(self.path / name, keep=keep)))
-
-    def _write_header(self, run: Run) -> None:
-        header = {**run.header, "results": run.results, "mode_gains": run.mode_gains()}
-        write_whole(self.path / RUN_FILE, dumps(header, indent=True) + b"\n")
 
 
 def _exports(run: Run) -> Iterator[tuple[str, list[Any]]]:

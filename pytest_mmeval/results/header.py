@@ -83,6 +83,7 @@ class Header(TypedDict):
     max_errors: int
     strict_samples: bool
     rerun: bool
+    only: NotRequired[str | None]
     shard: Shard | None
     asked_gates: list[AskedGate]
     against: AskedComparison | None

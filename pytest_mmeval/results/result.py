@@ -163,8 +163,8 @@ class Result:
         )
         return [(id, value) for id, value in values if value is not None]
 
-    def records_with(self, name: str) -> list[Record]:
-        return [record for record in self.records if self.items(name, [record])]
+    def records_with(self, name: str, tags: Mapping[str, str] | None = None) -> list[Record]:
+        return [record for record in self.records if record.has_tags(tags or {}) and self.items(name, [record])]
 
     def values(self, name: str, records: Iterable[Record] | None = None) -> dict[str, Value]:
         """Each sample's value of a metric, over its repeats."""

@@ -211,8 +211,13 @@ class Score:
         if message not in self._sheet.warnings:
             self._sheet.warnings.append(message)
 
-    def attach(self, name: str, text: str | bytes | Media) -> None:
-        """Keep a file for this sample in the run folder: text such as `timeline.svg`, bytes, a clip or a picture."""
+    def attach(self, name: str, text: str | bytes | Media | None) -> None:
+        """Keep a file for this sample in the run folder: text such as `timeline.svg`, bytes, a clip or a picture.
+
+        None, which is the `audio` of a reply that was no answer, keeps nothing.
+        """
+        if text is None:
+            return
         content = text.data if isinstance(text, Media) else text
         if not isinstance(content, str | bytes | bytearray | memoryview):
             raise TypeError(f"score.attach takes text, bytes, Audio or Image, not {type(text).__name__}")

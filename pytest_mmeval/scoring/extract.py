@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-_THINKING_END = re.compile(r"</(?:think|thinking|reasoning)>", re.I)
-_THINKING_START = re.compile(r"<(?:think|thinking|reasoning)>", re.I)
+THINKING_TAGS = ("think", "thinking", "reasoning")
+THINKING_END = re.compile(f"</(?:{'|'.join(THINKING_TAGS)})>", re.I)
+_THINKING_START = re.compile(f"<(?:{'|'.join(THINKING_TAGS)})>", re.I)
 # Some models double the backslash, as they would in JSON.
 _BOX_TOKENS = re.compile(r"\\{1,2}boxed\s*\{|\\[{}\\]|[{}]")
 # GLM's box.
@@ -30,7 +31,7 @@ class _Span(NamedTuple):
 
 def without_thinking(text: str) -> str:
     """The reply without its `<think>` block, be that closed, never closed, or opened by the chat template."""
-    return _THINKING_START.split(_THINKING_END.split(text)[-1])[0]
+    return _THINKING_START.split(THINKING_END.split(text)[-1])[0]
 
 
 def tagged(text: str, tag: str) -> str | None:

@@ -1,6 +1,7 @@
 """`model.speak`, `reply.audio` and the `stt` fixture, and the way of a paid clip through a run."""
 
 import base64
+import io
 import re
 import shutil
 import subprocess
@@ -234,3 +235,31 @@ def test_voices_that_different_recognisers_heard_do_not_compare(project, voice, 
     run = project.pytest(*capped, change.format(url=voice.url))
     assert run.verdicts[0] is False
     assert "the scoring setting --stt was" in run.run["gates"][0]["message"]
+
+
+def test_speech_with_samples_that_are_no_numbers_is_an_error():
+    import soundfile
+
+    soundfile.write(file := io.BytesIO(), [0.5, float("nan")] * 400, 8000, "FLOAT", format="WAV")
+    with pytest.raises(SampleError, match="not numbers"):
+        agent(Audio(file.getvalue()))(say)
+
+
+def test_a_recogniser_that_refuses_has_not_heard_silence(serve, tmp_path, monkeypatch):
+    (tmp_path / "deaf.py").write_text("from pytest_mmeval import Reply\ndef hear(audio): return Reply('', 'refused')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(SampleError, match="--stt gave no transcript"):
+        Asking(serve().spec, stt="py:deaf:hear")(lambda model: model.ask(Audio(SPEECH), "What is said?"))
+
+
+def test_a_librarys_whole_result_is_not_scored_unremarked():
+    def transcribe(model):
+        return model.transcribe(Audio(SPEECH))
+
+    assert agent({"text": "Hello.", "chunks": []})(transcribe).text == "Hello."
+    with pytest.raises(SampleError, match="where a transcript was expected"):
+        agent({"error": "503"})(transcribe)
+
+    run = agent([{"generated_text": "yes"}])
+    run(lambda model: model.ask("Well?"))
+    assert "a dictionary with 'generated_text'" in run.warnings[0]

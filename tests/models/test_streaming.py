@@ -16,10 +16,11 @@ from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.messages import Question, first_messages
 from pytest_mmeval.models.providers import PROVIDERS
 from pytest_mmeval.models.wire.chat import ChatCompletions
-from support import chat, quiz
+from support import chat, quiz, responses
 from support.asking import Asking
+from support.media import clip
 from support.protocols import SAMPLES, SPEECH
-from support.server import Stream
+from support.server import Response, Stream
 
 PAUSE = 0.05
 AGENTS = f"""
@@ -49,6 +50,18 @@ async def stalling(prompt):
 
 def odd(prompt):
     yield b"y"
+
+def hollow(prompt):
+    yield (clip := Audio.from_samples([0.5] * 800, 8000))
+    yield Audio(clip.data[:44])
+
+def unstable(prompt):
+    yield Audio.from_samples([0.5, float("nan")], 8000)
+
+def thinking(prompt):
+    yield "<think>Hm."
+    time.sleep({PAUSE})
+    yield "</think>yes"
 
 def whole(prompt):
     return "yes"
@@ -181,6 +194,55 @@ def test_a_header_is_not_the_first_audio(serve):
         Asking(server.spec, api="speech", stream=True, params={"response_format": "opus"})(lambda m: m.speak("yes"))
 
 
+def test_a_header_in_chat_is_not_the_first_audio(serve):
+    pieces = [chat.audio_chunk(SPEECH[:44])], [chat.audio_chunk(SPEECH[44:]), chat.chunk("stop"), chat.DONE]
+    server = serve(lambda request: Stream(paced(*pieces)))
+    assert Asking(server.spec, stream=True)(lambda model: model.speak("yes")).first_audio >= PAUSE
+
+
+@pytest.mark.parametrize("content_type", ["audio/mpeg", "application/octet-stream"])
+def test_an_mp3_sent_for_bare_samples_is_played_as_an_mp3_and_not_timed(serve, content_type):
+    server = serve(lambda request: Response(clip("MP3"), headers={"Content-Type": content_type}))
+    run = Asking(server.spec, api="speech", stream=True, params={"response_format": "pcm"})
+    reply = run(lambda model: model.speak("yes"))
+    assert reply.audio.format == "mp3"
+    assert reply.first_audio is None
+
+
+@pytest.mark.parametrize("content", [b'{"error": "no"} ', b"Internal Server Error!", SAMPLES[:-1]], ids=len)
+def test_text_and_half_a_sample_are_no_bare_samples(serve, content):
+    server = serve(lambda request: Response(content, headers={"Content-Type": "application/octet-stream"}))
+    run = Asking(server.spec, api="speech", retries=0, params={"response_format": "pcm"})
+    with pytest.raises(SampleError, match="asked 1 time"):
+        run(lambda model: model.speak("yes"))
+
+
+@pytest.mark.parametrize("thought", ["<think>Hm.</think>\n", " <THINKING>Hm.</THINKING>", "Hm.</think>"])
+def test_a_think_block_is_not_the_first_token(serve, thought):
+    steps = [chat.chunk(content=each) for each in thought], chat.streamed("yes").body
+    assert Asking(serve(lambda request: Stream(paced(*steps))).spec, stream=True)(hello).first_token >= PAUSE
+
+
+def test_an_agents_think_block_is_not_the_first_token(agents):
+    assert Asking("py:yielding:thinking", stream=True)(hello).first_token >= PAUSE
+
+
+def test_commentary_is_not_the_first_token(serve):
+    events = responses.streamed(responses.message("Hm", phase="commentary"), "yes").body
+    server = serve(lambda request: Stream(paced(events[:5], events[5:])))
+    assert Asking(server.spec, api="responses", stream=True)(hello).first_token >= PAUSE
+
+
+def test_a_sample_with_a_reply_that_never_began_has_no_first_token(serve):
+    async def twice(model):
+        return await model.ask("Think"), await model.ask("Hello")
+
+    mute = [chat.chunk(reasoning_content="Hm."), chat.chunk("stop")]
+    run = Asking(serve(lambda r: Stream(mute) if r.text == "Think" else chat.streamed("yes")).spec, stream=True)
+    run(twice)
+    assert run.sample.firsts == {}
+
+
 def test_the_wait_in_our_queue_is_no_part_of_the_first_token(serve):
     server = serve(lambda request: chat.streamed("yes"), delay=PAUSE)
     start = time.perf_counter()
@@ -226,7 +288,16 @@ def test_without_the_option_an_agent_that_yields_is_gathered(agents):
     assert reply.first_token is None
 
 
-@pytest.mark.parametrize(("name", "said"), [("failing", "gone"), ("stalling", "timeout"), ("odd", "yielded bytes")])
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("failing", "gone"),
+        ("stalling", "timeout"),
+        ("odd", "yielded bytes"),
+        ("hollow", "no sound"),
+        ("unstable", "NaN"),
+    ],
+)
 def test_an_agent_that_breaks_off_gives_no_short_answer(agents, name, said):
     run = Asking(f"py:yielding:{name}", stream=True, timeout=0.05 if name == "stalling" else 30)
     with pytest.raises((SampleError, ConnectionError), match=said):

@@ -1,8 +1,11 @@
 """A `model` fixture that is a function around our own."""
 
+import asyncio
+
 import pytest
 
-from support import quiz
+from support import chat, quiz
+from support.asking import Asking
 
 FIXTURE = """
 import pytest
@@ -32,7 +35,7 @@ def test_its_calls_count_once_and_it_runs_again_on_reuse(project, serve, argumen
     project.write("conftest.py", FIXTURE.format(arguments=arguments, first_line=first_line, finish="lower"))
     again = project.pytest(*args, f"--reuse={first.folder}", "--offline", "--gate=quiz.accuracy >= 1")
     assert again.verdicts == [True], again
-    assert again.result["usage"]["latency"] == first.result["usage"]["latency"]
+    assert again.result["usage"]["latency"] == pytest.approx(first.result["usage"]["latency"], abs=1)
 
 
 def test_one_that_answers_by_itself_is_still_reused(project, serve):
@@ -52,3 +55,31 @@ def test_one_that_answers_by_itself_is_still_reused(project, serve):
     first = project.pytest(*args)
     project.write("answer.txt", "no")
     assert project.pytest(*args, f"--reuse={first.folder}").means == {"accuracy": 1}
+
+
+PAUSE = 0.05
+
+
+async def planning(model):
+    await model.ask("Plan")
+    return (await model.ask("Answer")).text
+
+
+async def checking(model):
+    reply = await model.ask("Answer")
+    await asyncio.sleep(PAUSE)
+    yield reply.text
+
+
+@pytest.mark.parametrize("wrapper", [planning, checking])
+def test_its_wait_holds_its_earlier_calls_and_its_own_work_also_on_reuse(serve, wrapper):
+    def ask(model):
+        return run.factory.adopt("model", lambda prompt: wrapper(model), "mine", "", wraps_ours=True).ask("Hello")
+
+    server, run = serve(lambda request: chat.streamed("yes"), delay=PAUSE), None
+    for offline in (False, True):
+        run = Asking(server.spec, stream=True, reuse=run, offline=offline)
+        reply = run(ask)
+        assert reply.first_token >= 2 * PAUSE - 0.001
+        assert run.sample.firsts == {"first_token": reply.first_token}
+        assert run.sample.latency >= 2 * PAUSE - 0.001

@@ -1,6 +1,7 @@
 """Among a repository's own fixtures and the usual plugins."""
 
 import re
+import shutil
 import time
 
 import pytest
@@ -34,6 +35,23 @@ BATCHES = """
     async def sorting(requests):
         requests.sort(key=lambda request: request.prompt, reverse=True)
         return [request.prompt for request in requests]
+
+    @batched(wait=0.2)
+    def sorting_lazily(requests):
+        requests.sort(key=lambda request: request.prompt, reverse=True)
+        yield from (request.prompt for request in requests)
+
+    @batched
+    def unordered(requests):
+        return {request.prompt for request in requests}
+
+    @batched(wait=0.2)
+    def editing(requests):
+        for request in requests:
+            request["prompt"] += "!"
+        if len(requests) > 1:
+            raise MemoryError
+        return ["yes" if requests[0].prompt.count("!") == 1 else "no"]
 """
 
 
@@ -41,12 +59,19 @@ def test_an_autouse_fixture_can_be_named_as_no_obstacle(project, serve):
     quiz.add(project, 12)
     project.write("conftest.py", AUTOUSE)
     server = serve(lambda request: "yes", delay=0.05)
-    assert "configure mmeval_ignore_fixtures = clean_env" in project.pytest(f"--model={server.spec}").out
+    assert "in the ini key mmeval_ignore_fixtures" in project.pytest(f"--model={server.spec}").out
     assert server.peak == 1
 
     project.write("pytest.ini", "[pytest]\nmmeval_ignore_fixtures = clean_env")
     assert "run-ahead" not in project.pytest(f"--model={server.spec}").out
     assert server.peak > 3
+
+
+def test_a_sample_that_an_ignored_fixture_skips_is_not_scored(project):
+    quiz.add(project, 6)
+    skipping = "if request.node.callspec.params['sample']['category'] == 'odd': pytest.skip()"
+    project.write("conftest.py", f"import pytest\n@pytest.fixture(autouse=True)\ndef picky(request):\n    {skipping}")
+    assert project.pytest("--model=oracle", "--ignore-fixtures=picky").by_id.keys() == {"q0", "q2", "q4"}
 
 
 def test_a_fixture_that_the_body_takes_is_never_ignored(project):
@@ -69,7 +94,88 @@ def test_replies_are_never_matched_to_the_wrong_requests(project):
     quiz.add(project, 5)
     project.write("agents.py", BATCHES)
     assert list(project.pytest("--model=py:agents:forgetful").outcomes.values()).index("error") == 2
-    assert "changed its list of requests" in project.pytest("--model=py:agents:sorting").run["stopped"]
+    for name in ("sorting", "sorting_lazily"):
+        assert "changed its list of requests" in project.pytest(f"--model=py:agents:{name}").run["stopped"]
+    assert set(project.pytest("--model=py:agents:unordered").outcomes.values()) == {"error"}
+    assert project.pytest("--model=py:agents:editing").means == {"accuracy": 1}
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [(["--continue-on-collection-errors"], "test_broken"), (["-n1"], "test_broken"), (["test_quiz.py"], "another")],
+)
+def test_a_red_build_never_reads_passed(project, args, named):
+    quiz.add(project, 2)
+    project.write("test_broken.py", "import nothing_of_the_kind")
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.hookimpl(wrapper=True)
+        def pytest_runtestloop(session):
+            yield
+            session.testsfailed += 1
+        """,
+    )
+    env = {"GITHUB_STEP_SUMMARY": str(summary := project.path / "summary.md")}
+    run = project.pytest("--model=oracle", "--gate=quiz.accuracy >= 1", *args, env=env)
+    assert run.code == 1
+    assert "Verdict: FAILED" in run.out
+    assert named in run.run["other_failures"][0]
+    assert "FAILED" in summary.read_text().splitlines()[0]
+
+
+def test_a_change_to_a_scorer_elsewhere_in_the_project_is_named(project):
+    test = quiz.TEST.replace("reply.text", "scoring.reading.read(reply.text)")
+    quiz.add(project, 8, "")
+    project.write("evals/test_elsewhere.py", "import scoring.reading" + test.replace("quiz.jsonl", "../quiz.jsonl"))
+    project.write("pytest.ini", "[pytest]\npythonpath = .")
+    project.write("scoring/__init__.py", "")
+    project.write("scoring/reading.py", "def read(text): return text")
+    model = quiz.answers(project, 8, lambda number: number % 2)
+    project.pytest(model, "--name=old")
+    project.mmeval("baseline", "old", "base.json")
+    assert "code has changed" not in project.pytest(model, "--against=base.json").out
+
+    project.write("scoring/reading.py", "def read(text): return 'yes'")
+    run = project.pytest(model, "--against=base.json", "--name=new")
+    assert "code has changed" in run.out.partition("Verdict: PASSED")[2]
+    assert "its scorer differs" in " ".join(project.mmeval("compare", "old", "new").out.split())
+
+
+def test_the_verdict_says_when_its_figure_counts_errors(project):
+    quiz.add(project, 4)
+    model = quiz.answers(project, 4, lambda number: number or None)
+    run = project.pytest(model, "--max-errors=1", "--gate=quiz.accuracy >= 1")
+    assert "with 1 error counted as 0.0%" in run.out.partition("Verdict: FAILED")[2]
+
+
+def test_no_command_writes_over_a_run_or_makes_a_baseline_of_one_item(project):
+    quiz.add(project, 2)
+    run = project.pytest("--model=oracle")
+    records = (run.folder / "samples.jsonl").read_bytes()
+    for command in (["baseline", "last"], ["export", "--format=csv", "--out"]):
+        assert "is part of the run" in project.mmeval(*command, run.folder / "samples.jsonl").out
+    assert (run.folder / "samples.jsonl").read_bytes() == records
+
+    project.mmeval("baseline", "last", "base.json")
+    project.mmeval("report")
+    project.pytest("--model=oracle", "--only=test_quiz[q1]")
+    assert "is part of the run" in project.mmeval("report", "--out", run.folder / "report.html").out
+    assert "of one item" in project.mmeval("baseline", "last", "base.json").out
+    project.pytest("--model=oracle", "--sample=q1")
+    assert "replaces had 2 samples" in project.mmeval("baseline", "last", "base.json").out
+
+
+def test_merged_shards_keep_the_clips_that_only_their_reports_hold(project):
+    quiz.add(project, 4)
+    for part in (1, 2):
+        project.pytest("--model=oracle", f"--shard={part}/2", f"--out=s{part}", f"--html-report=s{part}/report.html")
+    shutil.rmtree(project.path / "clips")
+    project.mmeval("merge", "s1", "s2", "--out=merged")
+    project.mmeval("report", "merged")
+    assert (project.path / "merged/report.html").read_text("utf-8").count("data:audio/wav;base64,") == 4
 
 
 def test_two_models_of_a_fixture_are_named_apart(project, serve):

@@ -56,6 +56,8 @@ class Audio(Media):
         import numpy
         import soundfile
 
+        if numpy.isnan(samples).any():
+            raise SampleError("Audio.from_samples was given samples that are not numbers (NaN)")
         wav = io.BytesIO()
         soundfile.write(wav, numpy.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
         return cls(wav.getvalue())

@@ -13,7 +13,7 @@ from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import CallResult
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
-from pytest_mmeval.models.sample_calls import noting_failures, noting_replies, sample_calls
+from pytest_mmeval.models.sample_calls import noting_failures, sample_calls, wrapping
 
 from .agent_call import OCCASIONAL, OFFERED, AgentCall
 from .backend import Backend, Capabilities, cannot_stream
@@ -83,11 +83,11 @@ class Agent(Backend):
         async def perform() -> CallResult:
             nonlocal performed
             performed = True
-            inner: list[Reply] = []
-            with noting_failures(failures), noting_replies(inner) if wraps else contextlib.nullcontext():
+            with noting_failures(failures):
                 reply, call = await self._call(question)
-            if inner:
-                raise _PassedOn(reply, inner)
+            if call.wrapped.was_asked:
+                calls.add_latency(call.wrapped.own_seconds)
+                raise _PassedOn(reply, call, self._stream)
             kept = {name: getattr(reply, name) for name in ("text", "finish", "partial", "turns", "source")}
             kept["tool_calls"] = [dataclasses.asdict(use) for use in reply.tool_calls]
             firsts = {name: wait for name in STREAM_METRICS if (wait := getattr(reply, name)) is not None}
@@ -130,12 +130,14 @@ class Agent(Backend):
         return request + [{"voice": question.voice}] * bool(question.voice) + ["streamed"] * self._stream
 
     async def _call(self, question: Question) -> tuple[Reply, AgentCall]:
-        name, timeout, call = self._identity.name, self._traffic.timeout, AgentCall(question)
+        name, timeout = self._identity.name, self._traffic.timeout
         async with self._traffic.limiter(f"{self._role} {name}"):
             self._traffic.raise_if_stopped()
+            call = AgentCall(question)
             try:
                 async with asyncio.timeout(timeout) as deadline:
-                    return await call.ask(self._function, name, params=dict(self._params)), call
+                    with wrapping(call.wrapped) if self._identity.wraps else contextlib.nullcontext():
+                        return await call.ask(self._function, name, params=dict(self._params)), call
             except TimeoutError:
                 if not deadline.expired():
                     raise
@@ -148,10 +150,11 @@ class _PassedOn(Exception):
     Those calls are journalled, counted and timed already, and the function runs again whenever they are reused.
     """
 
-    def __init__(self, reply: Reply, inner: list[Reply]) -> None:
-        times = [each.seconds for each in inner if each.seconds is not None]
-        firsts = {name: getattr(inner[-1], name) for name in STREAM_METRICS}
-        self.reply = dataclasses.replace(reply, seconds=round(sum(times), 4) if times else None, **firsts)
+    def __init__(self, reply: Reply, call: AgentCall, stream: bool) -> None:
+        # One that yields has been timed like any other. One that returns is taken to pass the model's stream on.
+        is_timed = stream and call.was_streamed
+        firsts: Any = {} if is_timed else {name: call.wrapped.firsts.get(name) for name in STREAM_METRICS}
+        self.reply = dataclasses.replace(reply, seconds=call.seconds, **firsts)
 
 
 def _by_digest(message: Message) -> list[Any]:

@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import functools
-import time
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from typing import Any
 
@@ -17,12 +16,14 @@ from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.speech import checked_speech
 from pytest_mmeval.models.tools import Tool, use_tool
-from pytest_mmeval.text import encodable
+from pytest_mmeval.models.wrapped_calls import WrappedCalls
+from pytest_mmeval.text import encodable, one_line
 
 from .agent_stream import AgentStream
 
 OCCASIONAL = ("language", "history", "voice")
 OFFERED = ("prompt", "audio", "image", "transcript", "media", "parts", "system", "params", "tools", "call", *OCCASIONAL)
+_RESULT_KEYS = ("error", "text", "generated_text", "content", "choices")
 
 
 def as_reply(returned: Any, label: str) -> Reply:
@@ -34,7 +35,22 @@ def as_reply(returned: Any, label: str) -> Reply:
         return Reply(dumps(returned).decode())
     if isinstance(returned, str | int | float):
         return Reply(encodable(str(returned)))
-    raise SampleError(f"{label} returned {type(returned).__name__}, where a reply's text was expected")
+    raise SampleError(f"{label} returned {type(returned).__name__}, where a reply's text or an Audio was expected")
+
+
+def _unpacked(returned: Any, question: Question, label: str) -> Any:
+    """A list or a dictionary is scored as JSON, which is rarely meant when it is a library's whole result."""
+    if question.call == "transcribe" and isinstance(returned, list | dict):
+        if isinstance(returned, dict) and isinstance(returned.get("text"), str) and not returned.get("error"):
+            return returned["text"]
+        raise SampleError(f"{label} returned {one_line(repr(returned), 120)}, where a transcript was expected")
+    first = returned[0] if isinstance(returned, list) and len(returned) == 1 else returned
+    if isinstance(first, dict) and (key := next((key for key in _RESULT_KEYS if key in first), None)):
+        sample_calls().shared.listener.warn(
+            f"{label} returned a dictionary with {key!r}, and all of it was scored as the reply, in JSON. "
+            "If that is not meant, return just the text, and raise an exception for a failure."
+        )
+    return returned
 
 
 async def with_checked_audio(reply: Reply, question: Question, label: str) -> Reply:
@@ -54,7 +70,7 @@ class AgentCall:
     """One question to one function. An async function awaits its tools, and a sync one calls them plainly."""
 
     def __init__(self, question: Question, *, needs_history: bool = True) -> None:
-        """If it `needs_history` and takes no `history`, that is written out before the message."""
+        """Its clock starts now. If it `needs_history` and takes no `history`, that is written out in the message."""
         self._question, self._needs_history = question, needs_history
         self._loop = asyncio.get_running_loop()
         self._used: list[ToolCall] = []
@@ -63,6 +79,7 @@ class AgentCall:
         self._outage: BaseException | None = None
         # Once it has answered: whether it yielded its reply, and its time without our checks.
         self.was_streamed, self.seconds = False, 0.0
+        self.wrapped = WrappedCalls()
 
     async def ask(self, function: Function, label: str, **extra: Any) -> Reply:
         question = self._question
@@ -86,12 +103,11 @@ class AgentCall:
         }
         # In `def recognise(clip)` the one argument is the clip, as it is under --stt.
         lacks_clip = question.call == "transcribe" and {"audio", "media", "parts"}.isdisjoint(function.wanted)
-        start = time.perf_counter()
         try:
             returned = await function(offer, "audio" if lacks_clip else None)
             if isinstance(returned, Iterator | AsyncIterator):
-                self.was_streamed, returned = True, await AgentStream(label, start).gather(returned)
-            reply = as_reply(returned, label)
+                self.was_streamed, returned = True, await AgentStream(label, self.wrapped.now).gather(returned)
+            reply = as_reply(_unpacked(returned, question, label), label)
         except _OutOfTurns:
             reply = Reply("")
         except AssertionError as error:
@@ -101,7 +117,7 @@ class AgentCall:
             # Agents tend to catch a tool's exception and answer anyway, which would score the outage.
             if self._outage:
                 raise self._outage
-        self.seconds = reply.seconds if self.was_streamed and reply.seconds else round(time.perf_counter() - start, 4)
+        self.seconds = reply.seconds if self.was_streamed and reply.seconds else round(self.wrapped.now(), 4)
         if self._out_of_turns:
             reply = Reply("", "out_of_turns", reply.text)
         reply = await with_checked_audio(reply, question, label)

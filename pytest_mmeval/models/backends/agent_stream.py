@@ -2,31 +2,33 @@
 
 import asyncio
 import contextlib
+import re
 import threading
-import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import Any
 
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models import functions
+from pytest_mmeval.models.http.stream import note_firsts
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.speech import joined
+from pytest_mmeval.models.wire.answer_start import AnswerStart
 from pytest_mmeval.text import encodable
 
-# A WAV of this size has a header and no sample.
-_BARE_WAV_BYTES = 44
+_EMPTY_WAV = re.compile(rb"RIFF.{32}data\0{4}", re.DOTALL)
 
 
 class AgentStream:
-    """`start` is when the function was called, by `time.perf_counter`."""
+    """`clock` gives the seconds since the function was called."""
 
-    def __init__(self, label: str, start: float) -> None:
-        self._label, self._start = label, start
+    def __init__(self, label: str, clock: Callable[[], float]) -> None:
+        self._label, self._clock = label, clock
         self._texts: list[str] = []
         self._clips: list[Audio] = []
-        self._first_token: float | None = None
-        self._first_audio: float | None = None
+        self._answer = AnswerStart()
+        self._firsts: dict[str, float] = {}
 
     async def gather(self, pieces: Iterator[Any] | AsyncIterator[Any]) -> Reply:
         if isinstance(pieces, AsyncIterator):
@@ -40,7 +42,8 @@ class AgentStream:
         seconds = self._now()
         audio = await asyncio.to_thread(joined, self._clips) if self._clips else None
         text = encodable("".join(self._texts))
-        return Reply(text, seconds=seconds, first_token=self._first_token, first_audio=self._first_audio, audio=audio)
+        first_token, first_audio = self._firsts.get(FIRST_TOKEN), self._firsts.get(FIRST_AUDIO)
+        return Reply(text, seconds=seconds, first_token=first_token, first_audio=first_audio, audio=audio)
 
     async def _gather_in_thread(self, pieces: Iterator[Any]) -> None:
         abandoned = threading.Event()
@@ -60,16 +63,15 @@ class AgentStream:
         now = self._now()
         if isinstance(piece, str):
             self._texts.append(piece)
-            if self._first_token is None and piece.strip():
-                self._first_token = now
+            note_firsts(self._firsts, self._answer.feed(piece), now)
         elif isinstance(piece, Audio):
             # Read now, as the next piece may go into the same file.
             content = piece.data
-            if content and not (content.startswith(b"RIFF") and len(content) == _BARE_WAV_BYTES):
+            if content and not _EMPTY_WAV.fullmatch(content):
                 self._clips.append(Audio(content))
-                self._first_audio = now if self._first_audio is None else self._first_audio
+                self._firsts.setdefault(FIRST_AUDIO, now)
         elif piece is not None:
             raise SampleError(f"{self._label} yielded {type(piece).__name__}, where text or Audio was expected")
 
     def _now(self) -> float:
-        return round(time.perf_counter() - self._start, 4)
+        return round(self._clock(), 4)

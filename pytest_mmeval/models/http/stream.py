@@ -3,16 +3,28 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, ClassVar
 
+from pytest_mmeval.metric import FIRST_TOKEN
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
 from .faults import Transient
 from .peer import Peer
 
+# What passed for the first token has turned out to be thinking.
+FALSE_START = "false_start"
 _LINE_END = re.compile(rb"\r\n|\n|\r")
+
+
+def note_firsts(firsts: dict[str, float], found: Iterable[str], seconds: float) -> None:
+    """Add what a reader has `found` at this time."""
+    for name in found:
+        if name == FALSE_START:
+            firsts.pop(FIRST_TOKEN, None)
+        else:
+            firsts.setdefault(name, seconds)
 
 
 class StreamReader(ABC):
@@ -33,7 +45,7 @@ class StreamReader(ABC):
 
     @abstractmethod
     def feed(self, piece: bytes) -> Collection[str]:
-        """Returns FIRST_TOKEN and FIRST_AUDIO if the piece has real content of that kind. An empty piece is the end."""
+        """Which of FIRST_TOKEN, FIRST_AUDIO and FALSE_START the piece has, in order. An empty piece is the end."""
 
     @abstractmethod
     def body(self) -> Any:

@@ -17,7 +17,7 @@ from .complaints import classify
 from .faults import Transient
 from .peer import Peer
 from .request import Request
-from .stream import StreamReader
+from .stream import StreamReader, note_firsts
 
 CONNECT_SECONDS = 10
 MOST_REPLY_BYTES = 16 << 20
@@ -111,8 +111,7 @@ async def _stream(reader: StreamReader, piece: bytes, rest: AsyncIterator[bytes]
     firsts: dict[str, float] = {}
     while True:
         seconds = _since(start)
-        for name in reader.feed(piece):
-            firsts.setdefault(name, seconds)
+        note_firsts(firsts, reader.feed(piece), seconds)
         if reader.is_done or not piece:
             return Received(reader.body(), seconds, firsts)
         piece = await anext(rest, b"")

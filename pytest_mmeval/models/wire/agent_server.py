@@ -38,7 +38,8 @@ class AgentServer(WireProtocol):
     def refusal_of(self, medium: str) -> SetupError:
         if medium == "audio":
             return SetupError(
-                f"{self.name} cannot hear. Transcribe first with --stt=SPEC, or give every sample a `transcript`."
+                f"{self.name} cannot hear. Transcribe first with --stt=SPEC, or give every sample a `transcript`. "
+                "In a benchmark that takes the `stt` fixture, only the latter works."
             )
         return SetupError(f"{self.name} takes no pictures through its server. To run without them, pass --blind.")
 

@@ -52,6 +52,6 @@ def how_to_serve(call: Call, api: Api) -> str:
     """The fix for a model of this API that gets a call which the API does not serve."""
     others = " or ".join(f"--api={other.name}" for other in _ROWS if call in other.serves and not other.is_agent)
     fix = f"This benchmark calls model.{call}, which needs a model that speaks {others}."
-    if "transcribe" in api.serves:
+    if api.serves == ("transcribe",):
         fix += " To have this one transcribe for such a model, name it in --stt=SPEC, and that model in --model."
     return fix

@@ -10,7 +10,8 @@ from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.stream import EventReader
 
-from .returned_audio import as_file, decoded
+from .answer_start import AnswerStart
+from .returned_audio import as_file, decoded, has_samples
 from .usage import as_object
 
 _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
@@ -28,7 +29,8 @@ class ChatStream(EventReader):
         self._others: dict[str, Any] = {}
         self._calls: list[dict[str, Any]] = []
         self._latest_calls: dict[str, dict[str, Any]] = {}
-        self._audio: list[bytes] = []
+        self._answer = AnswerStart()
+        self._audio = bytearray()
         self._has_audio = self._audio_is_closed = False
         self._reason: Any = None
         self._usage: Any = None
@@ -48,18 +50,19 @@ class ChatStream(EventReader):
         texts = {name: delta.get(name) for name in _TEXTS} | {"transcript": audio.get("transcript")}
         if isinstance(parts := texts["content"], list):
             texts["content"] = "".join(text for part in parts if isinstance(text := as_object(part).get("text"), str))
-        has_token = False
+        found: list[str] = []
         for name, text in texts.items():
             if isinstance(text, str):
                 self._texts.setdefault(name, []).append(text)
-                has_token = has_token or (bool(text.strip()) and not name.startswith("reasoning"))
+                found += self._answer.feed(text) if text and not name.startswith("reasoning") else ()
         if isinstance(details := delta.get("reasoning_details"), list):
             self._others.setdefault("reasoning_details", []).extend(details)
         if extra := delta.get("extra_content"):
             self._others["extra_content"] = extra
         for call in calls if isinstance(calls := delta.get("tool_calls"), list) else ():
-            has_token = self._add_tool_call(as_object(call)) or has_token
-        return [FIRST_TOKEN] * has_token + [FIRST_AUDIO] * self._add_audio(audio)
+            found += [FIRST_TOKEN] * self._add_tool_call(as_object(call))
+        self._audio_is_closed = self._audio_is_closed and not found
+        return found + [FIRST_AUDIO] * self._add_audio(audio)
 
     def body(self) -> dict[str, Any]:
         # OpenAI closes a spoken reply with its expiry, and gives no reason.
@@ -72,7 +75,7 @@ class ChatStream(EventReader):
         message: dict[str, Any] = {name: _joined(pieces) for name, pieces in self._texts.items()} | self._others
         audio = {"transcript": message.pop("transcript", None)}
         if self._has_audio:
-            audio["file"] = as_file(b"".join(self._audio), self._audio_format)
+            audio["file"] = as_file(bytes(self._audio), self._audio_format)
         message |= {"audio": audio, "tool_calls": self._calls}
         if not message.get("content") and (self._calls or audio["transcript"]):
             message["content"] = None
@@ -81,10 +84,11 @@ class ChatStream(EventReader):
     def _add_audio(self, audio: dict[str, Any]) -> bool:
         if audio.get("data") is not None:
             self._has_audio = True
-            self._audio.append(decoded(self._peer, audio["data"]))
+            self._audio += decoded(self._peer, audio["data"])
         if audio:
-            self._audio_is_closed = bool(audio.get("expires_at")) and not (audio.get("data") or audio.get("transcript"))
-        return bool(audio.get("data"))
+            has_more = audio.get("data") or audio.get("transcript")
+            self._audio_is_closed = self._has_audio and bool(audio.get("expires_at")) and not has_more
+        return bool(audio.get("data")) and has_samples(self._audio)
 
     def _add_tool_call(self, piece: dict[str, Any]) -> bool:
         """Gemini gives every call the same index or none, so a new id or a second name also starts a call."""

@@ -74,9 +74,10 @@ class Eliza(AgentServer):
         actions = {str(action).upper() for action in listed} if isinstance(listed, list) else set()
         # Unless a response is simple, its text is only a draft. The agent then acts, and that gives its answer.
         acted = as_object(response.get("actionCallbacks"))
-        if not acted and "REPLY" in actions and response.get("simple") is False:
-            raise self._failure("the agent's REPLY action gave nothing")
-        text = (acted or response).get("text")
+        is_draft = not acted and response.get("simple") is False and not actions <= {"NONE"}
+        if is_draft and (silent := sorted(actions - {"IGNORE", "NONE"})):
+            raise self._failure(f"the agent's {silent[0]} action gave nothing")
+        text = None if is_draft else (acted or response).get("text")
         if isinstance(text, str) and text.strip():
             return {"text": encodable(text), "finish": "stop"}, {}
         if actions and actions <= {"IGNORE", "NONE"}:

@@ -7,6 +7,7 @@ from typing import Any
 from pytest_mmeval.models.http.complaints import classify, error_inside
 from pytest_mmeval.models.http.faults import ModelFault, Transient
 from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.scoring.extract import without_thinking
 from pytest_mmeval.text import encodable, one_line
 
 from .endings import BROKEN, meaning_of
@@ -56,7 +57,8 @@ def failure_in(peer: Peer, body: Any) -> Exception:
 
 def says_something(item: Item) -> bool:
     if item.get("type") == "message":
-        return any((_joined([item], "content", field) or "").strip() for field in ("text", "refusal"))
+        texts = (_joined([item], "content", field) or "" for field in ("text", "refusal"))
+        return item.get("phase") != "commentary" and any(without_thinking(text).strip() for text in texts)
     return item.get("type") == "function_call" and bool(item.get("name"))
 
 

@@ -8,6 +8,7 @@ from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.stream import EventReader
 
+from .answer_start import AnswerStart
 from .responses_output import Item, failure_in, says_something
 from .usage import as_object
 
@@ -16,13 +17,16 @@ _ENDINGS = ("completed", "incomplete", "failed", "cancelled")
 
 
 class ResponsesStream(EventReader):
-    """The first token is the first of a message, of a refusal or of a tool call. Reasoning and blanks are not.
+    """The first token is the first of a message, of a refusal or of a tool call. Reasoning and commentary are not.
 
     Deltas only stop the clock. No reply is made of them, so a stream that breaks off cannot become a short answer.
     """
 
     def __init__(self, peer: Peer) -> None:
         super().__init__(peer)
+        self._answer = AnswerStart()
+        # Of the item that is being streamed.
+        self._is_commentary = False
         self._finished_items: list[Item] = []
         self._response: dict[str, Any] | None = None
 
@@ -33,9 +37,11 @@ class ResponsesStream(EventReader):
             raise failure_in(self._peer, {"error": event.get("error") or said})
         if kind in _DELTAS:
             delta = event.get("delta")
-            return [FIRST_TOKEN] if isinstance(delta, str) and delta.strip() else []
+            return self._answer.feed(delta) if isinstance(delta, str) and not self._is_commentary else []
         items = [as_object(event.get("item"))]
-        if kind == "output_item.done":
+        if kind == "output_item.added":
+            self._is_commentary = items[0].get("phase") == "commentary"
+        elif kind == "output_item.done":
             self._finished_items += items
         elif kind in _ENDINGS:
             self.is_done, self._response = True, self._whole(kind, as_object(event.get("response")))

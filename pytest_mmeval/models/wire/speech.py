@@ -17,9 +17,9 @@ from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import DEFAULT_VOICE, Provider
 
 from .protocol import EncodedMedia, Turn, WireProtocol
-from .returned_audio import as_file
+from .returned_audio import as_file, has_samples
 
-_WAV_WITH_A_SAMPLE = re.compile(rb"RIFF.*?data.{6}", re.DOTALL)
+_COMPRESSED = re.compile("mpeg|mp[34]|aac|ogg|opus|flac|webm")
 
 
 class Speech(WireProtocol):
@@ -82,12 +82,11 @@ class _SpeechStream(StreamReader):
         self._content = bytearray()
 
     def is_stream(self, content_type: str, opening: bytes) -> bool:
-        return is_file(content_type)
+        return is_file(content_type) and not _COMPRESSED.search(content_type)
 
     def feed(self, piece: bytes) -> Collection[str]:
         self._content += piece
-        is_header = b"RIFF".startswith(self._content[:4]) and not _WAV_WITH_A_SAMPLE.match(self._content)
-        return () if is_header else (FIRST_AUDIO,)
+        return [FIRST_AUDIO] * has_samples(self._content)
 
     def body(self) -> bytes:
         return bytes(self._content)

@@ -3,27 +3,35 @@
 import contextlib
 import inspect
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.hashing import digest
 
 
-def code_digest(benchmark: Benchmark) -> str | None:
-    """Of the body's file, and of the files in its folder that it takes a name from."""
-    files = set()
+def code_digest(benchmark: Benchmark, project: Path) -> str | None:
+    """Of the body's file, and of the files in its folder or its project that it takes a name from, however deep."""
+    sources: dict[Path, bytes] = {}
+
+    def add(file: Path, names: Mapping[str, Any], importer: bytes = b"") -> None:
+        source = sources[file] = file.read_bytes().replace(b"\r\n", b"\n")
+        # A package also holds the submodules that others happened to import, which neither file names.
+        for value in [value for name, value in list(names.items()) if name.encode() in source + importer]:
+            is_code = type(value) is type(add) or issubclass(type(value), type)
+            module = sys.modules.get(value.__module__) if is_code else value
+            found = vars(module).get("__file__") if issubclass(type(module), type(sys)) else None
+            if found and Path(found) not in sources and _is_own(Path(found), benchmark.folder, project):
+                add(Path(found), vars(module), source)
+
     with contextlib.suppress(OSError, TypeError):
         body = inspect.unwrap(benchmark.body)
-        files.add(Path(inspect.getfile(body)))
-        for value in body.__globals__.values():
-            is_code = inspect.isfunction(value) or inspect.isclass(value)
-            module = sys.modules.get(value.__module__) if is_code else value
-            file = vars(module).get("__file__") if inspect.ismodule(module) else None
-            if (
-                file
-                and Path(file).is_relative_to(benchmark.folder)
-                and "site-packages" not in Path(file).relative_to(benchmark.folder).parts
-            ):
-                files.add(Path(file))
-        return digest(sorted(digest(file.read_bytes().replace(b"\r\n", b"\n")) for file in files))[:12]
+        add(Path(inspect.getfile(body)), body.__globals__)
+        return digest(sorted(map(digest, sources.values())))[:12]
     return None
+
+
+def _is_own(file: Path, *folders: Path) -> bool:
+    inside = (file.relative_to(folder).parts for folder in folders if file.is_relative_to(folder))
+    return any({"site-packages", "pytest_mmeval"}.isdisjoint(parts) for parts in inside)

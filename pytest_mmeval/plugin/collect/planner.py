@@ -60,7 +60,7 @@ class Planner:
             groups.setdefault((cases[item].variant, cases[item].mode), []).append(item)
         running = set(session.items)
         indexes = {}
-        for key in sorted(groups, key=lambda key: _declared_order(key[0], benchmarks)):
+        for key in sorted(groups, key=lambda key: _declared_order(cases[groups[key][0]], benchmarks)):
             indexes[key] = len(plan.results)
             plan.results.append(self._result(groups[key], sum(item in running for item in groups[key])))
         if len({result.key for result in plan.results}) < len(plan.results):
@@ -158,7 +158,7 @@ class Planner:
                 command.environment(self._options, self._factory.judge_spec if has_judge else None)
             ),
             only_flag=flag_for(self._config, "only"),
-            code_digest=code_digest(benchmark),
+            code_digest=code_digest(benchmark, self._config.rootpath),
             former_mode=case.former_mode if case.former_mode != case.mode else None,
             model=_with_parameters(model, case, override) if override else None,
             must_ask=without_keys(named.text) if named else None,
@@ -255,12 +255,13 @@ def _with_parameters(model: str, case: Case, override: Override) -> str:
     return f"{model}[{without_keys('-'.join(labels))}]" if labels else model
 
 
-def _declared_order(variant: Variant, benchmarks: list[Benchmark]) -> tuple[int, int, int]:
-    benchmark = variant.dataset.benchmark
+def _declared_order(case: Case, benchmarks: list[Benchmark]) -> tuple[int, ...]:
+    variant, benchmark = case.variant, case.benchmark
     return (
         benchmarks.index(benchmark),
         benchmark.splits.index(variant.dataset.split),
         benchmark.modes.index(variant.mode),
+        *(label.position for label in case.parameters.values()),
     )
 
 

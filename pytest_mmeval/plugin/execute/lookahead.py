@@ -61,7 +61,7 @@ def _sort_fixtures(item: pytest.Function) -> tuple[str | None, list[pytest.Fixtu
         return None, list(wider.values())
     obstacle = f"it uses the function-scoped fixture {listing(map(repr, in_the_way))}"
     if not in_the_way.keys() & set(private.argument_names(item)):
-        obstacle += f". If the body does not depend on that, configure mmeval_ignore_fixtures = {' '.join(in_the_way)}"
+        obstacle += ". If the body does not depend on that, name it in the ini key mmeval_ignore_fixtures"
     return obstacle, []
 
 

@@ -30,7 +30,8 @@ def settle(
         return
     if not isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception):
         record = _record(job, raised, in_setup=call.when == "setup")
-    elif job.has_evidence:
+    # A fixture's skip cannot be due to the reply, even if the body has run ahead of that fixture.
+    elif job.has_evidence and call.when != "setup":
         record = job.record(job.outcome, f"{type(raised).__name__}: {raised}")
     else:
         return

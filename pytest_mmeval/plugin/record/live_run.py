@@ -149,6 +149,11 @@ class LiveRun:
             self._decide_gates(run, early)
         return run
 
+    def add_late_failure(self, run: Run, what: str) -> None:
+        """To the run that `close` gave."""
+        self.add_other_failure(what)
+        self._write(self._folder.write_header, run)
+
     def _decide_gates(self, run: Run, early: bool) -> None:
         if not self._options.shard:
             settled = self._decisions if early else None

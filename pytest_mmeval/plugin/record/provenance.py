@@ -52,6 +52,7 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan) -> Head
         max_errors=options.max_errors,
         strict_samples=options.strict_samples,
         rerun=plan.rerun,
+        only=without_keys(options.only),
         shard=Shard(index=shard[0], count=shard[1], selection=plan.selection_digest) if shard else None,
         asked_gates=[AskedGate(name=gate.name, configured=gate.configured) for gate in options.gates],
         against=AskedComparison(run=against.text, max_drop=options.max_drop) if against else None,

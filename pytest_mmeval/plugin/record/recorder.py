@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pytest
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.decision import has_too_many_errors
+from pytest_mmeval.gates.decision import has_failed, has_too_many_errors
 from pytest_mmeval.jsonio import loads
 from pytest_mmeval.models.journal import JournalLine, read_media
 from pytest_mmeval.plugin import private
@@ -55,7 +55,9 @@ class Recorder:
     def __init__(self, session: pytest.Session, options: RunOptions, stop: Callable[[float], None]) -> None:
         self._session, self._config, self._options, self._stop = session, session.config, options, stop
         self._live: LiveRun | None = None
+        self._closed: LiveRun | None = None
         self._run: Run | None = None
+        self._uncollected: list[str] = []
         self._plan = Plan()
         self._error_reports = self._hidden_failures = 0
         self._closing_lines: list[str] = []
@@ -124,6 +126,10 @@ class Recorder:
         if live := self._live:
             live.count_started(bodies)
 
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._uncollected.append(report.nodeid or "collection")
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
         if self._live and crashitem in self._live.waiting:
@@ -174,6 +180,9 @@ class Recorder:
         live, self._live = self._live, None
         if live is None:
             return
+        for nodeid in dict.fromkeys(self._uncollected):
+            live.add_other_failure(nodeid)
+        self._closed = live
         run = self._run = live.close()
         self._session.testsfailed += self._hidden_failures
         if not has_too_many_errors(run):
@@ -184,6 +193,8 @@ class Recorder:
         for gate in run.gates:
             outcome: Any = {True: "passed", False: "failed", None: "skipped"}[gate["passed"]]
             self._report(GATE_NODE.format(gate["name"]), "call", outcome, gate["message"])
+
+    def _publish_all(self, run: Run) -> None:
         self._publish("$GITHUB_STEP_SUMMARY", lambda: append_step_summary(run))
         if page := self._options.html_report:
             self._publish("the report", lambda: self._write_page(run, page))
@@ -236,6 +247,11 @@ class Recorder:
         # With more shards than samples, an empty one has done its part.
         if run and self._options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK
+        if run and self._closed:
+            # Such as pytest-cov's --cov-fail-under. The verdict must not read PASSED on a red build.
+            if run.complete and session.exitstatus == pytest.ExitCode.TESTS_FAILED and not has_failed(run):
+                self._closed.add_late_failure(run, "a test file that was not collected, or another plugin's check")
+            self._publish_all(run)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:

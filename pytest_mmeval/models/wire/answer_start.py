@@ -1,0 +1,27 @@
+"""Tells when the answer begins in a stream of text, which may open with a `<think>` block."""
+
+from pytest_mmeval.metric import FIRST_TOKEN
+from pytest_mmeval.models.http.stream import FALSE_START
+from pytest_mmeval.scoring.extract import THINKING_END, THINKING_TAGS
+
+_OPENINGS = tuple(f"<{tag}>" for tag in THINKING_TAGS)
+_LONGEST_TAG = max(map(len, _OPENINGS)) + 1
+
+
+class AnswerStart:
+    def __init__(self) -> None:
+        self._tail = ""
+        self._is_thinking = self._has_begun = False
+
+    def feed(self, text: str) -> list[str]:
+        """As `StreamReader.feed`. If a chat template opened the block, only its end shows that it was no answer."""
+        *thoughts, self._tail = THINKING_END.split(self._tail + text)
+        if thoughts:
+            self._is_thinking = self._has_begun = False
+        if self._is_thinking or self._has_begun:
+            self._tail = self._tail[-_LONGEST_TAG:]
+        else:
+            opening = self._tail.lstrip().lower()
+            self._is_thinking = opening.startswith(_OPENINGS)
+            self._has_begun = not (self._is_thinking or any(tag.startswith(opening) for tag in _OPENINGS))
+        return [FALSE_START] * bool(thoughts) + [FIRST_TOKEN] * self._has_begun
