@@ -160,7 +160,7 @@ class ServerModel(Backend):
         self, question: Question, encoded: EncodedMedia, transport: Transport, *, streams: bool = False
     ) -> CallResult:
         protocol, start = self._protocols[question.call], time.perf_counter()
-        quotable = sent_text.set(lambda: "\n".join(message.text for message in question.messages))
+        quotable = sent_text.set("\n".join(message.text for message in question.messages))
         try:
             request = await protocol.in_new_session(protocol.request(question, encoded), transport.fetch)
             body, seconds, firsts = await transport.exchange(

@@ -6,7 +6,7 @@ import json
 import math
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any
 
@@ -25,8 +25,9 @@ _CROWDED = (402, 429, 503, 529)
 _RETRY_DELAY = re.compile(r'"retryDelay\\?"\s*:\s*\\?"(\d+(?:\.\d+)?)s')
 # What differs between two complaints of one cause: counts, times and request ids.
 _VARYING = re.compile(r"[\w-]*\d[\w-]*")
-# Gives the text of the messages that this task is sending, which a complaint may quote.
-sent_text: ContextVar[Callable[[], str]] = ContextVar("sent_text", default=str)
+# The text that this task is sending, which a complaint may quote. Timers and connections keep a copy of the context
+# long after the call, so it must not lead to the media.
+sent_text: ContextVar[str] = ContextVar("sent_text", default="")
 
 
 def classify(peer: Peer, status: int, raw: str, headers: Mapping[str, str]) -> Exception:
@@ -34,7 +35,7 @@ def classify(peer: Peer, status: int, raw: str, headers: Mapping[str, str]) -> E
     body = _parsed(raw)
     said = f"{peer.url} answered {status}: {one_line(redact(_message(body)), 300) or 'nothing'}"
     words = " ".join(_telling(body))[:4000]
-    quirk = find_quirk(status, words, is_service=peer.model is None, sent=sent_text.get()())
+    quirk = find_quirk(status, words, is_service=peer.model is None, sent=sent_text.get())
     blame, retry = quirk and quirk.blame, headers.get("x-should-retry")
     if quirk and blame is Blame.MODEL:
         return ModelFault(said, quirk.finish)
