@@ -22,6 +22,8 @@ async def test_plain(sample, model, score):
     reply = await model.ask("Transcribe.")
     score.expect_equal("accuracy", reply.text, sample["text"])
 """
+# Other plugins add the same time to both sides, which would flatter the ratio.
+ONLY_OUR_PLUGIN = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "xdist.plugin,pytest_mmeval.plugin.entry"}
 CASES = {
     "accuracy": ["test_plain.py"],
     "wer": ["--suite=asr", "--set=normalize=none"],
@@ -32,7 +34,8 @@ CASES = {
 def measure(args: list[str], folder: str) -> tuple[float, float]:
     """The seconds and the peak megabytes of one pytest run."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "pytest", "-qq", *args], cwd=folder, stdout=subprocess.DEVNULL)
+    command = [sys.executable, "-m", "pytest", "-qq", *args]
+    process = subprocess.Popen(command, cwd=folder, env=os.environ | ONLY_OUR_PLUGIN, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"pytest {' '.join(args)} failed")

@@ -63,6 +63,7 @@ class BodyLoop:
         self._thread.join(_CLEANUP_SECONDS)
 
     def _serve(self) -> None:
+        _keep_free_memory_for_next_clip()
         asyncio.set_event_loop(self._loop)
         while not self._closed:
             # If a body's own task raises one of these, asyncio stops the loop. Go on: the body gets the exception.
@@ -123,6 +124,11 @@ class BodyLoop:
             await asyncio.wait(others, timeout=_CLEANUP_SECONDS)
         await self._calls.close()
         await self._loop.shutdown_asyncgens()
+
+
+def _keep_free_memory_for_next_clip() -> None:
+    """glibc keeps up to twice the largest block that was ever freed. With less, each clip needs new pages."""
+    bytes(8 << 20)
 
 
 def _return_free_memory() -> None:
