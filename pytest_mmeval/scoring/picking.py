@@ -3,11 +3,14 @@
 import re
 import string
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from .extract import last_marked, without_thinking
 from .notation import plain, trimmed
 from .option_texts import wording
-from .prose import Prose
+
+if TYPE_CHECKING:
+    from .prose import Prose
 
 _BARE_LETTER = re.compile(r"(?:(?:option|choice|letter|answer) ?:? ?)?[(\[{<【]? ?([A-Za-z]) ?[)\]}>】]?", re.I | re.A)
 _OFFERS_ANOTHER = re.compile(r"\}[$ ]*(?:,|or|and|\\text\{ ?(?:or|and) ?\})[$ ]*\Z")
@@ -75,14 +78,17 @@ class Picker:
             option = choice.option
         return None if option is None or prose.is_taken_back(start, option) else option
 
-    def _read_unstated(self, text: str, prose: Prose) -> str | None:
+    def _read_unstated(self, text: str, prose: "Prose") -> str | None:
         if (choice := prose.unstated_choice()) is None:
             return None
         # A last line is read like a whole reply, in which a bare letter has a meaning of its own.
         last_line = text.rpartition("\n")[2]
         return (choice.start >= len(text) - len(last_line) and self._as_whole(last_line)) or choice.option
 
-    def _prose(self, text: str) -> Prose:
+    def _prose(self, text: str) -> "Prose":
+        # Its patterns take a while to compile, and a model that answers with a letter never needs them.
+        from .prose import Prose
+
         return Prose(text, self._options, self._letters_first)
 
     def _as_whole(self, text: str) -> str | None:
