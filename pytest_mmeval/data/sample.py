@@ -172,7 +172,9 @@ class Sample(Mapping[str, Any]):
             name = match[1]
             if name not in values and name not in self._variant.dataset.columns:
                 raise SetupError(f"the prompt names {{{name}}}, but there is only: {', '.join([*values, *self])}")
-            return str(values[name] if name in values else self[name])
+            if (value := values[name] if name in values else self[name]) is None:
+                raise SampleError(f"{self.place}: the prompt needs {name!r}, which is null")
+            return str(value)
 
         return _PLACEHOLDER.sub(fill, template)
 

@@ -71,7 +71,9 @@ class Choices:
         """One over the number of options, as published chance levels have it, even if an option is repeated."""
         return 1 / len(self)
 
-    def prompt(self, question: str) -> str:
+    def prompt(self, question: str | None) -> str:
+        if question is None:
+            raise SampleError("the question is null")
         return f"{question}\n\n{self}\n\n{self.instruction}"
 
     def labelled(self, option: str) -> str:

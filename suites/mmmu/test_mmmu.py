@@ -51,8 +51,9 @@ def guess(sample: Sample) -> str:
     baseline=guess,
 )
 async def test_mmmu(sample: Sample, model: Model, score: Score) -> None:
-    accepted, choices = accepted_answers(sample), choices_of(sample)
-    question = f"{sample['question']}\n\n{choices}" if choices else sample["question"]
+    accepted, choices, question = accepted_answers(sample), choices_of(sample), sample["question"]
+    if choices and question is not None:
+        question = f"{question}\n\n{choices}"
     how = (choices.instruction if choices else SHORT_ANSWER) + f" {REASONING}" * sample.settings["reasoning"]
 
     reply = await model.ask(*with_pictures(sample.prompt(question=question, how_to_answer=how), sample))

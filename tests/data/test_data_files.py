@@ -176,3 +176,23 @@ def test_a_clip_streams_in_blocks_at_the_rate_asked_for():
     audio = Audio(clip("FLAC", seconds=10, rate=44_100, channels=2))
     assert [len(block) for block in audio.blocks(3, 8000)] == [24_000] * 3 + [8000]
     assert abs(audio.samples()).max() == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("prompt", ["sample.prompt()", "Choices('yes|no').prompt(sample['question'])"])
+def test_a_null_question_is_an_error_and_is_never_asked(project, prompt):
+    project.write("rows.jsonl", [{"id": "whole", "question": "Is it?"}, {"id": "null", "question": None}])
+    project.write(
+        "test_rows.py",
+        f"""
+        from pytest_mmeval import Choices, benchmark
+
+        @benchmark("rows", data="rows.jsonl", prompt="{{question}}", baseline=lambda sample: "yes")
+        async def test_rows(sample, model, score):
+            score.expect_equal("accuracy", (await model.ask({prompt})).text, "yes")
+        """,
+    )
+    run = project.pytest("--model=baseline")
+    assert run.by_id["whole"]["outcome"] == "passed"
+    assert run.by_id["null"]["outcome"] == "error"
+    assert "is null" in run.by_id["null"]["message"]
+    assert not run.by_id["null"].get("transcript")
