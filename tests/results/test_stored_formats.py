@@ -103,3 +103,35 @@ def test_a_stored_run_that_was_cut_short_resumes(served):
 def test_a_newer_format_is_refused_plainly(stored):
     stored.write("run/run.json", {"format": 99, "results": []})
     assert "needs a newer pytest-mmeval" in stored.mmeval("show", "run").out
+
+
+CALLS = ["transcription", "speech", "stream", "conversation", "responses", "parametrized"]
+
+
+@pytest.fixture
+def calls(project):
+    """A run and a baseline file for each kind of call, as fbf63d0 stored them."""
+    shutil.copytree(FORMATS / "1/calls", project.path, dirs_exist_ok=True)
+    return project
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_each_kind_of_call_opens_with_the_scores_that_it_stored(calls, name):
+    folder = calls.path / "runs" / name
+    assert means(load_run(folder).results) == means(header_of(folder)["results"])
+    for command in ("show", "report", "export"):
+        assert calls.mmeval(command, folder).code == 0
+    assert calls.mmeval("compare", folder, f"baselines/{name}.json").code == 0
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("baseline", ["baselines/{}.json", "runs/{}"])
+def test_each_kind_of_call_replays_and_matches_its_baseline(calls, name, baseline):
+    folder = calls.path / "runs" / name
+    args = [each for each in arguments_of(folder) if not each.startswith("--gate")]
+    replay = calls.pytest(*args, f"--reuse=runs/{name}", "--offline", f"--against={baseline.format(name)}")
+
+    assert replay.code == 0, replay
+    assert replay.verdicts == [True]
+    assert by_item(load_run(replay.folder).records) == by_item(load_run(folder).records)
+    assert all(used["calls"] == used["reused"] for used in replay.run["usage"].values())
