@@ -38,6 +38,7 @@ class Metric:
     higher_is_better: bool = True
     share: bool | None = None
     chance_of: str | None = None
+    timed: bool | None = None
     help: str = ""
 
     @property

@@ -39,6 +39,11 @@ def without_keys(value: Any) -> Any:
     return _in_values(value, lambda text: _replaced(text, lambda _: HIDDEN))
 
 
+def without_secrets(value: Any) -> Any:
+    """For what the user gave as options: model specs, URLs, parameters and settings. Needs no knowledge of the keys."""
+    return without_keys(value)
+
+
 def redact(text: str) -> str:
     """For messages and tracebacks, in which someone else may already have cut a key short."""
     text = without_keys(text)

@@ -11,7 +11,7 @@ from pytest_mmeval.errors import SampleError
 from .http.endpoint import Endpoint
 from .http.peer import Peer
 from .http.traffic import Traffic
-from .journal import CallResult, EarlierReplies, JournalLine, sealed
+from .journal import FORMAT, CallResult, EarlierReplies, JournalLine, RequestId, sealed
 from .sent_media import stored_name
 
 
@@ -22,7 +22,11 @@ class NoEarlierReply(SampleError):
 class CallListener(Protocol):
     def add_reply(self, line: JournalLine, reused: bool) -> None: ...
 
-    def warn(self, text: str) -> None: ...
+    def note(self, text: str) -> None:
+        """Something for the user to know, which changes no figure."""
+
+    def doubt(self, kind: str, text: str) -> None:
+        """Something against the whole run. `SampleCalls.doubt` is for what touches one sample."""
 
     async def earlier_audio(self, file: str) -> bytes | None:
         """That of an earlier reply. It is fetched when it is needed, as hours of speech would fill the memory."""
@@ -44,8 +48,6 @@ class Calls:
         self.earlier = EarlierReplies()
         # Only one process in a run checks that the server reads media.
         self.checks_media = True
-        # Set while replaying a run that never sent a reply with the expected words to its judge.
-        self.trusts_exact_matches = False
         self._endpoints: dict[Peer, Endpoint] = {}
 
     def endpoint(self, peer: Peer) -> Endpoint:
@@ -55,16 +57,13 @@ class Calls:
 
     async def make(
         self,
-        key: str,
-        former_key: str | None,
-        sample: str,
-        role: str,
+        request: RequestId,
         perform: Callable[[], Awaitable[CallResult]],
         usable: Callable[[Any], bool] | None,
         local: bool,
         still_holds: Callable[[Any], bool] | None = None,
     ) -> tuple[JournalLine, CallResult]:
-        earlier = self.earlier.find(key, sample, former_key)
+        role, earlier = request.role, self.earlier.find(request)
         result = await self._recall(earlier) if earlier and (not still_holds or still_holds(earlier["reply"])) else None
         if result:
             # The setup has worked before, so what is rejected now is rejected for its own sake.
@@ -75,8 +74,9 @@ class Calls:
             self.traffic.raise_if_stopped()
             earlier, result = None, await perform()
         line = JournalLine(
-            key=key,
-            sample=sample,
+            format=FORMAT,
+            key=request.key,
+            sample=request.sample,
             role=role,
             reply=result.reply,
             tokens=result.tokens,

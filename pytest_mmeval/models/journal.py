@@ -2,16 +2,21 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import dumps, read_lines
-from pytest_mmeval.redaction import HIDDEN, seal, unseal
+from pytest_mmeval.redaction import seal, unseal
 from pytest_mmeval.text import count, listing, short_path
 
 from .sent_media import MEDIA_FOLDER
+
+# Of a run folder, its journal and a baseline file.
+FORMAT = 2
 
 # By kind, as `wire/usage.py` names them. All are whole numbers but `audio_seconds`.
 Tokens = dict[str, float]
@@ -31,9 +36,30 @@ class CallResult(NamedTuple):
     audio: Audio | None = None
 
 
+@dataclass
+class RequestId:
+    """What the journal knows a call by. `content` holds all that could change the reply."""
+
+    role: str
+    content: Any
+    sample: str
+    repeat: int
+    # A body that asks the same thing twice wants two replies. This counts the times before.
+    number: int = 0
+
+    @cached_property
+    def digest(self) -> str:
+        return digest([self.role, self.content, self.repeat])
+
+    @property
+    def key(self) -> str:
+        return f"{self.digest}.{self.number}"
+
+
 class JournalLine(TypedDict):
     """A line of `journal.jsonl`. docs/runs.md describes the fields."""
 
+    format: NotRequired[int]
     key: str
     sample: str
     role: str
@@ -51,17 +77,17 @@ class JournalLine(TypedDict):
     base64: NotRequired[str]
 
 
-def read_journal(path: Path, warn: Callable[[str], None]) -> list[JournalLine]:
+def read_journal(path: Path, note: Callable[[str], None]) -> list[JournalLine]:
     """A damaged line costs only its own reply."""
     damaged: list[int] = []
     lines = list(read_lines(path, damaged))
     sound = [cast(JournalLine, line) for line in lines if _is_sound(line)]
     if lost := len(damaged) + len(lines) - len(sound):
         where = f" (line {listing(damaged, 5)})" if damaged else ""
-        warn(f"{short_path(path)} has {count(lost, 'damaged line')}{where}, whose replies are lost. The rest serve.")
+        note(f"{short_path(path)} has {count(lost, 'damaged line')}{where}, whose replies are lost. The rest serve.")
     whole = [line for line in sound if "audio" not in line or read_media([path.parent], line["audio"])]
     if lost := len(sound) - len(whole):
-        warn(f"{short_path(path.parent / MEDIA_FOLDER)} lacks the audio of {count(lost, 'reply')}. The rest serve.")
+        note(f"{short_path(path.parent / MEDIA_FOLDER)} lacks the audio of {count(lost, 'reply')}. The rest serve.")
     return whole
 
 
@@ -95,10 +121,8 @@ def sealed(line: JournalLine) -> JournalLine:
 
 def _unsealed(line: JournalLine) -> JournalLine | None:
     """None if a key is hidden in the reply that cannot be put back: a changed reply could change a score."""
-    if "sealed" not in line:
-        return None if HIDDEN in str(line["reply"]) else line
     try:
-        return {**line, "reply": unseal(line["reply"])} if line["sealed"] else line
+        return {**line, "reply": unseal(line["reply"])} if line.get("sealed") else line
     except KeyError:
         return None
 
@@ -123,6 +147,12 @@ class EarlierReplies:
             self._own[line["key"], line["sample"]] = line
         return unsealed.count(None)
 
-    def find(self, key: str, sample: str, former_key: str | None) -> JournalLine | None:
-        """A `former_key` is one under which format 1 filed the replies of several models, so it is never shared."""
-        return self._own.get((key, sample)) or self._own.get((former_key or key, sample)) or self._anyones.get(key)
+    def find(self, request: RequestId) -> JournalLine | None:
+        return self.find_own(request) or self._anyones.get(request.key)
+
+    def find_own(self, request: RequestId) -> JournalLine | None:
+        return self._own.get((request.key, request.sample))
+
+    def excuse_for_exact_match(self) -> str | None:
+        """Why a missing verdict on a reply with just the expected words may count as yes, if it may."""
+        return None

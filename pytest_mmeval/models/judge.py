@@ -73,9 +73,9 @@ class Judge:
         elif self._backend is None or not text.strip():
             verdict = Verdict(found, "It does not match by the rules." if text.strip() else _why_empty(reply))
         else:
-            was_free = is_same and not evidence.media and context is None
+            is_exact = is_same and not evidence.media and context is None
             with sample_calls().watching():
-                asked = await _ask_or_replay(self._backend, evidence, questions, guidance, was_free=was_free)
+                asked = await _ask_or_replay(self._backend, evidence, questions, guidance, is_exact=is_exact)
             verdict = Verdict({name: found[name] or asked[name] for name in questions}, asked.reason)
             overruled = [name for name in questions if found[name] and not asked[name]]
             decided_by = self.name + (f"; the rules overruled its no on {listing(overruled)}" if overruled else "")
@@ -156,7 +156,7 @@ def _evidence(call: str, reply: object, expected: Any, context: Any, media: Medi
     if strays := [each for each in pieces if not isinstance(each, Media)]:
         raise TypeError(f"{call} takes Audio and Image as `media`, not {type(strays[0]).__name__}")
     if media == []:
-        sample_calls().warn_of_absent_media("judge", [])
+        sample_calls().doubt_absent_media("judge", [])
     return Evidence({**fields, "reply": str(reply)}, [each.for_model() for each in pieces if isinstance(each, Media)])
 
 
@@ -196,22 +196,19 @@ def _by_name(rules: bool | Mapping[str, bool], names: Collection[str]) -> dict[s
 
 
 async def _ask_or_replay(
-    backend: Backend, evidence: Evidence, questions: dict[str, str], guidance: str, *, was_free: bool
+    backend: Backend, evidence: Evidence, questions: dict[str, str], guidance: str, *, is_exact: bool
 ) -> Verdict:
-    """`was_free` says that a run which trusted exact matches took this for a yes, without asking."""
+    """`is_exact` says that the reply has just the expected words, and that nothing else is to be weighed."""
     request = verdict_request(evidence, questions, guidance)
     try:
         return await _ask_until_read(
             backend, request, lambda text: read_verdict(text, questions, evidence.reply, evidence.beside), "verdict"
         )
     except NoEarlierReply:
-        shared = sample_calls().shared
-        if not (was_free and shared.trusts_exact_matches):
+        excuse = sample_calls().shared.earlier.excuse_for_exact_match() if is_exact else None
+        if excuse is None:
             raise
-    shared.listener.warn(
-        "The reused run did not ask its judge about replies that have just the expected words, so those count as yes. "
-        "Without --offline, the judge is asked."
-    )
+    sample_calls().note(excuse)
     return Verdict(dict.fromkeys(questions, True), "It matches by the rules.")
 
 

@@ -65,12 +65,13 @@ class Model:
         if len({tool.name for tool in described}) < len(described):
             raise ValueError("model.ask was given two tools of the same name")
         calls = sample_calls()
-        earlier = self._opening(self._system) if after is None else self._ending_in(after)
+        earlier = None if after is None else self._ending_in(after)
         calls.models[self.name] = None
         if after is None and self._backend.capabilities.reads_media and not self._blind:
-            calls.warn_of_absent_media("model", asked)
-        messages, follows = list(earlier.messages), earlier.turn
-        with calls.watching(), calls.sending() as place:
+            calls.doubt_absent_media("model", asked)
+        with calls.one_request(), calls.watching(), calls.sending() as place:
+            earlier = earlier or self._opening(self._system)
+            messages, follows = list(earlier.messages), earlier.turn
             for example, answer in shown:
                 messages.append(await self._user_message(example, place, example=True, after=follows))
                 messages.append(Message("assistant", [answer], is_example=True))
@@ -94,14 +95,14 @@ class Model:
             raise TypeError("model.transcribe takes text as `language` and as `prompt`")
         calls, is_bare = sample_calls(), self._backend.is_bare("transcribe")
         calls.models[self.name] = None
-        self._warn_of_unused_options(is_bare)
+        self._note_unused_options(is_bare)
         clip = silence() if self._blind else copy.copy(audio.for_model())
         clip.transcript = None
         parts: list[Part] = [clip] if is_bare or self._silence or not self._blind else []
         if prompt or not is_bare:
             parts.append(prompt or _TRANSCRIBE.format(language=f" (language: {language})" if language else ""))
-        messages = [*self._opening(None if is_bare else self._system).messages, Message("user", parts)]
-        with calls.watching(), calls.sending() as place:
+        with calls.one_request(), calls.watching(), calls.sending() as place:
+            messages = [*self._opening(None if is_bare else self._system).messages, Message("user", parts)]
             place(calls.log("user", messages[-1].text, call="transcribe", language=language), parts)
             return await self._answer(Question(messages, call="transcribe", language=language or None))
 
@@ -113,21 +114,21 @@ class Model:
         calls, is_bare = sample_calls(), self._backend.is_bare("speak")
         calls.models[self.name] = None
         if self._system and is_bare:
-            calls.shared.listener.warn("--system is not sent with model.speak: this model gets the text alone.")
-        opening = self._opening(None if is_bare else self._system)
-        messages = [*opening.messages, Message("user", [text] if is_bare else [_SPEAK, text])]
-        with calls.watching():
+            calls.note("--system is not sent with model.speak: this model gets the text alone.")
+        with calls.one_request(), calls.watching():
+            opening = self._opening(None if is_bare else self._system)
+            messages = [*opening.messages, Message("user", [text] if is_bare else [_SPEAK, text])]
             if not text.strip():
                 raise SampleError("model.speak was given no text to say")
             calls.log("user", messages[-1].text, call="speak", voice=voice)
             return await self._answer(Question(messages, call="speak", voice=voice or None))
 
-    def _warn_of_unused_options(self, is_bare: bool) -> None:
-        warn = sample_calls().shared.listener.warn
+    def _note_unused_options(self, is_bare: bool) -> None:
+        note = sample_calls().note
         if self._cascade and self._backend.capabilities.reads_media:
-            warn("model.transcribe asks the model itself, and not --stt. To score that transcriber, make it --model.")
+            note("model.transcribe asks the model itself, and not --stt. To score that transcriber, make it --model.")
         if self._system and is_bare:
-            warn("--system is not sent with model.transcribe: the transcription endpoint takes no system prompt.")
+            note("--system is not sent with model.transcribe: the transcription endpoint takes no system prompt.")
 
     @property
     def _cascade(self) -> Backend | None:

@@ -9,13 +9,13 @@ from contextvars import ContextVar
 from typing import Any
 
 from pytest_mmeval.data.sample import Sample, absent_media, variant_of
+from pytest_mmeval.doubts import MISSING_MEDIA, DoubtKind
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
-from pytest_mmeval.hashing import digest
 from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.scoring.extract import without_thinking
 
 from .calls import Calls
-from .journal import CallResult
+from .journal import CallResult, RequestId
 from .parts import Part
 from .reply import Reply, ToolCall
 from .sent_media import SentMedia
@@ -23,6 +23,7 @@ from .wrapped_calls import WrappedCalls
 
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
 _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing_failures", default=())
+_request: ContextVar[int] = ContextVar("request_number", default=0)
 _wrapping: ContextVar[WrappedCalls | None] = ContextVar("wrapped_calls", default=None)
 
 
@@ -51,7 +52,10 @@ class SampleCalls:
         self.media = SentMedia(sample)
         # Of blank_replies, row_transcripts and reused_replies.
         self.tallies: Counter[str] = Counter()
+        # What is known against this sample's evidence, by the kind's name.
+        self.doubts: dict[str, str] = {}
         self._times_asked: Counter[str] = Counter()
+        self._request_numbers = itertools.count()
 
     @property
     def failure(self) -> BaseException | None:
@@ -70,25 +74,19 @@ class SampleCalls:
         *,
         usable: Callable[[Any], bool] | None = None,
         local: bool = False,
-        former_request: Any = None,
         still_holds: Callable[[Any], bool] | None = None,
     ) -> CallResult:
         """Answer `request`, which holds all that could change the reply, from the journal or by `perform`.
 
         A reply that is not `usable` is counted but never reused. A `local` call may be made under --offline.
-        `former_request` is how earlier releases described the same request. An earlier reply serves only if it
-        `still_holds`.
+        An earlier reply serves only if it `still_holds`.
         """
-        same = digest([role, request, self.sample.repeat])
-        # A body that asks the same thing twice wants two replies.
-        key = f"{same}.{self._times_asked[same]}"
-        former_key = (
-            former_request and f"{digest([role, former_request, self.sample.repeat])}.{self._times_asked[same]}"
-        )
-        self._times_asked[same] += 1
-        line, result = await self.shared.make(key, former_key, self.scope, role, perform, usable, local, still_holds)
+        identity = RequestId(role, request, self.scope, self.sample.repeat)
+        identity.number = self._times_asked[identity.digest]
+        self._times_asked[identity.digest] += 1
+        line, result = await self.shared.make(identity, perform, usable, local, still_holds)
         if not line["usable"]:
-            self._times_asked[same] -= 1
+            self._times_asked[identity.digest] -= 1
         self.usage.setdefault(role, Counter()).update(line["tokens"], calls=1)
         if role == "model" or (role == "stt" and not self.takes_stt):
             self.add_latency(line["seconds"])
@@ -113,7 +111,24 @@ class SampleCalls:
         longest = {name: max(wait, self.firsts.get(name, 0)) for name, wait in waits.items()}
         self.firsts = {} if self._waited_in_vain else self.firsts | longest
 
+    def note(self, text: str) -> None:
+        self.shared.listener.note(text)
+
+    def doubt(self, kind: DoubtKind, text: str) -> None:
+        self.doubts.setdefault(kind.name, text)
+
+    @contextlib.contextmanager
+    def one_request(self) -> Iterator[None]:
+        """Around a question to the model. Its turns share a number, as other questions' turns may come between them."""
+        __tracebackhide__ = True
+        token = _request.set(next(self._request_numbers))
+        try:
+            yield
+        finally:
+            _request.reset(token)
+
     def log(self, role: str, text: str, **details: Any) -> dict[str, Any]:
+        details["request"] = _request.get()
         self.transcript.append({"role": role, "text": text, **{k: v for k, v in details.items() if v}})
         return self.transcript[-1]
 
@@ -144,13 +159,11 @@ class SampleCalls:
             for turn, parts in turns:
                 self.media.place(turn, parts)
 
-    def warn_of_absent_media(self, role: str, parts: Sequence[Part]) -> None:
+    def doubt_absent_media(self, role: str, parts: Sequence[Part]) -> None:
         """An empty `sample.images` unpacks to nothing, so no call fails for it."""
         for kind in absent_media(self.sample):
             if not any(not isinstance(part, str) and part.kind == kind for part in parts):
-                self.shared.listener.warn(
-                    f"{self.benchmark.name}: some rows have no {kind}, and the {role} was asked about them without any."
-                )
+                self.doubt(MISSING_MEDIA, f"Some rows have no {kind}, and the {role} was asked about them without any.")
 
     def _note_failure(self, failure: BaseException) -> None:
         for failures in (self.failures, *_enclosing.get()):

@@ -12,8 +12,6 @@ HALT_GRACE = 2.0
 class RunListener(CallListener, Protocol):
     """Any thread may call these. Records do not come this way: they travel on pytest's reports."""
 
-    def note(self, text: str) -> None: ...
-
     def halt(self, reason: str) -> None:
         """No call can succeed until the user changes something."""
 
@@ -27,6 +25,6 @@ class Briefing(NamedTuple):
     checks_media: bool
     max_errors: int
     strict_samples: bool
-    trusts_exact_matches: bool
+    without_exact_verdicts: bool
     resumed: list[JournalLine]
     reused: list[JournalLine]

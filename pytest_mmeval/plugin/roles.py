@@ -25,6 +25,7 @@ from .fixtures import make_fixtures
 from .listener import Briefing, RunListener
 from .options.values import RunOptions, read_options
 from .record.recorder import Recorder
+from .secrets import hide_secrets
 from .signals import interrupt_on_sigterm
 from .xdist.channels import CHANNEL, Channels
 from .xdist.messages import (
@@ -59,7 +60,7 @@ def as_usage_error() -> Iterator[None]:
 
 
 def choose_role(session: pytest.Session, channels: Channels | None) -> "Role":
-    redaction.hide_environment_keys()
+    hide_secrets(session.config)
     interrupt_on_sigterm(session.config)
     with as_usage_error():
         if part := private.missing_part():

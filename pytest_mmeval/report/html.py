@@ -24,6 +24,7 @@ from .media import Shelf
 from .mistakes import Mistakes
 from .samples import Samples, flip_key
 from .status import started, status
+from .usage import usage_lines
 from .verdict import TONES, gate_word, verdict
 
 # A browser reads the whole page before it is open, so the text of further samples goes into the folder beside it.
@@ -118,7 +119,7 @@ def _provenance(run: Run) -> Iterator[tuple[str, str]]:
         ),
         "Started": started(header),
         "Took": header.get("seconds") and f"{header['seconds']:,.1f} s",
-        "Usage": "\n".join(summary.usage_lines(run)),
+        "Usage": "\n".join(usage_lines(run)),
         "Notes": "\n".join(header["notes"]),
         "Merged from": "\n".join(shards := header.get("merged_from", ())),
         "A shard's command" if shards else "Command": "args" in header and shlex.join(["pytest", *header["args"]]),

@@ -9,6 +9,7 @@ from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import printable
 
 from . import overview, summary
+from .usage import usage_lines
 from .verdict import gate_word, verdict
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -66,4 +67,4 @@ def _blocks(run: Run) -> Iterator[str]:
         yield from map(plain, summary.method_lines(part))
         yield plain(summary.tally(part, result))
     yield from ["</details>"] * is_several
-    yield from map(plain, (*summary.gain_lines(run), *summary.usage_lines(run)))
+    yield from map(plain, (*summary.gain_lines(run), *usage_lines(run)))

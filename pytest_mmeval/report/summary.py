@@ -14,7 +14,6 @@ from pytest_mmeval.text import count, listing, one_line, short_path
 _MOST_SLICES = 12
 _MOST_WARNINGS = 12
 _MOST_ERROR_KINDS = 3
-_ROLES = {"control": "to check that the server reads the media", "stt": "transcriber", "tool": "tools"}
 
 
 class Remark(str):
@@ -186,7 +185,7 @@ def warnings(run: Run) -> Iterator[str]:
     for part in run.parts:
         title = f"{part.plan.title}: " if len(run.parts) > 1 else ""
         for record in part.records:
-            for warning in record.warnings:
+            for warning in (*record.warnings, *record.doubts.values()):
                 found.setdefault(title + warning, []).append(record)
     yield from (Remark(*each) for each in list(found.items())[:_MOST_WARNINGS])
     if len(found) > _MOST_WARNINGS:
@@ -219,22 +218,6 @@ def gain_lines(run: Run) -> Iterator[Remark]:
             f"{len(pairing.better):,} got better and {len(pairing.worse):,} worse.",
             [record for record in (*first.records, *part.records) if record.id in flipped],
         )
-
-
-def usage_lines(run: Run) -> Iterator[str]:
-    for role, used in run.header["usage"].items():
-        reused = f" ({used['reused']:,} reused)" if used.get("reused") else ""
-        tokens = (
-            f", {used['input_tokens']:,} tokens in, {used.get('output_tokens', 0):,} out"
-            if "input_tokens" in used
-            else ""
-        )
-        heard = f", {used['audio_seconds']:,.0f} s of audio" if "audio_seconds" in used else ""
-        yield f"{_ROLES.get(role, role)}: {count(used['calls'], 'call')}{reused}{tokens}{heard}"
-    if cost := run.header.get("cost"):
-        spent = f", of which ${cost['spent']:,.4f} in this run" if cost["spent"] != cost["total"] else ""
-        left_out = f" (without {', '.join(cost['left_out'])}: no price or no token counts)" if cost["left_out"] else ""
-        yield f"cost: ${cost['total']:,.4f}{spent}{left_out}"
 
 
 def state_lines(run: Run) -> Iterator[str]:

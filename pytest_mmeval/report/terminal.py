@@ -6,6 +6,7 @@ from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
 from . import overview, summary
+from .usage import usage_lines
 from .verdict import gate_word, verdict
 
 # A line and its colour, or "bold", or "".
@@ -82,7 +83,7 @@ def _closing(run: Run) -> Iterator[Line]:
         word = gate_word(gate)
         yield f"gate {word}: {gate['name']}", _COLOURS[word]
         yield from _styled(f"  {line}" for line in gate["message"].splitlines())
-    yield from _styled(summary.usage_lines(run))
+    yield from _styled(usage_lines(run))
     for name, rows_written in run.header.get("exports", {}).items():
         yield f"wrote {short_path(run.folder / name)} ({count(rows_written, 'row')})", ""
     yield f"run folder: {short_path(run.folder)}", ""

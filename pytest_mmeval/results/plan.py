@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from pytest_mmeval.definition import DEFAULT
 from pytest_mmeval.metric import Metric
 
 from .record import ResultKey
@@ -18,6 +19,10 @@ class ResultPlan:
     suite: str
     split: str
     mode: str
+    # The test's own parameters, `model` among them, by name. `mode` spells them out after the sample's own mode.
+    axes: dict[str, str] = field(default_factory=dict)
+    # For an axis whose values are objects, this one's place among them.
+    positions: dict[str, int] = field(default_factory=dict)
     split_aliases: list[str] = field(default_factory=list)
     metrics: dict[str, Metric] = field(default_factory=dict)
     headline: list[str] = field(default_factory=list)
@@ -82,8 +87,22 @@ class ResultPlan:
         return {name: value for name, value in found if name not in self.tags}
 
     @property
+    def own_mode(self) -> str:
+        """The sample's mode, without the axes."""
+        return self.mode.removesuffix(mode_text(DEFAULT, self.axes)).strip() or DEFAULT
+
+    def mode_with(self, axes: Mapping[str, str]) -> str:
+        return mode_text(self.own_mode, axes)
+
+    @property
     def title(self) -> str:
         return " ".join([self.suite, *(part for part in (self.split, self.mode) if part != "default")])
+
+
+def mode_text(own_mode: str, axes: Mapping[str, str]) -> str:
+    """Such as "open beams=4"."""
+    words = [f"{name}={value}" for name, value in axes.items()]
+    return " ".join(words if words and own_mode == DEFAULT else [own_mode, *words])
 
 
 def _known_fields(kind: Any, data: Mapping[str, Any]) -> dict[str, Any]:

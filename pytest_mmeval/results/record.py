@@ -39,6 +39,8 @@ class Record:
     usage: dict[str, dict[str, int]] = field(default_factory=dict)
     timing: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    # What is known against its evidence, by the kind's name.
+    doubts: dict[str, str] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     # On its way to the folder, each file is its text or its `binary_file`. In the folder, it is a path.
     files: dict[str, Any] = field(default_factory=dict)

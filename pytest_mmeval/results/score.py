@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
 from pytest_mmeval.data.media.base import Media
+from pytest_mmeval.doubts import BENCHMARKS_OWN, WRONG_LANGUAGE
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.models.reply import Reply
@@ -40,6 +41,7 @@ class ScoreSheet:
     # Those that were asserted to stay under a bound, which says that lower is better.
     capped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)
     files: dict[str, str | bytes] = field(default_factory=dict)
     exports: dict[str, Any] = field(default_factory=dict)
     graded: bool = True
@@ -207,9 +209,14 @@ class Score:
         self._sheet.graded = False
 
     def warn(self, message: str) -> None:
-        """Add a warning to the sample's record and the run's summary."""
+        """Add a note to the sample's record and the run's summary. It changes no verdict."""
         if message not in self._sheet.warnings:
             self._sheet.warnings.append(message)
+
+    def doubt(self, message: str) -> None:
+        """Say why this sample's scores may be wrong. Gates on its result then fail, unless --accept=benchmark."""
+        if message not in (said := self._sheet.doubts.get(BENCHMARKS_OWN.name, "")):
+            self._sheet.doubts[BENCHMARKS_OWN.name] = f"{said} {message}".strip()
 
     def attach(self, name: str, text: str | bytes | Media | None) -> None:
         """Keep a file for this sample in the run folder: text such as `timeline.svg`, bytes, a clip or a picture.
@@ -252,7 +259,8 @@ class Score:
             raise SampleError(f"score.{method} needs one reference as text, and this sample has {reference!r:.80}")
         self.answer, self.expected = str(text), class_name(reference)
         if looks_unspaced(self.expected) and find_language(language).has_spaces:
-            self.warn(f"Some references are written without spaces, but their language is set to {language!r}.")
+            problem = f"Some references are written without spaces, but their language is set to {language!r}."
+            self._sheet.doubts[WRONG_LANGUAGE.name] = problem
         return self.answer, self.expected
 
     def _add_measure(self, key: str, measure: Measure, own: Mapping[str, float]) -> None:

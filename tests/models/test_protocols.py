@@ -86,7 +86,7 @@ def spec(request, served, monkeypatch):
 def test_a_request_fits_the_sdk_and_its_reply_is_read_and_counted(served, spec):
     run = served.run(spec)
     assert served.is_answer(run(served.ask))
-    assert run.warnings == []
+    assert (run.notes, run.doubts) == ([], {})
     assert run.sample.usage["model"]["calls"] == 1
     assert bool(run.sample.usage["model"]["output_tokens"]) == served.protocol.counts_tokens
     assert bool(run.sample.firsts) == served.protocol.stream

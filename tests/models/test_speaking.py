@@ -262,4 +262,4 @@ def test_a_librarys_whole_result_is_not_scored_unremarked():
 
     run = agent([{"generated_text": "yes"}])
     run(lambda model: model.ask("Well?"))
-    assert "a dictionary with 'generated_text'" in run.warnings[0]
+    assert "a dictionary with 'generated_text'" in run.doubts["unread-result"]

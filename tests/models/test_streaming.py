@@ -269,7 +269,7 @@ def test_a_whole_reply_never_stands_in_for_a_streamed_one(serve):
 def test_a_server_that_does_not_stream_is_named(serve):
     run = Asking(serve(lambda request: "yes").spec, stream=True)
     assert run(hello).first_token is None
-    assert "answered whole when asked to stream" in run.warnings[0]
+    assert "answered whole when asked to stream" in run.notes[0]
 
 
 @pytest.mark.parametrize("name", ["plain", "awaited"])
@@ -308,7 +308,7 @@ def test_an_agent_that_breaks_off_gives_no_short_answer(agents, name, said):
 def test_an_agent_that_does_not_yield_is_named(agents):
     run = Asking("py:yielding:whole", stream=True)
     assert run(hello).first_token is None
-    assert "does not yield" in run.warnings[0]
+    assert "does not yield" in run.notes[0]
 
 
 def test_the_times_serve_in_gates_baselines_exports_and_reports(project, serve):

@@ -187,9 +187,9 @@ def test_a_metric_of_the_whole_set_cannot_also_be_recorded_by_hand():
         score.record("kappa", 1)
 
 
-def test_text_without_spaces_under_another_language_is_warned_of():
+def test_text_without_spaces_under_another_language_is_doubted():
     (score := Score({})).translation("", "甚至出现交易几乎停滞的情况")
-    assert "written without spaces" in score.sheet().warnings[0]
+    assert "written without spaces" in score.sheet().doubts["wrong-language"]
 
 
 def test_vowel_signs_are_not_normalised_away():

@@ -15,12 +15,12 @@ from .loading import samples_of
 
 
 class Asking:
-    """One run. It listens to its own calls, so `journal`, `warnings` and `halts` hold what a run folder would."""
+    """One run. It listens to its own calls, so `journal`, `notes`, `doubts` and `halts` are a run folder's."""
 
     def __init__(
         self, spec, *, api=None, stream=False, stt=None, params=None, reuse=None, offline=False, retries=1, timeout=30
     ):
-        self.journal, self.warnings, self.halts = [], [], []
+        self.journal, self.notes, self.doubts, self.halts = [], [], {}, []
         self._calls = Calls(Traffic(4, timeout, retries, 0, self.halts.append), self, offline=offline)
         self._earlier = reuse.journal if reuse else []
         self._calls.earlier.add(self._earlier, shared=True)
@@ -46,16 +46,22 @@ class Asking:
     async def earlier_audio(self, file):
         return next(base64.b64decode(line["base64"]) for line in self._earlier if line.get("audio") == file)
 
-    def warn(self, text):
-        self.warnings.append(text)
+    def note(self, text):
+        self.notes.append(text)
+
+    def doubt(self, kind, text):
+        self.doubts.setdefault(kind, text)
 
     def __call__(self, body, samples=1):
         """What `await body(model)` gives, or a list for several samples. `sample` keeps the last one's calls."""
 
         async def one(sample):
-            self.sample = SampleCalls(sample, "default", self._calls)
-            self.sample.enter()
-            return await body(self.factory.model)
+            calls = self.sample = SampleCalls(sample, "default", self._calls)
+            calls.enter()
+            try:
+                return await body(self.factory.model)
+            finally:
+                self.doubts |= calls.doubts
 
         async def all_of_them():
             try:

@@ -104,8 +104,7 @@ class Agent(Backend):
                 perform,
                 usable=lambda reply: not failures and (usable is None or usable(reply["text"])),
                 local=bool(wraps),
-                former_request=request if parameters else None,
-                still_holds=lambda reply: not (wraps and reply.get("asked_wrapped", True)),
+                still_holds=lambda reply: not wraps or reply.get("asked_wrapped") is False,
             )
         except _PassedOn as passed:
             return passed.reply
@@ -114,7 +113,7 @@ class Agent(Backend):
         for use in () if performed else kept["tool_calls"]:
             calls.log_tool_call(use)
         if self._stream and result.firsts is None:
-            calls.shared.listener.warn(cannot_stream(name, "returns its reply and does not yield it"))
+            calls.note(cannot_stream(name, "returns its reply and does not yield it"))
         kept.update(result.firsts or {})
         return Reply(**kept, seconds=result.seconds, audio=result.audio)
 

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Iterator
 from typing import Any
 
 from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.doubts import UNREAD_RESULT
 from pytest_mmeval.errors import RunStopped, SampleError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.functions import Function
@@ -46,9 +47,9 @@ def _unpacked(returned: Any, question: Question, label: str) -> Any:
         raise SampleError(f"{label} returned {one_line(repr(returned), 120)}, where a transcript was expected")
     first = returned[0] if isinstance(returned, list) and len(returned) == 1 else returned
     if isinstance(first, dict) and (key := next((key for key in _RESULT_KEYS if key in first), None)):
-        sample_calls().shared.listener.warn(
-            f"{label} returned a dictionary with {key!r}, and all of it was scored as the reply, in JSON. "
-            "If that is not meant, return just the text, and raise an exception for a failure."
+        sample_calls().doubt(
+            UNREAD_RESULT,
+            f"{label} returned a dictionary with {key!r}, and all of it was scored as the reply.",
         )
     return returned
 

@@ -78,7 +78,7 @@ class AnswerFile(Backend):
             return ""
         if fold(f"{column}_2") in self._columns[benchmark.name]:
             return f"_{number}"
-        sample_calls().shared.listener.warn(
+        sample_calls().note(
             f"{self._path} has no column '{column}_2', so its {column!r} answers every turn of a conversation."
         )
         return ""
@@ -89,7 +89,7 @@ class AnswerFile(Backend):
         with contextlib.suppress(ValueError):
             if 0 <= float(stated) < math.inf:
                 return float(stated)
-        sample_calls().shared.listener.warn(f"{self._path}: some 'seconds' are no number from 0 up, and are left out.")
+        sample_calls().note(f"{self._path}: some 'seconds' are no number from 0 up, and are left out.")
         return None
 
     def _table(self, benchmark: Benchmark) -> tuple[str, dict[str, Row]]:

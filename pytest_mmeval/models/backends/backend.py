@@ -37,5 +37,5 @@ class Backend(ABC):
 
 
 def cannot_stream(model: str, why: str) -> str:
-    """A warning and no error, so that a project which always streams can still run its oracle."""
+    """A note and no error, so that a project which always streams can still run its oracle."""
     return f"--stream has no effect on {model}, which {why}. Those replies have no first_token or first_audio."

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Awaitable, Callable
 
+from pytest_mmeval.doubts import DROPPED_MEDIA
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.journal import CallResult, Tokens
@@ -26,8 +27,9 @@ class MediaCheck:
             # With both kinds in one request, equal counts show that both were dropped.
             with contextlib.suppress(Transient, SampleError, SetupError):
                 if (await self._ask_without_media(question)).tokens.get("input_tokens") == counted:
-                    sample_calls().shared.listener.warn(
+                    sample_calls().shared.listener.doubt(
+                        DROPPED_MEDIA.name,
                         f"{self._model} seems to drop the {kind} silently: a request took {counted:,} prompt "
                         f"tokens with it and {counted:,} without. These scores may be those of a model that never "
-                        f"got the {kind}."
+                        f"got the {kind}.",
                     )

@@ -11,6 +11,7 @@ from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.data.media.shrinking import shrink
 from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.doubts import UNKNOWN_FINISH
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.calls import Calls
@@ -84,13 +85,13 @@ class ServerModel(Backend):
             if self._doubted(question.call):
                 self._suspected = None
             if self._stream and result.firsts is None:
-                self._warn_of_no_stream(question.call)
+                self._note_no_stream(question.call)
             firsts = {name: round(seconds + wait, 4) for name, wait in (result.firsts or {}).items()} | firsts
             seconds += result.seconds
             text, finish, tool_message, unknown_reason, answer_message = protocol.turn(result.reply)
             if unknown_reason:
-                self._calls.listener.warn(
-                    f"{self._spec.text} ended replies for the unknown reason {unknown_reason!r}. They count as whole."
+                sample_calls().doubt(
+                    UNKNOWN_FINISH, f"{self._spec.text} ended replies for the unknown reason {unknown_reason!r}."
                 )
             if turns == 1 and protocol.may_drop_media and self._calls.checks_media:
                 await self._media_check.run(question, result.tokens)
@@ -116,9 +117,9 @@ class ServerModel(Backend):
     def _streams(self, call: Call) -> bool:
         return self._stream and self._protocols[call].can_stream
 
-    def _warn_of_no_stream(self, call: Call) -> None:
+    def _note_no_stream(self, call: Call) -> None:
         why = "answered whole when asked to stream" if self._streams(call) else f"speaks --api={self._apis[call].name}"
-        self._calls.listener.warn(cannot_stream(self._spec.text, why))
+        self._calls.listener.note(cannot_stream(self._spec.text, why))
 
     def _check_serves(self, call: Call) -> None:
         api = self._apis[call]

@@ -135,6 +135,8 @@ class Planner:
             suite=benchmark.name,
             split=dataset.split,
             mode=case.mode,
+            axes={name: label.text for name, label in case.parameters.items()},
+            positions={name: label.position for name, label in case.parameters.items() if label.text != label.former},
             split_aliases=benchmark.split_names(dataset.split)[1:],
             metrics=dict(benchmark.metrics),
             headline=list(benchmark.headline),

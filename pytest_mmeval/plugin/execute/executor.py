@@ -18,6 +18,7 @@ from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override, takes_stt
 from pytest_mmeval.plugin.listener import HALT_GRACE, Briefing, RunListener
 from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.results.formats import RepliesOfAnyFormat
 from pytest_mmeval.text import count
 
 from . import outcomes, output
@@ -84,10 +85,11 @@ class Executor:
     def begin(self, briefing: Briefing) -> None:
         traffic, calls = self._traffic, self._calls
         traffic.concurrency, traffic.max_errors = max(1, briefing.concurrency), briefing.max_errors
-        calls.checks_media, calls.trusts_exact_matches = briefing.checks_media, briefing.trusts_exact_matches
+        calls.checks_media = briefing.checks_media
+        calls.earlier = RepliesOfAnyFormat(without_exact_verdicts=briefing.without_exact_verdicts)
         self._is_strict = briefing.strict_samples
         if lost := calls.earlier.add(briefing.reused, shared=True) + calls.earlier.add(briefing.resumed, shared=False):
-            self._recorder.warn(
+            self._recorder.note(
                 f"Not reused: {count(lost, 'earlier reply')} in which a key was hidden that is not set now."
             )
 

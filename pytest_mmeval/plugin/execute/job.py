@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_mmeval.data.sample import cluster_of, fingerprint, release_media
+from pytest_mmeval.doubts import AMBIGUOUS_KEY
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.models.calls import Calls
@@ -33,7 +34,7 @@ class Job:
     def __init__(self, case: Case, calls: Calls, takes_stt: bool = False) -> None:
         self.case = case
         self.score = Score(case.benchmark.metrics)
-        self._calls = SampleCalls(case.sample, case.former_mode, calls)
+        self._calls = SampleCalls(case.sample, case.mode, calls)
         self._calls.takes_stt = takes_stt
         self._media: list[dict[str, Any]] = []
         self._seconds = 0.0
@@ -47,7 +48,7 @@ class Job:
     async def run(self) -> None:
         __tracebackhide__ = True
         self._calls.enter()
-        on_ambiguous_key.set(lambda problem: self.score.warn(f"{self.case.sample.place}: {problem}"))
+        on_ambiguous_key.set(lambda problem: self._calls.doubt(AMBIGUOUS_KEY, f"{self.case.sample.place}: {problem}"))
         if self.output:
             self.output.hold()
         start = time.perf_counter()
@@ -134,6 +135,7 @@ class Job:
             models=without_keys(list(calls.models)) if self.has_own_model else [],
             lower_is_better=sheet.capped,
             tallies={**calls.tallies, **({"empty_references": 1} if sheet.has_empty_reference else {})},
+            doubts={kind: redact(text) for kind, text in (calls.doubts | sheet.doubts).items()},
             cluster=without_keys(cluster_of(sample)),
             also_asserted=sheet.asserted[1:],
             cut_short=bool(calls.unfinished or self.error) and outcome in ("passed", "missed"),

@@ -71,12 +71,12 @@ class LiveRun:
             self._header["stopped"] = self._header["stopped"] or redact(reason)
         self._stop(grace)
 
-    def warn(self, text: str) -> None:
+    def doubt(self, kind: str, text: str) -> None:
         if (text := redact(text)) not in self._header["warnings"]:
             self._header["warnings"].append(text)
 
     def note(self, text: str) -> None:
-        if text not in self._header["notes"]:
+        if (text := redact(text)) not in self._header["notes"]:
             self._header["notes"].append(text)
 
     def count_started(self, bodies: int) -> None:
@@ -204,6 +204,7 @@ def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
         usage=record.usage,
         timing=record.timing,
         warnings=record.warnings or _EMPTY_LIST,
+        doubts=record.doubts or _EMPTY_DICT,
         details=_EMPTY_DICT,
         files=_EMPTY_DICT,
         exports=record.exports or _EMPTY_DICT,

@@ -18,6 +18,7 @@ from pytest_mmeval.models.journal import read_journal
 from pytest_mmeval.plugin.collect.collector import is_whole_collection
 from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.results import formats
 from pytest_mmeval.results.catalog import Catalog
 from pytest_mmeval.results.header import Header, read_header
 from pytest_mmeval.results.plan import Plan
@@ -72,13 +73,14 @@ def check_out_is_free(options: RunOptions) -> None:
         raise SetupError(f"--resume: there is no run in {short_path(out)}")
 
 
-def brief(options: RunOptions, resumed: Run | None, reused: Path | None, header: Header) -> Briefing:
+def brief(options: RunOptions, plan: Plan, resumed: Run | None, reused: Path | None, header: Header) -> Briefing:
     """Reads the journals of the runs that are resumed and reused. What is amiss with them goes into the header."""
     folders = (resumed.folder if resumed else None, reused)
     headers = [read_header(folder / RUN_FILE) for folder in folders if folder]
-    trusts = options.offline and not all(each.get("judges_exact_matches") for each in headers)
+    trusts = options.offline and any(map(formats.lacks_exact_verdicts, headers))
     header["judges_exact_matches"] = not trusts
-    journals = [read_journal(folder / JOURNAL_FILE, header["warnings"].append) if folder else [] for folder in folders]
+    journals = [read_journal(folder / JOURNAL_FILE, header["notes"].append) if folder else [] for folder in folders]
+    journals = [formats.upgrade_journal(lines, plan.results) for lines in journals]
     return Briefing(options.concurrency, True, options.max_errors, options.strict_samples, trusts, *journals)
 
 

@@ -11,6 +11,7 @@ import pytest
 from pytest_mmeval.models.factory import capabilities_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.plugin.secrets import safe_arguments
 from pytest_mmeval.redaction import redact, without_keys
 from pytest_mmeval.results.header import FORMAT, AskedComparison, AskedGate, Header, Shard
 from pytest_mmeval.results.plan import Plan
@@ -38,7 +39,7 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan) -> Head
         version=metadata.version("pytest-mmeval"),
         python=platform.python_version(),
         pytest=pytest.__version__,
-        args=[redact(str(argument)) for argument in config.invocation_params.args],
+        args=safe_arguments(config),
         params=without_keys(options.params),
         judge_params=without_keys(options.judge_params),
         stt_params=without_keys(options.stt_params) if stt and options.stt_params else None,

@@ -89,7 +89,7 @@ class Recorder:
         folder = earlier.folder if earlier else options.out or catalog.new_folder()
         header = first_header(config, options, plan)
         reused = catalog.find(options.reuse.text, options.reuse.folder) if options.reuse else None
-        briefing = preflight.brief(options, earlier, reused, header)
+        briefing = preflight.brief(options, plan, earlier, reused, header)
         self._audio_folders = [folder, reused] if reused else [folder]
         regression = None if options.shard else preflight.find_regression(config, options, folder, earlier)
         if regression and header["against"]:
@@ -110,9 +110,9 @@ class Recorder:
     async def earlier_audio(self, file: str) -> bytes | None:
         return await asyncio.to_thread(self.stored_audio, file)
 
-    def warn(self, text: str) -> None:
+    def doubt(self, kind: str, text: str) -> None:
         if live := self._live:
-            live.warn(text)
+            live.doubt(kind, text)
 
     def note(self, text: str) -> None:
         if live := self._live:

@@ -35,7 +35,8 @@ class Replied(NamedTuple):
     reused: bool
 
 
-class Warned(NamedTuple):
+class Doubted(NamedTuple):
+    kind: str
     text: str
 
 
@@ -76,7 +77,7 @@ class Stop(NamedTuple):
     grace: float
 
 
-RunEvent = Replied | Warned | Noted | Halted | Started
+RunEvent = Replied | Doubted | Noted | Halted | Started
 FromWorker = Planned | Refused | Downloading | AudioWanted | RunEvent
 FromController = Briefing | AudioSent | Inherit | ServedElsewhere | Stop
 
@@ -115,8 +116,8 @@ class RemoteRecorder:
     def add_reply(self, line: JournalLine, reused: bool) -> None:
         self._send(Replied(line, reused))
 
-    def warn(self, text: str) -> None:
-        self._send(Warned(text))
+    def doubt(self, kind: str, text: str) -> None:
+        self._send(Doubted(kind, text))
 
     def note(self, text: str) -> None:
         self._send(Noted(text))
@@ -132,8 +133,8 @@ def replay(event: RunEvent, recorder: RunListener) -> None:
     match event:
         case Replied(line, reused):
             recorder.add_reply(line, reused)
-        case Warned(text):
-            recorder.warn(text)
+        case Doubted(kind, text):
+            recorder.doubt(kind, text)
         case Noted(text):
             recorder.note(text)
         case Halted(reason):
