@@ -18,6 +18,11 @@ class DoubtKind:
     is_about_replies: bool = False
     # Further calls would be wasted.
     stops_run: bool = False
+    # It touches only gates on times.
+    is_about_times: bool = False
+
+    def explain(self, cause: str) -> str:
+        return f"{cause.rstrip('.')}. {self.fix}, or pass --accept={self.name}."
 
 
 DROPPED_MEDIA = DoubtKind(
@@ -36,9 +41,9 @@ AMBIGUOUS_KEY = DoubtKind("ambiguous-key", "Tell Choices what the answer is")
 WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
 FEW_SCORED = DoubtKind("few-scored", "Find out why they have no score")
-REUSED_TIMES = DoubtKind("reused-times", "Run without --reuse")
-CHANGED_CODE = DoubtKind("changed-code", "Make a new baseline; --reuse=RUN scores the old replies with the new code")
-CHANGED_SCORER = DoubtKind("changed-scorer", "Make a new baseline; --reuse=RUN scores the old replies anew")
+REUSED_TIMES = DoubtKind("reused-times", "Run without --reuse", is_about_times=True)
+CHANGED_CODE = DoubtKind("changed-code", "Make a new baseline (--reuse=RUN scores old replies anew)")
+CHANGED_SCORER = DoubtKind("changed-scorer", CHANGED_CODE.fix)
 
 KINDS = {
     kind.name: kind

@@ -1,50 +1,45 @@
 """What a benchmark declares about a metric."""
 
-import functools
 import math
+import re
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeVar
 
 from .stats.estimators import Estimator, Mean
 
-_Class = TypeVar("_Class", bound=type[Any])
+# Words in the name of a metric that is a time, and those that also make a share of replies depend on one.
+_SPEED_WORDS = {"latency", "fast", "quick", "slow", "timely", "deadline"}
+_TIME_WORDS = {"s", "ms", "sec", "secs", "seconds", "time", "took", "elapsed", "duration", "delay", "wait"}
+_TIME_WORDS |= {"speed", "throughput", "rtf", "rtfx", "ttft", "ttfb", *_SPEED_WORDS}
 
 
-def _noting_direction(kind: _Class) -> _Class:
-    """A dataclass cannot tell `higher_is_better=True` from its default."""
-    initialise = kind.__init__
-
-    @functools.wraps(initialise)
-    def noting(self: Any, *args: Any, **named: Any) -> None:
-        initialise(self, *args, **named)
-        vars(self)["_states_direction"] = "higher_is_better" in named
-
-    kind.__init__ = noting
-    return kind
-
-
-@_noting_direction
 @dataclass(frozen=True)
 class Metric:
     """A metric's range, None meaning unbounded, and which way is better.
 
-    A `share` prints as a percentage; by default, that is any metric that runs from 0 to 1. `chance_of` names
-    the metric of which this one is the chance level or floor, for the report to mark.
+    Without `higher_is_better`, only truth values or the body's assertions tell which way that is. A `share` prints as
+    a percentage; by default, that is any metric that runs from 0 to 1. `chance_of` names the metric of which this one
+    is the chance level or floor, for the report to mark. A `timed` metric rests on a clock, so the same reply may score
+    otherwise; by default its name tells, as `seconds` or `rtf` do.
     """
 
-    low: float | None = 0
-    high: float | None = 1
+    low: int | float | None = 0
+    high: int | float | None = 1
     _: KW_ONLY
-    higher_is_better: bool = True
+    higher_is_better: bool | None = None
     share: bool | None = None
     chance_of: str | None = None
     timed: bool | None = None
     help: str = ""
 
     @property
-    def states_direction(self) -> bool:
-        """If not, a body that asserts only upper bounds makes lower better."""
-        return bool(vars(self).get("_states_direction"))
+    def wants_more(self) -> bool:
+        """For arithmetic. Whatever ranks or compares must first see that a direction is stated."""
+        return self.higher_is_better is not False
+
+    def is_timed(self, name: str) -> bool:
+        if self.timed is not None:
+            return self.timed
+        return not set(re.split(r"[\W_]+", name.lower())).isdisjoint(_SPEED_WORDS if self.bounds else _TIME_WORDS)
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -52,7 +47,7 @@ class Metric:
 
     @property
     def estimator(self) -> Estimator:
-        return Mean(self.low, self.high, self.higher_is_better, is_known=self.chance_of is not None)
+        return Mean(self.low, self.high, self.wants_more, is_known=self.chance_of is not None)
 
     @property
     def is_share(self) -> bool:
@@ -80,9 +75,11 @@ def _digits_for(size: float, least: int) -> int:
 
 
 UNBOUNDED = Metric(None, None)
-_COST = Metric(0, None, higher_is_better=False)
 # The seconds to a streamed reply's first real content of each kind.
 FIRST_TOKEN, FIRST_AUDIO = STREAM_METRICS = "first_token", "first_audio"
 TIME_METRICS = ("latency", "reply_latency", *STREAM_METRICS)
 # Measured for every benchmark. A benchmark's own `latency` comes first, and ours is then `reply_latency`.
-USAGE_METRICS = dict.fromkeys((*TIME_METRICS, "tokens", "input_tokens", "output_tokens"), _COST)
+USAGE_METRICS = {
+    name: Metric(0, None, higher_is_better=False, timed=name in TIME_METRICS)
+    for name in (*TIME_METRICS, "tokens", "input_tokens", "output_tokens")
+}

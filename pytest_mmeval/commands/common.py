@@ -1,16 +1,16 @@
 """What the subcommands share."""
 
+import argparse
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.baseline import Baseline
-from pytest_mmeval.gates.baseline_run import as_run
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 from pytest_mmeval.report.terminal import Line
-from pytest_mmeval.results.catalog import Catalog, load_run
+from pytest_mmeval.results.baseline import beside_runs, is_baseline_file, read_baseline
+from pytest_mmeval.results.catalog import load_run
 from pytest_mmeval.results.run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
 from pytest_mmeval.text import printable, short_path
 
@@ -19,12 +19,19 @@ _PARTS_OF_A_RUN = (RUN_FILE, SAMPLES_FILE, JOURNAL_FILE, MEDIA_FOLDER, "files")
 _STYLES = {"bold": 1, "red": 31, "green": 32, "yellow": 33}
 
 
+def add_accept_option(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--accept", metavar="NAME", action="append", default=[], help="waive this kind of doubt")
+
+
 def load_runs(names: Sequence[str]) -> list[Run]:
     """Each run once, by however many names it was given. With none, the last. A baseline file may be among them."""
-    files = [name for name in names if Path(name).is_file() and Path(name).name != RUN_FILE]
+    files = [name for name in names if is_baseline_file(Path(name))]
     runs = {name: load_run(name) for name in names or ["last"] if name not in files}
-    here = Path.cwd()
-    baselines = {name: as_run(Baseline.find(name, Catalog.around(here), here), list(runs.values())) for name in files}
+    baselines = {}
+    for name in files:
+        baseline = read_baseline(Path(name).absolute())
+        baseline.header["name"] = name
+        baselines[name] = beside_runs(baseline, list(runs.values()))
     return list({run.folder.resolve(): run for run in map((runs | baselines).__getitem__, names or runs)}.values())
 
 

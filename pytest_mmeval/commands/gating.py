@@ -5,28 +5,35 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
+from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.baseline import Baseline
-from pytest_mmeval.gates.decision import decide_gates, has_failed
-from pytest_mmeval.gates.gate import Gate
+from pytest_mmeval.gates.decision import decide_gates
+from pytest_mmeval.gates.findings import Decided
+from pytest_mmeval.gates.gate import Gate, distinct_gates
 from pytest_mmeval.gates.regression import Regression
+from pytest_mmeval.gates.thresholds import NO_BASELINE
+from pytest_mmeval.gates.units import wrong_limit, wrong_max_drop
+from pytest_mmeval.gates.verdict import verdict
 from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.report.junit import junit
 from pytest_mmeval.report.markdown import append_step_summary
 from pytest_mmeval.report.terminal import summary_lines, verdict_lines
+from pytest_mmeval.results.baseline import baseline_text, check_fit_for_baseline, find_baseline, read_baseline
 from pytest_mmeval.results.catalog import Catalog, load_run
 from pytest_mmeval.results.header import AskedComparison
 from pytest_mmeval.results.merge import check_shards, join
+from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import RUN_FILE, Run
 from pytest_mmeval.text import count, listing
 
-from .common import check_is_no_part_of_a_run, print_lines
+from .common import add_accept_option, check_is_no_part_of_a_run, print_lines
 
 
 def register(commands: Any) -> None:
     baseline = commands.add_parser("baseline", help="write a small file to commit, for --against")
     baseline.add_argument("source", metavar="RUN", help="a folder, a label or `last`")
     baseline.add_argument("file", metavar="FILE", type=Path)
+    add_accept_option(baseline)
     baseline.set_defaults(run=write_baseline)
 
     merge = commands.add_parser("merge", help="join a run's shards, judge its gates and write JUnit")
@@ -40,26 +47,32 @@ def register(commands: Any) -> None:
         "--max-errors", metavar="N", type=int, help="over all shards; default: the least they were given"
     )
     merge.add_argument("--junitxml", "--junit-xml", metavar="FILE", type=Path, help="default: junit.xml in the folder")
+    merge.add_argument("--no-gates", action="store_true", help="join them without judging any gate")
+    add_accept_option(merge)
     merge.set_defaults(run=merge_shards)
 
 
 def write_baseline(options: argparse.Namespace) -> int:
     run = load_run(options.source)
-    baseline = Baseline.of(run, options.source)
+    check_fit_for_baseline(run, read_accepted(options.accept))
     check_is_no_part_of_a_run(options.file)
-    samples, before = _size(baseline), 0
+    samples, before = _size(run), 0
     if options.file.is_file():
         with contextlib.suppress(SetupError):
-            before = _size(Baseline.find(str(options.file), Catalog(Path.cwd()), Path.cwd()))
-    write_whole(options.file, baseline.to_text().encode())
+            before = _size(read_baseline(options.file))
+    write_whole(options.file, baseline_text(run).encode())
     print(f"wrote {options.file}: {count(samples, 'sample')}, and {count(run.errors, 'error')} left out")
-    if samples < before:
-        print_lines([(f"WARNING: the baseline that it replaces had {count(before, 'sample')}.", "yellow")])
+    notes = [f"the baseline that it replaces had {count(before, 'sample')}."] if samples < before else []
+    if run.spec.rerun:
+        notes.append("its run has only what --lf reran, so --against will not compare with it.")
+    if run.spec.blind:
+        notes.append("its run was --blind.")
+    print_lines((f"NOTE: {note}", "yellow") for note in notes)
     return 0
 
 
-def _size(baseline: Baseline) -> int:
-    return sum(len(result.values) for result in baseline.results.values())
+def _size(run: Run) -> int:
+    return sum(len(part.values(part.headline)) for part in run.parts if part.headline)
 
 
 def merge_shards(options: argparse.Namespace) -> int:
@@ -70,26 +83,33 @@ def merge_shards(options: argparse.Namespace) -> int:
         raise SetupError(f"{folder} already holds a run. Choose another --out.")
     if options.junitxml:
         check_is_no_part_of_a_run(options.junitxml)
-    gates, regression = _gates(shards, options.gate), _regression(shards, options, catalog)
+    waived_by_all = set.intersection(*(set(shard.header["accepted"]) for shard in shards))
+    accepted = sorted({*waived_by_all, *read_accepted(options.accept)})
+    gates = [] if options.no_gates else _gates(shards, options.gate)
+    regression = None if options.no_gates else _regression(shards, options, catalog, accepted)
+    _check_limits(shards, gates, regression)
     allowed = min(shard.header["max_errors"] for shard in shards)
     run, writer = join(shards, folder, options.name, allowed if options.max_errors is None else options.max_errors)
-    run.header["gates"] = decide_gates(run, gates, regression)
+    run.header["accepted"] = accepted
+    run.header["no_gates"] |= options.no_gates
+    run.header["gates"] = decide_gates(run, gates, regression, Decided())
     writer.finish(run)
     catalog.remember(folder)
     write_whole(options.junitxml or folder / "junit.xml", junit(run))
     append_step_summary(run)
     print_lines([*summary_lines(run), *verdict_lines(run)])
-    return int(has_failed(run))
+    return verdict(run.header).exit_code
 
 
 def _gates(shards: list[Run], typed: list[str]) -> list[Gate]:
     """Every gate that any shard was given: none may get lost on the way."""
     asked = [Gate.parse(g["name"], configured=g["configured"]) for shard in shards for g in shard.header["asked_gates"]]
-    gates = sorted([*asked, *map(Gate.parse, typed)], key=lambda gate: not gate.configured)
-    return list({gate.name: gate for gate in gates}.values())
+    return distinct_gates([*asked, *map(Gate.parse, typed)])
 
 
-def _regression(shards: list[Run], options: argparse.Namespace, catalog: Catalog) -> Regression | None:
+def _regression(
+    shards: list[Run], options: argparse.Namespace, catalog: Catalog, accepted: list[str]
+) -> Regression | None:
     given = [shard.header["against"] for shard in shards if shard.header["against"]]
     if len(names := {each["run"] for each in given}) > 1 and not options.against:
         raise SetupError(f"mismatched shards: they were given --against={listing(sorted(names))}. Name the one to use.")
@@ -98,4 +118,22 @@ def _regression(shards: list[Run], options: argparse.Namespace, catalog: Catalog
     max_drop = asked["max_drop"] if options.max_drop is None else options.max_drop
     if not 0 <= max_drop < float("inf") or (options.max_drop is not None and not name):
         raise SetupError("--max-drop needs a number, at least 0, and --against=RUN to compare with")
-    return Regression(Baseline.find(name, catalog, Path.cwd()), max_drop) if name else None
+    if not name:
+        return None
+    baseline = find_baseline(name, catalog, Path.cwd(), accepted)
+    return Regression(name, baseline.named_as_in([part.plan for part in shards[0].parts]), max_drop)
+
+
+def _check_limits(shards: list[Run], gates: list[Gate], regression: Regression | None) -> None:
+    """A usage error, as under pytest."""
+    for first in shards[0].parts:
+        records = [record for shard in shards for record in shard.records if record.result_key == first.plan.key]
+        part = Result(first.plan, records)
+        for gate in (gate for gate in gates if gate.covers(part.plan)):
+            if (metric := part.find(gate.metric)) and (problem := wrong_limit(gate, metric)):
+                raise SetupError(f"the gate {gate.name!r}: {problem}")
+            if gate.times_baseline is not None and regression is None:
+                raise SetupError(f"the gate {gate.name!r} names the baseline, but {NO_BASELINE}")
+        name = part.headline
+        if regression and name and (problem := wrong_max_drop(name, part.metrics[name], regression.max_drop)):
+            raise SetupError(problem)

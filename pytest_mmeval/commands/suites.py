@@ -147,6 +147,6 @@ def _setting(key: str, setting: Setting) -> tuple[str, str]:
 
 def _metric(benchmark: Benchmark, name: str, metric: Metric) -> tuple[str, str, str]:
     ends = [f"{word} {end:g}" for word, end in (("from", metric.low), ("to", metric.high)) if end is not None]
-    notes = [metric.help, "" if metric.higher_is_better else "lower is better"]
+    notes = [metric.help, "" if metric.wants_more else "lower is better"]
     title = f"{name} (headline)" if (name,) == benchmark.headline[:1] else name
     return title, " ".join(ends), "; ".join(filter(None, notes))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.metric import UNBOUNDED
@@ -21,9 +22,11 @@ from pytest_mmeval.results.header import Header
 from pytest_mmeval.results.measures import standard_metric
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.run import Run
+from pytest_mmeval.results.spec import RunSpec
+from pytest_mmeval.results.stored import decode
 from pytest_mmeval.text import one_line, short_path
 
-from .common import RUN_HELP, check_is_no_part_of_a_run, load_runs, print_lines
+from .common import RUN_HELP, add_accept_option, check_is_no_part_of_a_run, load_runs, print_lines
 
 
 def register(commands: Any) -> None:
@@ -37,6 +40,7 @@ def register(commands: Any) -> None:
 
     compare = commands.add_parser("compare", help="rank runs, with paired differences")
     compare.add_argument("sources", metavar="RUN", nargs="+", help=RUN_HELP)
+    add_accept_option(compare)
     compare.set_defaults(run=compare_runs)
 
     report = commands.add_parser("report", help="write runs as an HTML page that opens from disk")
@@ -55,6 +59,7 @@ def register(commands: Any) -> None:
         help="put media in the page, in a folder beside it, or nowhere; by default its size decides",
     )
     report.add_argument("--open", action="store_true", help="open the page in a browser")
+    add_accept_option(report)
     report.set_defaults(run=write_page)
 
 
@@ -72,20 +77,22 @@ def list_runs(options: argparse.Namespace) -> int:
 def _run_rows(folder: Path, header: Header) -> Iterator[tuple[str, ...]]:
     name = folder.name if folder.parent.match(".mmeval/runs") else short_path(folder)
     try:
-        model = one_line(header["model"], 50) + " --blind" * bool(header["blind"])
+        spec = decode(header, RunSpec, folder)
+        model = one_line(spec.model, 50) + (" --blind" if spec.blind else "")
         about = (name, header["name"] or "", started(header), model, status(header).text)
         first, *others = [_headline(result, header) for result in header["results"] if result["samples"]] or [""]
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except (SetupError, LookupError, TypeError, ValueError, AttributeError):
         about, first, others = (name, "", "", "", "damaged"), "", []
     yield *about, first
     yield from ((*[""] * len(about), each) for each in others)
 
 
 def _headline(result: Mapping[str, Any], header: Header) -> str:
-    plan, name = ResultPlan.from_json(result["plan"]), result["headline"]
+    plan, name = decode(result["plan"], ResultPlan, "a result"), result["headline"]
     notes = {
         "bundled sample": plan.data_is_sample,
         "from transcripts": plan.floor,
+        "in doubt": any(list(plan.key) in doubt["results"] for doubt in header["doubts"]),
         "partial": not header["complete"] or header["settled_early"],
         f"errors={result['errors']:,}": result["errors"],
     }
@@ -102,7 +109,7 @@ def _headline(result: Mapping[str, Any], header: Header) -> str:
 def show_run(options: argparse.Namespace) -> int:
     run = load_run(options.source)
     if options.json:
-        content = {**run.header, "folder": run.folder, "results": run.results, "mode_gains": run.mode_gains()}
+        content = {**run.to_json(), "folder": run.folder}
         # In ASCII, which holds no character that a terminal would obey.
         print(json.dumps(json.loads(dumps(content)), indent=2))
     else:
@@ -119,7 +126,7 @@ def compare_runs(options: argparse.Namespace) -> int:
     runs = load_runs(options.sources)
     if len(runs) < 2:
         raise SetupError("compare needs two different runs or more. `mmeval runs` lists them.")
-    print_lines(ranking_lines(runs))
+    print_lines(ranking_lines(runs, read_accepted(options.accept)))
     return 0
 
 
@@ -131,7 +138,7 @@ def write_page(options: argparse.Namespace) -> int:
     if page.is_dir() or page.suffix.lower() not in (".html", ".htm"):
         raise SetupError(f"--out needs the name of a file that ends in .html, such as report.html, not {page}")
     check_is_no_part_of_a_run(page, beside=runs)
-    folder = write_report(runs, page, options.media)
+    folder = write_report(runs, page, options.media, read_accepted(options.accept))
     beside = f" and the folder {short_path(folder)}. Keep the two together." if folder else ""
     print_lines([(f"wrote {short_path(page)}{beside}", "")])
     kept = [media_folder(page), *(run.folder / MEDIA_FOLDER for run in runs if options.media == "none")]

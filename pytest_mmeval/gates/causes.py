@@ -5,16 +5,15 @@ from collections.abc import Iterable
 from pytest_mmeval.results.result import Result
 from pytest_mmeval.stats.estimators import Mean
 
-from .baseline import BaselineResult
 from .gate import Gate
 
 
-def earlier_values(part: Result, before: BaselineResult, name: str, ids: Iterable[str]) -> dict[str, float]:
-    values = Mean().by_sample(before.items(part.own_metric(name), own=True))
+def earlier_values(part: Result, before: Result, name: str, ids: Iterable[str]) -> dict[str, float]:
+    values = Mean().by_sample(before.own_items(part.own_metric(name)))
     return {id: values[id] for id in ids if id in values}
 
 
-def causes(gate: Gate, part: Result, before: BaselineResult | None) -> list[str]:
+def causes(gate: Gate, part: Result, before: Result | None) -> list[str]:
     """Those that count at the worst, and those that are beyond the limit themselves, or worse than in the baseline."""
     name = part.own_metric(gate.metric)
     records = [record for record in part.records if record.has_tags(gate.tags)]

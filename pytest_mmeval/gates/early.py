@@ -1,19 +1,19 @@
 """`--stop-early`: watches records for the moment when every gate's decision on the full set is settled."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.results.measures import PooledMetric
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import Record, ResultKey, tags_match
 from pytest_mmeval.results.result import Result
+from pytest_mmeval.results.spec import RunSpec
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.paired import ALPHA
 
 from .gate import Gate
 from .regression import LEAST_OVERLAP, Regression
-from .thresholds import skip_reason
 
 # Takes a sample's id and value, and gives the decision once there is one.
 Test = Callable[[str, float], bool | None]
@@ -67,7 +67,7 @@ class _Watch:
     def _value(self, id: str, records: list[Record]) -> float:
         sample = Result(self.plan, records)
         seen = self._bounded(sample.metrics.get(self._metric, self._range))
-        if self._range.higher_is_better and not seen.higher_is_better:
+        if self._range.wants_more and not seen.wants_more:
             # Only the body's assertion tells that lower is better.
             if len(self._order) + 1 < self._size:
                 raise CannotSettle(f"it turned out late that a lower {self._metric} is better. Declare that")
@@ -94,22 +94,20 @@ class _Watch:
 class EarlyStop:
     """`off` says why the run must go to its end, if it must."""
 
-    def __init__(self, plan: Plan, gates: Sequence[Gate], regression: Regression | None) -> None:
-        self._plan, self._compares = plan, regression is not None
+    def __init__(self, spec: RunSpec, plan: Plan, gates: Sequence[Gate], regression: Regression | None) -> None:
+        self._spec, self._plan, self._compares = spec, plan, regression is not None
         self._watches: list[_Watch] = []
         self.off: str | None = None
-        decided = [
-            (gate.within(result), result)
-            for gate in gates
-            for result in plan.results
-            if gate.covers(result) and not skip_reason(gate, result)
-        ]
-        compared = [result for result in plan.results if regression and not result.rerun]
+        scopes = [(gate.within(result), result) for gate in gates for result in plan.results if gate.covers(result)]
+        decided = [(gate, result) for gate, result in scopes if self._items(result, gate.tags)]
+        compared = [result for result in plan.results if regression]
         # Shared out, so that the chance of any wrong decision is at most ALPHA.
         self._alpha = ALPHA / max(1, len(decided) + len(compared))
         try:
             self._watches += [self._watch_gate(gate, result) for gate, result in decided]
             self._watches += [self._watch_regression(regression, result) for result in compared if regression]
+            if plan.rerun:
+                raise CannotSettle("--lf reruns only a part")
             if not self._watches:
                 raise CannotSettle("there is no gate to settle")
         except CannotSettle as reason:
@@ -131,9 +129,9 @@ class EarlyStop:
     def decisions(self) -> dict[tuple[str, ResultKey], bool]:
         return {(watch.name, watch.plan.key): bool(watch.decision) for watch in self._watches}
 
-    def _items(self, result: ResultPlan) -> list[PlannedItem]:
+    def _items(self, result: ResultPlan, tags: Mapping[str, str]) -> list[PlannedItem]:
         index = self._plan.results.index(result)
-        return [item for item in self._plan.items if item.result == index]
+        return [item for item in self._plan.items if item.result == index and tags_match(item.tags, tags)]
 
     def _watch_gate(self, gate: Gate, result: ResultPlan) -> _Watch:
         if gate.quantile is not None or gate.times_baseline is not None:
@@ -148,30 +146,33 @@ class EarlyStop:
 
             return test, metric.worst(gate.wants_more)
 
-        items = [item for item in self._items(result) if tags_match(item.tags, gate.tags)]
-        return _Watch(gate.name, result, gate.metric, items, start)
+        return _Watch(gate.name, result, gate.metric, self._items(result, gate.tags), start)
 
     def _watch_regression(self, regression: Regression, result: ResultPlan) -> _Watch:
-        if problem := regression.mismatch(result):
-            raise CannotSettle(problem)
-        before = regression.baseline.result_for(result)
-        assert before
-        if before.metric in before.pooled:
-            raise CannotSettle(f"{result.suite}.{before.metric} is a score of the whole set, and its test is for means")
-        values, planned = before.values, self._items(result)
+        counterpart = regression.counterpart(self._spec, Result(result, []), None)
+        if isinstance(counterpart, str):
+            raise CannotSettle(counterpart)
+        name = counterpart.part.headline or ""
+        if isinstance(counterpart.part.metrics[name], PooledMetric):
+            raise CannotSettle(f"{result.suite}.{name} is a score of the whole set, and its test is for means")
+        values, planned = counterpart.part.values(name), self._items(result, {})
         items = [item for item in planned if item.id in values]
         whole = not result.left_out and len({item.id for item in planned}) == result.data_size
         paired = len({item.id for item in items})
         if len(items) < LEAST_OVERLAP * len(planned) or (whole and paired < LEAST_OVERLAP * len(values)):
             raise CannotSettle("the baseline has too few of these samples")
-        exact = regression.max_drop == 0 and len(items) == paired and set(values.values()) <= {0, 1}
+        has_truths = all(type(value) is int for value in values.values())
+        exact = regression.max_drop == 0 and len(items) == paired and has_truths
 
         def start(metric: Metric, size: int) -> tuple[Test, float | None]:
-            outlook = _mean_of(metric).regression_test(size, regression.max_drop, self._alpha)
-            sign = 1 if metric.higher_is_better else -1
-            return (
-                lambda id, value: outlook.add(sign * (value - values[id]), exact=exact),
-                metric.worst(metric.higher_is_better),
-            )
+            outlook = _mean_of(metric).regression_test(size, regression.max_drop, self._alpha, exact=exact)
+            sign = 1 if metric.wants_more else -1
 
-        return _Watch(regression.name, result, before.metric, items, start)
+            def test(id: str, value: float) -> bool | None:
+                if exact and value not in (0, 1):
+                    raise CannotSettle(f"{name} is graded now, and was a truth value in the baseline")
+                return outlook.add(sign * (value - values[id]))
+
+            return test, metric.worst(metric.wants_more)
+
+        return _Watch(regression.name, result, name, items, start)

@@ -1,9 +1,10 @@
 """What a gate has to go on: every planned sample in its scope is scored, counted at the worst, or named as left out."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from pytest_mmeval.doubts import FEW_SCORED, REUSED_TIMES, DoubtKind
 from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric
 from pytest_mmeval.results.measures import PooledMetric, is_flattered_by_silence
 from pytest_mmeval.results.record import Record, tags_match
@@ -24,8 +25,7 @@ class Evidence:
     unscored: int
     without_value: int
     skipped: int
-    # How many of the values are times that an earlier run measured.
-    timed_earlier: int = 0
+    doubts: list[tuple[DoubtKind, str]]
 
     @classmethod
     def of(
@@ -54,8 +54,8 @@ class Evidence:
         without_value = max(0, len(records) - len(scored) - len(errors) - len(unscored))
         skipped = sum(tags_match(each, tags) for each in part.plan.skipped.values())
         numbers = len(scored), len(errors), len(unscored), without_value, skipped
-        reused = sum(part.read(name, record) is not None for record in part.timed_earlier(name, records))
-        return cls(metric, name, scored + at_worst, said, *numbers, reused)
+        doubts = [*_few_scored(part, name, records, tags), *_reused_times(part, name, records)]
+        return cls(metric, name, scored + at_worst, said, *numbers, doubts)
 
     @property
     def values(self) -> dict[str, Value]:
@@ -91,6 +91,27 @@ class Evidence:
             otherwise = "" if isinstance(self.metric, PooledMetric) else otherwise
             return f"{self.counted_at_worst} cannot be counted, as {self.name} has no worst value. {mend}{otherwise}."
         return None
+
+
+def _few_scored(
+    part: Result, name: str, records: Sequence[Record], tags: Mapping[str, str]
+) -> Iterator[tuple[DoubtKind, str]]:
+    """A sample that recorded other metrics is taken to be none of this gate's business."""
+    planned = {id for id, each in part.plan.skipped.items() if tags_match(each, tags)} | {each.id for each in records}
+    counted = {
+        record.id
+        for record in records
+        if record.outcome == "error" or record.scores or record.measures or part.value(name, record) is not None
+    }
+    if 2 * len(counted) < len(planned):
+        lacking = len(planned) - len(counted)
+        yield FEW_SCORED, f"{lacking:,} of {count(len(planned), 'sample')} were skipped or set aside, and have no score"
+
+
+def _reused_times(part: Result, name: str, records: Sequence[Record]) -> Iterator[tuple[DoubtKind, str]]:
+    reused = {record.id for record in records if record.tallies.get("reused_replies")}
+    if reused and part.is_timed(name):
+        yield REUSED_TIMES, f"{name} rests on times that an earlier run measured, in {count(len(reused), 'sample')}"
 
 
 def _in_words(part: Result, metric: Metric, worst: Value) -> str:

@@ -1,65 +1,86 @@
-"""What a gate finds in one result, and how its findings add up to a decision."""
+"""What a gate finds in one result, and how its findings and the run's doubts add up to a decision."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_mmeval.results.header import GateDecision
-from pytest_mmeval.results.plan import ResultPlan
+from pytest_mmeval.doubts import DoubtKind, kind_named
+from pytest_mmeval.results.header import Doubt, GateDecision
 from pytest_mmeval.results.record import ResultKey
 from pytest_mmeval.results.result import Result
-
-# What --stop-early decided, by the gate's name and the result.
-Settled = Mapping[tuple[str, ResultKey], bool]
-
-
-CUT_SHORT = "the run was cut short, so it passes no gate"
-RERUN = "skipped: --lf left out part of its scope"
-_STILL_FAILED = "It failed last time, and --lf reran too little to judge it again. Use --resume or --reuse=last."
+from pytest_mmeval.results.run import Run
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A decision on one result; `passed` is None if the gate was skipped there."""
+    """A decision on one result, before any doubt is weighed. `passed` is None if the gate was skipped there."""
 
     passed: bool | None
     message: str
     figures: dict[str, Any] = field(default_factory=dict)
+    # What the gate itself found against its evidence.
+    doubts: Sequence[tuple[DoubtKind, str]] = ()
 
 
-def conclude(name: str, findings: Iterable[tuple[ResultPlan | None, Finding]]) -> GateDecision:
-    """A gate fails if it fails on any result, and passes only if it passes on all."""
-    findings = list(findings)
-    decisions = {finding.passed for _, finding in findings}
-    return {
-        "name": name,
-        "passed": False if False in decisions else None if None in decisions else True,
-        "message": "\n".join(f"{plan.title}: {each.message}" if plan else each.message for plan, each in findings),
-        "results": [
-            {
-                "suite": plan.suite,
-                "split": plan.split,
-                "mode": plan.mode,
-                "passed": each.passed,
-                **({"in_words": each.message.rstrip(".")} if each.passed is False else {}),
-                **each.figures,
-            }
-            for plan, each in findings
-            if plan
-        ],
-    }
+@dataclass(frozen=True)
+class Decided:
+    """What is known of some gates beside this run's records."""
+
+    # By --stop-early, for a gate's name and a result.
+    early: Mapping[tuple[str, ResultKey], bool] = field(default_factory=dict)
+    # The names of those that passed in the run which --lf repeats.
+    passed_before: Collection[str] = ()
+
+    def of_rerun(self, name: str) -> Finding:
+        """The samples that --lf picks are no fair draw, so nothing is judged on them."""
+        if name in self.passed_before:
+            return Finding(None, "skipped: it passed in the run before, and --lf left out part of its scope")
+        return Finding(
+            False,
+            "--lf reran too little to judge it, and the run before did not pass it. Use --resume or --reuse=last.",
+        )
 
 
-def is_inconclusive(decision: GateDecision) -> bool:
-    """Whether it passed only because the test could not tell a large drop from noise."""
-    return bool(decision["passed"]) and any(each.get("inconclusive") for each in decision.get("results", ()))
+def without_result(name: str, passed: bool | None, message: str) -> GateDecision:
+    return {"name": name, "passed": passed, "message": message, "results": []}
 
 
-def still_failed(decision: GateDecision) -> GateDecision:
-    """For a gate that failed in the run which --lf repeats: only a new verdict lifts that."""
-    if decision["passed"] is None and RERUN in decision["message"]:
-        return {**decision, "passed": False, "message": _STILL_FAILED}
-    return decision
+def conclude(name: str, run: Run, findings: Sequence[tuple[Result, str | None, Finding]]) -> GateDecision:
+    """From each result, the metric that was judged in it, and the finding. One failure fails the gate.
+
+    The doubts that the gate found are added to the run's.
+    """
+    lines, results = [], []
+    for part, metric, finding in findings:
+        passed, message, figures = finding.passed, finding.message, dict(finding.figures)
+        if passed is False:
+            figures.setdefault("in_words", message.rstrip("."))
+        doubts = _doubts(run, part, metric, finding) if passed is not None or part.plan.rerun else []
+        for kind, cause in doubts:
+            if kind.name in run.header["accepted"]:
+                message += f"\n  accepted with --accept={kind.name}: {cause}"
+                continue
+            message += f"\n  doubt ({kind.name}): {kind.explain(cause)}"
+            if passed is not False:
+                passed, figures["in_words"] = False, kind.explain(cause).rstrip(".")
+            figures.pop("inconclusive", None)
+        lines.append(f"{part.plan.title}: {message}")
+        suite, split, mode = part.plan.key
+        results.append({"suite": suite, "split": split, "mode": mode, "passed": passed, **figures})
+    decisions = {result["passed"] for result in results}
+    passed = False if False in decisions else True if True in decisions else None
+    return {"name": name, "passed": passed, "message": "\n".join(lines), "results": results}
+
+
+def _doubts(run: Run, part: Result, metric: str | None, finding: Finding) -> list[tuple[DoubtKind, str]]:
+    """Those that touch this finding. One that another gate found is about that gate's metric or slice."""
+    stored = [(kind_named(doubt["kind"]), doubt["message"]) for doubt in run.doubts_on(part) if "gate" not in doubt]
+    is_timed = metric is not None and part.is_timed(metric)
+    for kind, cause in finding.doubts:
+        doubt = Doubt(kind=kind.name, message=cause, results=[list(part.plan.key)], gate=True)
+        if doubt not in run.header["doubts"]:
+            run.header["doubts"].append(doubt)
+    return [*(each for each in stored if is_timed or not each[0].is_about_times), *finding.doubts]
 
 
 def wrong_subject(part: Result) -> Finding | None:

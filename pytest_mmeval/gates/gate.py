@@ -1,15 +1,13 @@
-"""Threshold gates: their syntax, and the mistakes that can be found before any call."""
+"""Threshold gates: their syntax, and what they cover."""
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.metric import USAGE_METRICS
-from pytest_mmeval.results.plan import Plan, ResultPlan
+from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import tags_match
-from pytest_mmeval.text import known
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _GATE = re.compile(
@@ -88,58 +86,24 @@ class Gate:
 
     def covers(self, result: ResultPlan) -> bool:
         splits = [name.replace("-", "_") for name in (result.split, *result.split_aliases)]
-        modes = (result.mode, result.former_mode, result.mode.partition(" ")[0])
-        agrees = all(self.tags.get(name, value) == value for name, value in result.parameters.items())
+        modes = (result.mode, result.own_mode)
+        agrees = all(self.tags.get(name, value) == value for name, value in _axes(result).items())
         return result.suite == self.suite and self.split in (None, *splits) and self.mode in (None, *modes) and agrees
 
     def within(self, result: ResultPlan) -> "Gate":
-        """For a result that it covers. A filter on a test's parameter chose that result, and is no slice of it."""
-        return replace(self, tags={name: value for name, value in self.tags.items() if name not in result.parameters})
+        """For a result that it covers. A filter on an axis chose that result, and is no slice of it."""
+        return replace(self, tags={name: value for name, value in self.tags.items() if name not in _axes(result)})
 
     def is_narrowed(self, result: ResultPlan) -> bool:
         """Whether the selection left out part of what this gate is about."""
         return any(tags_match(tags, self.within(result).tags) for tags in result.left_out)
 
 
-def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) -> None:
-    """Raise SetupError for a gate that could never pass. `exists_elsewhere` knows uncollected suites."""
-    if problem := _problem(gate, plan, exists_elsewhere):
-        raise SetupError(f"the gate {gate.name!r} {problem}")
+def _axes(result: ResultPlan) -> dict[str, str]:
+    """A tag hides an axis of the same name."""
+    return {name: value for name, value in result.axes.items() if name not in result.tags}
 
 
-def _problem(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) -> str | None:
-    suite = plan.suites.get(gate.suite)
-    if suite is None:
-        if gate.configured and exists_elsewhere(gate.suite):
-            return None
-        return f"names the suite {gate.suite!r}, which this run does not have. {known(gate.suite, plan.suites)}"
-    if suite["metrics"] and gate.metric not in (metrics := [*suite["metrics"], *USAGE_METRICS]):
-        return f"names an unknown metric. {known(gate.metric, dict.fromkeys(metrics))}"
-    if gate.split and gate.split not in (splits := [name.replace("-", "_") for name in suite["splits"]]):
-        return f"names an unknown split. {known(gate.split, splits)}"
-    results = [each for each in plan.results if each.suite == gate.suite]
-    if gate.configured and not results:
-        # The test's parameters are known only where it runs, and a mistake shows then.
-        return None
-    modes = dict.fromkeys([*suite["modes"], *(each.mode for each in results)])
-    if gate.mode and gate.mode not in modes and not any(map(gate.covers, results)):
-        return f"names an unknown mode. {known(gate.mode, modes)}"
-    covered = [result for result in results if gate.covers(result)]
-    parameters = dict.fromkeys(name for result in results for name in result.parameters)
-    for tag, value in gate.tags.items():
-        if tag in parameters:
-            if value not in (values := dict.fromkeys(r.parameters[tag] for r in results if tag in r.parameters)):
-                return f"names a value that the parameter {tag} does not have here: {value}. {known(value, values)}"
-            continue
-        if tag not in suite["tags"]:
-            return f"names an unknown slice {tag!r}. {known(tag, [*suite['tags'], *parameters, 'split', 'mode'])}"
-        values = dict.fromkeys(each for result in covered for each in result.tags.get(tag, ()))
-        if covered and value not in values:
-            return f"names a slice that the data does not have: {tag}={value}. {known(value, values)}"
-    slices = {at: gate.within(result).tags for at, result in enumerate(plan.results) if gate.covers(result)}
-    is_selected = any(item.result in slices and tags_match(item.tags, slices[item.result]) for item in plan.items)
-    # A shard's own part may well lack a slice.
-    has_samples = covered and (plan.selection_digest or is_selected)
-    if not has_samples and not gate.configured and not plan.rerun:
-        return "has nothing to judge: none of its samples is selected. Check -m and -k."
-    return None
+def distinct_gates(gates: Iterable[Gate]) -> list[Gate]:
+    """Each once. A typed gate is never skipped, so it outranks the same one from the configuration file."""
+    return list({gate.name: gate for gate in sorted(gates, key=lambda gate: not gate.configured)}.values())

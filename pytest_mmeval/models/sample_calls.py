@@ -54,6 +54,8 @@ class SampleCalls:
         self.tallies: Counter[str] = Counter()
         # What is known against this sample's evidence, by the kind's name.
         self.doubts: dict[str, str] = {}
+        # The first request to a judge or to the `stt` fixture, on whose answer a score may rest.
+        self.first_check: str | None = None
         self._times_asked: Counter[str] = Counter()
         self._request_numbers = itertools.count()
 
@@ -82,6 +84,8 @@ class SampleCalls:
         An earlier reply serves only if it `still_holds`.
         """
         identity = RequestId(role, request, self.scope, self.sample.repeat)
+        if role == "judge" or (role == "stt" and self.takes_stt):
+            self.first_check = self.first_check or identity.digest
         identity.number = self._times_asked[identity.digest]
         self._times_asked[identity.digest] += 1
         line, result = await self.shared.make(identity, perform, usable, local, still_holds)

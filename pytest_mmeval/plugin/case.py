@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import pytest
 
 from pytest_mmeval.data.sample import Sample, Variant, variant_of
-from pytest_mmeval.definition import DEFAULT, Benchmark
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.results.plan import mode_text
 
 from . import private
 
@@ -89,8 +90,7 @@ class Label(NamedTuple):
     """The names of one value of a test's parameter."""
 
     text: str
-    # What earlier releases called it: for an object, its position among the values.
-    former: str
+    is_object: bool
     # For the journal. Unlike a position, it never passes to another value.
     identity: str
     # Among the values as they were declared, whatever the order in which they run.
@@ -103,18 +103,13 @@ class Case(NamedTuple):
     sample: Sample
     # The sample's mode, then the test's other parameters, as in "open beams=4". Each such text is a result of its own.
     mode: str
-    former_mode: str
     parameters: Mapping[str, Label]
 
     @classmethod
     def of(cls, sample: Sample, parameters: Mapping[str, Label]) -> "Case":
         if not parameters:
-            return cls(sample, sample.mode, sample.mode, _NO_PARAMETERS)
-        own = [sample.mode] * (sample.mode != DEFAULT)
-        mode = " ".join(own + [f"{name}={label.text}" for name, label in parameters.items()])
-        return cls(
-            sample, mode, " ".join(own + [f"{name}={label.former}" for name, label in parameters.items()]), parameters
-        )
+            return cls(sample, sample.mode, _NO_PARAMETERS)
+        return cls(sample, mode_text(sample.mode, {name: label.text for name, label in parameters.items()}), parameters)
 
     def identity_of(self, override: Override) -> str:
         """What tells this item's value of a fixture from that of other items."""

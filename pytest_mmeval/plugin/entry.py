@@ -45,7 +45,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
         config.stash[_CHANNELS] = Channels(lambda: _activate(session))
         config.pluginmanager.register(config.stash[_CHANNELS], "mmeval-channels")
-    if table.any_given(config) or config.getini("mmeval_suite"):
+    # With a model and a gate in the file, a benchmark that fails to appear must not pass unnoticed.
+    is_gated = config.getini("mmeval_model") and (config.getini("mmeval_gate") or config.getini("mmeval_against"))
+    if table.any_given(config) or config.getini("mmeval_suite") or is_gated:
         _activate(session)
 
 

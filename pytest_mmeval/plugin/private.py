@@ -18,6 +18,7 @@ import pytest
 _NEEDED = {
     "_pytest.mark.expression": ("Expression",),
     "_pytest.skipping": ("evaluate_skip_marks", "evaluate_xfail_marks"),
+    "_pytest.junitxml": ("xml_key",),
     "_pytest.fixtures": ("FuncFixtureInfo",),
 }
 
@@ -43,6 +44,23 @@ def is_flag_taken(parser: pytest.Parser | None, flag: str) -> bool:
 
 def parser_of(config: pytest.Config) -> pytest.Parser | None:
     return getattr(config, "_parser", None)
+
+
+def unknown_ini_keys(config: pytest.Config) -> list[str]:
+    """Those of the configuration file that no plugin has declared. pytest itself only warns of them."""
+    return list(config._get_unknown_ini_keys())
+
+
+def is_ini_key(config: pytest.Config, key: str) -> bool:
+    return key in config._parser._inidict
+
+
+def add_junit_property(config: pytest.Config, name: str, value: str) -> None:
+    """To the test suite, as the fixture `record_testsuite_property` does."""
+    from _pytest.junitxml import xml_key
+
+    if xml := config.stash.get(xml_key, None):
+        xml.add_global_property(name, value)
 
 
 def exempt_from_assertion_rewriting(config: pytest.Config, package: str) -> None:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, assert_never
 
+import msgspec
 import pybase64
 import pytest
 
@@ -195,7 +196,7 @@ class Controller:
         """A worker has collected. xdist checks that all of them found the same items."""
         with as_usage_error():
             if not self._has_plan:
-                first = Plan.from_json(plan)
+                first = msgspec.convert(plan, Plan)
                 self._check_distribution(first)
                 self._briefing, self._has_plan = self._recorder.begin(first), True
         if not self._briefing:

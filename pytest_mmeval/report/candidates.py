@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pytest_mmeval.gates.baseline import BaselineResult
 from pytest_mmeval.gates.evidence import Evidence
+from pytest_mmeval.results.differences import Side
 from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.stats.paired import ALPHA, Pairing
@@ -28,10 +28,12 @@ class Candidate:
     run: Run
     part: Result
     result: dict[str, Any]
+    # The kinds of doubt that do not keep it from being ranked.
+    accepted: Collection[str] = ()
 
-    @cached_property
-    def samples(self) -> BaselineResult:
-        return BaselineResult.of(self.part, self.part.headline or "")
+    @property
+    def side(self) -> Side:
+        return Side(self.label, self.run.spec, self.part)
 
     @property
     def is_oracle(self) -> bool:
@@ -44,14 +46,16 @@ class Candidate:
     @property
     def handicap(self) -> str | None:
         """Why its score is no model's score on the whole selection."""
-        header = self.run.header
+        header, spec = self.run.header, self.run.spec
+        if doubt := self.run.doubt_of_replies(self.accepted, self.part):
+            return f"its replies are in doubt ({doubt['kind']}). To rank it anyway, pass --accept={doubt['kind']}"
         reasons = {
             "the run is incomplete": not self.run.complete,
             "the run stopped early": header.get("settled_early"),
-            "it is one shard of a run": header.get("shard"),
-            "it has only what --lf reran": self.part.plan.rerun or header.get("rerun"),
+            "it is one shard of a run": spec.shard,
+            "it has only what --lf reran": self.part.plan.rerun or spec.rerun,
             "it is the oracle": self.is_oracle,
-            "it is blind": header.get("blind"),
+            "it is blind": spec.blind,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 
@@ -74,6 +78,8 @@ class Pair:
         # Where a run stopped may depend on how it was doing, and then the test does not hold.
         if self.candidate.is_partial or self.other.is_partial:
             return "partial run"
+        if any(each.run.doubt_of_replies(each.accepted, each.part) for each in (self.candidate, self.other)):
+            return "in doubt"
         tests = {"worse": self.pairing, "better": self.pairing.reversed()}
         return next((word for word, pairing in tests.items() if pairing.p_value(0) <= ALPHA), "no clear difference")
 

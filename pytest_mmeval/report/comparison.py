@@ -6,17 +6,17 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pytest_mmeval.gates.baseline_run import BASELINE_FILE
-from pytest_mmeval.gates.regression import LEAST_OVERLAP
+from pytest_mmeval.gates.regression import LEAST_OVERLAP, no_direction
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.differences import Difference, differences, obstacle, remarks
 from pytest_mmeval.results.record import Record, ResultKey
 from pytest_mmeval.results.run import Run
+from pytest_mmeval.results.spec import Use
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, listing
 
 from . import summary
 from .candidates import Candidate, Pair, run_labels
-from .differences import difference_in_meaning, differences_in_setup
 
 # Beyond this many runs, each is paired only with the leader and with the one above it.
 _MOST_FOR_ALL_PAIRS = 4
@@ -32,13 +32,13 @@ class Standing:
     unranked: str | None
 
 
-def compare(runs: Sequence[Run]) -> list["Comparison"]:
+def compare(runs: Sequence[Run], accepted: Collection[str] = ()) -> list["Comparison"]:
     """One comparison for each suite, split and mode that any of the runs has records of."""
     candidates: dict[ResultKey, list[Candidate]] = {}
     for index, (run, label) in enumerate(zip(runs, run_labels(runs), strict=True)):
         for part, result in zip(run.parts, run.results, strict=True):
             if part.records:
-                candidates.setdefault(part.plan.key, []).append(Candidate(index, label, run, part, result))
+                candidates.setdefault(part.plan.key, []).append(Candidate(index, label, run, part, result, accepted))
     return [Comparison(each) for each in candidates.values()]
 
 
@@ -47,7 +47,11 @@ class Comparison:
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
         self.candidates = candidates
-        self._mismatches = {pair: difference_in_meaning(*pair) for pair in itertools.permutations(candidates, 2)}
+        self._differences = {
+            (new, old): differences(new.side, old.side, old.part.headline)
+            for new, old in itertools.permutations(candidates, 2)
+        }
+        self._mismatches = {pair: _mismatch_of(*pair, found) for pair, found in self._differences.items()}
         self._reference = max(candidates, key=self._standing_as_reference)
         self.title = self._reference.part.plan.title
         self.headline = self._reference.part.headline
@@ -71,7 +75,7 @@ class Comparison:
     def standings(self) -> list[Standing]:
         """The ranked runs on the samples that they share, best first; then the others, each on its own samples."""
         figures = {candidate: self.figure(candidate, self.headline or "") for candidate in self.candidates}
-        sign = 1 if self.metric.higher_is_better else -1
+        sign = 1 if self.metric.wants_more else -1
         merits = {e: sign * figure["mean"] for e, figure in figures.items() if figure and e not in self._unranked}
 
         def rank(candidate: Candidate) -> int | None:
@@ -92,6 +96,8 @@ class Comparison:
 
     @cached_property
     def pairs(self) -> list[Pair]:
+        if self.metric.higher_is_better is None:
+            return []
         order = [standing.candidate for standing in self.standings]
         # To lose to the oracle says nothing, so it is paired only for want of another run.
         if len(models := [candidate for candidate in order if not candidate.is_oracle]) > 1:
@@ -146,10 +152,8 @@ class Comparison:
         for pair in self.pairs:
             yield from pair.error_notes(self.headline or "")
         comparable = [candidate for candidate in self.candidates if not self._mismatch(candidate, self._reference)]
-        if differing := differences_in_setup(comparable):
-            yield f"The runs also differ in {listing(differing, 30)}."
-        if any(candidate.run.header.get("model_kind") == BASELINE_FILE for candidate in comparable):
-            yield "A baseline file holds no prompt and no options, so a difference in those cannot be named."
+        found = [each for pair in itertools.combinations(comparable, 2) for each in self._differences[pair]]
+        yield from remarks(found, "an older run or baseline file")
         if ranked and len(self._shared) < (size := ranked[0].part.plan.data_size):
             yield f"The ranking covers {len(self._shared):,} of the set's {count(size, 'sample')}."
 
@@ -159,10 +163,17 @@ class Comparison:
         lacks = f"it did not record {name}" if name and name not in candidate.part.metrics else None
         return self._mismatches.get((candidate, reference)) or lacks
 
-    def _standing_as_reference(self, candidate: Candidate) -> tuple[bool, bool, bool, int, int]:
+    def _standing_as_reference(self, candidate: Candidate) -> tuple[bool, bool, bool, int, bool, int]:
         peers = sum(not other.handicap and not self._mismatch(other, candidate) for other in self.candidates)
         is_real = not candidate.part.plan.data_is_sample
-        return bool(candidate.part.headline), not candidate.handicap, is_real, peers, len(candidate.samples.values)
+        return (
+            bool(candidate.part.headline),
+            not candidate.handicap,
+            is_real,
+            peers,
+            candidate.part.has_direction,
+            len(candidate.part.values(candidate.part.headline or "")),
+        )
 
     def _choose_ranked(self) -> set[str]:
         """Set aside the runs that cannot be ranked, and return the samples that the others share."""
@@ -177,6 +188,8 @@ class Comparison:
             overlap = shared & self._values[candidate].keys()
             if not candidate.part.headline:
                 self._unranked[candidate] = "it has no scores"
+            elif self.metric.higher_is_better is None:
+                self._unranked[candidate] = no_direction(self.headline or "", self.metric).rstrip(".")
             elif reason := next(filter(None, mismatches), None) or candidate.handicap:
                 self._unranked[candidate] = reason
             elif not overlap or len(overlap) < LEAST_OVERLAP * most:
@@ -206,3 +219,13 @@ class Comparison:
             if len(theirs) > len(ids) and lead(first, second, theirs) * lead(first, second, ids) < 0:
                 return first, second
         return None
+
+
+def _mismatch_of(candidate: Candidate, other: Candidate, found: Sequence[Difference]) -> str | None:
+    """Why the scores of two runs cannot be set against each other."""
+    standing = [each for each in found if not (each.doubt and each.doubt.name in candidate.accepted)]
+    if difference := obstacle(standing, Use.COMPARE):
+        return difference.sentence
+    if {record.id for record in candidate.part.records}.isdisjoint(record.id for record in other.part.records):
+        return f"it shares no sample with {other.label}"
+    return None

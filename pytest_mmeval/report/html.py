@@ -4,15 +4,16 @@ import base64
 import hashlib
 import itertools
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
+from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.jsonio import dumps, write_whole
-from pytest_mmeval.results.record import OUTCOMES
+from pytest_mmeval.results.record import OUTCOMES, SCORED
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
@@ -23,9 +24,8 @@ from .copies import media_folder
 from .media import Shelf
 from .mistakes import Mistakes
 from .samples import Samples, flip_key
-from .status import started, status
+from .status import TONES, started, status
 from .usage import usage_lines
-from .verdict import TONES, gate_word, verdict
 
 # A browser reads the whole page before it is open, so the text of further samples goes into the folder beside it.
 MOST_TEXT_IN_PAGE = 4_000_000
@@ -34,9 +34,9 @@ _ASSETS = Path(__file__).with_name("page")
 _SCRIPTS = ("dom.js", "detail.js", "rows.js", "filters.js", "view.js", "page.js")
 
 
-def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path | None:
+def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted: Collection[str] = ()) -> Path | None:
     """Returns the folder that must travel with the page, if it has one."""
-    labels, comparisons, shelf = run_labels(runs), compare(runs), Shelf(page, media)
+    labels, comparisons, shelf = run_labels(runs), compare(runs, accepted), Shelf(page, media)
     samples = Samples(labels, comparisons, shelf)
     chunks = [_json(chunk) for chunk in samples.chunks()]
     sizes = itertools.accumulate(map(len, chunks))
@@ -90,7 +90,7 @@ def _templates() -> jinja2.Environment:
         flip_key=flip_key,
         provenance=_provenance,
         count=count,
-        outcomes=OUTCOMES,
+        outcomes=(*OUTCOMES, SCORED),
     )
     return templates
 
@@ -101,14 +101,14 @@ def _json(value: Any) -> Markup:
 
 
 def _provenance(run: Run) -> Iterator[tuple[str, str]]:
-    header = run.header
+    header, spec = run.header, run.spec
     facts = {
         "Model": run.model,
-        "Endpoint": header.get("endpoint"),
-        "Transcriber": header.get("stt"),
-        "Judge": header.get("judge"),
-        "Parameters": header.get("params") and dumps(header["params"]).decode(),
-        "System prompt": header.get("system"),
+        "Endpoint": spec.endpoint,
+        "Transcriber": spec.stt,
+        "Judge": spec.judge,
+        "Parameters": spec.params and dumps(spec.params).decode(),
+        "System prompt": spec.system,
         "Settings": "\n".join(
             dict.fromkeys(
                 f"{part.plan.suite}: {key}={value}"
@@ -120,10 +120,9 @@ def _provenance(run: Run) -> Iterator[tuple[str, str]]:
         "Started": started(header),
         "Took": header.get("seconds") and f"{header['seconds']:,.1f} s",
         "Usage": "\n".join(usage_lines(run)),
-        "Notes": "\n".join(header["notes"]),
         "Merged from": "\n".join(shards := header.get("merged_from", ())),
         "A shard's command" if shards else "Command": "args" in header and shlex.join(["pytest", *header["args"]]),
-        "Run folder": short_path(run.folder),
-        "Version": header.get("version") and f"pytest-mmeval {header['version']}",
+        "Baseline file" if run.is_baseline_file else "Run folder": short_path(run.folder),
+        "Version": spec.version and f"pytest-mmeval {spec.version}",
     }
     return ((name, str(value)) for name, value in facts.items() if value)

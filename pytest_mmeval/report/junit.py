@@ -2,11 +2,14 @@
 
 from xml.etree import ElementTree
 
+from pytest_mmeval.gates.verdict import verdict
 from pytest_mmeval.results.record import Record
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import printable
 
 GATE_NODE = "mmeval::gate[{}]"
+# Of the test suite. A tolerated error is a JUnit error too, so the cases alone do not tell.
+VERDICT_PROPERTY = "mmeval.verdict"
 
 
 def properties(record: Record) -> list[tuple[str, object]]:
@@ -16,6 +19,8 @@ def properties(record: Record) -> list[tuple[str, object]]:
 
 def junit(run: Run) -> bytes:
     suite = ElementTree.Element("testsuite", name="pytest")
+    of_suite = ElementTree.SubElement(suite, "properties")
+    ElementTree.SubElement(of_suite, "property", name=VERDICT_PROPERTY, value=verdict(run.header).word)
     tags = {
         "missed": "failure" if run.header["strict_samples"] else "skipped",
         "failed": "failure",
@@ -27,12 +32,14 @@ def junit(run: Run) -> bytes:
         for name, value in properties(record):
             ElementTree.SubElement(listed, "property", name=printable(name), value=printable(str(value)))
         _mark(case, tags.get(record.outcome), record.message or "")
+    for nodeid in run.header["other_failures"]:
+        _mark(_case(suite, nodeid if "::" in nodeid else f"mmeval::{nodeid}", 0), "failure", "It failed in a shard.")
     for gate in run.gates:
         case = _case(suite, GATE_NODE.format(gate["name"]), 0)
         _mark(case, {True: None, False: "failure", None: "skipped"}[gate["passed"]], gate["message"])
     for name, tag in (("errors", "error"), ("failures", "failure"), ("skipped", "skipped")):
         suite.set(name, str(len(suite.findall(f"testcase/{tag}"))))
-    suite.attrib |= {"tests": str(len(suite)), "time": f"{run.header['seconds']:.3f}"}
+    suite.attrib |= {"tests": str(len(suite.findall("testcase"))), "time": f"{run.header['seconds']:.3f}"}
     root = ElementTree.Element("testsuites", name="pytest tests")
     root.append(suite)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))

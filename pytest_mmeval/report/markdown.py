@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 
+from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import printable
 
 from . import overview, summary
 from .usage import usage_lines
-from .verdict import gate_word, verdict
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
@@ -36,17 +36,14 @@ def _table(header: list[str], align: list[str], rows: list[list[str]]) -> str:
 
 
 def _blocks(run: Run) -> Iterator[str]:
-    word, reasons = verdict(run)
+    word, _, reasons = verdict(run.header)
     yield f"## {'' if word == 'NONE' else f'{word} · '}mmeval: {plain(run.label)}"
-    yield "\n".join(f"- {plain(reason)}" for reason in reasons)
-    alerts = (*summary.state_lines(run), *summary.error_lines(run), *summary.warnings(run))
+    yield "\n".join(f"- {plain(reason.sentence)}" for reason in reasons)
+    alerts = (*summary.state_lines(run), *summary.error_lines(run), *summary.doubts(run), *summary.notes(run))
     yield from (f"> {plain(line)}" for line in alerts)
     if is_several := len(found := overview.headlines(run)) > 1:
         yield from (f"> {plain(line)}" for line in overview.caveats(run))
-        rows = [
-            [plain(f"{each.title} {each.model}"), *map(plain, each[2:5]), *map("{:,}".format, each[5:])]
-            for each in found
-        ]
+        rows = [[plain(f"{each.title} {each.model}"), *map(plain, each[2:])] for each in found]
         heading = ["Benchmark", "Metric", "Score", "95% interval", "Samples", "Missed", "Errors"]
         yield _table(heading, ["---"] * 2 + ["--:"] * 5, rows)
     if run.gates:

@@ -17,9 +17,10 @@ class Headline(NamedTuple):
     metric: str
     figure: str
     interval: str
-    samples: int
-    missed: int
-    errors: int
+    samples: str
+    # With repeats, these two count items, and say of how many.
+    missed: str
+    errors: str
 
 
 def headlines(run: Run) -> list[Headline]:
@@ -32,9 +33,11 @@ def _headline(part: Result, result: dict[str, Any], model: str) -> Headline:
     name, shown = part.headline or "", ("no score", "")
     if figure := result["metrics"].get(name):
         shown = part.metrics[name].show(figure["mean"]), summary.interval_text(part.metrics[name], figure)
-    return Headline(
-        part.plan.title, model, name, *shown, result["samples"], result["outcomes"]["missed"], result["errors"]
+    items = f" of {len(part.records):,} items" if len(part.records) > result["samples"] else ""
+    missed, errors = (
+        f"{number:,}{items}" if number else "0" for number in (result["outcomes"]["missed"], result["errors"])
     )
+    return Headline(part.plan.title, model, name, *shown, f"{result['samples']:,}", missed, errors)
 
 
 def caveats(run: Run) -> Iterator[str]:

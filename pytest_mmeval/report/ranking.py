@@ -1,6 +1,6 @@
 """Several runs as lines for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import one_line
@@ -11,11 +11,11 @@ from .comparison import Comparison, compare
 from .terminal import Line, table
 
 
-def ranking_lines(runs: Sequence[Run]) -> Iterator[Line]:
+def ranking_lines(runs: Sequence[Run], accepted: Collection[str] = ()) -> Iterator[Line]:
     yield f"{len(runs)} runs compared", "bold"
     for label, run in zip(run_labels(runs), runs, strict=True):
         yield from ((f"{one_line(label)}: {line}", "yellow") for line in _alerts(run))
-    for comparison in compare(runs):
+    for comparison in compare(runs, accepted):
         yield "", ""
         yield from _standings(comparison)
         yield from _pairs(comparison)
@@ -24,13 +24,14 @@ def ranking_lines(runs: Sequence[Run]) -> Iterator[Line]:
 def _alerts(run: Run) -> Iterator[str]:
     yield from summary.state_lines(run)
     yield from (f"gate FAILED: {gate['name']}" for gate in run.gates if gate["passed"] is False)
-    if warnings := list(summary.warnings(run)):
-        yield f"WARNING: {one_line(warnings[0], 400)}" + (" (`mmeval show` has more)" if warnings[1:] else "")
+    yield from (one_line(doubt, 600) for doubt in summary.doubts(run))
+    if notes := list(summary.notes(run)):
+        yield f"NOTE: {one_line(notes[0], 400)}" + (" (`mmeval show` has more)" if notes[1:] else "")
 
 
 def _standings(comparison: Comparison) -> Iterator[Line]:
     metric = comparison.metric
-    yield comparison.title + ("" if metric.higher_is_better else " (lower is better)"), "bold"
+    yield comparison.title + ("" if metric.wants_more else " (lower is better)"), "bold"
     yield from ((line, "yellow") for line in comparison.shared_caveats)
     rows = [("rank", "run", comparison.headline or "", "95% interval", "n")]
     for standing in comparison.standings:

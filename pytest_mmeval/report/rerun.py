@@ -11,11 +11,8 @@ def command(plan: ResultPlan) -> str | None:
     if not plan.command:
         return None
     variables = [f"{name}={shlex.quote(value)}" for name, value in plan.environment.items()]
-    return " ".join([*variables, shlex.join(["pytest", *plan.command, f"{plan.only_flag or plan.sample_flag}="])])
+    return " ".join([*variables, shlex.join(["pytest", *plan.command, f"{plan.only_flag}="])])
 
 
 def narrowing(plan: ResultPlan, record: Record) -> str:
-    if plan.only_flag:
-        return shlex.quote(record.nodeid.partition("::")[2])
-    # An earlier release's run, whose command was not made to go with --only.
-    return shlex.join([record.id, *([f"--repeats={record.repeat + 1}"] if record.repeat else [])])
+    return shlex.quote(record.nodeid.partition("::")[2])

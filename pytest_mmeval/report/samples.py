@@ -125,7 +125,7 @@ def _result(comparison: Comparison) -> dict[str, Any]:
         "worstFirst": any(harm(record) for record in comparison.candidates[0].part.records),
         # Each ends where a row's `narrowing` goes on.
         "commands": {each.index: command(each.part.plan) for each in comparison.candidates},
-        "blind": [each.index for each in comparison.candidates if each.run.header.get("blind")],
+        "blind": [each.index for each in comparison.candidates if each.run.spec.blind],
     }
 
 

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytest_mmeval.gates.decision import has_too_many_errors
+from pytest_mmeval.doubts import kind_named
+from pytest_mmeval.gates.verdict import has_too_many_errors
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.record import Record
+from pytest_mmeval.results.record import SCORED, Record
 from pytest_mmeval.results.result import Result
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, listing, one_line, short_path
 
 _MOST_SLICES = 12
-_MOST_WARNINGS = 12
+_MOST_NOTES = 12
 _MOST_ERROR_KINDS = 3
 
 
@@ -77,9 +78,9 @@ def model_of(run: Run, part: Result) -> str:
 
 
 def setup_line(run: Run, part: Result) -> str:
-    header, plan = run.header, part.plan
+    plan = part.plan
     data = "the bundled sample" if plan.data_is_sample else short_path(plan.data)
-    pieces = {"model": model_of(run, part), "stt": header.get("stt"), "judge": plan.judge, "data": data}
+    pieces = {"model": model_of(run, part), "stt": run.spec.stt, "judge": plan.judge, "data": data}
     return " · ".join(f"{name} {value}" for name, value in pieces.items() if value)
 
 
@@ -92,6 +93,8 @@ def tally(part: Result, result: Mapping[str, Any]) -> str:
         f"{outcomes['passed']:,} passed",
         f"{outcomes['missed']:,} missed" + (f" ({why})" if misses else ""),
     ]
+    if outcomes.get(SCORED):
+        pieces = [f"{outcomes[SCORED]:,} scored"]
     pieces += [f"{outcomes[name]:,} {name}" for name in ("failed", "ungraded") if outcomes[name]]
     return f"{extent(part, result)}: {', '.join([*pieces, count(result['errors'], 'error')])}{speed(result)}"
 
@@ -106,13 +109,13 @@ def extent(part: Result, result: Mapping[str, Any]) -> str:
 
 
 def speed(result: Mapping[str, Any]) -> str:
-    labels = {"latency": "a reply", "first_token": "to the first token", "first_audio": "to the first audio"}
+    labels = {"latency": "a sample", "first_token": "to the first token", "first_audio": "to the first audio"}
     usage = result["usage"]
     return "".join(f" · {usage[name]['mean']:.2f} s {label}" for name, label in labels.items() if usage.get(name))
 
 
 def is_self_check(run: Run, part: Result) -> bool:
-    return "oracle" in part.models if part.models else run.header.get("model_kind") == "oracle"
+    return "oracle" in part.models if part.models else run.spec.model_kind == "oracle"
 
 
 def caveats(run: Run, part: Result) -> Iterator[str]:
@@ -122,8 +125,8 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
         yield f"This is the bundled sample, not the {plan.suite} benchmark. For real scores, pass --data."
     if is_self_check(run, part):
         yield "The oracle is a self-check of the parser and scorer. No model was asked."
-    if run.header.get("blind"):
-        given = "silence for each clip, and no picture" if run.header.get("silence") else "no media"
+    if run.spec.blind:
+        given = "silence for each clip, and no picture" if run.spec.silence else "no media"
         yield f"--blind: the model was given {given}. This is a control for what can be guessed."
     floored = (
         [name for name in plan.floor if any(r.has_tags({"category": name}) for r in part.records)]
@@ -136,7 +139,7 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
     if errors := [record for record in part.records if record.outcome == "error"]:
         yield Remark(f"The scores leave out {count(len(errors), 'error')}.", errors)
     if (name := part.headline) and (unscored := [each for each in part.records if part.is_unscored(each, name)]):
-        has_worst = all(part.worst(name, each, part.metrics[name].higher_is_better) is not None for each in unscored)
+        has_worst = all(part.worst(name, each, part.metrics[name].wants_more) is not None for each in unscored)
         how = "They count at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
         yield Remark(f"Asked, and then given no {name}: {count(len(unscored), 'item')}. {how}.", unscored)
 
@@ -179,17 +182,33 @@ def method_lines(part: Result) -> Iterator[str]:
         yield f"intervals: over {count(clusters, 'cluster')} of samples"
 
 
-def warnings(run: Run) -> Iterator[str]:
-    yield from run.header["warnings"]
+def notes(run: Run) -> Iterator[str]:
+    """The run's own, and those that benchmarks gave with `score.warn`."""
+    yield from run.header["notes"]
     found: dict[str, list[Record]] = {}
     for part in run.parts:
         title = f"{part.plan.title}: " if len(run.parts) > 1 else ""
         for record in part.records:
-            for warning in (*record.warnings, *record.doubts.values()):
+            for warning in record.warnings:
                 found.setdefault(title + warning, []).append(record)
-    yield from (Remark(*each) for each in list(found.items())[:_MOST_WARNINGS])
-    if len(found) > _MOST_WARNINGS:
-        yield f"{len(found) - _MOST_WARNINGS:,} more warnings are in samples.jsonl."
+    yield from (Remark(*each) for each in list(found.items())[:_MOST_NOTES])
+    if len(found) > _MOST_NOTES:
+        yield f"{len(found) - _MOST_NOTES:,} more notes are in samples.jsonl, as `warnings`."
+
+
+def doubts(run: Run) -> Iterator[str]:
+    """Those that a gate found are in its finding."""
+    for doubt in run.doubts:
+        if "gate" in doubt:
+            continue
+        kind = kind_named(doubt["kind"])
+        parts = [part for part in run.parts if list(part.plan.key) in doubt["results"]]
+        records = [record for part in parts for record in part.records if kind.name in record.doubts]
+        where = [part.plan.title for part in parts] if len(parts) < len(run.parts) else []
+        where += [count(len({record.id for record in records}), "sample")] if records else []
+        is_accepted = kind.name in run.header["accepted"]
+        said = f"{doubt['message']} It was accepted." if is_accepted else kind.explain(doubt["message"])
+        yield Remark(f"DOUBT ({', '.join([kind.name, *where])}): {said}", records)
 
 
 def error_lines(run: Run) -> Iterator[str]:
@@ -197,7 +216,10 @@ def error_lines(run: Run) -> Iterator[str]:
     if not failed:
         return
     allowed = run.header["max_errors"]
-    if has_too_many_errors(run):
+    if run.is_baseline_file:
+        yield f"Its run had {count(len(failed), 'error')}."
+        return
+    if has_too_many_errors(run.header):
         yield f"{count(len(failed), 'error')}, over --max-errors={allowed}: the run fails."
     else:
         yield f"{count(len(failed), 'error')}, within --max-errors={allowed}. Gates count them against the model."
@@ -210,12 +232,13 @@ def gain_lines(run: Run) -> Iterator[Remark]:
     for first, part, pairing in run.mode_pairings():
         name, difference = first.headline or "", pairing.difference()
         metric, flipped = part.metrics[name], {*pairing.better, *pairing.worse}
+        up, down = ("got better", "worse") if first.has_direction else ("rose", "fell")
         yield Remark(
             f"{part.plan.suite}, from {first.plan.mode} to {part.plan.mode}: {name} goes from "
             f"{metric.show(pairing.before)} to {metric.show(pairing.after)}, by "
             f"{metric.show(difference['mean'], signed=True)} (95% interval "
             f"{interval_text(metric, difference, signed=True)}). Of {count(len(pairing.gains), 'sample')}, "
-            f"{len(pairing.better):,} got better and {len(pairing.worse):,} worse.",
+            f"{len(pairing.better):,} {up} and {len(pairing.worse):,} {down}.",
             [record for record in (*first.records, *part.records) if record.id in flipped],
         )
 

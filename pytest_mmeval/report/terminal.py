@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
 from . import overview, summary
 from .usage import usage_lines
-from .verdict import gate_word, verdict
 
 # A line and its colour, or "bold", or "".
 Line = tuple[str, str]
-_COLOURS = {"PASSED": "green", "FAILED": "red", "INCOMPLETE": "red", "SKIPPED": "yellow", "INCONCLUSIVE": "yellow"}
+_COLOURS = {"PASSED": "green", "FAILED": "red", "INCOMPLETE": "red", "SKIPPED": "yellow", "INCONCLUSIVE": "red"}
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
@@ -32,7 +32,8 @@ def summary_lines(run: Run, *, in_full: bool = False) -> Iterator[Line]:
 
 
 def verdict_lines(run: Run) -> Iterator[Line]:
-    word, reasons = verdict(run)
+    found = verdict(run.header)
+    word, reasons = found.word, [reason.sentence for reason in found.reasons]
     start = "No verdict" if word == "NONE" else f"Verdict: {word}"
     style = _COLOURS.get(word, "")
     if len(reasons) == 1:
@@ -48,10 +49,10 @@ def _styled(lines: Iterable[str], style: str = "") -> Iterator[Line]:
 
 def _overview(run: Run) -> Iterator[Line]:
     found = overview.headlines(run)
-    names = {"model": not found[0].model and run.model, "stt": run.header.get("stt"), "judge": run.header.get("judge")}
+    names = {"model": not found[0].model and run.model, "stt": run.spec.stt, "judge": run.spec.judge}
     yield " · ".join(f"{role} {name}" for role, name in names.items() if name) or "several models", "bold"
     yield from _styled(overview.caveats(run), "yellow")
-    rows = [(*each[:5], *(f"{number:,}" for number in each[5:])) for each in found]
+    rows = [tuple(each) for each in found]
     rows.insert(0, ("", "model", "metric", "score", "95% interval", "samples", "missed", "errors"))
     cells = [row if found[0].model else (row[0], *row[2:]) for row in rows]
     yield from _styled(f"  {line}" for line in table(cells, "<" * (len(cells[0]) - 5) + ">" * 5))
@@ -75,8 +76,8 @@ def _tables(run: Run) -> Iterator[Line]:
 
 def _closing(run: Run) -> Iterator[Line]:
     yield from _styled(summary.gain_lines(run))
-    yield from _styled(run.header["notes"])
-    yield from _styled((f"WARNING: {warning}" for warning in summary.warnings(run)), "yellow")
+    yield from _styled((f"NOTE: {note}" for note in summary.notes(run)), "yellow")
+    yield from _styled(summary.doubts(run), "red")
     yield from _styled(summary.error_lines(run), "red")
     yield from _styled(summary.state_lines(run), "yellow" if run.complete else "red")
     for gate in run.gates:

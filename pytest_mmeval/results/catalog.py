@@ -9,8 +9,9 @@ from pathlib import Path
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import listing
 
-from .header import Header, read_header
+from .header import Header
 from .run import RUN_FILE, Run
+from .stored import read_header
 
 _HOME = ".mmeval"
 

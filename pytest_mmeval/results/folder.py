@@ -71,8 +71,8 @@ class RunFolder:
             self.write_header(run)
 
     def write_header(self, run: Run) -> None:
-        header = {**run.header, "results": run.results, "mode_gains": run.mode_gains()}
-        write_whole(self.path / RUN_FILE, dumps(header, indent=True) + b"\n")
+        run.header["results"] = run.results
+        write_whole(self.path / RUN_FILE, dumps(run.to_json(), indent=True) + b"\n")
 
     def _add_media(self, file: str, base64: str) -> None:
         """Once for each digest, unless the file that is there has been damaged."""

@@ -1,25 +1,14 @@
-"""The content of `run.json`. docs/runs.md describes the fields."""
+"""The content of `run.json`: the fields of the run's `RunSpec`, and how the run went. docs/runs.md describes them."""
 
-import json
-from collections.abc import Mapping
-from pathlib import Path
+import dataclasses
+from datetime import UTC, datetime
 from typing import Any, NotRequired, TypedDict, cast
 
-from pytest_mmeval.errors import SetupError
+from pytest_mmeval.models.journal import FORMAT
 
-FORMAT = 1
-# The fields that say how the model was asked. The parts of one run, resumed or in shards, must agree in them.
-HOW_IT_ASKS = (
-    *("api", "judge_api", "stream", "stt", "params", "judge_params", "stt_params"),
-    *("system", "blind", "silence", "seed"),
-)
+from .spec import RunSpec
 
-
-class Shard(TypedDict):
-    index: int
-    count: int
-    # A digest of all that was selected before sharding, by which shards are known to belong together.
-    selection: str
+BASELINE = "baseline"
 
 
 class AskedGate(TypedDict):
@@ -42,6 +31,25 @@ class GateDecision(TypedDict):
     results: list[dict[str, Any]]
 
 
+class Doubt(TypedDict):
+    kind: str
+    message: str
+    # The suite, split and mode of each result that it touches.
+    results: list[list[str]]
+    # Whether a gate found it, in which case it touches no other gate.
+    gate: NotRequired[bool]
+
+
+class Collection(TypedDict):
+    """What pytest saw of the project, which tells a suite that the user left out from one that is gone."""
+
+    is_whole: bool
+    # Those that could have been selected.
+    suites: list[str]
+    # Why a file was skipped, by the suites that it declares, or by "*" if it does not show their names.
+    skipped: dict[str, str]
+
+
 class Cost(TypedDict):
     total: float
     spent: float
@@ -50,76 +58,66 @@ class Cost(TypedDict):
 
 
 class Header(TypedDict):
-    """A plain dictionary at run time, as `Run.header` is public."""
+    """A plain dictionary at run time, as `Run.header` is public. `Run.spec` reads the rest of its fields."""
 
     format: int
+    # BASELINE in a baseline file.
+    kind: NotRequired[str]
     complete: bool
     name: str | None
-    model: str
-    model_kind: str
-    endpoint: str | None
-    # As given with --api. Without it, each call has its default.
-    api: NotRequired[str | None]
-    judge_api: NotRequired[str | None]
-    stream: NotRequired[bool | None]
-    stt: str | None
-    judge: str | None
-    started: str
+    started: str | None
     seconds: float
-    version: str
-    python: str
-    pytest: str
-    args: list[str]
-    params: dict[str, Any]
-    judge_params: dict[str, Any]
-    stt_params: NotRequired[dict[str, Any] | None]
-    system: str | None
-    blind: bool
-    silence: NotRequired[bool]
-    seed: int
-    limit: int | None
-    repeats: int
-    concurrency: int
+    python: NotRequired[str]
+    pytest: NotRequired[str]
+    args: NotRequired[list[str]]
+    concurrency: NotRequired[int]
     max_errors: int
     strict_samples: bool
-    rerun: bool
-    only: NotRequired[str | None]
-    shard: Shard | None
     asked_gates: list[AskedGate]
     against: AskedComparison | None
+    no_gates: bool
+    accepted: list[str]
+    collection: Collection
     stopped: str | None
     settled_early: dict[str, int] | None
     skipped: int
     notes: list[str]
-    warnings: list[str]
-    usage: Mapping[str, Mapping[str, int]]
+    doubts: list[Doubt]
+    usage: dict[str, Any]
     cost: Cost | None
     gates: list[GateDecision]
-    # Unless true, a reply with just the expected words was taken as right without asking the judge.
-    judges_exact_matches: NotRequired[bool]
     # What failed beside the samples: ordinary tests, and teardowns.
-    other_failures: NotRequired[list[str]]
+    other_failures: list[str]
     exports: NotRequired[dict[str, int]]
     merged_from: NotRequired[list[str]]
-    # Only in the file, where they are computed from the records.
-    results: NotRequired[list[dict[str, Any]]]
-    mode_gains: NotRequired[list[dict[str, Any]]]
+    # Computed from the records whenever the file is written.
+    results: list[dict[str, Any]]
 
 
-def read_header(path: Path) -> Header:
-    return cast(Header, read_stored(path))
-
-
-def read_stored(path: Path) -> dict[str, Any]:
-    """The content of a `run.json` or a baseline file."""
-    try:
-        content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise SetupError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise SetupError(f"{path} is damaged, or not JSON: {error}") from None
-    if not isinstance(content, dict) or type(content.get("format")) is not int or "results" not in content:
-        raise SetupError(f"{path} was not written by pytest-mmeval")
-    if content["format"] > FORMAT:
-        raise SetupError(f"{path} has format {content['format']}, which needs a newer pytest-mmeval")
-    return content
+def new_header(spec: RunSpec, **given: Any) -> Header:
+    """That of a run which is about to start."""
+    state = Header(
+        format=FORMAT,
+        complete=False,
+        name=None,
+        started=datetime.now(UTC).isoformat(),
+        seconds=0.0,
+        max_errors=0,
+        strict_samples=False,
+        asked_gates=[],
+        against=None,
+        no_gates=False,
+        accepted=[],
+        collection=Collection(is_whole=False, suites=[], skipped={}),
+        stopped=None,
+        settled_early=None,
+        skipped=0,
+        notes=[],
+        doubts=[],
+        usage={},
+        cost=None,
+        gates=[],
+        other_failures=[],
+        results=[],
+    )
+    return cast(Header, {"format": FORMAT, **dataclasses.asdict(spec), **state, **given})

@@ -45,6 +45,10 @@ def _rate(help: str) -> Metric:
     return Metric(0, None, higher_is_better=False, share=True, help=help)
 
 
+def _share(help: str) -> Metric:
+    return Metric(higher_is_better=True, help=help)
+
+
 STANDARD_METRICS: dict[Kind, dict[str, Metric]] = {
     "transcription": {
         "wer": _rate("word edits over all reference words"),
@@ -54,17 +58,17 @@ STANDARD_METRICS: dict[Kind, dict[str, Metric]] = {
         "insertions": _rate("what was added"),
     },
     "translation": {
-        "bleu": Metric(0, 100, help="corpus BLEU"),
-        "chrf": Metric(0, 100, help="corpus chrF, on characters"),
+        "bleu": Metric(0, 100, higher_is_better=True, help="corpus BLEU"),
+        "chrf": Metric(0, 100, higher_is_better=True, help="corpus chrF, on characters"),
     },
     "classification": {
-        "accuracy": Metric(),
-        "macro_f1": Metric(help="the mean of the classes' F1"),
-        "uar": Metric(help="the mean of the classes' recall"),
-        "kappa": Metric(-1, 1, help="agreement beyond chance"),
-        "f1": Metric(help="of the positive class"),
-        "precision": Metric(help="of the positive class"),
-        "recall": Metric(help="of the positive class"),
+        "accuracy": _share(""),
+        "macro_f1": _share("the mean of the classes' F1"),
+        "uar": _share("the mean of the classes' recall"),
+        "kappa": Metric(-1, 1, higher_is_better=True, help="agreement beyond chance"),
+        "f1": _share("of the positive class"),
+        "precision": _share("of the positive class"),
+        "recall": _share("of the positive class"),
     },
 }
 
@@ -81,6 +85,16 @@ def possible_metrics(benchmark: Benchmark) -> list[str]:
         if (code and kind in code.co_names) or benchmark.metrics.keys() & (metrics.keys() - {"accuracy"}):
             names += metrics
     return list(dict.fromkeys(names))
+
+
+def expected_metrics(benchmark: Benchmark) -> dict[str, Metric]:
+    """Those whose range is known before any sample has run."""
+    code = getattr(benchmark.body, "__code__", None)
+    found = dict(benchmark.metrics)
+    for kind, metrics in STANDARD_METRICS.items():
+        if code and kind in code.co_names:
+            found |= metrics
+    return found
 
 
 def pooled_metrics(
@@ -102,7 +116,7 @@ def _estimators(key: str, measure: Measure) -> Iterator[tuple[str, Metric, Poole
     standard = STANDARD_METRICS.get(kind, {})
     if kind == "ratio":
         metric = Metric(**settings)
-        yield key, metric, Ratio(metric.low, metric.high, metric.higher_is_better)
+        yield key, metric, Ratio(metric.low, metric.high, metric.wants_more)
     elif kind == "transcription":
         for name, parts in {key: (0, 1, 2), "substitutions": (0,), "deletions": (1,), "insertions": (2,)}.items():
             yield name, standard[name], ErrorRate(0, None, False, parts)
@@ -124,6 +138,8 @@ def is_flattered_by_silence(name: str) -> bool:
 class StandIn:
     """The counts of a sample that has none, as if its reply had been empty or the most harmful wrong class.
 
+    A reply that rambles is worse than an empty one. So if one came, its excess counts too.
+
     That takes its reference, so there are none unless every other sample's reference was the row's answer.
     """
 
@@ -135,7 +151,7 @@ class StandIn:
         self._classes = Counter(each["counts"][0] for each in measures if is_classes)
         self.description = "wrong answers" if is_classes else "empty replies"
 
-    def counts(self, reference: Any) -> Counts | None:
+    def counts(self, reference: Any, reply: str) -> Counts | None:
         if self._like is None or not isinstance(reference, str):
             return None
         kind, settings = self._like["kind"], self._like["settings"]
@@ -145,8 +161,10 @@ class StandIn:
             )
             return reference, next((name for name in rarest_first if name != reference), None)
         if kind == "translation":
-            return translation_rules(**settings).counts("", reference)
-        return transcript_rules(**settings).compare("", reference)[0]
+            return translation_rules(**settings).counts_without_credit(reply, reference)
+        edits = transcript_rules(**settings).compare(reply, reference)[0]
+        excess = edits.substitutions + edits.deletions + edits.insertions - edits.reference_length
+        return Edits(0, edits.reference_length, max(0, excess), edits.reference_length)
 
 
 def rules_of(measures: Iterable[tuple[str, Measure]]) -> dict[str, list[str]]:

@@ -1,24 +1,24 @@
 """Joins the shards of one run."""
 
 import dataclasses
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.journal import read_journal
-from pytest_mmeval.text import listing
+from pytest_mmeval.text import listing, short_path
 
+from .differences import Side, differences, obstacle
 from .folder import RunFolder
-from .header import HOW_IT_ASKS, Cost, Header, Shard
+from .header import Cost, Doubt, Header
 from .plan import ResultPlan
 from .record import binary_file
 from .run import JOURNAL_FILE, Run
-
-_SAME_IN_RUN = ("model", *HOW_IT_ASKS, "repeats", "limit", "version")
-_SAME_IN_RESULT = ("judge", "comparable_settings", "prompt_digest", "data_size", "data_commit")
+from .spec import Shard, Use
 
 
 def check_shards(shards: Sequence[Run]) -> list[Run]:
@@ -27,50 +27,39 @@ def check_shards(shards: Sequence[Run]) -> list[Run]:
         _part_of(shard)
         if not shard.complete:
             raise SetupError(f"the shard in {shard.folder} is incomplete. Finish it with --resume.")
-        if shard.header["rerun"]:
+        if shard.spec.rerun:
             raise SetupError(f"the shard in {shard.folder} has only what --lf reran. Use --resume to mend a shard.")
-    first = shards[0]
-    for shard in shards[1:]:
-        ours, theirs = _identity(first), _identity(shard)
-        if name := next((name for name in ours | theirs if ours.get(name) != theirs.get(name)), None):
-            raise SetupError(
-                f"mismatched shards: {name} is {ours.get(name)!r} in {first.folder}, "
-                f"and {theirs.get(name)!r} in {shard.folder}"
-            )
-    _check_rules(shards)
-    total = _part_of(first)["count"]
-    present = Counter(_part_of(shard)["index"] for shard in shards)
+    for other, shard in itertools.combinations(shards, 2):
+        if problem := _mismatch(shard, other):
+            raise SetupError(f"mismatched shards: {problem}")
+    total = _part_of(shards[0]).count
+    present = Counter(_part_of(shard).index for shard in shards)
     if repeated := [index for index, times in present.items() if times > 1]:
         raise SetupError(f"repeated shards: {listing(f'{index}/{total}' for index in repeated)}")
     if missing := [index for index in range(1, total + 1) if index not in present]:
         raise SetupError(f"missing shards: {listing(f'{index}/{total}' for index in missing)}")
-    return sorted(shards, key=lambda shard: _part_of(shard)["index"])
-
-
-def _check_rules(shards: Sequence[Run]) -> None:
-    """The same settings must have meant the same, which they may not with another version of a library."""
-    seen: dict[object, str] = {}
-    for shard in shards:
-        for record in shard.records:
-            for key, measure in record.measures.items():
-                ours = seen.setdefault((record.result_key, key, str(measure["settings"])), measure["rules"])
-                if ours != measure["rules"] and measure["kind"] != "classification":
-                    raise SetupError(f"mismatched shards: {shard.folder} counted by {measure['rules']}, not by {ours}")
+    return sorted(shards, key=lambda shard: _part_of(shard).index)
 
 
 def _part_of(shard: Run) -> Shard:
-    if part := shard.header.get("shard"):
-        return part
-    raise SetupError(f"{shard.folder} is not a shard: it was run without --shard")
+    if shard.spec.shard is None:
+        raise SetupError(f"{shard.folder} is not a shard: it was run without --shard")
+    return shard.spec.shard
 
 
-def _identity(shard: Run) -> dict[str, Any]:
-    return {
-        "the number of shards": _part_of(shard)["count"],
-        **{name: shard.header.get(name) for name in _SAME_IN_RUN},
-        **{f"{p.plan.title} {name}": getattr(p.plan, name) for p in shard.parts for name in _SAME_IN_RESULT},
-        "the digest of the data and its selection": _part_of(shard)["selection"],
-    }
+def _mismatch(shard: Run, other: Run) -> str | None:
+    here, there = short_path(shard.folder), short_path(other.folder)
+    if _part_of(shard).count != _part_of(other).count:
+        return f"the number of shards is {_part_of(other).count} in {there}, and {_part_of(shard).count} in {here}"
+    for part in shard.parts:
+        if same := other.part(part.plan.key):
+            found = differences(Side(here, shard.spec, part), Side(there, other.spec, same))
+            if difference := obstacle(found, Use.MERGE):
+                return difference.sentence
+    has_same_results = {part.plan.key for part in shard.parts} == {part.plan.key for part in other.parts}
+    if not has_same_results or _part_of(shard).selection != _part_of(other).selection:
+        return f"{there} and {here} differ in the data and its selection"
+    return None
 
 
 def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int) -> tuple[Run, RunFolder]:
@@ -87,7 +76,7 @@ def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int)
     header = _joined_header(shards, name, max_errors)
     writer = RunFolder(Run(folder, header, plans, []))
     for shard in shards:
-        for line in read_journal(shard.folder / JOURNAL_FILE, header["warnings"].append):
+        for line in read_journal(shard.folder / JOURNAL_FILE, header["notes"].append):
             if "audio" in line:
                 line["base64"] = _attached(shard.folder, line["audio"])["base64"]
             writer.add_reply(line)
@@ -117,7 +106,7 @@ def _joined_header(shards: Sequence[Run], name: str | None, max_errors: int) -> 
     for header in headers:
         for role, counts in header["usage"].items():
             usage.setdefault(role, Counter()).update(counts)
-    return {
+    joined = {
         **headers[0],
         "complete": False,
         "name": name or next((header["name"] for header in headers if header["name"]), None),
@@ -125,14 +114,26 @@ def _joined_header(shards: Sequence[Run], name: str | None, max_errors: int) -> 
         "shard": None,
         "max_errors": max_errors,
         "strict_samples": any(header["strict_samples"] for header in headers),
-        "other_failures": [nodeid for header in headers for nodeid in header.get("other_failures", ())],
+        "other_failures": [nodeid for header in headers for nodeid in header["other_failures"]],
         "usage": usage,
         "cost": _joined_cost(headers),
+        "collection": {
+            **headers[0]["collection"],
+            "skipped": {suite: why for header in headers for suite, why in header["collection"]["skipped"].items()},
+        },
         "skipped": sum(header["skipped"] for header in headers),
         "seconds": max(header["seconds"] for header in headers),
-        "warnings": list(dict.fromkeys(warning for header in headers for warning in header["warnings"])),
+        "notes": list(dict.fromkeys(note for header in headers for note in header["notes"])),
+        "doubts": _joined_doubts(shards),
+        "no_gates": all(header["no_gates"] for header in headers),
         "merged_from": [str(shard.folder) for shard in shards],
     }
+    return cast(Header, joined)
+
+
+def _joined_doubts(shards: Sequence[Run]) -> list[Doubt]:
+    found = {(doubt["kind"], str(doubt["results"])): doubt for shard in reversed(shards) for doubt in shard.doubts}
+    return list(found.values())
 
 
 def _joined_cost(headers: Sequence[Header]) -> Cost | None:

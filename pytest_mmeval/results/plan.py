@@ -1,20 +1,24 @@
 """What a run sets out to do. Whoever collects makes it; the controller records and judges by it."""
 
-import dataclasses
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from pytest_mmeval.definition import DEFAULT
 from pytest_mmeval.metric import Metric
 
 from .record import ResultKey
+from .spec import Use, described, without_addresses
+
+
+def _last_name(source: str) -> str:
+    return PurePath(without_addresses(source)).name
 
 
 @dataclass
 class ResultPlan:
-    """One suite, split and mode."""
+    """The description of one result: a suite, a split, a mode and its axes."""
 
     suite: str
     split: str
@@ -31,31 +35,38 @@ class ResultPlan:
     tags: dict[str, list[str]] = field(default_factory=dict)
     # The tags of the samples that -m, -k or the like left out.
     left_out: list[dict[str, Any]] = field(default_factory=list)
-    data: str = ""
-    data_commit: str | None = None
-    data_size: int = 0
-    data_is_sample: bool = False
+    # A digest of the ids that were selected, in all shards and whatever --lf left out.
+    selection: str | None = field(default=None, metadata=described("the samples selected"))
+    # Only the name is compared: the project may have moved, as between two CI jobs.
+    data: str = field(default="", metadata=described("the data's source", Use.RESUME, form=_last_name))
+    data_commit: str | None = field(default=None, metadata=described("the data's commit", Use.MERGE))
+    data_size: int = field(default=0, metadata=described("the data's size", Use.MERGE))
+    data_is_sample: bool = field(default=False, metadata=described("the use of the bundled sample", Use.COMPARE))
     # Whether --data said so, or it came by default.
     data_chosen: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
-    scoring_settings: dict[str, Any] = field(default_factory=dict)
+    scoring_settings: dict[str, Any] = field(
+        default_factory=dict, metadata=described("the scoring setting {}", Use.MERGE | Use.COMPARE)
+    )
     # All the settings, with a file as its digest.
-    comparable_settings: dict[str, Any] = field(default_factory=dict)
-    prompt_digest: str | None = None
-    # Of the body, and of the project's own code that it names.
-    code_digest: str | None = None
-    judge: str | None = None
+    comparable_settings: dict[str, Any] = field(default_factory=dict, metadata=described("--set {}", Use.JOIN))
+    prompt_digest: str | None = field(default=None, metadata=described("the prompt", Use.JOIN))
+    # Of the body's file, and of the project's own code that it names. A resumed run scores every sample again.
+    code_digest: str | None = field(default=None, metadata=described("the benchmark's code", Use.MERGE))
+    # By path, digests of all else that may decide a score: imports, fixtures, and the data files that those name.
+    files: dict[str, str] = field(default_factory=dict, metadata=described("the benchmark's file {}", Use.MERGE))
+    is_bundled: bool = False
+    judge: str | None = field(default=None, metadata=described("the judge", Use.JOIN | Use.COMPARE))
+    # Of the Python functions that judge, or that listen for the `stt` fixture.
+    judge_code: str | None = field(default=None, metadata=described("the judge's code", Use.JOIN | Use.COMPARE))
     # What a transcript cannot carry, under --stt: True for all of it, or the categories.
     floor: bool | list[str] = False
     items: int = 0
     # The pytest arguments that run this result again, with the variables that they need. `only_flag=NAME` narrows
-    # them to one item, and in an earlier release's run `sample_flag=ID` to one sample.
+    # them to one item.
     command: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
-    only_flag: str | None = None
-    sample_flag: str = "--sample"
-    # The mode with each object among the test's parameters named by its position, as earlier releases stored it.
-    former_mode: str | None = None
+    only_flag: str = "--only"
     # Who answers, where a fixture makes that differ from the run's model.
     model: str | None = None
     # What --model named, if a fixture stands in its place: no gate passes unless the samples reached it.
@@ -66,25 +77,12 @@ class ResultPlan:
     rerun: bool = False
     # The tags of the samples that pytest skipped before they asked anything, by id. Filled in as the run goes.
     skipped: dict[str, dict[str, Any]] = field(default_factory=dict)
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "ResultPlan":
-        metrics = {name: Metric(**_known_fields(Metric, each)) for name, each in data["metrics"].items()}
-        return cls(**{**_known_fields(cls, data), "metrics": metrics})
+    # The fields that an older run or baseline file did not keep.
+    unknown: list[str] = field(default_factory=list)
 
     @property
     def key(self) -> ResultKey:
         return self.suite, self.split, self.mode
-
-    @property
-    def former_key(self) -> ResultKey:
-        return self.suite, self.split, self.former_mode or self.mode
-
-    @property
-    def parameters(self) -> dict[str, str]:
-        """The test's own, which a mode such as "open beams=4" names. A tag of the same name hides one."""
-        found = re.findall(r"(?:^| )(\w+)=(.*?)(?= \w+=|$)", self.mode)
-        return {name: value for name, value in found if name not in self.tags}
 
     @property
     def own_mode(self) -> str:
@@ -105,11 +103,6 @@ def mode_text(own_mode: str, axes: Mapping[str, str]) -> str:
     return " ".join(words if words and own_mode == DEFAULT else [own_mode, *words])
 
 
-def _known_fields(kind: Any, data: Mapping[str, Any]) -> dict[str, Any]:
-    """A later version may have stored more."""
-    return {each.name: data[each.name] for each in dataclasses.fields(kind) if each.name in data}
-
-
 class PlannedItem(NamedTuple):
     nodeid: str
     result: int
@@ -125,14 +118,27 @@ class PlannedItem(NamedTuple):
 
 
 @dataclass
+class SuiteOutline:
+    """What a gate may name. Without declared metrics, it may name any."""
+
+    metrics: list[str]
+    ranges: dict[str, Metric]
+    splits: list[str]
+    modes: list[str]
+    tags: list[str]
+
+
+@dataclass
 class Plan:
     model: str = ""
     model_kind: str = ""
+    model_code: str | None = None
+    answers: str | None = None
     results: list[ResultPlan] = field(default_factory=list)
     items: list[PlannedItem] = field(default_factory=list)
     other_tests: list[str] = field(default_factory=list)
-    # For each benchmark that has a model, selected or not: its metrics, splits, modes and tags.
-    suites: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # For each benchmark that has a model, selected or not.
+    suites: dict[str, SuiteOutline] = field(default_factory=dict)
     # Benchmarks that were skipped for want of a model.
     idle: list[str] = field(default_factory=list)
     # Whether --lf narrowed the run.
@@ -140,9 +146,5 @@ class Plan:
     # Of all that was selected before sharding, so that shards can be told to belong together.
     selection_digest: str = ""
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Plan":
-        results = [ResultPlan.from_json(each) for each in data["results"]]
-        return cls(**{**data, "results": results, "items": [PlannedItem(*each) for each in data["items"]]})
+    # Why a test file was skipped as it was collected, by the suites that it declares.
+    skipped_suites: dict[str, str] = field(default_factory=dict)

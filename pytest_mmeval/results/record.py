@@ -1,6 +1,5 @@
 """One item's line in `samples.jsonl`."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +9,12 @@ import pybase64
 from pytest_mmeval.metric import TIME_METRICS, USAGE_METRICS
 from pytest_mmeval.text import one_line
 
+from .exchanges import Exchange
 from .measures import Measure
 
 OUTCOMES = ("passed", "missed", "failed", "error", "ungraded")
+# In a baseline file that does not say whether the sample passed.
+SCORED = "scored"
 
 ResultKey = tuple[str, str, str]
 
@@ -25,7 +27,7 @@ class Record:
     id: str
     repeat: int
     outcome: str
-    scores: dict[str, float] = field(default_factory=dict)
+    scores: dict[str, int | float] = field(default_factory=dict)
     answer: Any = None
     expected: Any = None
     tags: dict[str, Any] = field(default_factory=dict)
@@ -36,7 +38,7 @@ class Record:
     asserted: str | None = None
     transcript: list[dict[str, Any]] = field(default_factory=list)
     media: list[dict[str, Any]] = field(default_factory=list)
-    usage: dict[str, dict[str, int]] = field(default_factory=dict)
+    usage: dict[str, dict[str, int | float]] = field(default_factory=dict)
     timing: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # What is known against its evidence, by the kind's name.
@@ -51,7 +53,12 @@ class Record:
     # Whether the body asked a model or a judge, and the models that it asked if a fixture stood in for --model.
     asked: bool = False
     models: list[str] = field(default_factory=list)
+    # The numbers whose direction the body's assertions state. A truth value needs none.
     lower_is_better: list[str] = field(default_factory=list)
+    higher_is_better: list[str] = field(default_factory=list)
+    # The lowest and the highest value of each score that is a judge's rating.
+    scales: dict[str, list[int | float]] = field(default_factory=dict)
+    exchange: Exchange = field(default_factory=Exchange)
     # Counts of blank_replies, row_transcripts, empty_references and reused_replies (those from another run).
     tallies: dict[str, int] = field(default_factory=dict)
     # For the scores of the whole set, by `wer`, `cer`, `translation`, `classification` or a ratio's name.
@@ -61,11 +68,6 @@ class Record:
     # Whether the model's last reply was no answer, or the body skipped after asking.
     cut_short: bool = False
 
-    @classmethod
-    def from_json(cls, line: Mapping[str, Any]) -> "Record":
-        known = {name: line[name] for name in _FIELDS if name in line}
-        return cls(**{"asked": bool(line.get("transcript")), **known})
-
     @property
     def result_key(self) -> ResultKey:
         return self.suite, self.split, self.mode
@@ -73,7 +75,7 @@ class Record:
     @property
     def counts(self) -> bool:
         """Whether its scores belong in the means."""
-        return self.outcome in ("passed", "missed", "failed")
+        return self.outcome in ("passed", "missed", "failed", SCORED)
 
     @property
     def assertions(self) -> list[str]:
@@ -85,11 +87,15 @@ class Record:
         return not (self.scores or self.measures or self.tallies.get("empty_references"))
 
     @property
-    def media_digest(self) -> str | None:
+    def media_digests(self) -> list[str]:
         """Of the dataset's own media. What the body made may differ from run to run."""
-        return (
-            "+".join(each["digest"][:12] for each in self.media if each.get("digest") and not each.get("made")) or None
-        )
+        return [each["digest"][:12] for each in self.media if each.get("digest") and not each.get("made")]
+
+    @property
+    def last_reply(self) -> str:
+        """The model's last text, if that was an answer."""
+        said = [turn for turn in self.transcript if turn["role"] == "assistant" and not turn.get("example")]
+        return said[-1]["text"] if said and said[-1].get("finish") == "stop" else ""
 
     def has_tags(self, wanted: Mapping[str, str]) -> bool:
         return tags_match(self.tags, wanted)
@@ -113,9 +119,6 @@ class Record:
         elif said := [turn["text"] for turn in self.transcript if turn["role"] == "assistant"]:
             parts.append(f"got the reply {one_line(repr(said[-1]))}")
         return kind + "; ".join(filter(None, [", ".join(parts), *failed_assertions]))
-
-
-_FIELDS = tuple(each.name for each in dataclasses.fields(Record))
 
 
 def binary_file(content: bytes) -> dict[str, str]:

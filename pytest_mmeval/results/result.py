@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from pytest_mmeval.metric import STREAM_METRICS, TIME_METRICS, UNBOUNDED, USAGE_METRICS, Metric
+from pytest_mmeval.metric import STREAM_METRICS, UNBOUNDED, USAGE_METRICS, Metric
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import Pairing
@@ -34,19 +34,24 @@ class Result:
     def metrics(self) -> dict[str, Metric]:
         """The metrics that were recorded.
 
-        One that was not declared is a share if it only held truth values. If the body asserts only upper bounds on
-        a metric, lower is better.
+        One that was not declared is a share if it only held truth values, and has its scale if it is a rating.
         """
         truths: dict[str, bool] = {}
         for record in self.records:
             for name, value in record.scores.items() if record.counts else ():
                 truths[name] = truths.get(name, True) and type(value) is int
-        found = {name: Metric() if is_truth else UNBOUNDED for name, is_truth in truths.items()}
-        found |= {name: metric for name, metric in self.plan.metrics.items() if name in truths}
-        capped = {name for record in self.records for name in record.lower_is_better}
-        capped -= {name for r in self.records if capped for name in r.assertions if name not in r.lower_is_better}
-        for name in found.keys() & capped:
-            found[name] = dataclasses.replace(found[name], higher_is_better=False)
+        scales = {name: Metric(*scale) for record in self.records for name, scale in record.scales.items()}
+        lower = {name for record in self.records for name in record.lower_is_better}
+        higher = {name for record in self.records for name in record.higher_is_better}
+        found: dict[str, Metric] = {}
+        for name, is_truth in truths.items():
+            metric = self.plan.metrics.get(name) or scales.get(name) or (Metric() if is_truth else UNBOUNDED)
+            # Assertions in both directions state none.
+            if metric.higher_is_better is None and (name in lower) != (name in higher):
+                metric = dataclasses.replace(metric, higher_is_better=name in higher)
+            elif metric.higher_is_better is None and is_truth:
+                metric = dataclasses.replace(metric, higher_is_better=True)
+            found[name] = metric
         for key, measure in {key: each for record in self.records for key, each in record.measures.items()}.items():
             found |= pooled_metrics(key, measure, self.plan.metrics, beside_wer=self.has_both_rates)
         # Each is followed by those that come from the same counts, such as wer by its three kinds of edit.
@@ -59,6 +64,11 @@ class Result:
         asserted = (record.asserted for record in self.records)
         preferred: Iterable[str | None] = self.plan.headline or (*asserted, *self.metrics)
         return next((name for name in preferred if name in self.metrics), None)
+
+    @property
+    def has_direction(self) -> bool:
+        """Whether it is known which way the headline is better."""
+        return self.headline is not None and self.metrics[self.headline].higher_is_better is not None
 
     @cached_property
     def has_both_rates(self) -> bool:
@@ -124,10 +134,12 @@ class Result:
         """The first token or audio, if some sample had one. For a sample that had none, the wait was endless."""
         return {name for name in STREAM_METRICS if any(name in record.timing for record in self.records)}
 
-    def timed_earlier(self, name: str, records: Iterable[Record]) -> list[Record]:
-        """If this is one of our measures of time, the records in which some of it was measured by another run."""
-        is_ours = name in TIME_METRICS and self.find(name) is USAGE_METRICS[name]
-        return [record for record in records if is_ours and record.tallies.get("reused_replies")]
+    def is_timed(self, name: str) -> bool:
+        return (self.find(name) or UNBOUNDED).is_timed(name)
+
+    def is_measured(self, name: str) -> bool:
+        """Whether this is a time or a count of tokens, in which two runs may differ though their replies do not."""
+        return self.is_timed(name) or self.find(name) is USAGE_METRICS.get(name)
 
     @cached_property
     def _recorded_beside(self) -> dict[str, set[str]]:
@@ -145,23 +157,31 @@ class Result:
         if not isinstance(metric, PooledMetric):
             return metric.worst(wants_more)
         # With both rates, nothing says to which of them a sample without counts belongs.
-        if wants_more != metric.higher_is_better or is_flattered_by_silence(name) or self.has_both_rates:
+        if wants_more != metric.wants_more or is_flattered_by_silence(name) or self.has_both_rates:
             return None
-        return self.stand_ins[metric.measure].counts(record.expected)
+        return self.stand_ins[metric.measure].counts(record.expected, record.last_reply)
 
     @cached_property
     def stand_ins(self) -> dict[str, StandIn]:
         keys = {metric.measure for metric in self.metrics.values() if isinstance(metric, PooledMetric)}
         return {key: StandIn([each.measures[key] for each in self.records if key in each.measures]) for key in keys}
 
+    def value(self, name: str, record: Record) -> Value | None:
+        """An error has none, and an unscored sample has the worst."""
+        if self.is_unscored(record, name):
+            return self.worst(name, record, (self.find(name) or UNBOUNDED).wants_more)
+        return self.read(name, record)
+
     def items(self, name: str, records: Iterable[Record] | None = None) -> list[tuple[str, Value]]:
-        """Each record's id and value. Errors are left out, and unscored samples are at the worst."""
-        wants_more = (self.find(name) or UNBOUNDED).higher_is_better
-        values = (
-            (each.id, self.worst(name, each, wants_more) if self.is_unscored(each, name) else self.read(name, each))
-            for each in (self.records if records is None else records)
-        )
+        """The id and the value of each record that has one."""
+        values = ((each.id, self.value(name, each)) for each in (self.records if records is None else records))
         return [(id, value) for id, value in values if value is not None]
+
+    def own_items(self, name: str) -> list[tuple[str, float]]:
+        """As `items`, but a metric of the whole set gives the samples' own figures."""
+        if not isinstance(self.metrics.get(name), PooledMetric):
+            return self.items(name)
+        return [(record.id, record.scores[name]) for record in self.records if name in record.scores]
 
     def records_with(self, name: str, tags: Mapping[str, str] | None = None) -> list[Record]:
         return [record for record in self.records if record.has_tags(tags or {}) and self.items(name, [record])]
@@ -196,12 +216,13 @@ class Result:
             "suite": self.plan.suite,
             "split": self.plan.split,
             "mode": self.plan.mode,
+            "axes": self.plan.axes,
             "samples": len({record.id for record in self.records}),
             "errors": outcomes["error"],
             "headline": self.headline,
             "metrics": self._estimates(self.records),
             "slices": {tag: slices for tag in self.plan.tags if (slices := self._slices(tag))},
-            "outcomes": {name: outcomes[name] for name in OUTCOMES},
+            "outcomes": {name: outcomes[name] for name in (*OUTCOMES, *outcomes)},
             "misses": dict(sorted(Counter(record.miss for record in self.records if record.miss).items())),
             "usage": usage,
             **({"rules": self.rules} if self.rules else {}),

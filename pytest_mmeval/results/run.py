@@ -1,23 +1,27 @@
 """A run, in memory or read from its folder."""
 
-from collections.abc import Iterable, Iterator
+import dataclasses
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
 from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.stats.paired import Pairing
 
-from .header import GateDecision, Header, read_header
+from . import formats
+from .header import BASELINE, Doubt, GateDecision, Header
 from .measures import named_counts
 from .plan import ResultPlan
-from .record import Record
+from .record import Record, ResultKey
 from .result import Result
+from .spec import RunSpec
+from .stored import decode, read_header
 
 RUN_FILE, SAMPLES_FILE, JOURNAL_FILE = "run.json", "samples.jsonl", "journal.jsonl"
-_ALWAYS_THERE = ("complete", "model", "started", "seconds", "gates", "notes", "warnings", "usage", "max_errors")
 
 
 class Run:
@@ -25,25 +29,46 @@ class Run:
 
     def __init__(self, folder: Path, header: Header, plans: Iterable[ResultPlan], records: Iterable[Record]) -> None:
         self.folder, self.header = folder, header
+        self.spec = decode(header, RunSpec, folder)
         # An item whose worker crashed may have an error and then a second record.
         latest = {(record.result_key, record.id, record.repeat): record for record in records}
         self.records = sorted(latest.values(), key=lambda record: record.position)
         self.parts = [Result(plan, [r for r in self.records if r.result_key == plan.key]) for plan in plans]
 
     @classmethod
-    def read(cls, folder: Path) -> "Run":
+    def read(cls, folder: Path, *, past_damage: bool = False) -> "Run":
+        """`past_damage` leaves out the records that cannot be read, for a run that is about to write them again."""
         header = read_header(folder / RUN_FILE)
-        if missing := [key for key in _ALWAYS_THERE if key not in header]:
-            raise SetupError(f"{folder / RUN_FILE} is damaged: it has no {missing[0]!r}")
-        try:
-            plans = [ResultPlan.from_json(result["plan"]) for result in header["results"]]
-            run = cls(folder, header, plans, map(Record.from_json, read_lines(folder / SAMPLES_FILE)))
-            promised = sum(sum(result["outcomes"].values()) for result in header["results"])
-        except (KeyError, TypeError, AttributeError) as error:
-            raise SetupError(f"the run in {folder} is damaged: {type(error).__name__}: {error}") from None
-        if run.complete and len(run.records) != promised:
+        plans = decode([result.get("plan") for result in header["results"]], list[ResultPlan], folder / RUN_FILE)
+        records = []
+        for line in read_lines(folder / SAMPLES_FILE, damaged=[] if past_damage else None):
+            try:
+                records.append(_read_record(line, header, folder / SAMPLES_FILE))
+            except SetupError:
+                if not past_damage:
+                    raise
+        run = cls(folder, header, plans, records)
+        if not run.complete:
+            header["results"] = run.results
+        promised = sum(sum(result.get("outcomes", {}).values()) for result in header["results"])
+        if run.complete and len(run.records) != promised and not past_damage:
             raise SetupError(f"{folder / SAMPLES_FILE} has {len(run.records):,} of the run's {promised:,} records")
         return run
+
+    def named_as_in(self, plans: Sequence[ResultPlan]) -> "Run":
+        """With its results under the names that they have in a later run."""
+        own = [part.plan for part in self.parts]
+        renamed = formats.later_names(self.header, own, plans)
+        if not renamed:
+            return self
+        records = [
+            dataclasses.replace(each, mode=renamed[each.result_key].mode) if each.result_key in renamed else each
+            for each in self.records
+        ]
+        for index, plan in enumerate(own):
+            if later := renamed.get(plan.key):
+                own[index] = dataclasses.replace(plan, mode=later.mode, axes=later.axes)
+        return Run(self.folder, self.header, own, records)
 
     def __repr__(self) -> str:
         return f"Run({self.folder})"
@@ -54,7 +79,38 @@ class Run:
 
     @property
     def model(self) -> str:
-        return str(self.header["model"])
+        return self.spec.model
+
+    @property
+    def is_baseline_file(self) -> bool:
+        return self.header.get("kind") == BASELINE
+
+    def part(self, key: ResultKey) -> Result | None:
+        return next((part for part in self.parts if part.plan.key == key), None)
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        """Those of the header, and those of the records that a killed run's header lacks."""
+        found = list(self.header["doubts"])
+        for part in self.parts:
+            messages: dict[str, str] = {}
+            for record in part.records:
+                messages = record.doubts | messages
+            key = list(part.plan.key)
+            for kind, message in messages.items():
+                if not any(doubt["kind"] == kind and key in doubt["results"] for doubt in found):
+                    found.append(Doubt(kind=kind, message=message, results=[key]))
+        return found
+
+    def doubts_on(self, part: Result) -> list[Doubt]:
+        return [doubt for doubt in self.doubts if list(part.plan.key) in doubt["results"]]
+
+    def doubt_of_replies(self, accepted: Collection[str], part: Result | None = None) -> Doubt | None:
+        """One that keeps the run, or this part of it, from being ranked or made a baseline."""
+        for doubt in self.doubts_on(part) if part else self.doubts:
+            if kind_named(doubt["kind"]).is_about_replies and doubt["kind"] not in accepted:
+                return doubt
+        return None
 
     @property
     def label(self) -> str:
@@ -96,11 +152,17 @@ class Run:
                 "against": first.plan.mode,
                 "metric": first.headline,
                 "difference": pairing.difference(),
-                "fixed": len(pairing.better),
-                "broke": len(pairing.worse),
+                "fixed": len(pairing.better) if first.has_direction else None,
+                "broke": len(pairing.worse) if first.has_direction else None,
             }
             for first, part, pairing in self.mode_pairings()
         ]
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of `run.json`."""
+        doubts = self.doubts
+        computed = {"doubts": doubts, "warnings": [doubt["message"] for doubt in doubts], "results": self.results}
+        return {**self.header, **computed, "mode_gains": self.mode_gains()}
 
     def rows(self) -> list[dict[str, Any]]:
         """A flat row for each record, with `score.…`, `count.…` and `tag.…` columns, as pandas takes them."""
@@ -122,3 +184,12 @@ class Run:
             **{name: record.used(name) for name in ("latency", "input_tokens", "output_tokens")},
             **{name: record.timing[name] for name in STREAM_METRICS if name in record.timing},
         }
+
+
+def _read_record(line: dict[str, Any], header: Header, path: Path) -> Record:
+    record = decode(line, Record, f"{path}: a record")
+    try:
+        formats.upgrade_record(record, line, header)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise SetupError(f"{path}: a record is damaged: {type(error).__name__}: {error}") from None
+    return record

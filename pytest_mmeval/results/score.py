@@ -38,8 +38,9 @@ class ScoreSheet:
     # The metrics that were asserted on, in order, and the assertions that did not hold.
     asserted: list[str] = field(default_factory=list)
     misses: list[str] = field(default_factory=list)
-    # Those that were asserted to stay under a bound, which says that lower is better.
-    capped: list[str] = field(default_factory=list)
+    # For each number whose asserted bounds state a direction, whether higher is better.
+    directions: dict[str, bool] = field(default_factory=dict)
+    scales: dict[str, list[float]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     doubts: dict[str, str] = field(default_factory=dict)
     files: dict[str, str | bytes] = field(default_factory=dict)
@@ -87,6 +88,8 @@ class Score:
         self._check_name(name)
         # Truth values stay integers, which tells a share from a count that happens to be 0 or 1.
         number = float(value)
+        if isinstance(value, Rating):
+            self._sheet.scales[name] = list(value.scale)
         self._sheet.values[name] = (
             int(number) if _is_truth(value) else _in_range(name, number, self._declared.get(name))
         )
@@ -104,8 +107,9 @@ class Score:
         self.record(name, value)
         self._sheet.asserted.append(name)
         number = float(value)
-        if _says_lower_is_better(at_least, at_most, self._declared.get(name)):
-            self._sheet.capped.append(name)
+        direction = _direction_of(at_least, at_most, self._declared.get(name))
+        if direction is False or (direction and not _is_truth(value)):
+            self._sheet.directions[name] = direction
         if at_least is None and at_most is None:
             at_least = 1
         if at_least is not None and number < at_least and not math.isclose(number, at_least):
@@ -127,7 +131,7 @@ class Score:
         return self.expect(name, bool(answer == (str(expected) if as_text else expected)))
 
     def ratio(self, name: str, part: SupportsFloat, whole: SupportsFloat) -> None:
-        """Count towards the sum of the parts over the sum of the wholes. Declare the metric if lower is better."""
+        """Count towards the sum of the parts over the sum of the wholes. To compare it, declare its direction."""
         __tracebackhide__ = True
         for what, value in (("part", part), ("whole", whole)):
             _check_number(f"the {what} of {name!r}", value)
@@ -135,14 +139,14 @@ class Score:
                 raise SampleError(f"the {what} of {name!r} is {float(value):g}, and cannot be negative")
         self._check_name(name)
         metric = self._declared.get(name)
-        if name in ("wer", "cer") and not (metric and metric.states_direction):
+        if name in ("wer", "cer") and (metric is None or metric.higher_is_better is None):
             metric = standard_metric(name)
         metric = metric or Metric(0, None)
         if float(whole):
             self._sheet.values[name] = _in_range(name, float(part) / float(whole), metric)
         elif float(part) and metric.high is not None:
             raise SampleError(f"the score {name!r} is {float(part):g} of 0, outside its range")
-        settings = {each: getattr(metric, each) for each in ("low", "high", "higher_is_better", "share")}
+        settings = {each: getattr(metric, each) for each in ("low", "high", "higher_is_better", "share", "timed")}
         counts = float(part), float(whole)
         self._sheet.measures[name] = Measure(kind="ratio", counts=counts, rules="", settings=settings)
 
@@ -279,12 +283,19 @@ def _metrics_of(measure: Measure) -> Iterable[str]:
     return names if measure["settings"].get("positive") is not None else names - {"f1", "precision", "recall"}
 
 
-def _says_lower_is_better(at_least: float | None, at_most: float | None, declared: Metric | None) -> bool:
-    """An upper bound does, unless the declaration says otherwise or the bounds only check the range."""
-    if at_most is None or at_least or (declared and declared.states_direction):
-        return False
-    top = declared.high if declared else None
-    return at_most < top if top is not None else at_least is None or at_most not in (1, 100)
+def _direction_of(at_least: float | None, at_most: float | None, declared: Metric | None) -> bool | None:
+    """Whether these bounds say that higher is better. A band says nothing, and nor does a check of the range."""
+    if declared and declared.higher_is_better is not None:
+        return None
+    if at_least is None and at_most is None:
+        return True
+    low, high = (declared.low, declared.high) if declared else (None, None)
+    if at_least is not None and at_most is not None:
+        low = 0 if low is None else low
+        high = at_most if high is None and at_most in (1, 100) else high
+    has_floor = at_least is not None and (low is None or at_least > low)
+    has_cap = at_most is not None and (high is None or at_most < high)
+    return None if has_floor == has_cap else has_floor
 
 
 def _is_truth(value: object) -> bool:

@@ -22,6 +22,13 @@ class TranslationRules:
     def counts(self, text: str, reference: str) -> list[int]:
         return [count for each in self._metrics for count in each._extract_corpus_statistics([text], [[reference]])[0]]
 
+    def counts_without_credit(self, text: str, reference: str) -> list[int]:
+        """No better than those of the text or of an empty one: nothing matches, and its length earns nothing."""
+        counts = self.counts(text, reference)
+        for place in (0, *range(2, 6), *range(_BLEU_COUNTS + 2, len(counts), 3)):
+            counts[place] = 0
+        return counts
+
 
 def translation_rules(language: str) -> TranslationRules:
     found = find_language(language)

@@ -1,11 +1,11 @@
 """How a metric's values become a figure. Summaries, slices, gates, comparisons and progress all ask here."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .intervals import Estimate, estimate, mean
 from .jackknife import Clusters, shares_clusters
-from .paired import Pairing
+from .paired import Pairing, clusters_to_test
 from .pooled import Pooled, Ratio, Samples
 from .sequential import RegressionOutlook, SideOfThreshold
 
@@ -43,10 +43,13 @@ class Mean:
 
     def pair(self, before: Mapping[str, float], after: Mapping[str, float], clusters: Clusters) -> Pairing | None:
         """None if the two share no sample."""
-        if shares_clusters([id for id in after if id in before], clusters):
-            ratio = Ratio(self.low, self.high, self.higher_is_better)
-            return ratio.pair(_as_counts(before), _as_counts(after), clusters)
-        return Pairing.of(before, after, self._span, self.higher_is_better)
+        ids = [id for id in after if id in before]
+        plain = Pairing.of(before, after, self._span, self.higher_is_better)
+        if plain is None or not shares_clusters(ids, clusters_to_test(ids, clusters)):
+            return plain
+        ratio = Ratio(self.low, self.high, self.higher_is_better)
+        clustered = ratio.pair(_as_counts(before), _as_counts(after), clusters)
+        return clustered and replace(clustered, has_both_signs=plain.has_both_signs)
 
     def running(self) -> "RunningMean":
         return RunningMean()
@@ -56,9 +59,9 @@ class Mean:
         assert self.low is not None and self.high is not None
         return SideOfThreshold(size, (self.low, self.high), alpha)
 
-    def regression_test(self, size: int, max_drop: float, alpha: float) -> RegressionOutlook:
+    def regression_test(self, size: int, max_drop: float, alpha: float, *, exact: bool) -> RegressionOutlook:
         assert self._span is not None
-        return RegressionOutlook(size, self._span, max_drop, alpha)
+        return RegressionOutlook(size, self._span, max_drop, alpha, exact=exact)
 
     def _range_of(self, values: Sequence[float]) -> tuple[float | None, float | None]:
         if self.low is not None or self.high is not None or min(values) < 0:

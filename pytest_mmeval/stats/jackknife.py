@@ -71,6 +71,13 @@ def shares_clusters(ids: Sequence[str], clusters: Clusters) -> bool:
     return len(set(named)) < len(named)
 
 
+def unit_names(ids: Sequence[str], clusters: Clusters) -> list[str]:
+    """Of the independent draws, in the order of the rows that `by_cluster` gives."""
+    if not shares_clusters(ids, clusters):
+        return list(ids)
+    return list(dict.fromkeys(f"cluster {clusters[id]}" if id in clusters else f"sample {id}" for id in ids))
+
+
 def by_cluster(rows: Any, ids: Sequence[str], clusters: Clusters) -> Any:
     """From a sparse row of counts for each id to one for each cluster."""
     if not shares_clusters(ids, clusters):
@@ -87,7 +94,7 @@ def summed(rows: Any, groups: Sequence[int], weights: Sequence[float]) -> Any:
 
 
 def figure_of(figures: Figures, rows: Any) -> float:
-    return float(_quietly(figures, rows.sum(axis=0)[None, :])[0])
+    return float(figures_of(figures, rows.sum(axis=0)[None, :])[0])
 
 
 def without_each(figures: Figures, rows: Any) -> Array:
@@ -101,17 +108,16 @@ def with_each(figures: Figures, total: Array, changes: Any) -> Array:
     def blocks() -> Iterator[Array]:
         step = max(1, _CELLS_AT_ONCE // len(total))
         for start in range(0, changes.shape[0], step):
-            sums = total + changes[start : start + step].toarray()
-            # Rounding must not leave a trace of a count that is gone.
-            sums[abs(sums) < 1e-9] = 0
-            yield _quietly(figures, sums)
+            yield figures_of(figures, total + changes[start : start + step].toarray())
 
     return numpy.concatenate(list(blocks()))
 
 
-def _quietly(figures: Figures, sums: Array) -> Array:
+def figures_of(figures: Figures, sums: Array) -> Array:
     import numpy
 
+    # Rounding must not leave a trace of a count that is gone.
+    sums[abs(sums) < 1e-9] = 0
     with numpy.errstate(all="ignore"):
         found = figures(sums)
     return numpy.where(numpy.isfinite(found), found, numpy.nan)

@@ -4,16 +4,23 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import Self
 
 from .intervals import estimate, mean, t_quantile, variance
-from .jackknife import Spread
+from .jackknife import Clusters, Spread, unit_names
+from .randomisation import PairedCounts, p_value_of_gains
 
 ALPHA = 0.05
 POWER = 0.8
-# With fewer losses than this, not even a clean sweep is significant: 0.5 ** 4 > ALPHA.
+# With fewer independent pairs than this, not even a clean sweep is significant: 0.5 ** 4 > ALPHA.
 FEWEST_LOSSES = 5
-# A drop is large at this share of the metric's range, or at this share of the earlier figure.
-_LARGE_IN_RANGE, _LARGE_IN_FIGURE = 0.1, 0.25
+# Damage that is too large to put down to chance: this share of a metric's range, and for a rate this many points.
+LARGE_IN_RANGE, _LARGE_IN_RATE = 0.25, 0.1
+
+
+def clusters_to_test(ids: Sequence[str], clusters: Clusters) -> Clusters:
+    """None of them if they are too few to show a drop. The test is then of the samples, and speaks of those alone."""
+    return clusters if len(unit_names(ids, clusters)) >= FEWEST_LOSSES else {}
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Pairing:
     after: float
     gains: Mapping[str, float]
     binary: bool
+    # Of the values before.
+    has_both_signs: bool
 
     @classmethod
     def of(
@@ -38,7 +47,8 @@ class Pairing:
         old, new = [before[id] for id in ids], [after[id] for id in ids]
         sign = 1 if higher_is_better else -1
         gains = {id: sign * (b - a) if abs(b - a) > 1e-12 else 0.0 for id, a, b in zip(ids, old, new, strict=True)}
-        return cls(span, higher_is_better, mean(old), mean(new), gains, all(value in (0, 1) for value in old + new))
+        binary = all(value in (0, 1) for value in old + new)
+        return cls(span, higher_is_better, mean(old), mean(new), gains, binary, min(old) < 0 < max(old))
 
     @property
     def better(self) -> list[str]:
@@ -59,16 +69,25 @@ class Pairing:
     def drop(self) -> float:
         return (self.before - self.after) * (1 if self.higher_is_better else -1)
 
-    def reversed(self) -> "Pairing":
+    def reversed(self) -> Self:
         """With before and after changed over."""
         return replace(self, before=self.after, after=self.before, gains={id: -gain for id, gain in self.gains.items()})
 
-    def is_large_drop(self, max_drop: float) -> bool:
-        sizes = _LARGE_IN_RANGE * (self.span or math.inf), _LARGE_IN_FIGURE * abs(self.before)
-        return self.drop - max_drop > 1e-12 and self.drop - max_drop >= min(sizes) - 1e-12
+    def is_large_drop(self, max_drop: float, *, is_rate: bool) -> bool:
+        """A quarter of the range or, without one, a figure that has doubled or halved."""
+        if self.span:
+            least = LARGE_IN_RANGE * self.span
+        elif self.has_both_signs:
+            return False  # such a figure may be near zero, where to double means nothing
+        else:
+            shrinks = (self.before > 0) == self.higher_is_better
+            least = abs(self.before) / 2 if shrinks else abs(self.before)
+            if is_rate or not least:
+                least = max(least, _LARGE_IN_RATE)
+        return self.drop - max_drop >= least - 1e-12
 
     def test_name(self, max_drop: float) -> str:
-        return "exact McNemar" if self.is_exact(max_drop) else "paired t-test"
+        return "exact McNemar" if self.is_exact(max_drop) else "paired randomisation"
 
     def difference(self) -> dict[str, float | None]:
         """After less before, in the metric's own direction, with a 95% interval."""
@@ -87,7 +106,8 @@ class Pairing:
         """One-sided, against a true drop of no more than `max_drop`."""
         if self.is_exact(max_drop):
             return mcnemar(len(self.worse), len(self.better))
-        return _t_test([gain + max_drop for gain in self.gains.values()])
+        ids = sorted(self.gains)
+        return p_value_of_gains(ids, [self.gains[id] + max_drop for id in ids])
 
     def detectable_drop(self, max_drop: float) -> float:
         """The smallest true drop that would fail four runs in five, with this many samples and this much noise."""
@@ -104,14 +124,18 @@ class PooledPairing(Pairing):
 
     # Of the difference.
     spread: Spread
+    counts: PairedCounts
 
     @property
     def draws(self) -> int:
-        return 1 if math.isnan(self.spread.error) else self.spread.clusters
+        return self.spread.clusters
+
+    def reversed(self) -> Self:
+        return replace(super().reversed(), counts=self.counts.reversed())
 
     def test_name(self, max_drop: float) -> str:
         clusters = f" over {self.spread.clusters:,} clusters" if self.spread.clusters < len(self.gains) else ""
-        return f"paired jackknife{clusters}"
+        return f"paired randomisation{clusters}"
 
     def difference(self) -> dict[str, float | None]:
         change = self.after - self.before
@@ -121,7 +145,7 @@ class PooledPairing(Pairing):
         return {"mean": change, "low": low, "high": high, "n": len(self.gains)}
 
     def p_value(self, max_drop: float) -> float:
-        return _p_value(max_drop - self.drop, self.spread.error, self.draws)
+        return self.counts.p_value(max_drop)
 
     def detectable_drop(self, max_drop: float) -> float:
         return max_drop + _reach(self.draws) * self.spread.error
@@ -137,22 +161,6 @@ def mcnemar(losses: int, wins: int) -> float:
     from scipy.special import bdtr
 
     return float(bdtr(wins, losses + wins, 0.5)) if losses else 1.0
-
-
-def _t_test(values: Sequence[float]) -> float:
-    n = len(values)
-    return _p_value(mean(values), math.sqrt(variance(values) / n), n)
-
-
-def _p_value(gain: float, error: float, draws: int) -> float:
-    """The chance of so low a gain if the true one were zero, by Student's t."""
-    from scipy.special import stdtr
-
-    if draws < 2:
-        return 1.0
-    if error < 1e-12:
-        return 0.0 if gain < -1e-12 else 1.0
-    return float(stdtr(draws - 1, gain / error))
 
 
 def _paired_shares_interval(changes: Sequence[float]) -> tuple[float, float]:

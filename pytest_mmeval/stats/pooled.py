@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from .intervals import Estimate
-from .jackknife import Clusters, Spread, by_cluster, figure_of, summed, with_each, without_each
-from .paired import PooledPairing
+from .jackknife import Clusters, Spread, by_cluster, figure_of, summed, unit_names, with_each, without_each
+from .paired import PooledPairing, clusters_to_test
+from .randomisation import PairedCounts
 
 if TYPE_CHECKING:
     from .jackknife import Array
@@ -64,14 +65,23 @@ class Pooled(ABC):
         was, now = figure_of(self.figures, old), figure_of(self.figures, new)
         if math.isnan(now - was):
             return None
-        then, since = (without_each(self.figures, by_cluster(rows, ids, clusters)) for rows in (old, new))
+        clusters = clusters_to_test(ids, clusters)
+        then, since, weights = (by_cluster(rows, ids, clusters) for rows in (old, new, self._weights(old)))
+        spread = Spread.of(without_each(self.figures, since) - without_each(self.figures, then))
+        counts = PairedCounts(unit_names(ids, clusters), then, since, weights, self.figures, self.higher_is_better)
         changes = (with_each(self.figures, old.sum(axis=0), new - old) - was) * (1 if self.higher_is_better else -1)
         gains = {id: gain if abs(gain) > 1e-12 else 0.0 for id, gain in zip(ids, changes.tolist(), strict=True)}
         span = None if self.low is None or self.high is None else self.high - self.low
-        return PooledPairing(span, self.higher_is_better, was, now, gains, False, Spread.of(since - then))
+        return PooledPairing(span, self.higher_is_better, was, now, gains, False, False, spread, counts)
 
     def running(self) -> RunningPooled:
         return RunningPooled(self)
+
+    def _weights(self, rows: Any) -> Array:
+        """Each sample's part in the figure."""
+        import numpy
+
+        return numpy.ones(rows.shape[0])
 
     def _interval(self, figure: float, spread: Spread) -> tuple[float, float] | None:
         return spread.interval(figure, self.low, self.high)
@@ -94,6 +104,10 @@ class Ratio(Pooled):
     def figures(self, sums: Array) -> Array:
         ratios: Array = sums[:, self.parts].sum(axis=1) / sums[:, -1]
         return ratios
+
+    def _weights(self, rows: Any) -> Array:
+        wholes: Array = rows[:, [-1]].toarray()[:, 0]
+        return wholes
 
 
 class ErrorRate(Ratio):

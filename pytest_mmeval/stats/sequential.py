@@ -7,10 +7,11 @@ inequality the capital reaches 1/alpha with probability at most alpha.
 """
 
 import math
+from statistics import NormalDist
 
-from .intervals import t_quantile
-from .paired import ALPHA, FEWEST_LOSSES
+from .paired import ALPHA, FEWEST_LOSSES, LARGE_IN_RANGE
 
+_NORMAL_CRITICAL = NormalDist().inv_cdf(1 - ALPHA)
 # Capital is spread evenly over gamblers who each stake this share of the most that they could lose.
 _STAKES = (0.03, 0.06, 0.12, 0.2, 0.3, 0.45, 0.65, 0.9)
 
@@ -53,24 +54,31 @@ class SideOfThreshold:
 
 
 class RegressionOutlook:
-    """Whether the paired test would pass on the full set, from the gains seen so far.
+    """Whether `--against` would pass on the full set, from the gains seen so far.
 
-    That test fails when the mean gain is below a critical value, which depends on the spread of all the gains.
-    The gains seen bound that spread from below and the metric's range bounds it from above, so passing is
-    shown against the highest value that it could take and failing against the lowest.
+    Its test fails when the sum of the gains is below a critical value, which depends on all the gains. Passing is
+    shown against the highest value that it could take, and failing against the lowest. In standard deviations of the
+    sum under random signs, it lies beyond 1 (Dvořák and Klein, "Probability mass of Rademacher sums beyond one
+    standard deviation") and within Hoeffding's bound. The gains seen bound that deviation from below, and the metric's
+    range from above. A drop of a quarter of the range fails in any case.
     """
 
-    def __init__(self, size: int, span: float, max_drop: float, alpha: float) -> None:
-        self._size, self._max_drop = size, max_drop
+    def __init__(self, size: int, span: float, max_drop: float, alpha: float, *, exact: bool) -> None:
+        """`exact` says that the full test is known to be McNemar's, whose critical value is near the normal one."""
+        self._size, self._max_drop, self._exact = size, max_drop, exact
         self._side = SideOfThreshold(size, (-span, span), alpha)
-        self._critical = t_quantile(1 - ALPHA, max(1, size - 1))
-        self._surely_fails = -max_drop - span * (self._critical / math.sqrt(max(1, size - 1)) + 2 / size)
-        self._seen, self._sum, self._squares = 0, 0.0, 0.0
+        self._too_large = -max_drop - LARGE_IN_RANGE * span
+        if exact:
+            lowest = -span * (_NORMAL_CRITICAL / math.sqrt(size) + 2 / size)
+        else:
+            lowest = -max_drop - (span + max_drop) * math.sqrt(-2 * math.log(ALPHA) / size)
+        self._surely_fails = max(lowest, self._too_large)
+        self._squares = 0.0
 
-    def add(self, gain: float, *, exact: bool) -> bool | None:
-        """`exact` says that the full test is known to be McNemar's."""
-        scatter = max(0.0, self._squares - self._sum**2 / self._seen) if self._seen else 0.0
-        margin = 0.99 * self._critical * math.sqrt(scatter)
-        surely_passes = -self._max_drop - (max(margin, FEWEST_LOSSES - 0.5) if exact else margin) / self._size
-        self._seen, self._sum, self._squares = self._seen + 1, self._sum + gain, self._squares + gain * gain
+    def add(self, gain: float) -> bool | None:
+        margin = math.sqrt(self._squares)
+        if self._exact:
+            margin = max(0.99 * _NORMAL_CRITICAL * margin, FEWEST_LOSSES - 0.5)
+        surely_passes = max(-self._max_drop - margin / self._size, self._too_large)
+        self._squares += (gain + self._max_drop) ** 2
         return self._side.add(gain, surely_passes, self._surely_fails)

@@ -36,13 +36,13 @@ def test_each_gate_is_a_test_case_that_decides_the_exit_code(project, workers):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (["--gate=qiuz.accuracy>=0"], "Did you mean 'quiz'?"),
+        (["--gate=qiuz.accuracy>=0.01"], "Did you mean 'quiz'?"),
         (["--gate=quiz.acuracy>=0", "-n", "2"], "Did you mean 'accuracy'?"),
-        (["--gate=quiz.accuracy[colour=red]>=0"], "unknown slice 'colour'"),
-        (["--gate=quiz.accuracy[level=hrad]>=0"], "Did you mean 'hard'?"),
-        (["--gate=quiz.accuracy[mode=open]>=0"], "unknown mode"),
-        (["--gate=quiz.accuracy>=0", "-k", "nothing"], "nothing to judge"),
-        (["--gate=quiz.accuracy[category=odd]>=0", "-m", "even"], "nothing to judge"),
+        (["--gate=quiz.accuracy[colour=red]>=0.01"], "unknown slice 'colour'"),
+        (["--gate=quiz.accuracy[level=hrad]>=0.01"], "Did you mean 'hard'?"),
+        (["--gate=quiz.accuracy[mode=open]>=0.01"], "unknown mode"),
+        (["--gate=quiz.accuracy>=0.01", "-k", "nothing"], "nothing to judge"),
+        (["--gate=quiz.accuracy[category=odd]>=0.01", "-m", "even"], "nothing to judge"),
         (["--gate=quiz.accuracy"], "cannot read the gate"),
         (["--against=nowhere"], "there is no run 'nowhere'"),
     ],
@@ -58,9 +58,9 @@ def test_a_gate_that_cannot_be_judged_is_refused_before_any_call(project, serve,
 
 def test_a_gate_without_a_model_or_a_benchmark_is_a_usage_error(project):
     project.write("test_plain.py", "def test_plain(): pass")
-    assert project.pytest("--gate=quiz.accuracy>=0", "--model=oracle").code == 4
+    assert project.pytest("--gate=quiz.accuracy>=0.01", "--model=oracle").code == 4
     quiz.add(project)
-    assert project.pytest("--gate=quiz.accuracy>=0").code == 4
+    assert project.pytest("--gate=quiz.accuracy>=0.01").code == 4
 
 
 def test_a_metric_that_no_sample_recorded_fails_its_gate(project):

@@ -96,12 +96,36 @@ def test_repeats_weigh_as_one_sample():
     assert WER.estimate({"a": [(1, 10)] * 3, "b": [(5, 10), (9, 10)]}, {})["mean"] == pytest.approx(0.4)
 
 
-def test_a_mean_over_equal_clusters_has_the_t_test_of_their_means():
+def test_a_mean_over_equal_clusters_has_the_randomisation_test_of_their_means():
     before, after = numpy.random.default_rng(0).normal(size=(2, 12, 5))
     pairing = Mean().pair(*(by_id(each.ravel()) for each in (before, after)), {str(n): str(n // 5) for n in range(60)})
-    assert pairing.p_value(0) == pytest.approx(
-        stats.ttest_rel(after.mean(1), before.mean(1), alternative="less").pvalue
-    )
+    gains = [(after - before).mean(1)]
+    theirs = stats.permutation_test(gains, numpy.mean, permutation_type="samples", alternative="less")
+    assert pairing.p_value(0) == pytest.approx(theirs.pvalue)
+    assert pairing.reversed().p_value(0) == pytest.approx(1 - theirs.pvalue, abs=1e-3)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.tuples(*[st.integers(0, 9)] * 2, st.integers(0, 500), st.integers(1, 20)), min_size=1, max_size=40),
+    st.integers(1, 8),
+    st.sampled_from([0, 0.02]),
+)
+def test_more_edits_never_raise_the_p_value(rows, cluster_size, max_drop):
+    before = by_id([(old, words)] for old, _, _, words in rows)
+    mild = by_id([(new, words)] for _, new, _, words in rows)
+    grave = by_id([(new + more, words)] for _, new, more, words in rows)
+    clusters = clusters_of(cluster_size)
+    assert WER.pair(before, grave, clusters).p_value(max_drop) <= WER.pair(before, mild, clusters).p_value(max_drop)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(*[st.sampled_from("abc")] * 3, st.booleans()), min_size=1, max_size=30))
+def test_losing_right_classes_never_raises_the_p_value(rows):
+    before = by_id([(true, old)] for true, old, _, _ in rows)
+    mild = by_id([(true, new)] for true, _, new, _ in rows)
+    grave = by_id([(true, None if lost and new == true else new)] for true, _, new, lost in rows)
+    assert MACRO_F1.pair(before, grave, {}).p_value(0) <= MACRO_F1.pair(before, mild, {}).p_value(0)
 
 
 def by_id(values):
@@ -152,15 +176,30 @@ def test_intervals_cover_93_to_97_percent_at_300_samples(name, size):
     assert 0.93 <= covered <= 0.97
 
 
-@pytest.mark.parametrize(("name", "size"), CASES)
-def test_an_unchanged_noisy_model_fails_at_most_5_percent(name, size):
+def share_that_fails(name, size, count, worse_by=1):
     (estimator, draw, answer), dice, clusters = WORLDS[name], numpy.random.default_rng(2), clusters_of(size)
-    given, ease = draw(dice, size)
+    given, ease = draw(dice, size, count)
 
-    def run():
+    def run(factor):
         """Its noise, too, is shared within a cluster."""
-        return answer(dice, given, numpy.minimum(1, ease * dice.uniform(0.7, 1.3, 300 // size).repeat(size)))
+        noise = dice.uniform(0.7, 1.3, count // size).repeat(size)
+        return answer(dice, given, numpy.minimum(1, ease * noise * factor))
 
-    failed = sum(estimator.pair(run(), run(), clusters).p_value(0) <= ALPHA for _ in range(TRIALS)) / TRIALS
+    def fails():
+        found = estimator.pair(run(1), run(worse_by if name == "wer" else 1 / worse_by), clusters)
+        return found.p_value(0) <= ALPHA or found.is_large_drop(0, is_rate=True)
+
+    return sum(fails() for _ in range(TRIALS)) / TRIALS
+
+
+FEW = [("wer", 1), ("wer", 5), ("macro_f1", 1), ("macro_f1", 5), ("accuracy", 5)]
+UNCHANGED = [(*case, 300) for case in (("wer", 10), *OTHERS)] + [(*case, 30) for case in FEW]
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "count"), [UNCHANGED[0], *(pytest.param(*case, marks=pytest.mark.slow) for case in UNCHANGED[1:])]
+)
+def test_an_unchanged_noisy_model_fails_at_most_5_percent(name, size, count):
+    failed = share_that_fails(name, size, count)
     print("figure:", failed)
     assert failed <= ALPHA + 2.5 * math.sqrt(ALPHA * (1 - ALPHA) / TRIALS)

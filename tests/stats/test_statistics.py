@@ -7,8 +7,9 @@ import math
 import random
 import statistics
 
+import numpy
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -22,8 +23,16 @@ def slack(trials):
     return 2.5 * math.sqrt(ALPHA * (1 - ALPHA) / trials)
 
 
+def by_id(values):
+    return {str(number): value for number, value in enumerate(values)}
+
+
+def passes(found, max_drop=0):
+    return found.p_value(max_drop) > ALPHA and not found.is_large_drop(max_drop, is_rate=True)
+
+
 def pairing(before, after, metric=None):
-    return (metric or Metric()).estimator.pair(dict(enumerate(before)), dict(enumerate(after)), {})
+    return (metric or Metric()).estimator.pair(by_id(before), by_id(after), {})
 
 
 @given(st.integers(1, 400), st.floats(0, 1))
@@ -63,13 +72,48 @@ def test_mcnemar_agrees_with_scipy(losses, wins, ties):
     assert found == pytest.approx(stats.binomtest(losses, losses + wins, alternative="greater").pvalue if losses else 1)
 
 
-def test_the_paired_t_test_agrees_with_scipy_in_both_directions():
+@pytest.mark.parametrize(("size", "within"), [(10, 1e-9), (50, 0.02)])
+def test_the_randomisation_test_agrees_with_scipy_in_both_directions(size, within):
     dice = random.Random(0)
-    before = [dice.random() for _ in range(50)]
+    before = [dice.random() for _ in range(size)]
     after = [value * dice.uniform(0.7, 1) for value in before]
-    expected = stats.ttest_rel([value + 0.06 for value in after], before, alternative="less").pvalue
-    assert pairing(before, after).p_value(0.06) == pytest.approx(expected)
-    assert pairing(after, before, Metric(higher_is_better=False)).p_value(0.06) == pytest.approx(expected)
+    gains = [new + 0.06 - old for old, new in zip(before, after, strict=True)]
+    theirs = stats.permutation_test([gains], numpy.mean, permutation_type="samples", alternative="less", random_state=0)
+    expected = pytest.approx(theirs.pvalue, abs=within)
+    assert pairing(before, after).p_value(0.06) == expected
+    assert pairing(after, before, Metric(higher_is_better=False)).p_value(0.06) == expected
+
+
+@given(
+    st.lists(st.tuples(st.floats(0.01, 9), st.floats(0.01, 9), st.floats(0, 1000)), min_size=1, max_size=30),
+    st.sampled_from([0, 0.1]),
+)
+def test_worse_values_never_give_a_better_verdict(rows, max_drop):
+    before, after, damage = zip(*rows, strict=True)
+    cost = Metric(0, None, higher_is_better=False)
+    mild, grave = (pairing(before, each, cost) for each in (after, numpy.add(after, damage).tolist()))
+    assume(not mild.binary)
+    assert grave.p_value(max_drop) <= mild.p_value(max_drop)
+    assert passes(mild, max_drop) or not passes(grave, max_drop)
+
+
+@pytest.mark.parametrize(
+    ("metric", "before", "after", "is_rate", "is_large"),
+    [
+        (Metric(), [1, 1], [0.75, 0.75], False, True),
+        (Metric(), [0.2, 0.2], [0, 0], False, False),
+        (Metric(0, None, higher_is_better=False), [0.02, 0.02], [0.04, 0.04], False, True),
+        (Metric(0, None, higher_is_better=False), [0.02, 0.02], [0.11, 0.11], True, False),
+        (Metric(0, None, higher_is_better=False), [0.3, 0.3], [0.5, 0.5], True, False),
+        (Metric(0, None, higher_is_better=False), [0.06, 0.06], [0.06, 1], True, True),
+        (Metric(0, None, higher_is_better=True), [20, 20], [10, 10], False, True),
+        (Metric(None, None, higher_is_better=True), [-2, -2], [-3, -3], False, False),
+        (Metric(None, None, higher_is_better=True), [-2, -2], [-4, -4], False, True),
+        (Metric(None, None, higher_is_better=True), [-1, 1.1], [-1.2, 1], False, False),
+    ],
+)
+def test_what_damage_is_too_large_to_wave_through(metric, before, after, is_rate, is_large):
+    assert pairing(before, after, metric).is_large_drop(0, is_rate=is_rate) == is_large
 
 
 DRAWS = {
@@ -92,15 +136,16 @@ def test_intervals_cover_93_to_97_percent_at_300_samples(name):
     assert 0.93 <= covered / trials <= 0.97
 
 
+@pytest.mark.parametrize("size", [30, pytest.param(300, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("graded", "drop"), [(False, 0), (True, 0), (False, 0.05)])
-def test_a_model_that_dropped_no_more_than_allowed_fails_at_most_5_percent(graded, drop):
+def test_a_model_that_dropped_no_more_than_allowed_fails_at_most_5_percent(graded, drop, size):
     dice, trials = random.Random(2), 1000
-    ease = [dice.uniform(0.1, 0.9) for _ in range(300)]
+    ease = [dice.uniform(0.1, 0.9) for _ in range(size)]
 
     def run(less):
         return [p + dice.uniform(-0.1, 0.1) if graded else dice.random() < p - less for p in ease]
 
-    failures = sum(pairing(run(0), run(drop)).p_value(drop) <= ALPHA for _ in range(trials))
+    failures = sum(not passes(pairing(run(0), run(drop)), drop) for _ in range(trials))
     print("figure:", failures / trials)
     assert failures / trials <= ALPHA + slack(trials)
 
@@ -146,14 +191,17 @@ def test_ten_points_from_the_threshold_settle_within_a_median_of_200_of_1000(rig
     assert median <= 200
 
 
+@pytest.mark.parametrize("graded", [False, True])
 @pytest.mark.parametrize(("losses", "wins"), [(5, 0), (4, 0), (30, 17), (29, 17), (20, 20), (70, 10)])
-def test_stop_early_foretells_the_full_regression_verdict(losses, wins):
+def test_stop_early_foretells_the_full_regression_verdict(losses, wins, graded):
     dice, size, trials = random.Random(5), 200, 300
     gains = [-1] * losses + [1] * wins + [0] * (size - losses - wins)
-    truth = pairing([gain < 0 for gain in gains], [gain > 0 for gain in gains]).p_value(0) > ALPHA
+    if graded:
+        gains = [gain * dice.uniform(0.5, 1) for gain in gains]
+    truth = passes(pairing([max(0, -gain) for gain in gains], [max(0, gain) for gain in gains]))
     wrong = 0
     for _ in range(trials):
-        outlook = RegressionOutlook(size, 1, 0, ALPHA)
-        wrong += settle(dice.sample(gains, size), lambda gain, o=outlook: o.add(gain, exact=True))[0] is (not truth)
+        outlook = RegressionOutlook(size, 1, 0, ALPHA, exact=not graded)
+        wrong += settle(dice.sample(gains, size), outlook.add)[0] is (not truth)
     print("figure:", wrong / trials)
     assert wrong / trials <= ALPHA + slack(trials)

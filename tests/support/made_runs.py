@@ -1,10 +1,14 @@
 """Run folders made without pytest, for tests that need many runs or odd ones."""
 
+import dataclasses
+
 from pytest_mmeval import Metric
 from pytest_mmeval.results.folder import RunFolder
+from pytest_mmeval.results.header import new_header
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import Record
 from pytest_mmeval.results.run import Run
+from pytest_mmeval.results.spec import RunSpec
 
 _OUTCOMES = {"1": "passed", "0": "missed", "e": "error", "u": "ungraded"}
 
@@ -24,24 +28,9 @@ def make_run(folder, records, *, plan=None, **header):
     tags = {name: sorted({each.tags[name] for each in records}) for name in (records[0].tags if records else ())}
     planned = {"metrics": {"accuracy": Metric()}, "headline": ["accuracy"], "items": len(records), "tags": tags}
     planned |= {"data": "quiz.jsonl", "command": ["test_quiz.py"]}
-    header = {
-        "format": 1,
-        "complete": True,
-        "name": folder.name,
-        "model": "m",
-        "model_kind": "chat",
-        "blind": False,
-        "started": "2026-01-02T03:04:05+00:00",
-        "seconds": 1.0,
-        "max_errors": 0,
-        "strict_samples": False,
-        "settled_early": None,
-        "gates": [],
-        "notes": [],
-        "warnings": [],
-        "usage": {},
-        **header,
-    }
+    described = {each.name: header.pop(each.name) for each in dataclasses.fields(RunSpec) if each.name in header}
+    state = {"complete": True, "name": folder.name, "started": "2026-01-02T03:04:05+00:00", "seconds": 1.0}
+    header = new_header(RunSpec(**{"model": "m", "model_kind": "chat"} | described), **state | header)
     run = Run(folder, header, [ResultPlan("quiz", "default", "default", **planned | (plan or {}))], records)
     writer = RunFolder(run)
     for each in records:

@@ -22,7 +22,7 @@ def code_digest(benchmark: Benchmark, project: Path) -> str | None:
             is_code = type(value) is type(add) or issubclass(type(value), type)
             module = sys.modules.get(value.__module__) if is_code else value
             found = vars(module).get("__file__") if issubclass(type(module), type(sys)) else None
-            if found and Path(found) not in sources and _is_own(Path(found), benchmark.folder, project):
+            if found and Path(found) not in sources and is_own(Path(found), benchmark.folder, project):
                 add(Path(found), vars(module), source)
 
     with contextlib.suppress(OSError, TypeError):
@@ -32,6 +32,6 @@ def code_digest(benchmark: Benchmark, project: Path) -> str | None:
     return None
 
 
-def _is_own(file: Path, *folders: Path) -> bool:
+def is_own(file: Path, *folders: Path) -> bool:
     inside = (file.relative_to(folder).parts for folder in folders if file.is_relative_to(folder))
     return any({"site-packages", "pytest_mmeval"}.isdisjoint(parts) for parts in inside)

@@ -13,8 +13,8 @@ from pytest_mmeval.hashing import rank
 from pytest_mmeval.models.factory import ModelFactory
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override
-from pytest_mmeval.plugin.last_failed import failed_gates
 from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.redaction import redact
 from pytest_mmeval.results.plan import Plan
 from pytest_mmeval.text import listing
 
@@ -22,6 +22,7 @@ from .loading import Loader, check_names
 from .markers import Markers
 from .parameters import ParameterLabels
 from .planner import Planner
+from .skipped import suites_under
 
 _NO_MODEL = "no model: pass --model=SPEC, or --model=oracle for a self-check"
 
@@ -45,6 +46,7 @@ class Collector:
         self._loader = Loader(options, show)
         self._benchmarks: list[Benchmark] = []
         self._idle: list[str] = []
+        self._skipped_suites: dict[str, str] = {}
         self._variants: list[Variant] = []
         # Kept until collection ends, where raising it gives one usage error and not a collection error for each file.
         self._problem: SetupError | None = None
@@ -54,6 +56,12 @@ class Collector:
         self.labels = ParameterLabels()
         private.collect_everything_under_lf(config)
         self.cases: dict[pytest.Item, Case] = {}
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped and isinstance(report.longrepr, tuple):
+            reason = redact(f"{report.nodeid}: {report.longrepr[2].removeprefix('Skipped: ')}")
+            path = self._config.rootpath / report.nodeid.partition("::")[0]
+            self._skipped_suites |= dict.fromkeys(suites_under(path, self._config), reason)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         benchmark = benchmark_of(metafunc.function)
@@ -151,15 +159,15 @@ class Collector:
         running = set(session.items)
         drawn = [item for item in self._selected if item in self.cases and item not in self._not_drawn]
         dropped = set(drawn) - running - self._other_shards
-        # What --lf left out stays in the plan, so that a gate which covers it is skipped and not passed without it.
-        is_rerun = bool(self._config.getoption("lf", False)) and any(item in running for item in drawn)
-        is_rerun = is_rerun or bool(failed_gates(self._config))
+        # What --lf left out stays in the plan, so that no gate which covers it is passed without it.
+        matters = self._options.gates or self._options.against or any(item in running for item in drawn)
+        is_rerun = bool(self._config.getoption("lf", False) and matters)
         everywhere = drawn if is_rerun else [item for item in drawn if item not in dropped]
         planner = Planner(
             self._config, self._options, self._factory, self.cases, self._not_drawn, dropped if is_rerun else set()
         )
         plan = planner.plan(session, everywhere, self._benchmarks)
-        plan.idle = self._idle
+        plan.idle, plan.skipped_suites = self._idle, self._skipped_suites
         return plan
 
 

@@ -59,11 +59,11 @@ def _step_of_each_name(names: list[str], definition: pytest.Function) -> dict[st
 
 def _label(name: str, value: object, id: str | None, position: int) -> Label:
     if isinstance(value, str | int | float | None):
-        return Label(f"{value}", f"{value}", repr(value), position)
+        return Label(f"{value}", False, repr(value), position)
     # pytest's own id for an object is the parameter's name and a number.
     is_named = id is not None and not re.search(rf"(^|-)({re.escape(name)}\d|<lambda>)", id)
     text = id if id and is_named else str(position)
-    return Label(text, str(position), f"{text} {digest(_content(value))[:12]}", position)
+    return Label(text, True, f"{text} {digest(_content(value))[:12]}", position)
 
 
 def _content(value: Any, depth: int = 0) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pytest
 
+from pytest_mmeval.bundled import suites_folder
 from pytest_mmeval.data.columns import missing_column
 from pytest_mmeval.data.rows import fold
 from pytest_mmeval.data.sample import Variant, fingerprint
@@ -19,13 +20,13 @@ from pytest_mmeval.plugin.case import Case, Override, find_override, takes_stt
 from pytest_mmeval.plugin.execute.lookahead import needs_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.redaction import without_keys
-from pytest_mmeval.results.measures import possible_metrics
-from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
+from pytest_mmeval.redaction import without_keys, without_secrets
+from pytest_mmeval.results.measures import expected_metrics, possible_metrics
+from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan, SuiteOutline
 from pytest_mmeval.results.record import tag_values
 from pytest_mmeval.settings import comparable
 
-from . import command
+from . import command, identity
 from .code import code_digest
 from .loading import chosen_data
 
@@ -50,7 +51,8 @@ class Planner:
     ) -> None:
         self._config, self._options, self._factory = config, options, factory
         self._cases, self._not_drawn, self._not_rerun = cases, not_drawn, not_rerun
-        self._plan = Plan(warnings=without_keys(options.warnings))
+        self._model_codes: set[str] = set()
+        self._plan = Plan(notes=without_keys(options.notes))
 
     def plan(self, session: pytest.Session, selected: Sequence[pytest.Item], benchmarks: list[Benchmark]) -> Plan:
         """`selected` holds the benchmarks' items, also those of other shards and those that --lf left out."""
@@ -80,7 +82,9 @@ class Planner:
         if self._options.shard:
             plan.selection_digest = digest(sorted((cases[i].identity, fingerprint(cases[i].sample)) for i in selected))
         plan.other_tests = [item.nodeid for item in session.items if item not in cases]
-        plan.suites = {benchmark.name: _describe(benchmark) for benchmark in benchmarks}
+        plan.suites = {benchmark.name: _outline(benchmark) for benchmark in benchmarks}
+        if self._options.shard:
+            plan.answers = identity.answers_digest(self._options.model, self._options.model_folder)
         plan.rerun = bool(self._not_rerun)
         return plan
 
@@ -116,12 +120,14 @@ class Planner:
         ):
             self._check(first, variant, kind, {self._cases[item].sample.id for item in items})
         self._note_examples(variant)
+        self._note_model_code(first)
+        is_bundled = benchmark.folder.is_relative_to(suites_folder())
         data = chosen_data(benchmark, self._options)
-        compared = {key: without_keys(comparable(value)) for key, value in variant.settings.items()}
+        compared = _storable({key: comparable(value) for key, value in variant.settings.items()})
         scoring = {key: value for key, value in compared.items() if benchmark.settings[key].scoring}
         if takes_stt(first):
             # It measures the model here, so a better recogniser could hide a worse voice.
-            scoring["--stt"] = without_keys(self._factory.stt_label)
+            scoring["--stt"] = _storable(self._factory.stt_label)
         hearing = (
             benchmark.needs_hearing
             if self._factory.hears_through_text(takes_stt(first))
@@ -136,23 +142,25 @@ class Planner:
             split=dataset.split,
             mode=case.mode,
             axes={name: label.text for name, label in case.parameters.items()},
-            positions={name: label.position for name, label in case.parameters.items() if label.text != label.former},
+            positions={name: label.position for name, label in case.parameters.items() if label.is_object},
             split_aliases=benchmark.split_names(dataset.split)[1:],
             metrics=dict(benchmark.metrics),
             headline=list(benchmark.headline),
             categories=list(benchmark.categories),
             tags=_tag_values(variant),
             left_out=list(left_out.values()),
-            data=without_keys(dataset.source.name),
+            selection=digest(sorted({self._cases[item].sample.id for item in items}))[:12],
+            data=_storable(dataset.source.name),
             data_commit=dataset.source.commit,
             data_size=len(dataset.sample_rows),
             data_is_sample=benchmark.data_is_sample and (data is None or data.text == "bundled"),
             data_chosen=data is not None,
-            settings=without_keys(dict(variant.settings)),
+            settings=_storable(dict(variant.settings)),
             scoring_settings=scoring,
             comparable_settings=compared,
             prompt_digest=variant.prompt and digest(variant.prompt)[:12],
-            judge=without_keys(self._judge_name(first)),
+            judge=_storable(self._judge_name(first)),
+            judge_code=self._judge_code(first),
             floor=hearing if isinstance(hearing, bool) else list(hearing),
             items=running,
             command=without_keys(command.arguments(first, case, self._options)),
@@ -161,10 +169,11 @@ class Planner:
             ),
             only_flag=flag_for(self._config, "only"),
             code_digest=code_digest(benchmark, self._config.rootpath),
-            former_mode=case.former_mode if case.former_mode != case.mode else None,
+            files=identity.scoring_files(first, benchmark, is_bundled=is_bundled),
+            is_bundled=is_bundled,
             model=_with_parameters(model, case, override) if override else None,
-            must_ask=without_keys(named.text) if named else None,
-            unasked_judge=without_keys(self._options.judge.text) if replaces_judge and self._options.judge else None,
+            must_ask=_storable(named.text) if named else None,
+            unasked_judge=_storable(self._options.judge.text) if replaces_judge and self._options.judge else None,
             rerun=not self._not_rerun.isdisjoint(items),
         )
 
@@ -178,13 +187,11 @@ class Planner:
             name, kind = f"{spec.text} through {override.label}", spec.kind
         else:
             name, kind = override.label, "agent"
-            warning = f"The model is {override.label}, which takes the place of --model."
-            if spec and warning not in self._plan.warnings:
-                self._plan.warnings.append(warning)
-        name = without_keys(name)
+            if spec:
+                self._note(f"The model is {override.label}, which takes the place of --model.")
+        name = _storable(name)
         if self._options.stream and not capabilities_of(kind).reads_media:
-            warning = cannot_stream(name, "has its answers ready")
-            self._plan.warnings += [warning] * (warning not in self._plan.warnings)
+            self._note(cannot_stream(name, "has its answers ready"))
         if name not in self._plan.model.split(" + "):
             self._plan.model = " + ".join(filter(None, [self._plan.model, name]))
         self._plan.model_kind = kind
@@ -193,12 +200,26 @@ class Planner:
     def _note_examples(self, variant: Variant) -> None:
         dataset, pool = variant.dataset, variant.examples
         if pool and pool is not dataset and pool.rows == dataset.rows:
-            warning = (
+            self._note(
                 f"{dataset.benchmark.name}: {dataset.source.name} has no {pool.split} split of its own, so a sample's "
                 "examples are other samples of the set that is scored."
             )
-            if warning not in self._plan.warnings:
-                self._plan.warnings.append(warning)
+
+    def _note(self, text: str) -> None:
+        if text not in self._plan.notes:
+            self._plan.notes.append(text)
+
+    def _note_model_code(self, item: pytest.Function) -> None:
+        options = self._options
+        cascade = None if takes_stt(item) else options.stt
+        if code := identity.code_of(item, ["model"], [options.model, cascade]):
+            self._model_codes.add(code)
+            self._plan.model_code = digest(sorted(self._model_codes))[:12]
+
+    def _judge_code(self, item: pytest.Function) -> str | None:
+        fixtures = [name for name in ("judge", "stt") if name in item.fixturenames]
+        specs = [self._options.judge if name == "judge" else self._options.stt for name in fixtures]
+        return identity.code_of(item, fixtures, specs)
 
     def _judge_name(self, item: pytest.Function) -> str | None:
         if "judge" not in item.fixturenames:
@@ -252,6 +273,10 @@ class Planner:
             raise SetupError(f"{dataset.benchmark.name}: {problem}")
 
 
+def _storable(value: Any) -> Any:
+    return without_secrets(without_keys(value))
+
+
 def _with_parameters(model: str, case: Case, override: Override) -> str:
     labels = [label.text for name, label in case.parameters.items() if name in override.depends_on]
     return f"{model}[{without_keys('-'.join(labels))}]" if labels else model
@@ -277,10 +302,7 @@ def _tag_values(variant: Variant) -> dict[str, list[str]]:
     return values
 
 
-def _describe(benchmark: Benchmark) -> dict[str, Any]:
-    return {
-        "metrics": possible_metrics(benchmark),
-        "splits": [name for split in benchmark.splits for name in benchmark.split_names(split)],
-        "modes": list(benchmark.modes),
-        "tags": list(benchmark.tags),
-    }
+def _outline(benchmark: Benchmark) -> SuiteOutline:
+    splits = [name for split in benchmark.splits for name in benchmark.split_names(split)]
+    metrics, ranges = possible_metrics(benchmark), expected_metrics(benchmark)
+    return SuiteOutline(metrics, ranges, splits, list(benchmark.modes), list(benchmark.tags))

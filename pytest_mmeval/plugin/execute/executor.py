@@ -14,6 +14,8 @@ from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.factory import ModelFactory
 from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.judge import Judge
+from pytest_mmeval.models.model import Model
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override, takes_stt
 from pytest_mmeval.plugin.listener import HALT_GRACE, Briefing, RunListener
@@ -246,6 +248,8 @@ class Executor:
                 kwargs[name] = self.factory.adopt(
                     name, value, override.label, parameters, wraps_ours=override.wraps_ours
                 )
+                if not isinstance(kwargs[name], Model | Judge):
+                    job.has_all_replies = False
         job.has_own_model = find_override(item, "model") is not None
         job.arguments = args, kwargs
         job.output = output.HeldOutput() if hold_output else None

@@ -14,6 +14,7 @@ from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.sample_calls import SampleCalls
 from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.redaction import redact, without_keys
+from pytest_mmeval.results.exchanges import exchange_of
 from pytest_mmeval.results.measures import Measure
 from pytest_mmeval.results.record import Record, binary_file
 from pytest_mmeval.results.score import Score
@@ -41,6 +42,8 @@ class Job:
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})
         self.output: HeldOutput | None = None
         self.has_own_model = False
+        # Not if the body asks an object of the user's, whose replies the transcript does not have.
+        self.has_all_replies = True
         self.started = False
         self.done = threading.Event()
         self.error: BaseException | None = None
@@ -133,7 +136,9 @@ class Job:
             fingerprint=fingerprint(sample),
             asked=bool(calls.transcript),
             models=without_keys(list(calls.models)) if self.has_own_model else [],
-            lower_is_better=sheet.capped,
+            lower_is_better=[name for name, is_higher in sheet.directions.items() if not is_higher],
+            higher_is_better=[name for name, is_higher in sheet.directions.items() if is_higher],
+            scales=sheet.scales,
             tallies={**calls.tallies, **({"empty_references": 1} if sheet.has_empty_reference else {})},
             doubts={kind: redact(text) for kind, text in (calls.doubts | sheet.doubts).items()},
             cluster=without_keys(cluster_of(sample)),
@@ -164,6 +169,8 @@ class Job:
             {name: value if name in ("role", "finish", "media") else _storable(value) for name, value in turn.items()}
             for turn in record.transcript
         ]
+        if self.has_all_replies:
+            record.exchange = exchange_of(record.transcript, self._calls.first_check)
         kept = self._calls.media.kept
         record.media = [
             each | binary_file(kept[each["file"]]) if each.get("file") in kept else each for each in record.media

@@ -58,6 +58,8 @@ OPTIONS = (
     Option("gate", "EXPR", "fail unless this holds, as in 'mmau.accuracy >= 0.6'", True),
     Option("against", "RUN", "fail if the headline has dropped since that run or baseline file"),
     Option("max-drop", "X", "the drop that --against allows, in the metric's units (default 0)"),
+    Option("accept", "NAME", "let gates pass in spite of this kind of doubt, such as changed-code", True),
+    Option("no-gates", "", "run without any gate or --against, as for making a first baseline"),
     Option("max-errors", "N", "tolerate N errors, which gates count at the worst value"),
     Option("strict-samples", "", "make every miss a test failure"),
     Option("stop-early", "", "end the run once every gate's verdict is settled"),

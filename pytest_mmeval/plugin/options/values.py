@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pytest
 
 from pytest_mmeval.bundled import offer_of
+from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.gate import Gate
 from pytest_mmeval.models.spec import Spec, parse_spec
@@ -92,6 +93,9 @@ class RunOptions:
     gates: list[Gate]
     against: Given | None
     max_drop: float
+    # The kinds of doubt that fail no gate.
+    accepted: list[str]
+    no_gates: bool
     max_errors: int
     max_errors_given: bool
     strict_samples: bool
@@ -101,7 +105,7 @@ class RunOptions:
     # --collect-only and its like: no body runs.
     dry: bool
     distribution: str
-    warnings: list[str]
+    notes: list[str]
 
     @property
     def reach(self) -> int | None:
@@ -242,6 +246,7 @@ def _repeated_model(config: pytest.Config) -> list[str]:
 
 def read_options(config: pytest.Config) -> RunOptions:
     read = _Reader(config)
+    no_gates = bool(read.all("no-gates"))
     gates = {given.text.strip(): Gate.parse(given.text, configured=given.configured) for given in read.all("gate")}
     options = RunOptions(
         model=read.convert("model", lambda given: parse_spec(given.text, "model")),
@@ -276,9 +281,11 @@ def read_options(config: pytest.Config) -> RunOptions:
         reuse=read.last("reuse"),
         resume=bool(read.all("resume")),
         offline=bool(read.all("offline")),
-        gates=list(gates.values()),
-        against=read.last("against"),
+        gates=[] if no_gates else list(gates.values()),
+        against=None if no_gates else read.last("against"),
         max_drop=read.number("max-drop", float, 0, 0.0),
+        accepted=read_accepted(given.text for given in read.all("accept")),
+        no_gates=no_gates,
         max_errors=read.number("max-errors", int, 0, 0),
         max_errors_given=bool(read.all("max-errors")),
         strict_samples=bool(read.all("strict-samples")),
@@ -290,7 +297,7 @@ def read_options(config: pytest.Config) -> RunOptions:
             for name in ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
         ),
         distribution=private.distribution(config),
-        warnings=_repeated_model(config),
+        notes=_repeated_model(config),
     )
     _check(options, config)
     return options
@@ -305,7 +312,7 @@ def _check(options: RunOptions, config: pytest.Config) -> None:
         raise SetupError("--stop-early needs the whole set, so it cannot be used with --shard")
     if options.max_cost is not None and "model" not in options.prices:
         raise SetupError("--max-cost needs the model's prices, as in --price=input=2.5,output=10")
-    if config.getoption("mmeval_max_drop") and not options.against and not options.only:
+    if config.getoption("mmeval_max_drop") and not (options.against or options.only or options.no_gates):
         raise SetupError("--max-drop needs --against=RUN to compare with")
     if config.getoption("mmeval_stt_param") and not options.stt:
         raise SetupError("--stt-param needs --stt=SPEC. A field for the model's own requests goes in --param.")

@@ -3,20 +3,21 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.gates.decision import decide_gates
 from pytest_mmeval.gates.early import EarlyStop
-from pytest_mmeval.gates.findings import Settled, still_failed
+from pytest_mmeval.gates.findings import Decided
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.models.journal import JournalLine
-from pytest_mmeval.plugin.last_failed import gate_key
 from pytest_mmeval.plugin.listener import HALT_GRACE
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.results.cost import Meter
 from pytest_mmeval.results.folder import RunFolder
+from pytest_mmeval.results.header import Doubt
 from pytest_mmeval.results.measures import Measure
 from pytest_mmeval.results.plan import Plan, PlannedItem
 from pytest_mmeval.results.record import Record, ResultKey
@@ -38,18 +39,19 @@ class LiveRun:
         regression: Regression | None,
         resumed: list[JournalLine],
         stop: Callable[[float], None],
-        failed_before: Collection[str],
+        inherited: Sequence[Doubt],
     ) -> None:
-        self._header, self._plan, self._options = run.header, plan, options
-        self._regression, self._stop, self._failed_before = regression, stop, failed_before
+        """`inherited` are the doubts of earlier runs, which hold for this one once it takes a reply of theirs."""
+        self._first, self._header, self._plan, self._options = run, run.header, plan, options
+        self._regression, self._stop, self._inherited = regression, stop, inherited
         self._folder = RunFolder(run, resuming=options.resume)
         self._journalled = {(line["key"], line["sample"]) for line in resumed}
         self._meter = Meter(options.prices)
         self._lock = threading.RLock()
         self._records: list[Record] = []
-        self._early = EarlyStop(plan, options.gates, regression) if options.stop_early else None
-        self._settled = self._closed = self._write_failed = False
-        self._decisions: Settled = {}
+        self._early = EarlyStop(run.spec, plan, options.gates, regression) if options.stop_early else None
+        self._settled = self._closed = self._write_failed = self._is_doubted = False
+        self._decisions: dict[tuple[str, ResultKey], bool] = {}
         self._start = time.monotonic()
         self._started = 0
         self.planned: dict[str, PlannedItem] = {item.nodeid: item for item in plan.items}
@@ -65,6 +67,8 @@ class LiveRun:
             if not reused or (line["key"], line["sample"]) not in self._journalled:
                 self._write(self._folder.add_reply, line)
             self._check_cost()
+        for doubt in self._inherited if reused and line["role"] == "model" else ():
+            self.doubt(doubt["kind"], doubt["message"])
 
     def halt(self, reason: str, grace: float = HALT_GRACE) -> None:
         with self._lock:
@@ -72,8 +76,17 @@ class LiveRun:
         self._stop(grace)
 
     def doubt(self, kind: str, text: str) -> None:
-        if (text := redact(text)) not in self._header["warnings"]:
-            self._header["warnings"].append(text)
+        """Against all results, as one server answers for them all."""
+        with self._lock:
+            if self._closed or any(each["kind"] == kind for each in self._header["doubts"]):
+                return
+            results = [list(result.key) for result in self._plan.results]
+            self._header["doubts"].append(Doubt(kind=kind, message=redact(text), results=results))
+            # At once, so that a kill cannot lose it.
+            self._write(self._folder.write_header, self._first)
+        if kind_named(kind).stops_run and kind not in self._header["accepted"]:
+            self._is_doubted = True
+            self.halt(f"Stopped for the doubt {kind}, as further calls would be wasted.")
 
     def note(self, text: str) -> None:
         if (text := redact(text)) not in self._header["notes"]:
@@ -107,7 +120,7 @@ class LiveRun:
         self.waiting.add(nodeid)
 
     def add_other_failure(self, nodeid: str) -> None:
-        self._header.setdefault("other_failures", []).append(nodeid)
+        self._header["other_failures"].append(nodeid)
 
     def skip(self, nodeid: str) -> None:
         if nodeid in self.waiting:
@@ -125,8 +138,8 @@ class LiveRun:
             self._settled, self._decisions = True, self._early.decisions()
             self._stop(0)
 
-    def close(self) -> Run:
-        """Judge the gates and finish the folder."""
+    def close(self, passed_before: Collection[str]) -> Run:
+        """Judge the gates and finish the folder. `passed_before` names those that passed in the run before."""
         with self._lock:
             self._closed = True
         header, early = self._header, self._settled and bool(self.waiting)
@@ -134,19 +147,19 @@ class LiveRun:
             self.note(f"--stop-early is off: {self._early.off}.")
         if early:
             header["settled_early"] = {"saved": len(self.planned) - self._started}
-        if not self.waiting and not self._write_failed:
+        if not (self.waiting or self._write_failed or self._is_doubted):
             header["stopped"] = None
         header["complete"] = (early or not self.waiting) and not header["stopped"]
         header["seconds"] = round(time.monotonic() - self._start, 3)
         header["usage"], header["cost"] = self._meter.totals, self._meter.to_json()
         run = Run(self._folder.path, header, self._plan.results, self._records)
-        if run.parts and all(part.models == ["oracle"] for part in run.parts):
-            header["model_kind"] = "oracle"
-        self._decide_gates(run, early)
+        header["doubts"] = run.doubts
+        decided = Decided(self._decisions if early else {}, passed_before)
+        self._decide_gates(run, decided)
         self._write(self._folder.finish, run)
         if self._write_failed:
             header["complete"] = False
-            self._decide_gates(run, early)
+            self._decide_gates(run, decided)
         return run
 
     def add_late_failure(self, run: Run, what: str) -> None:
@@ -154,13 +167,9 @@ class LiveRun:
         self.add_other_failure(what)
         self._write(self._folder.write_header, run)
 
-    def _decide_gates(self, run: Run, early: bool) -> None:
+    def _decide_gates(self, run: Run, decided: Decided) -> None:
         if not self._options.shard:
-            settled = self._decisions if early else None
-            run.header["gates"] = [
-                still_failed(gate) if gate_key(gate["name"]) in self._failed_before else gate
-                for gate in decide_gates(run, self._options.gates, self._regression, settled)
-            ]
+            run.header["gates"] = decide_gates(run, self._options.gates, self._regression, decided)
 
     def _check_cost(self) -> None:
         most = self._options.max_cost
@@ -188,18 +197,19 @@ _EMPTY_DICT: dict[str, Any] = {}
 
 def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
     """A record that is on disk, with only what the summary needs: ten thousand of them stay in memory."""
+    needs_stand_in = record.outcome == "error" or record.cut_short or record.is_blank
     return Record(
         *key,
         planned.id,
         record.repeat,
         sys.intern(record.outcome),
         scores=record.scores,
-        expected=record.expected if record.outcome == "error" or record.cut_short or record.is_blank else None,
+        expected=record.expected if needs_stand_in else None,
         tags=planned.tags,
         miss=record.miss and sys.intern(record.miss),
         message=record.message if record.outcome == "error" else None,
         asserted=record.asserted and sys.intern(record.asserted),
-        transcript=_EMPTY_LIST,
+        transcript=record.transcript if needs_stand_in and record.outcome != "ungraded" else _EMPTY_LIST,
         media=[{"digest": each["digest"]} for each in record.media if not each.get("made")],
         usage=record.usage,
         timing=record.timing,
@@ -213,6 +223,9 @@ def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
         asked=record.asked,
         models=record.models or _EMPTY_LIST,
         lower_is_better=record.lower_is_better or _EMPTY_LIST,
+        higher_is_better=record.higher_is_better or _EMPTY_LIST,
+        scales=record.scales or _EMPTY_DICT,
+        exchange=record.exchange,
         tallies=record.tallies or _EMPTY_DICT,
         measures={key: _slim_measure(each) for key, each in record.measures.items()} or _EMPTY_DICT,
         cluster=record.cluster,

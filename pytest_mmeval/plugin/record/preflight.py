@@ -1,32 +1,44 @@
 """What happens between the plan and the first call: gates are checked, and the run finds its folder."""
 
-import dataclasses
-import fnmatch
-import os
-import re
 from pathlib import Path
 
 import pytest
 
 from pytest_mmeval.bundled import suite_names
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.baseline import Baseline
-from pytest_mmeval.gates.gate import check_gate
-from pytest_mmeval.gates.regression import Regression
-from pytest_mmeval.gates.thresholds import NO_BASELINE
+from pytest_mmeval.gates.checks import check_gate, check_max_drop
+from pytest_mmeval.gates.regression import Regression, skip_of
 from pytest_mmeval.models.journal import read_journal
+from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.collect.collector import is_whole_collection
+from pytest_mmeval.plugin.collect.skipped import is_declared
 from pytest_mmeval.plugin.listener import Briefing
+from pytest_mmeval.plugin.options.table import OPTIONS
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.results import formats
+from pytest_mmeval.results.baseline import find_baseline
 from pytest_mmeval.results.catalog import Catalog
-from pytest_mmeval.results.header import Header, read_header
+from pytest_mmeval.results.header import Header
 from pytest_mmeval.results.plan import Plan
 from pytest_mmeval.results.run import JOURNAL_FILE, RUN_FILE, Run
-from pytest_mmeval.text import short_path
+from pytest_mmeval.results.stored import read_header
+from pytest_mmeval.text import known, short_path
+
+from .resuming import has_work_left
+
+
+def check_ini_keys(config: pytest.Config) -> None:
+    """A mistyped `mmeval_gate` would run without gates."""
+    keys = [option.key for option in OPTIONS]
+    overridden = [each.partition("=")[0] for each in config.getoption("override_ini", None) or ()]
+    for key in (*private.unknown_ini_keys(config), *overridden):
+        if key.lower().startswith("mmeval") and not private.is_ini_key(config, key):
+            raise SetupError(f"the configuration has the unknown key {key!r}. {known(key, keys)}")
 
 
 def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
+    if options.model and not plan.results and not (config.option.markexpr or config.option.keyword):
+        _check_no_gate_was_skipped(options, plan)
     typed = [f"--gate={gate.name!r}" for gate in options.gates if not gate.configured]
     typed += ["--against"] if options.against and not options.against.configured else []
     if typed and not plan.suites:
@@ -36,60 +48,60 @@ def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
         raise SetupError(f"{typed[0]} was given, but {cause}.")
 
     def exists_elsewhere(suite: str) -> bool:
-        return not is_whole_collection(config) and (suite in suite_names() or _is_declared(suite, config))
+        return not is_whole_collection(config) and (suite in suite_names() or is_declared(suite, config))
 
-    for gate in options.gates if plan.suites else ():
-        check_gate(gate, plan, exists_elsewhere)
-    for gate in options.gates if not (options.against or options.shard) else ():
-        if gate.times_baseline is not None and not gate.configured:
-            raise SetupError(f"the gate {gate.name!r} names the baseline, but {NO_BASELINE}")
+    for gate in options.gates if plan.results or typed else ():
+        check_gate(gate, plan, exists_elsewhere, may_compare=bool(options.against or options.shard or options.dry))
     if typed and not plan.results:
         raise SetupError(f"{typed[0]} has nothing to judge: no sample is selected. Check -m and -k.")
+    if options.against:
+        check_max_drop(options.max_drop, plan)
 
 
-def _is_declared(suite: str, config: pytest.Config) -> bool:
-    """Whether a test file that was not collected declares this benchmark. A mistyped name is in none."""
-    declaration = re.compile(rf"""benchmark\(\s*(name\s*=\s*)?["']{re.escape(suite)}["']""".encode())
-    for folder, subfolders, files in os.walk(config.rootpath):
-        skipped = [*config.getini("norecursedirs"), "site-packages"]
-        subfolders[:] = [name for name in subfolders if not any(fnmatch.fnmatch(name, each) for each in skipped)]
-        for name in files:
-            is_test = any(fnmatch.fnmatch(name, each) for each in config.getini("python_files"))
-            if is_test and declaration.search(Path(folder, name).read_bytes()):
-                return True
-    return False
+def _check_no_gate_was_skipped(options: RunOptions, plan: Plan) -> None:
+    """Where nothing runs at all. Otherwise each gate answers for its own suite."""
+    reasons = [skip_of(gate.suite, list(plan.suites), plan.skipped_suites) for gate in options.gates]
+    if options.against:
+        reasons += plan.skipped_suites.values()
+    if reason := next(filter(None, reasons), None):
+        raise SetupError(f"the gates cannot be judged, as a test file was skipped: {reason}")
 
 
 def check_out_is_free(options: RunOptions) -> None:
     out = options.out
-    if out and out.exists() and not out.is_dir():
+    if out is None:
+        return
+    if out.exists() and not out.is_dir():
         raise SetupError(f"--out={short_path(out)} is a file, not a folder")
-    holds_run = out is not None and (out / RUN_FILE).exists()
-    if out and holds_run and not options.resume:
-        raise SetupError(
-            f"{short_path(out)} already holds a run. Pass --resume to go on with it, or choose another --out."
-        )
-    if out and options.resume and not holds_run:
+    holds_run = (out / RUN_FILE).exists()
+    if holds_run and not options.resume:
+        advice = "Pass --resume to go on with it, or choose" if has_work_left(read_header(out / RUN_FILE)) else "Choose"
+        raise SetupError(f"{short_path(out)} already holds a run. {advice} another --out.")
+    if options.resume and not holds_run:
         raise SetupError(f"--resume: there is no run in {short_path(out)}")
 
 
-def brief(options: RunOptions, plan: Plan, resumed: Run | None, reused: Path | None, header: Header) -> Briefing:
+def brief(options: RunOptions, plan: Plan, resumed: Path | None, reused: Path | None, header: Header) -> Briefing:
     """Reads the journals of the runs that are resumed and reused. What is amiss with them goes into the header."""
-    folders = (resumed.folder if resumed else None, reused)
-    headers = [read_header(folder / RUN_FILE) for folder in folders if folder]
-    trusts = options.offline and any(map(formats.lacks_exact_verdicts, headers))
-    header["judges_exact_matches"] = not trusts
-    journals = [read_journal(folder / JOURNAL_FILE, header["notes"].append) if folder else [] for folder in folders]
-    journals = [formats.upgrade_journal(lines, plan.results) for lines in journals]
-    return Briefing(options.concurrency, True, options.max_errors, options.strict_samples, trusts, *journals)
+    earlier = [read_header(folder / RUN_FILE) for folder in (resumed, reused) if folder]
+    formats.carry_over(earlier, header, offline=options.offline)
+    journals = []
+    for folder in (resumed, reused):
+        lines = read_journal(folder / JOURNAL_FILE, header["notes"].append) if folder else []
+        journals.append(formats.upgrade_journal(lines, plan.results))
+    lacks_verdicts = formats.lacks_exact_verdicts(header)
+    return Briefing(options.concurrency, True, options.max_errors, options.strict_samples, lacks_verdicts, *journals)
 
 
-def find_regression(config: pytest.Config, options: RunOptions, folder: Path, resumed: Run | None) -> Regression | None:
-    if options.against is None:
+def find_regression(
+    config: pytest.Config, options: RunOptions, plan: Plan, folder: Path, resumed: Run | None
+) -> Regression | None:
+    if options.against is None or options.shard:
         return None
     name, catalog = options.against.text, Catalog(config.rootpath, without=folder)
     # By now, `last` or a label may mean another run than it did.
-    earlier = resumed.header.get("against") if resumed else None
+    earlier = resumed.header["against"] if resumed else None
     source = earlier.get("source") if earlier else None
-    baseline = Baseline.find(source if source and Path(source).exists() else name, catalog, options.against.folder)
-    return Regression(dataclasses.replace(baseline, name=name), options.max_drop)
+    found = source if source and Path(source).exists() else name
+    baseline = find_baseline(found, catalog, options.against.folder, options.accepted)
+    return Regression(name, baseline.named_as_in(plan.results), options.max_drop)

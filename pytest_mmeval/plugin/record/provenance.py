@@ -2,70 +2,83 @@
 
 import platform
 import shlex
-from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
 import pytest
 
+from pytest_mmeval.bundled import suite_names
 from pytest_mmeval.models.factory import capabilities_of
+from pytest_mmeval.plugin.collect.collector import is_whole_collection
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.plugin.secrets import safe_arguments
-from pytest_mmeval.redaction import redact, without_keys
-from pytest_mmeval.results.header import FORMAT, AskedComparison, AskedGate, Header, Shard
+from pytest_mmeval.redaction import redact, without_keys, without_secrets
+from pytest_mmeval.results.header import AskedComparison, AskedGate, Collection, Header, new_header
 from pytest_mmeval.results.plan import Plan
+from pytest_mmeval.results.spec import RunSpec, Shard
 from pytest_mmeval.text import short_path
 
 
-def first_header(config: pytest.Config, options: RunOptions, plan: Plan) -> Header:
-    """`run.json` as it stands until the run ends, apart from its results."""
-    model, shard, against = options.model, options.shard, options.against
+def describe_run(options: RunOptions, plan: Plan) -> RunSpec:
+    model, shard = options.model, options.shard
     stt = options.stt if options.stt and capabilities_of(plan.model_kind).reads_media else None
-    return Header(
-        format=FORMAT,
-        complete=False,
-        name=options.name,
+    given = {
+        "endpoint": model.provider.url if model and model.provider else None,
+        "stt": stt.text if stt else None,
+        "params": options.params,
+        "judge_params": options.judge_params,
+        "stt_params": options.stt_params if stt else {},
+    }
+    return RunSpec(
         model=plan.model,
         model_kind=plan.model_kind,
-        endpoint=without_keys(model.provider.url) if model and model.provider else None,
+        model_code=plan.model_code,
+        answers=plan.answers,
         api=options.api,
         judge_api=options.judge_api,
-        stream=options.stream or None,
-        stt=without_keys(stt.text) if stt else None,
+        stream=options.stream,
         judge=next((result.judge for result in plan.results if result.judge), None),
-        started=datetime.now(UTC).isoformat(),
-        seconds=0.0,
-        version=metadata.version("pytest-mmeval"),
-        python=platform.python_version(),
-        pytest=pytest.__version__,
-        args=safe_arguments(config),
-        params=without_keys(options.params),
-        judge_params=without_keys(options.judge_params),
-        stt_params=without_keys(options.stt_params) if stt and options.stt_params else None,
         system=without_keys(options.system),
         blind=options.blind,
         silence=options.silence,
         seed=options.seed,
         limit=options.limit,
         repeats=options.repeats,
+        version=metadata.version("pytest-mmeval"),
+        shard=Shard(*shard, plan.selection_digest) if shard else None,
+        rerun=plan.rerun,
+        only=without_keys(options.only),
+        **without_secrets(without_keys(given)),
+    )
+
+
+def first_header(config: pytest.Config, options: RunOptions, plan: Plan, spec: RunSpec) -> Header:
+    """`run.json` as it stands until the run ends, apart from its results."""
+    against = options.against
+    return new_header(
+        spec,
+        name=without_keys(options.name),
+        python=platform.python_version(),
+        pytest=pytest.__version__,
+        args=safe_arguments(config),
         concurrency=options.concurrency,
         max_errors=options.max_errors,
         strict_samples=options.strict_samples,
-        rerun=plan.rerun,
-        only=without_keys(options.only),
-        shard=Shard(index=shard[0], count=shard[1], selection=plan.selection_digest) if shard else None,
         asked_gates=[AskedGate(name=gate.name, configured=gate.configured) for gate in options.gates],
         against=AskedComparison(run=against.text, max_drop=options.max_drop) if against else None,
-        stopped=None,
-        settled_early=None,
-        skipped=0,
+        no_gates=options.no_gates,
+        accepted=options.accepted,
+        collection=_collection(config, plan),
         notes=list(plan.notes),
-        warnings=without_keys(plan.warnings),
-        usage={},
-        cost=None,
-        gates=[],
     )
+
+
+def _collection(config: pytest.Config, plan: Plan) -> Collection:
+    is_whole = is_whole_collection(config)
+    # Even a whole project has a shipped suite only if --suite names it.
+    suites = dict.fromkeys([*plan.suites, *(suite_names() if is_whole else ())])
+    return Collection(is_whole=is_whole, suites=list(suites), skipped=plan.skipped_suites)
 
 
 def resume_command(config: pytest.Config, folder: Path) -> str:

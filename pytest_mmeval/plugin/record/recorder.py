@@ -5,30 +5,35 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
 import pytest
 
+from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.decision import has_failed, has_too_many_errors
+from pytest_mmeval.gates.verdict import has_too_many_errors, verdict
 from pytest_mmeval.jsonio import loads
 from pytest_mmeval.models.journal import JournalLine, read_media
 from pytest_mmeval.plugin import private
+from pytest_mmeval.plugin.collect.sources import without_outputs
 from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, PHASE, RECORD
-from pytest_mmeval.plugin.last_failed import failed_gates
+from pytest_mmeval.plugin.last_failed import PassedGates
 from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.report.junit import GATE_NODE
+from pytest_mmeval.report.junit import GATE_NODE, VERDICT_PROPERTY
 from pytest_mmeval.report.markdown import append_step_summary
 from pytest_mmeval.report.terminal import summary_lines, verdict_lines
 from pytest_mmeval.results.catalog import Catalog
+from pytest_mmeval.results.header import Doubt, Header
 from pytest_mmeval.results.plan import Plan
 from pytest_mmeval.results.record import Record
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.results.run import RUN_FILE, Run
+from pytest_mmeval.results.stored import read_header
 from pytest_mmeval.text import count, listing, printable, short_path
 
 from . import preflight
 from .live_run import LiveRun
 from .progress import RunProgress
-from .provenance import first_header, resume_command
+from .provenance import describe_run, first_header, resume_command
 from .resuming import find_run_to_resume, under_the_same_gates
 
 _NO_KEYWORDS: dict[str, Literal[1]] = {}
@@ -76,26 +81,29 @@ class Recorder:
             return None
         self._plan, catalog = plan, Catalog(config.rootpath)
         will_run = bool(plan.results) and not options.dry
-        earlier = (
-            find_run_to_resume(catalog, options, plan, first_header(config, options, plan))
-            if will_run and options.resume
-            else None
-        )
+        spec = describe_run(options, plan)
+        earlier = find_run_to_resume(catalog, options, plan, spec) if will_run and options.resume else None
         if earlier:
             options = self._options = under_the_same_gates(options, earlier.header, config.invocation_params.dir)
+        if plan.results:
+            preflight.check_ini_keys(config)
         preflight.check_gates(config, options, plan)
         if not will_run:
             return None
         folder = earlier.folder if earlier else options.out or catalog.new_folder()
-        header = first_header(config, options, plan)
+        header = first_header(config, options, plan, spec)
         reused = catalog.find(options.reuse.text, options.reuse.folder) if options.reuse else None
-        briefing = preflight.brief(options, plan, earlier, reused, header)
+        briefing = preflight.brief(options, plan, folder if earlier else None, reused, header)
         self._audio_folders = [folder, reused] if reused else [folder]
-        regression = None if options.shard else preflight.find_regression(config, options, folder, earlier)
+        regression = preflight.find_regression(config, options, plan, folder, earlier)
         if regression and header["against"]:
-            header["against"]["source"] = str(regression.baseline.source)
+            header["against"]["source"] = str(regression.baseline.folder)
+        if earlier:
+            header["doubts"] = _lasting_doubts(earlier.header)
+        inherited = _lasting_doubts(read_header(reused / RUN_FILE)) if reused else []
         run = Run(folder, header, plan.results, [])
-        self._live = LiveRun(run, plan, options, regression, briefing.resumed, self._stop, failed_gates(config))
+        self._live = LiveRun(run, plan, options, regression, briefing.resumed, self._stop, inherited)
+        self._passed = PassedGates(config, options, plan, regression.name if regression else None)
         self._progress = RunProgress(config, plan)
         catalog.remember(folder)
         return briefing
@@ -141,7 +149,7 @@ class Recorder:
         if live is None:
             return
         if line := vars(report).pop(RECORD, None):
-            record = Record.from_json(loads(line))
+            record = msgspec.convert(loads(line), Record)
             # pytest-rerunfailures gives the outcome "rerun" to a try that another will follow.
             is_final = record.outcome != "error" or report.outcome != _RERUN
             if is_final and live.add(record):
@@ -182,10 +190,13 @@ class Recorder:
             return
         for nodeid in dict.fromkeys(self._uncollected):
             live.add_other_failure(nodeid)
+        for result in self._plan.results:
+            result.files = without_outputs(result.files, self._config.rootpath)
         self._closed = live
-        run = self._run = live.close()
+        run = self._run = live.close(self._passed.before)
+        self._passed.remember(run.gates)
         self._session.testsfailed += self._hidden_failures
-        if not has_too_many_errors(run):
+        if not has_too_many_errors(run.header):
             self._session.testsfailed -= self._error_reports
         if not run.complete:
             reason = run.header["stopped"] or "the run was cut short"
@@ -198,7 +209,7 @@ class Recorder:
         self._publish("$GITHUB_STEP_SUMMARY", lambda: append_step_summary(run))
         if page := self._options.html_report:
             self._publish("the report", lambda: self._write_page(run, page))
-        if not run.complete:
+        if not run.complete and not _lasting_doubts(run.header):
             self._closing_lines.append(f"to resume: {resume_command(self._config, run.folder)}")
 
     def _write_page(self, run: Run, page: Path) -> None:
@@ -212,7 +223,7 @@ class Recorder:
         try:
             write()
         except (OSError, SetupError) as error:
-            self._closing_lines.append(f"WARNING: cannot write {what}: {error}")
+            self._closing_lines.append(f"NOTE: cannot write {what}: {error}")
 
     def _report(
         self,
@@ -238,20 +249,26 @@ class Recorder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self.finish()
-        run = self._run
-        if run and not run.complete and run.header["stopped"] and session.exitstatus == pytest.ExitCode.TESTS_FAILED:
-            session.exitstatus = pytest.ExitCode.INTERRUPTED
-        # Such as after pytest.exit(returncode=0).
-        if run and not run.complete and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.INTERRUPTED
+        run, live = self._run, self._closed
+        if run is None or live is None:
+            return
         # With more shards than samples, an empty one has done its part.
-        if run and self._options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
-            session.exitstatus = pytest.ExitCode.OK
-        if run and self._closed:
+        has_failed = session.exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+        if has_failed and not verdict(run.header).exit_code:
             # Such as pytest-cov's --cov-fail-under. The verdict must not read PASSED on a red build.
-            if run.complete and session.exitstatus == pytest.ExitCode.TESTS_FAILED and not has_failed(run):
-                self._closed.add_late_failure(run, "a test file that was not collected, or another plugin's check")
-            self._publish_all(run)
+            cause = "a test file that was not collected, an interruption, or another plugin's check"
+            live.add_late_failure(run, cause)
+            self._report("mmeval::run", "setup", "failed", cause, **{OUTCOME: _STOPPED})
+        found = verdict(run.header)
+        # pytest's own code stays where it says more: a failure that ended the run under -x, or a fault of its own.
+        ended_by_failure = session.exitstatus == pytest.ExitCode.TESTS_FAILED and session.shouldfail
+        if (
+            not (ended_by_failure and not run.header["stopped"])
+            and session.exitstatus != pytest.ExitCode.INTERNAL_ERROR
+        ):
+            session.exitstatus = found.exit_code
+        private.add_junit_property(self._config, VERDICT_PROPERTY, found.word)
+        self._publish_all(run)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
@@ -282,3 +299,8 @@ class Recorder:
         if self._config.getoption("mmeval_model") and self._plan.other_tests and not self._plan.suites:
             return "--model was given, but no benchmark was collected. For a bundled one, add --suite=mmau."
         return None
+
+
+def _lasting_doubts(header: Header) -> list[Doubt]:
+    """Those that its replies would not raise again by themselves."""
+    return [doubt for doubt in header["doubts"] if kind_named(doubt["kind"]).stops_run]

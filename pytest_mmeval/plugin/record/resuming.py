@@ -1,55 +1,50 @@
 """`--resume` goes on with the same run under the same gates, or is refused. It writes the run's records anew."""
 
-import contextlib
 import dataclasses
 from pathlib import Path
 
+from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.gate import Gate
-from pytest_mmeval.jsonio import dumps, read_lines
+from pytest_mmeval.gates.gate import Gate, distinct_gates
 from pytest_mmeval.plugin.options.values import Given, RunOptions
 from pytest_mmeval.results.catalog import Catalog
-from pytest_mmeval.results.header import HOW_IT_ASKS, Header, read_header
-from pytest_mmeval.results.plan import Plan, ResultPlan
-from pytest_mmeval.results.record import Record
-from pytest_mmeval.results.run import RUN_FILE, SAMPLES_FILE, Run
-from pytest_mmeval.text import listing, short_path
+from pytest_mmeval.results.differences import Side, differences, obstacle
+from pytest_mmeval.results.header import Header
+from pytest_mmeval.results.plan import Plan
+from pytest_mmeval.results.record import SCORED, Record
+from pytest_mmeval.results.result import Result
+from pytest_mmeval.results.run import RUN_FILE, Run
+from pytest_mmeval.results.spec import RunSpec, Use
+from pytest_mmeval.results.stored import decode
+from pytest_mmeval.text import short_path
 
-_SAME_IN_RESULT = {"judge": "judge", "comparable_settings": "settings", "prompt_digest": "prompt"}
 
-
-def find_run_to_resume(catalog: Catalog, options: RunOptions, plan: Plan, header: Header) -> Run:
+def find_run_to_resume(catalog: Catalog, options: RunOptions, plan: Plan, spec: RunSpec) -> Run:
     """The run in --out, or else the latest incomplete one that this command would go on with."""
-    folders = (
-        [options.out]
-        if options.out
-        else [
-            folder
-            for folder, each in catalog.runs()
-            if not each.get("complete") and each.get("model") == plan.model and _shard(each) == options.shard
-        ]
-    )
+    folders = [options.out] if options.out else _incomplete_runs(catalog, spec)
     if not folders:
         raise SetupError(f"--resume: there is no incomplete run of {plan.model}. Name its folder with --out=DIR.")
     refusals = []
     for folder in folders:
-        earlier = _read_what_is_there(folder)
-        if (difference := _difference(earlier, plan, header)) is None:
+        earlier = Run.read(folder, past_damage=True).named_as_in(plan.results)
+        if (refusal := _refusal(earlier, plan, spec, options.accepted)) is None:
             return earlier
-        refusals.append(
-            f"--resume: the run in {short_path(folder)} {difference}. Repeat its command, or start a new run that "
-            f"takes its replies with --reuse={short_path(folder)}."
-        )
+        refusals.append(f"--resume: {refusal}")
     raise SetupError(refusals[0])
+
+
+def has_work_left(header: Header) -> bool:
+    errors = sum(result["errors"] for result in header["results"])
+    return not header["complete"] or bool(header["settled_early"] or errors)
 
 
 def under_the_same_gates(options: RunOptions, earlier: Header, here: Path) -> RunOptions:
     """The options with the earlier gates added. A gate can be added on the way, and none can be dropped or eased."""
-    asked = (Gate.parse(gate["name"], configured=gate["configured"]) for gate in earlier.get("asked_gates", ()))
-    # A typed gate is never skipped, so it outranks the same one from the configuration file.
-    gates = sorted([*asked, *options.gates], key=lambda gate: not gate.configured)
+    asked = [Gate.parse(gate["name"], configured=gate["configured"]) for gate in earlier["asked_gates"]]
     against, max_drop = options.against, options.max_drop
-    if compared := earlier.get("against"):
+    if options.no_gates and (asked or earlier["against"]):
+        raise SetupError("--resume: the run keeps its gates. For --no-gates, start a new run with --reuse.")
+    if compared := earlier["against"]:
         if against and (against.text != compared["run"] or max_drop > compared["max_drop"]):
             raise SetupError(
                 f"--resume: the run has --against={compared['run']} --max-drop={compared['max_drop']:g}, and keeps "
@@ -58,64 +53,74 @@ def under_the_same_gates(options: RunOptions, earlier: Header, here: Path) -> Ru
         against, max_drop = against or Given(compared["run"], here, False), max_drop or compared["max_drop"]
     return dataclasses.replace(
         options,
-        gates=list({gate.name: gate for gate in gates}.values()),
+        gates=distinct_gates([*asked, *options.gates]),
         against=against,
         max_drop=max_drop,
-        max_errors=options.max_errors if options.max_errors_given else earlier.get("max_errors", 0),
-        strict_samples=options.strict_samples or earlier.get("strict_samples", False),
-        name=options.name or earlier.get("name"),
+        accepted=sorted({*options.accepted, *earlier["accepted"]}),
+        max_errors=options.max_errors if options.max_errors_given else earlier["max_errors"],
+        strict_samples=options.strict_samples or earlier["strict_samples"],
+        name=options.name or earlier["name"],
     )
 
 
-def _read_what_is_there(folder: Path) -> Run:
-    """Damaged records are no reason to refuse, as they are about to be written again."""
-    header = read_header(folder / RUN_FILE)
-    try:
-        plans = [ResultPlan.from_json(result["plan"]) for result in header["results"]]
-    except (KeyError, TypeError, AttributeError) as error:
-        raise SetupError(f"the run in {folder} is damaged: {type(error).__name__}: {error}") from None
-    records = []
-    for line in read_lines(folder / SAMPLES_FILE, damaged=[]):
-        with contextlib.suppress(TypeError):
-            records.append(Record.from_json(line))
-    return Run(folder, header, plans, records)
+def _incomplete_runs(catalog: Catalog, spec: RunSpec) -> list[Path]:
+    found = []
+    for folder, header in catalog.runs():
+        theirs = decode(header, RunSpec, folder / RUN_FILE)
+        if not header["complete"] and theirs.model == spec.model and _part(theirs) == _part(spec):
+            found.append(folder)
+    return found
 
 
-def _shard(header: Header) -> tuple[int, int] | None:
-    shard = header.get("shard")
-    return (shard["index"], shard["count"]) if shard else None
+def _part(spec: RunSpec) -> tuple[int, int] | None:
+    return (spec.shard.index, spec.shard.count) if spec.shard else None
 
 
-def _difference(earlier: Run, plan: Plan, header: Header) -> str | None:
-    """What would be lost or changed. A plan may add samples, and change the setup of a run that has no score yet."""
-    if earlier.model != plan.model:
-        return f"is of {earlier.model}, not of {plan.model}"
-    if _shard(earlier.header) != _shard(header):
-        return "has another --shard"
-    has_scores = any(record.outcome != "error" for record in earlier.records)
-    for name in HOW_IT_ASKS if has_scores else ():
-        if not _is_same(earlier.header.get(name), header.get(name)):
-            return f"has another --{name.replace('_', '-').removesuffix('s')}"
-    indexes = {result.former_key: index for index, result in enumerate(plan.results)}
-    indexes |= {result.key: index for index, result in enumerate(plan.results)}
-    planned = {(item.result, item.id, item.repeat): item.fingerprint for item in plan.items}
-    for part in earlier.parts:
-        if (index := indexes.get(part.plan.key)) is None:
-            return f"is of {part.plan.title}, which is not selected now"
-        before, now = part.plan, plan.results[index]
-        if now.items < before.items or any((index, r.id, r.repeat) not in planned for r in part.records):
-            return f"has samples or repeats of {before.title} that are not selected now"
-        # Only the name: the project may have moved, as between two CI jobs.
-        if has_scores and Path(before.data).name != Path(now.data).name:
-            return f"is on the data {before.data}"
-        scored = (record for record in part.records if record.counts and record.fingerprint)
-        if changed := [r.id for r in scored if r.fingerprint != planned[index, r.id, r.repeat]]:
-            return f"has scored rows that have changed since ({listing(dict.fromkeys(changed), 3)})"
-        for field, name in _SAME_IN_RESULT.items() if has_scores else ():
-            if not _is_same(getattr(before, field), getattr(now, field)):
-                return f"differs in the {name} of {before.title}"
+def _refusal(earlier: Run, plan: Plan, spec: RunSpec, accepted: list[str]) -> str | None:
+    name, reuse = f"the run in {short_path(earlier.folder)}", f"--reuse={short_path(earlier.folder)}"
+    if problem := _lost_samples(earlier, plan, spec, name) or _changed_setup(earlier, plan, spec, name):
+        if "model_code" not in earlier.spec.unknown and earlier.spec.model_code != spec.model_code:
+            return f"{problem}. Start a new run."
+        return f"{problem}. Repeat its command, or start a new run that takes its replies with {reuse}."
+    for doubt in earlier.doubts:
+        kind = kind_named(doubt["kind"])
+        if kind.stops_run and kind.name not in (*accepted, *earlier.header["accepted"]):
+            return f"the replies of {name} are in doubt, so start a new run. {kind.explain(doubt['message'])}"
+    is_whole = len(earlier.records) + earlier.header["skipped"] >= len(plan.items)
+    if is_whole and not has_work_left(earlier.header):
+        return (
+            f"{name} is complete and has no errors, so there is nothing to resume. To ask the model again, choose "
+            f"another --out. To score its replies again, start a new run with {reuse}."
+        )
     return None
 
 
-def _is_same(stored: object, now: object) -> bool:
-    return dumps(stored or None, sort_keys=True) == dumps(now or None, sort_keys=True)
+def _lost_samples(earlier: Run, plan: Plan, spec: RunSpec, name: str) -> str | None:
+    """A plan may add samples, and may drop none."""
+    if earlier.model != plan.model:
+        return f"{name} is of {earlier.model}, not of {plan.model}"
+    if _part(earlier.spec) != _part(spec):
+        return f"{name} has another --shard"
+    results = {result.key: result for result in plan.results}
+    planned = {(plan.results[item.result].key, item.id, item.repeat) for item in plan.items}
+    for part in earlier.parts:
+        if (now := results.get(part.plan.key)) is None:
+            return f"{name} is of {part.plan.title}, which is not selected now"
+        if now.items < part.plan.items or any((now.key, each.id, each.repeat) not in planned for each in part.records):
+            return f"{name} has samples or repeats of {now.title} that are not selected now"
+    return None
+
+
+def _changed_setup(earlier: Run, plan: Plan, spec: RunSpec, name: str) -> str | None:
+    """That of a run which has no score yet may change, as when a wrong option stopped it."""
+    if all(record.outcome == "error" for record in earlier.records):
+        return None
+    for index, result in enumerate(plan.results):
+        if before := earlier.part(result.key):
+            items = (item for item in plan.items if item.result == index)
+            rows = [Record(*result.key, item.id, item.repeat, SCORED, fingerprint=item.fingerprint) for item in items]
+            scored = Result(before.plan, [record for record in before.records if record.counts])
+            found = differences(Side("this command", spec, Result(result, rows)), Side(name, earlier.spec, scored))
+            if difference := obstacle(found, Use.RESUME):
+                return difference.sentence
+    return None

@@ -1,0 +1,62 @@
+"""What tells one scorer, agent or answer file from another of the same name."""
+
+import inspect
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import pytest
+
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.hashing import digest, file_digest
+from pytest_mmeval.models.spec import Spec
+from pytest_mmeval.plugin import private
+from pytest_mmeval.plugin.case import is_ours, needed_by
+
+from .sources import Sources
+
+_MODELS = ("model", "judge", "stt")
+
+
+def scoring_files(item: pytest.Function, benchmark: Benchmark, *, is_bundled: bool) -> dict[str, str]:
+    """Of the body, and of its fixtures other than those that answer."""
+    sources = Sources(item.config.rootpath, *(() if is_bundled else (benchmark.folder,)))
+    if not is_bundled:
+        sources.add_function(inspect.unwrap(benchmark.body))
+    for name in private.requested_fixtures(item):
+        _add_fixture(sources, item, name, ignored=_MODELS)
+    return sources.digests(with_data=True)
+
+
+def code_of(item: pytest.Function, fixtures: Iterable[str], specs: Iterable[Spec | None]) -> str | None:
+    """Of the user's fixtures of these names and of the `py:` functions among these specs, once they are imported."""
+    root = item.config.rootpath
+    found: list[str] = []
+    for spec in specs:
+        module, _, name = spec.target.rpartition(":") if spec and spec.kind == "agent" else ("", "", "")
+        if file := getattr(sys.modules.get(module), "__file__", None):
+            sources = Sources(root, Path(file).parents[module.count(".")])
+            sources.add(Path(file), name.partition(".")[0])
+            found += sources.digests(with_data=False).values()
+    sources = Sources(root)
+    for name in fixtures:
+        _add_fixture(sources, item, name, ignored=())
+    found += sources.digests(with_data=False).values()
+    return digest(sorted(found))[:12] if found else None
+
+
+def answers_digest(spec: Spec | None, folder: Path) -> str | None:
+    if spec is None or spec.kind != "file":
+        return None
+    path = folder / Path(spec.target).expanduser()
+    if not path.exists():
+        path = folder / Path(spec.target.rpartition("#")[0]).expanduser()
+    files = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+    return digest([file_digest(file) for file in files if file.is_file()])[:12]
+
+
+def _add_fixture(sources: Sources, item: pytest.Function, name: str, ignored: Iterable[str]) -> None:
+    for definitions in needed_by(name, private.fixture_definitions(item), tuple(ignored)).values():
+        for definition in definitions:
+            if not is_ours(definition) and not private.is_parameter(definition):
+                sources.add_function(inspect.unwrap(definition.func))

@@ -1,0 +1,223 @@
+"""The one account of how two runs differ. Resuming, merging, `--against` and the ranking all go by it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pytest_mmeval.doubts import CHANGED_CODE, CHANGED_SCORER, DoubtKind
+from pytest_mmeval.text import count, listing, one_line
+
+from .measures import PooledMetric
+from .plan import ResultPlan
+from .record import Record
+from .result import Result, Value
+from .spec import Description, RunSpec, Use, descriptions
+
+# So many samples with the same reply and the same score show that changed code still scores as it did.
+FEWEST_SAME_REPLIES = 10
+_CODE_FIELDS = ("code_digest", "files")
+
+
+class Side(NamedTuple):
+    """One run's result, and what a sentence calls that run."""
+
+    name: str
+    spec: RunSpec
+    part: Result
+
+
+@dataclass(frozen=True)
+class Difference:
+    what: str
+    sentence: str
+    blocks: Use = Use.NONE
+    is_named: bool = True
+    # One of the runs did not keep this, so they may or may not differ in it.
+    is_unknown: bool = False
+    # If a comparison is ruled out by a doubt, which the user may accept.
+    doubt: DoubtKind | None = None
+
+
+def differences(new: Side, old: Side, metric: str | None = None) -> list[Difference]:
+    """In their descriptions, in the samples that they share, and in how they scored `metric`."""
+    found = [*_in_fields(new.spec, old.spec, new, old), *_in_fields(new.part.plan, old.part.plan, new, old)]
+    earlier = {(record.id, record.repeat): record for record in old.part.records if record.outcome != "error"}
+    pairs = [
+        (record, earlier[record.id, record.repeat])
+        for record in new.part.records
+        if record.outcome != "error" and (record.id, record.repeat) in earlier
+    ]
+    found += _in_data(new, old)
+    found += _in_rules(new, old, pairs)
+    found += _in_prompts(new, old, pairs)
+    if metric:
+        found += _in_meaning(new, old, metric)
+        found += _in_scoring(new, old, metric, pairs)
+    return found
+
+
+def obstacle(found: Sequence[Difference], use: Use) -> Difference | None:
+    """The first that rules this use out."""
+    return next((each for each in found if use in each.blocks), None)
+
+
+def remarks(found: Sequence[Difference], others: str) -> Iterator[str]:
+    """What a reader should keep in mind about runs that may be compared."""
+    allowed = [each for each in found if each.is_named and Use.COMPARE not in each.blocks]
+    if known := dict.fromkeys(each.what for each in allowed if not each.is_unknown):
+        yield f"The runs also differ in {listing(known, 30)}."
+    if unknown := dict.fromkeys(each.what for each in allowed if each.is_unknown):
+        yield f"Unknown, as {others} did not keep it: {listing(unknown, 30)}."
+
+
+def _in_fields(ours: RunSpec | ResultPlan, theirs: RunSpec | ResultPlan, new: Side, old: Side) -> Iterator[Difference]:
+    for name, description in descriptions(ours):
+        if name in ours.unknown or name in theirs.unknown:
+            what = description.label.removesuffix(" {}")
+            yield Difference(what, f"{what} is unknown", is_named=description.is_named, is_unknown=True)
+            continue
+        for what, now, before in _values(description, getattr(ours, name), getattr(theirs, name)):
+            if description.form(now) != description.form(before):
+                sentence = f"{what} was {_shown(before)} in {old.name}, and is {_shown(now)} in {new.name}"
+                yield Difference(what, sentence, description.blocks, description.is_named)
+
+
+def _values(description: Description, now: Any, before: Any) -> Iterator[tuple[str, Any, Any]]:
+    if not description.is_by_key:
+        yield description.label, now, before
+        return
+    # A benchmark may gain a setting, and a baseline from before that still serves.
+    is_gap_allowed = Use.COMPARE in description.blocks
+    for key in now | before:
+        if not is_gap_allowed or (key in now and key in before):
+            yield description.label.format(key), now.get(key), before.get(key)
+
+
+def _shown(value: Any) -> str:
+    return "not set" if value is None else one_line(repr(value), 120)
+
+
+def _samples(ids: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(ids))
+    return f"{count(len(distinct), 'sample')} ({listing(distinct, 5)})"
+
+
+def _in_data(new: Side, old: Side) -> Iterator[Difference]:
+    earlier = {record.id: record for record in old.part.records if record.outcome != "error"}
+    changed = [
+        record.id
+        for record in new.part.records
+        if record.outcome != "error" and record.id in earlier and _has_other_data(record, earlier[record.id])
+    ]
+    if changed:
+        sentence = f"the data has changed between {old.name} and {new.name}, in {_samples(changed)}"
+        yield Difference("the data", sentence, Use.RESUME | Use.COMPARE)
+
+
+def _has_other_data(ours: Record, theirs: Record) -> bool:
+    if ours.fingerprint and theirs.fingerprint and ours.fingerprint != theirs.fingerprint:
+        return True
+    # One run may have read more of the row's media than the other.
+    media, others = set(ours.media_digests), set(theirs.media_digests)
+    return not (media <= others or others <= media)
+
+
+def _in_rules(new: Side, old: Side, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
+    """Shards share no sample, so for them a language must have been counted alike."""
+    by_sample = (
+        (measure["rules"], theirs.measures[key]["rules"])
+        for ours, theirs in pairs
+        for key, measure in ours.measures.items()
+        if key in theirs.measures
+    )
+    now, before = _rules_by_language(new.part), _rules_by_language(old.part)
+    by_language = ((now[key], before[key]) for key in now.keys() & before.keys())
+    for rules, use in ((by_sample, Use.COMPARE), (by_language, Use.MERGE)):
+        if differing := next((each for each in rules if each[0] != each[1]), None):
+            sentence = f"{old.name} counted by “{differing[1]}”, and {new.name} by “{differing[0]}”"
+            yield Difference("the rules of counting", sentence, use, is_named=False)
+
+
+def _rules_by_language(part: Result) -> dict[tuple[str, str], str]:
+    found: dict[tuple[str, str], set[str]] = {}
+    for record in part.records:
+        for key, measure in record.measures.items():
+            if language := measure["settings"].get("language"):
+                found.setdefault((key, language), set()).add(measure["rules"])
+    return {key: min(rules) for key, rules in found.items() if len(rules) == 1}
+
+
+def _in_prompts(new: Side, old: Side, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
+    prompts = [(ours.exchange.get("prompt"), theirs.exchange.get("prompt")) for ours, theirs in pairs]
+    if any(now and before and now != before for now, before in prompts):
+        yield Difference("the prompt", f"the prompt has changed between {old.name} and {new.name}")
+
+
+def _in_meaning(new: Side, old: Side, name: str) -> Iterator[Difference]:
+    ours, theirs = new.part.metrics.get(name), old.part.metrics.get(name)
+    if ours is None or theirs is None:
+        return
+    if isinstance(ours, PooledMetric) != isinstance(theirs, PooledMetric):
+        sentence = f"{name} is a mean over samples in one run, and a score of the whole set in the other"
+        yield Difference(f"the kind of {name}", sentence, Use.COMPARE)
+    elif {ours.higher_is_better, theirs.higher_is_better} == {True, False} and not old.part.plan.unknown:
+        sentence = f"a higher {name} is better in one run, and a lower one in the other"
+        yield Difference(f"the direction of {name}", sentence, Use.COMPARE)
+
+
+def _in_scoring(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
+    # These may shuffle a question's options, after which the same letter is another answer.
+    may_shuffle = (new.spec.seed, new.part.plan.comparable_settings) != (
+        old.spec.seed,
+        old.part.plan.comparable_settings,
+    )
+    alike = [pair for pair in pairs if _must_score_alike(*pair, may_shuffle=may_shuffle)]
+    rescored = [
+        ours.id
+        for ours, theirs in alike
+        if not new.part.is_measured(name) and not _is_same(new.part.value(name, ours), old.part.value(name, theirs))
+    ]
+    if rescored and old.part.find(name):
+        sentence = (
+            f"the scorer has changed between {old.name} and {new.name}: the same reply has another {name} in "
+            f"{_samples(rescored)}"
+        )
+        yield Difference("the scorer", sentence, Use.COMPARE, doubt=CHANGED_SCORER)
+    elif _has_other_code(new.part.plan, old.part.plan):
+        same = len({ours.id for ours, _ in alike})
+        if same < FEWEST_SAME_REPLIES:
+            sentence = (
+                f"the benchmark's code has changed between {old.name} and {new.name}. It takes "
+                f"{FEWEST_SAME_REPLIES} samples with the same reply to show that it scores as it did, and {same} "
+                "are known to have that"
+            )
+            yield Difference("the benchmark's code", sentence, doubt=CHANGED_CODE)
+
+
+def _must_score_alike(ours: Record, theirs: Record, *, may_shuffle: bool) -> bool:
+    now, before = ours.exchange, theirs.exchange
+    if "reply" not in now or now["reply"] != before.get("reply"):
+        return False
+    if now["prompt"] != before["prompt"] and (may_shuffle or "check" in now or "check" in before):
+        return False
+    # A judge or a recogniser may answer the same request in another way.
+    return now.get("check") != before.get("check") or now.get("finding") == before.get("finding")
+
+
+def _is_same(ours: Value | None, theirs: Value | None) -> bool:
+    if isinstance(ours, int | float) and isinstance(theirs, int | float):
+        return math.isclose(ours, theirs, rel_tol=1e-6, abs_tol=1e-9)
+    if isinstance(ours, list | tuple) and isinstance(theirs, list | tuple):
+        return len(ours) == len(theirs) and all(map(_is_same, ours, theirs))
+    return bool(ours == theirs)
+
+
+def _has_other_code(ours: ResultPlan, theirs: ResultPlan) -> bool:
+    """A bundled suite changes with our version, and says so in its rules where that matters."""
+    for name, description in descriptions(ours):
+        is_users = name in _CODE_FIELDS and not (name == "code_digest" and ours.is_bundled)
+        is_known = name not in ours.unknown and name not in theirs.unknown
+        if is_users and is_known and description.form(getattr(ours, name)) != description.form(getattr(theirs, name)):
+            return True
+    return False

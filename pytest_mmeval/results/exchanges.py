@@ -1,0 +1,53 @@
+"""Digests of what a sample was asked and what came back. The same reply with another score means another scorer."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+from pytest_mmeval.hashing import digest
+
+Turn = Mapping[str, Any]
+
+
+class Exchange(TypedDict, total=False):
+    # What the model was told before its first reply, and all that it said.
+    prompt: str
+    reply: str
+    # Where the score rests on a judge or a recogniser: the first request to it, and all that it found.
+    check: str
+    finding: str
+
+
+def exchange_of(transcript: Sequence[Turn], first_check: str | None) -> Exchange:
+    """Empty if the model gave no reply. Replies are taken in the order of their requests, and not of their arrival."""
+    turns = sorted(transcript, key=lambda turn: turn.get("request", 0))
+    said = [_said(turn) for turn in turns if turn["role"] in ("assistant", "tool") and not turn.get("example")]
+    if not said:
+        return {}
+    first = [turn for turn in turns if not turn.get("request")]
+    told = [turn["text"] for turn in first if turn["role"] in ("system", "user") or turn.get("example")]
+    exchange = Exchange(prompt=_short(told), reply=_short(said))
+    if first_check:
+        findings = sorted(_short(_found(turn)) for turn in transcript if is_check(turn))
+        exchange.update(Exchange(check=_short(first_check), finding=_short(findings)))
+    return exchange
+
+
+def is_check(turn: Turn) -> bool:
+    """Whether a call to a judge, or to the `stt` fixture, gave this turn."""
+    if turn["role"] == "judge":
+        return bool(turn.get("decided_by") != "the rules")
+    return turn["role"] == "transcript" and turn.get("source", "the row") != "the row"
+
+
+def _said(turn: Turn) -> list[Any]:
+    audio = [media.get("digest") for media in turn.get("media", ())]
+    return [turn["text"], turn.get("finish"), turn.get("name"), turn.get("arguments"), audio]
+
+
+def _found(turn: Turn) -> Any:
+    """A judge's reason is left out, as it varies where the verdict does not."""
+    return turn.get("verdict") or turn.get("rating") or turn["text"]
+
+
+def _short(value: Any) -> str:
+    return digest(value)[:10]
