@@ -1,5 +1,6 @@
 """One record as the page shows it."""
 
+import dataclasses
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,11 +11,13 @@ from pytest_mmeval.data.media.formats import recognise
 from pytest_mmeval.data.media.image import Image
 from pytest_mmeval.metric import UNBOUNDED
 from pytest_mmeval.results.record import Record
+from pytest_mmeval.text import count
 
 from .candidates import Candidate
+from .conversations import threads_of
 from .groups import baseline_scores
 from .media import Shelf
-from .mistakes import alignment_of
+from .mistakes import alignment_of, harm
 
 MOST_ATTACHED_BYTES = 2 << 20
 
@@ -45,26 +48,41 @@ class Cells:
             "alignment": alignment_of(record),
             "message": _message(record),
             "scores": self._scores(record.scores),
-            "was": self._scores(self._baseline.get(record.id, {}), like=record.scores),
+            "harm": self._harm(record),
+            # Never as yes or no, which beside a reply would read as the baseline's answer.
+            "was": [[name, self._number(name, value)] for name, value in self._baseline.get(record.id, {}).items()],
             "turns": [self._turn(turn) for turn in record.transcript],
+            "threads": [dataclasses.asdict(thread) for thread in threads_of(record.transcript)],
             "media": [self._media(each) for each in record.media if each.get("kind") and _identity(each) not in placed],
-            # Earlier releases did not note which turn had which media.
+            # Where turns list the media that they carried, the rest of the row's was not sent.
             "unsent": bool(placed) or None,
-            "warnings": record.warnings,
+            "doubts": list(record.doubts.items()),
+            "notes": record.warnings,
             "details": [[name, _plain(value)] for name, value in record.details.items() if name not in drawn],
             "files": [self._attached(*file) for file in record.files.items() if file[0] not in drawn],
             "usage": " · ".join(form.format(value) for form, value in usage.items() if value is not None),
         }
         return {name: value for name, value in cell.items() if value is not None and value != []}
 
-    def _scores(self, scores: Mapping[str, float], like: Mapping[str, float] | None = None) -> list[list[str]]:
+    def _scores(self, scores: Mapping[str, float]) -> list[list[str]]:
         def shown(name: str, value: float) -> str:
-            if type((like or scores).get(name, value)) is int and value in (0, 1):
+            if type(value) is int and value in (0, 1):
                 return "yes" if value else "no"
-            metric = self._part.find(name) or UNBOUNDED
-            return f"{value:,.0f}" if value == round(value) and not metric.is_share else metric.show(value)
+            return self._number(name, value)
 
         return [[name, shown(name, value)] for name, value in scores.items()]
+
+    def _number(self, name: str, value: float) -> str:
+        metric = self._part.find(name) or UNBOUNDED
+        return f"{value:,.0f}" if value == round(value) and not metric.is_share else metric.show(value)
+
+    def _harm(self, record: Record) -> str | None:
+        """The figure by which its row is sorted."""
+        if (found := harm(record)) is None:
+            return None
+        if found.by == "edits":
+            return count(int(found.weight[0]), "edit")
+        return f"chrf {self._number('chrf', record.scores['chrf'])}"
 
     def _media(self, reference: Mapping[str, Any]) -> dict[str, Any]:
         return self._shelf.describe(reference, self._folder)

@@ -106,7 +106,7 @@ class Charts:
             notes = [
                 metric.help,
                 f"from {metric.low:g} to {metric.high:g}" if has_odd_range else "",
-                "" if metric.higher_is_better else "lower is better",
+                "lower is better" if metric.higher_is_better is False else "",
             ]
             bars = self._bars(name, figures, self._scale(name, figures.values()))
             if len(bars) == 1 and not metric.bounds and not bars[0].marks:

@@ -23,12 +23,17 @@ class Lead(NamedTuple):
 class Groups:
     """The template adds each group where it draws the link, and the page's script gets them all at the end."""
 
-    def __init__(self, place_of: Callable[[Record], int]) -> None:
-        self._place_of = place_of
+    def __init__(self, place_of: Callable[[Record], int], run_of: Callable[[Record], str | None]) -> None:
+        """`run_of` names a record's run, on a page that has several."""
+        self._place_of, self._run_of = place_of, run_of
         self._keys: dict[tuple[str, tuple[int, ...]], str] = {}
 
     def add(self, label: str, records: Iterable[Record]) -> str:
-        """Returns the group's key."""
+        """Returns the group's key. Its rows show every run, so its label says which run it is about."""
+        records = list(records)
+        runs = set(map(self._run_of, records))
+        if len(runs) == 1 and (run := runs.pop()):
+            label = f"{run}: {label}"
         places = tuple(sorted(set(map(self._place_of, records))))
         return self._keys.setdefault((label, places), str(len(self._keys) + 1))
 
@@ -40,7 +45,8 @@ class Groups:
                     text = f"{title}{count(len(ids), 'sample')} {words}"
                     records = (record for record in part.records if record.id in ids)
                     reason = in_words(finding) if "in_words" in finding and field != "better" else None
-                    yield Lead(text, self.add(f"{gate['name']}: {text}", records), reason)
+                    label = f"{gate['name']}: {text}" + ("" if field == "causes" else " than in the baseline")
+                    yield Lead(text, self.add(label, records), reason)
 
     def to_json(self) -> Sequence[dict[str, Any]]:
         return [{"key": key, "label": label, "rows": places} for (label, places), key in self._keys.items()]

@@ -31,7 +31,17 @@ from .verdict import TONES, gate_word, verdict
 MOST_TEXT_IN_PAGE = 4_000_000
 
 _ASSETS = Path(__file__).with_name("page")
-_SCRIPTS = ("dom.js", "detail.js", "rows.js", "filters.js", "view.js", "page.js")
+_SCRIPTS = (
+    "dom.js",
+    "clipping.js",
+    "detail.js",
+    "threads.js",
+    "rows.js",
+    "filters.js",
+    "view.js",
+    "theme.js",
+    "page.js",
+)
 
 
 def write_report(runs: Sequence[Run], page: Path, media: str = "auto") -> Path | None:

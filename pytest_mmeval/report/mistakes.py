@@ -28,6 +28,14 @@ class MatrixRow(NamedTuple):
     cells: list[Mistake]
 
 
+class Harm(NamedTuple):
+    """How much a sample that is scored by degrees weighs on its figure, to put the worst first."""
+
+    weight: tuple[float, float]
+    # `edits` or `chrf`
+    by: str
+
+
 class Mistakes:
     """Those of one run in one result."""
 
@@ -90,11 +98,10 @@ def _is_edit(piece: object) -> bool:
     return not isinstance(piece, str)
 
 
-def harm(record: Record) -> tuple[float, float] | None:
-    """How much a sample that is scored by degrees weighs on its figure, to put the worst first."""
+def harm(record: Record) -> Harm | None:
     for key, measure in record.measures.items():
         if measure["kind"] == "transcription":
-            return sum(measure["counts"][:3]), record.scores.get(key, 0)
-        if measure["kind"] == "translation":
-            return 100 - record.scores.get("chrf", 100), 0
+            return Harm((sum(measure["counts"][:3]), record.scores.get(key, 0)), "edits")
+        if measure["kind"] == "translation" and "chrf" in record.scores:
+            return Harm((100 - record.scores["chrf"], 0), "chrf")
     return None

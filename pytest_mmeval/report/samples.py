@@ -20,6 +20,8 @@ from .timeline import NARROW, stacked_svg
 # The script reads a chunk when it first needs one of its rows, so a page opens without reading them all.
 CHUNK_ROWS = 200
 
+_ORDERS = {"edits": "the most edits", "chrf": "the lowest chrf"}
+
 
 @dataclass
 class _Row:
@@ -34,7 +36,7 @@ class _Row:
 
     @cached_property
     def harm(self) -> tuple[float, float]:
-        return max(filter(None, map(harm, self.records.values())), default=(0, 0))
+        return max((found.weight for found in map(harm, self.records.values()) if found), default=(0, 0))
 
 
 def flip_key(result: int, pair: Pair, direction: str) -> str:
@@ -59,7 +61,10 @@ class Samples:
         )
         self._rows = [row for repeats in ordered for row in repeats]
         places = {id(record): place for place, row in enumerate(self._rows) for record in row.records.values()}
-        self.groups = Groups(lambda record: places[id(record)])
+        owners = {id(record): each.label for row in self._rows for each, record in row.records.items()}
+        self.groups = Groups(
+            lambda record: places[id(record)], lambda record: owners[id(record)] if len(labels) > 1 else None
+        )
         self._cells = {each: Cells(each, shelf) for comparison in comparisons for each in comparison.candidates}
 
     def index(self) -> Any:
@@ -122,11 +127,18 @@ def _result(comparison: Comparison) -> dict[str, Any]:
         "title": comparison.title,
         "headline": comparison.headline,
         "spaced": "cer" not in comparison.candidates[0].part.rules,
-        "worstFirst": any(harm(record) for record in comparison.candidates[0].part.records),
+        "order": _order(comparison),
         # Each ends where a row's `narrowing` goes on.
         "commands": {each.index: command(each.part.plan) for each in comparison.candidates},
         "blind": [each.index for each in comparison.candidates if each.run.header.get("blind")],
     }
+
+
+def _order(comparison: Comparison) -> str | None:
+    """What comes first among its rows, in words."""
+    records = (record for candidate in comparison.candidates for record in candidate.part.records)
+    found = next(filter(None, map(harm, records)), None)
+    return _ORDERS[found.by] if found else None
 
 
 def _timelines(row: _Row) -> list[str] | None:

@@ -14,6 +14,8 @@ _WIDE, NARROW, _MARGIN = 1100, 420, 28
 _BAR, _MARK, _LINE = 20, 10, 15
 _MOST_STRIPS, _MOST_LANES, _MOST_LABEL_LINES = 8, 6, 4
 _CROWD = 60
+# How much wider these are than the labels that `_text_width` measures.
+_TITLE_WIDTH, _NAME_WIDTH, _NOTE_WIDTH = 1.55, 1.25, 1.1
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 
 _DEFINITIONS = """<style>
@@ -72,7 +74,7 @@ class _Bar(NamedTuple):
 @dataclass
 class _Track:
     name: str
-    note: str
+    notes: list[str]
     bars: list[_Bar]
     # The true segments that a detector missed, where the truth is shared and cannot show them.
     misses: list[_Bar] = field(default_factory=list)
@@ -81,7 +83,7 @@ class _Track:
         self.bars.sort(key=lambda bar: bar[:2])
         labels = {bar.label for bar in self.bars}
         if len(self.bars) > 3 and len(labels) == 1 and (label := labels.pop()):
-            self.note += f" · all labelled “{one_line(label, 40)}”"
+            self.notes.append(f"all labelled “{one_line(label, 40)}”")
             self.bars = [bar._replace(label="") for bar in self.bars]
 
 
@@ -114,7 +116,7 @@ def _tracks(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> Iterator[_Tra
         judged = [bar._replace(kind="match" if index in found else "miss") for index, bar in enumerate(truth)]
         # Runs on different versions of the truth each stand under their own.
         if truth != drawn:
-            yield _Track("Truth", _count(len(truth), "segment", "segments"), list(truth) if shared else judged)
+            yield _Track("Truth", [_count(len(truth), "segment", "segments")], list(truth) if shared else judged)
             drawn = truth
         bars = []
         for index, each in enumerate(timeline["detections"]):
@@ -127,7 +129,7 @@ def _tracks(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> Iterator[_Tra
             _count(len(misses), "miss", "misses"),
             _count(len(bars) - len(found), "false alarm", "false alarms"),
         )
-        yield _Track(name, ", ".join(counts), bars, misses if shared else [])
+        yield _Track(name, [", ".join(counts)], bars, misses if shared else [])
 
 
 class _Drawing:
@@ -141,7 +143,7 @@ class _Drawing:
         self._shapes: list[str] = []
         self._texts: list[str] = []
         self._y = 28.0
-        self._text(_MARGIN, self._y, self._title, "title")
+        self._text(_MARGIN, self._y, _fitted(self._title, self._plot / _TITLE_WIDTH), "title")
         self._legend(tracks)
         span = (last - first) / strips
         ticks = self._plot // 80
@@ -189,9 +191,7 @@ class _Drawing:
 
     def _track(self, track: _Track) -> None:
         self._y += 16
-        note = f'<tspan dx="10" class="quiet">{escape(track.note)}</tspan>' if self._is_first else ""
-        name = escape(one_line(track.name, 60))
-        self._texts.append(f'<text x="{_MARGIN}" y="{self._y:g}" class="name">{name}{note}</text>')
+        self._heading(track)
         self._y += 6
         if misses := [bar for bar in track.misses if self._shows(bar.start, bar.end)]:
             for bar in misses:
@@ -210,6 +210,18 @@ class _Drawing:
             if bar.detected_at is not None:
                 self._mark(bar, bar.detected_at, (self._y if top is None else top) + _BAR + 1)
         self._y = bottom + _LINE * self._labels_below(outside, bottom)
+
+    def _heading(self, track: _Track) -> None:
+        """The name and, over the first strip, the notes: beside it if all fit, or else on lines of their own."""
+        name = _fitted(one_line(track.name, 200), self._plot / _NAME_WIDTH)
+        notes = track.notes if self._is_first else []
+        together = " · ".join(notes)
+        fits = _NAME_WIDTH * _text_width(name) + 10 + _NOTE_WIDTH * _text_width(together) <= self._plot
+        beside = f'<tspan dx="10" class="quiet">{escape(together)}</tspan>' if notes and fits else ""
+        self._texts.append(f'<text x="{_MARGIN}" y="{self._y:g}" class="name">{escape(name)}{beside}</text>')
+        for note in () if fits else notes:
+            self._y += _LINE
+            self._text(_MARGIN, self._y, _fitted(note, self._plot / _NOTE_WIDTH), "quiet")
 
     def _lanes(self, bars: list[_Bar]) -> list[list[_Bar]]:
         """Bars that overlap go one under another. A sliver of overlap does not count."""
@@ -329,6 +341,15 @@ def _text_width(text: str) -> float:
         return 4.2 if letter in " iljtf.,:;'’-()" else 8.2 if letter.isupper() else 6.9
 
     return sum(map(width, text))
+
+
+def _fitted(text: str, room: float) -> str:
+    """Without its middle if it is too wide, as names often differ only at their ends."""
+    shown, kept = text, len(text) // 2
+    while kept > 1 and _text_width(shown) > room:
+        kept -= 1
+        shown = f"{text[:kept]}…{text[-kept:]}"
+    return shown
 
 
 def _clock(seconds: int, hours: bool) -> str:

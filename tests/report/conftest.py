@@ -25,6 +25,9 @@ def page(tab, tmp_path):
     for event, listener in page.listeners.items():
         tab.on(event, listener)
     yield page
+    # The tab is shared, and a chosen theme outlasts its page.
+    tab.emulate_media(color_scheme="light")
+    tab.evaluate("location.protocol === 'file:' && localStorage.clear()")
     for event, listener in page.listeners.items():
         tab.remove_listener(event, listener)
     assert [each for each in page.problems if not page.tolerated or page.tolerated not in str(each)] == []

@@ -35,7 +35,7 @@ def test_a_failed_gate_leads_to_its_samples_with_the_baseline_files_scores(proje
     page.tab.locator("#verdict").get_by_text("7 samples worse").click()
     assert page.ids[:3] == ["q1", "q1 repeat 1", "q2"]
     assert page.text("#count").startswith("7 of 12 samples, in 14 rows")
-    assert re.search(r"Baseline\s+accuracy yes", page.expand().inner_text())
+    assert re.search(r"Baseline's score\s+accuracy 100.0%", page.expand().inner_text())
     page.tab.locator("#verdict").get_by_text("2 samples that count against it").click()
     assert page.ids[::2] == ["q0", "q5"]
 

@@ -1,6 +1,5 @@
 // One sample, opened: what the model was given, and what each run made of it.
 
-const MOST_STEPS_UNSCROLLED = 2;
 const ROLES = { system: "System prompt", user: "Prompt", transcript: "Transcript", assistant: "Reply", judge: "Judge" };
 const UNCHECKED = "may have changed since the run (no digest)";
 
@@ -80,16 +79,6 @@ function mediaFigures(row, cells) {
   });
 }
 
-/** The opening turns that every run has in common. */
-function sharedTurns(cells) {
-  const [first = [], ...others] = cells.map((cell) => cell.turns).filter(Boolean);
-  const isShared = (turn, at) =>
-    (turn.example || ["system", "user", "transcript"].includes(turn.role)) &&
-    others.every((turns) => JSON.stringify(turns[at]) === JSON.stringify(turn));
-  const end = first.findIndex((turn, at) => !isShared(turn, at));
-  return end < 0 ? first : first.slice(0, end);
-}
-
 function attachment(file) {
   if (file.problem) return alertOf("neutral", `${file.name} is not shown: ${file.problem}.`);
   if (file.media) return block("File", file.name, player(file.media));
@@ -132,27 +121,23 @@ function fieldTable(fields) {
 
 function answerColumn(row, details, at, skippedTurns) {
   const [cell, run, [outcome, miss]] = [details.cells[at], row.runs[at], row.outcomes[at]];
-  const turns = (cell.turns ?? []).slice(skippedTurns);
-  // However long the way to it, the last reply stays in view.
-  const last = Math.max(0, turns.findLastIndex((turn) => turn.role === "assistant"));
-  const [steps, ending] = [turns.slice(0, last), turns.slice(last)].map((some) => some.map(turnBlock));
-  const read = cell.answer ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
+  const read = (cell.answer === "" ? h("i.muted", {}, "empty") : cell.answer) ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
   const [why, fault] = outcome === "missed" ? [cell.message, null] : [null, cell.message];
   const isReply = miss === "inexact" && read === cell.turns?.at(-1)?.text;
   const compared = cell.fields ? [] : [["Read as", isReply ? null : read], ["Expected", cell.expected]];
-  const facts = [...compared, ["Missed", why], ["Baseline", cell.was?.map((score) => score.join(" ")).join(", ")], ["Took", cell.usage || null]].filter(([, value]) => value != null);
+  const facts = [...compared, ["Missed", why], ["Baseline's score", cell.was?.map((score) => score.join(" ")).join(", ")], ["Took", cell.usage || null]].filter(([, value]) => value != null);
   const list = (pairs) => h("dl.facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value ?? "null")]));
   return h(
     `div.answer.stack.run-${run % 8}`,
     {},
     severalRuns && h("h3", {}, runName(run), outcomePill(row.outcomes[at])),
-    steps.length > MOST_STEPS_UNSCROLLED ? h("div.stack.turns", { tabIndex: 0 }, steps) : steps,
-    ending,
+    exchange(cell, skippedTurns),
     cell.alignment && block("Edits", [h("del", {}, "reference"), " ", h("ins", {}, "transcript")], text(edits(cell.alignment, index.results[row.result]))),
     cell.fields && fieldTable(cell.fields),
     facts.length > 0 && list(facts),
     fault && alertOf(outcome, fault),
-    cell.warnings?.map((warning) => alertOf("warning", `Warning: ${warning}`)),
+    cell.doubts?.map(([kind, doubt]) => h("p.alert.lines.bad.doubt", {}, h("b", {}, `Doubt (${kind}): `), doubt)),
+    cell.notes?.map((note) => alertOf("neutral", `Note: ${note}`)),
     cell.scores && chips(cell.scores),
     cell.details && h("details", {}, h("summary", {}, "Details"), list(cell.details)),
     cell.files?.map(attachment),

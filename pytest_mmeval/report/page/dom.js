@@ -24,6 +24,8 @@ const chunkOf = (place) => Math.floor(place / index.chunkRows);
 const detailsOf = (place) => data(`chunk-${chunkOf(place)}`)[place % index.chunkRows];
 const keepFolder = (address) => `Keep the folder ${decodeURIComponent(address.split("/")[0])} beside this page.`;
 const commas = (number) => number.toLocaleString("en-US");
+const pluralOf = (noun) => ({ reply: "replies", branch: "branches" })[noun] ?? `${noun}s`;
+const plural = (number, noun) => `${commas(number)} ${number === 1 ? noun : pluralOf(noun)}`;
 const spaced = (name) => name.replaceAll("_", " ");
 const distinct = (values) => [...new Set(values)];
 const runName = (run) => h(`span.run.run-${run % 8}`, { title: index.runs[run] }, index.shortRuns[run]);
@@ -49,5 +51,6 @@ function loadDetails(places) {
 function outcomePill([outcome, miss]) {
   const pill = h("span.pill", {}, miss && miss !== "wrong" ? spaced(miss) : outcome);
   pill.classList.add(outcome);
+  if (outcome === "scored") pill.title = "It has a value, and whether it passed is unknown";
   return pill;
 }

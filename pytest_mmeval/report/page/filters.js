@@ -1,7 +1,7 @@
 // Which samples a view lists, and the choices that its filters offer.
 
 const FILTERS = ["result", "outcome", "run", "slice", "flip", "group", "text"];
-const OUTCOMES = ["passed", "missed", "failed", "error", "ungraded"];
+const OUTCOMES = ["passed", "missed", "failed", "error", "scored", "ungraded"];
 const MOST_SLICE_OPTIONS = 500;
 
 const filters = document.getElementById("filters").elements;
@@ -24,7 +24,7 @@ function sliceOf(view) {
 /** What people and models wrote in a sample, without the names of our own fields. */
 function searchText(place) {
   const pieces = detailsOf(place).cells.map((cell) => [
-    [cell.answer, cell.expected, cell.message, cell.warnings],
+    [cell.answer, cell.expected, cell.message, cell.notes, cell.doubts],
     cell.turns?.map((turn) => [turn.text, turn.name, turn.arguments, turn.pieces?.map((piece) => piece.name)]),
     cell.details?.map(([, value]) => value),
     cell.media?.map((media) => media.name),

@@ -1,22 +1,5 @@
 // Connects the page's controls.
 
-function startTheme() {
-  const button = document.getElementById("theme");
-  const root = document.documentElement.style;
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const other = () => ((root.colorScheme ? root.colorScheme === "dark" : system.matches) ? "light" : "dark");
-  const name = () => {
-    button.textContent = other() === "dark" ? "Dark" : "Light";
-    document.documentElement.dataset.theme = other() === "dark" ? "light" : "dark";
-  };
-  button.onclick = () => {
-    root.colorScheme = other();
-    name();
-  };
-  system.onchange = name;
-  name();
-}
-
 function moveBetweenSamples(event) {
   const step = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
   const neighbour = step && event.target.matches(".sample > summary") && event.target.parentElement[step];
@@ -26,6 +9,7 @@ function moveBetweenSamples(event) {
 }
 
 startTheme();
+watchClipping(document);
 drawColumns();
 arrive();
 addEventListener("popstate", arrive);

@@ -9,13 +9,23 @@ function differing(cell) {
   return fields?.length ? fields.map(([name, read]) => `${name}: ${read}`).join("\n") : null;
 }
 
-/** The headline's value if it is a number, and what was read, or else the reply or the error. */
-function gist(cell, [outcome], result) {
-  const value = cell.scores?.find(([name]) => name === result.headline)?.[1];
-  const reply = cell.turns?.findLast((turn) => turn.role === "assistant")?.text;
-  const said = outcome === "error" ? cell.message : (differing(cell) ?? cell.answer ?? reply ?? cell.message);
-  return [value && !["yes", "no"].includes(value) && h("b.value", {}, `${value} `), cell.alignment ? edits(cell.alignment.slice(0, 40), result) : brief(said ?? "")];
+/** What the list is sorted by, and the headline's value unless the outcome already tells it. */
+function figures(cell, outcome, result) {
+  const headline = cell.scores?.find(([name]) => name === result.headline);
+  const isTold = outcome !== "scored" && ["yes", "no"].includes(headline?.[1]);
+  return distinct([cell.harm, !isTold && headline?.join(" ")].filter(Boolean)).join(" · ");
 }
+
+/** Its figures, and what was read, or else the reply or the error. Of a refusal nothing is read, so it shows itself. */
+function gist(cell, [outcome], result) {
+  const reply = cell.turns?.findLast((turn) => turn.role === "assistant" && !turn.example);
+  const noAnswer = reply?.finish && reply.finish !== "stop" && reply.text;
+  const said = outcome === "error" ? cell.message : noAnswer || (differing(cell) ?? cell.answer ?? reply?.text ?? cell.message);
+  const value = figures(cell, outcome, result);
+  return [value && h("b.value", {}, `${value} `), cell.alignment && !noAnswer ? edits(cell.alignment.slice(0, 40), result) : brief(said ?? "")];
+}
+
+const baselineText = (was) => `${was.map(([name, value]) => `${name} was ${value}`).join(", ")} in the baseline`;
 
 const brief = (string) => string.slice(0, 200).replaceAll("\n", " · ");
 
@@ -26,10 +36,11 @@ function sampleRow(place) {
   const expected = distinct(details.cells.map((cell) => cell.expected).filter((each) => each != null));
   const verdicts = index.runs.map((_, run) => {
     const at = row.runs.indexOf(run);
+    const cell = details.cells[at];
     const found = at >= 0 && [
       outcomePill(row.outcomes[at]),
-      details.cells[at].was && h("span.was.muted", {}, `(baseline: ${details.cells[at].was[0][1]})`),
-      h("span.clip", {}, gist(details.cells[at], row.outcomes[at], result)),
+      cell.doubts && h("span.pill.bad", {}, "doubted"),
+      h("span", {}, h("span.clip", {}, gist(cell, row.outcomes[at], result)), cell.was && h("small.was.muted", {}, baselineText(cell.was))),
     ];
     const name = severalRuns && runName(run);
     if (name) name.classList.add("clip");
@@ -55,7 +66,7 @@ function sampleRow(place) {
   const element = h("details.sample", {}, summary);
   element.dataset.key = rowKey(row);
   element.ontoggle = () => {
-    if (element.open && element.children.length === 1) element.append(sampleDetail(row, details));
+    if (element.open && element.children.length === 1) watchClipping(element.appendChild(sampleDetail(row, details)));
     if (!element.open) element.querySelectorAll("audio").forEach((audio) => audio.pause());
   };
   return element;

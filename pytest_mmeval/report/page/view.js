@@ -7,7 +7,6 @@ const rowsElement = document.getElementById("rows");
 let latestDrawing = 0;
 
 const currentView = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const plural = (number, noun) => `${commas(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Put a view in the address. Back returns to the one before, unless this only amends it. */
 function remember(view, { amends = false } = {}) {
@@ -56,16 +55,29 @@ function countText(matching, shown, page) {
   const samplesIn = (rows) => new Set(rows.map(({ result, id }) => `${result}.${id}`)).size;
   const samples = samplesIn(matching.map((place) => index.rows[place]));
   const first = (page - 1) * PAGE_ROWS;
-  const group = index.groups.find(({ key }) => key === currentView().group);
+  const view = currentView();
+  const group = index.groups.find(({ key }) => key === view.group);
+  const flip = view.flip === "any" ? { label: "better or worse between any two runs" } : index.flips.find(({ key }) => key === view.flip);
   return [
     `${commas(samples)} of ${commas(samplesIn(index.rows))}`,
     samples < matching.length && ` samples, in ${plural(matching.length, "row")} with their repeats`,
     group && ` · ${group.label}`,
-    shown.length > 1 && shown.every((place) => index.results[index.rows[place].result].worstFirst) && ", the worst first",
+    flip && ` · ${flip.label}`,
+    shown.length > 1 && orderText(shown),
     matching.length > PAGE_ROWS && `; showing ${commas(first + 1)} to ${commas(first + shown.length)}`,
   ]
     .filter(Boolean)
     .join("");
+}
+
+/** By what these rows are sorted, if that is the same for all. */
+function orderText(places) {
+  const rows = places.map((place) => index.rows[place]);
+  const results = distinct(rows.map((row) => index.results[row.result]));
+  const orders = distinct(results.map((result) => result.order));
+  if (orders.length > 1 || !orders[0]) return "";
+  const among = [severalRuns && "run", rows.some((row) => row.repeat > 0) && "repeat"].filter(Boolean).join(" or ");
+  return `, ${orders[0]}${among && ` in any ${among}`} first${results.length > 1 ? " in each benchmark" : ""}`;
 }
 
 function drawPagers(page, pages) {
