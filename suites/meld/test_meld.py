@@ -51,12 +51,19 @@ def measured(sample: Sample, audio: Audio | None) -> str:
     needs_hearing=True,
     metrics={
         "reward": Metric(
-            share=False, help="0.8 of the impression reward, and 0.1 each for one sentence and the format"
+            share=False,
+            higher_is_better=True,
+            help="0.8 of the impression reward, and 0.1 each for one sentence and the format",
         ),
-        "impression_reward": Metric(share=False, help="the mean over the labelled dimensions, held to 0..1"),
+        "impression_reward": Metric(
+            share=False, higher_is_better=True, help="the mean over the labelled dimensions, held to 0..1"
+        ),
         "one_sentence_reward": Metric(help="the impression has at most one sentence end"),
         "format_reward": Metric(help="the reply is the tags and nothing else"),
-        **{name: Metric(-0.5, 1.1, help=f"the points for {name.replace('_', ' ')}") for name in DIMENSIONS},
+        **{
+            name: Metric(-0.5, 1.1, higher_is_better=True, help=f"the points for {name.replace('_', ' ')}")
+            for name in DIMENSIONS
+        },
         "floor": Metric(share=False, chance_of="impression_reward", help="what the best constant answer scores"),
         "reward_floor": Metric(share=False, chance_of="reward", help="the reward of that answer, well formed"),
     },

@@ -55,11 +55,13 @@ def prepare(row: dict[str, Any]) -> dict[str, Any]:
     categories=["random", "popular", "adversarial"],
     cluster="photo",
     metrics={
-        "f1": Metric(help="of the answer yes"),
-        "precision": Metric(help="how often a yes is right"),
-        "recall": Metric(help="how often a present object gets a yes"),
-        "accuracy": Metric(help="the reply is the right one of yes and no"),
-        "official_f1": Metric(help="f1 by the authors' rule, which takes an unclear reply as yes"),
+        "f1": Metric(higher_is_better=True, help="of the answer yes"),
+        "precision": Metric(higher_is_better=True, help="how often a yes is right"),
+        "recall": Metric(higher_is_better=True, help="how often a present object gets a yes"),
+        "accuracy": Metric(higher_is_better=True, help="the reply is the right one of yes and no"),
+        "official_f1": Metric(
+            higher_is_better=True, help="f1 by the authors' rule, which takes an unclear reply as yes"
+        ),
         "official_accuracy": Metric(help="accuracy by that rule"),
         "says_yes": Metric(help="the share of yes, which is a half in the answers"),
         "unreadable": Metric(higher_is_better=False, help="a whole reply that is neither yes nor no"),
@@ -79,5 +81,6 @@ async def test_pope(sample: Sample, model: Model, score: Score) -> None:
     # F1 is twice the right yeses, over all that were said and all that were due.
     score.ratio("official_f1", 2 * (official == expected == "yes"), [official, expected].count("yes"))
     score.record("official_accuracy", official == expected)
-    score.record("says_yes", said == "yes")
+    # A number and no truth value, which would say that more is better.
+    score.record("says_yes", float(said == "yes"))
     score.record("unreadable", reply.finished and said is None)

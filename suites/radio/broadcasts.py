@@ -27,13 +27,12 @@ def read_broadcasts(path: Path) -> list[dict[str, Any]]:
             # Beside truth.txt, the only recording needs no name to match.
             if not clips and not core_of(row["id"]) and len(names) == len(audio.names) == 1:
                 clips = list(audio.names)
-            if len(clips) > 1:
-                row["warnings"] = [*row["warnings"], f"{row['id']} has several recordings; using {shown(clips[0])}"]
-            rows.append({**row, "audio": str(clips[0]) if clips else None, "truth_file": str(file)})
+            found = {"audio": str(clips[0]) if clips else None, "clips": [shown(clip) for clip in clips]}
+            rows.append({**row, **found, "truth_file": str(file)})
     used = {row["audio"] for row in rows}
     if path.is_dir() and (strays := [shown(clip) for clip in audio.names if str(clip) not in used]):
         for row in rows:
-            row["warnings"] = [*row["warnings"], f"Not scored, for want of a truth file: {some_of(strays)}"]
+            row["notes"] = [*row["notes"], f"Not scored, for want of a truth file: {some_of(strays)}"]
     return rows
 
 
@@ -41,7 +40,7 @@ def _rows(file: Path, name: str) -> Iterator[dict[str, Any]]:
     try:
         reading = read_segments(text_of(file), shown(file))
     except SampleError as error:
-        yield {"id": name, "recording": "", "truth": [], "warnings": [], "problem": str(error)}
+        yield {"id": name, "recording": "", "truth": [], "notes": [], "doubts": [], "problem": str(error)}
         return
     recordings = reading.by_recording()
     for recording, segments in recordings.items():
@@ -51,7 +50,8 @@ def _rows(file: Path, name: str) -> Iterator[dict[str, Any]]:
             "recording": recording,
             # Sorted, so that reordering a file does not change the sample for --against.
             "truth": sorted([each.start, each.end, each.label] for each in segments),
-            "warnings": reading.warnings,
+            "notes": reading.notes,
+            "doubts": reading.doubts,
             "problem": None if is_known else f"{shown(file)}: there is no true segment to find in {recording or 'it'}",
         }
 

@@ -7,15 +7,20 @@ from typing import Any
 from pytest_mmeval import Metric, Segment
 
 METRICS = {
-    "score": Metric(0, 100, help="F1 × quality"),
-    "causal_score": Metric(0, 100, help="score, with latency credited match by match and none for an early one"),
-    "quality": Metric(0, 100, help="overlap and latency of the matches, whatever was missed"),
-    "f1": Metric(help="the harmonic mean of precision and recall"),
-    "precision": Metric(help="the detections that match"),
-    "recall": Metric(help="the true segments that match"),
-    "mean_iou": Metric(share=False, help="intersection over union of the matches"),
-    "matches": Metric(0, None, help="pairs of a true segment and a detection"),
-    "latency": Metric(None, None, higher_is_better=False, help="seconds from a true start to its detected_at"),
+    "score": Metric(0, 100, higher_is_better=True, help="F1 × quality"),
+    "causal_score": Metric(
+        0, 100, higher_is_better=True, help="score, with latency credited match by match and none for an early one"
+    ),
+    "quality": Metric(0, 100, higher_is_better=True, help="overlap and latency of the matches, whatever was missed"),
+    "f1": Metric(higher_is_better=True, help="the harmonic mean of precision and recall"),
+    "precision": Metric(higher_is_better=True, help="the detections that match"),
+    "recall": Metric(higher_is_better=True, help="the true segments that match"),
+    "mean_iou": Metric(share=False, higher_is_better=True, help="intersection over union of the matches"),
+    "matches": Metric(0, None, higher_is_better=True, help="pairs of a true segment and a detection"),
+    # On the broadcast's clock, and no time that we measured.
+    "latency": Metric(
+        None, None, higher_is_better=False, timed=False, help="seconds from a true start to its detected_at"
+    ),
     "early": Metric(0, None, higher_is_better=False, help="matches detected before their true segment starts"),
 }
 

@@ -18,7 +18,8 @@ class Result(Reply):
     """A detector's answer for one broadcast. `timed` says whether the detector gives `detected_at` anywhere."""
 
     segments: Sequence[Segment] = ()
-    warnings: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    doubts: Sequence[str] = ()
     timed: bool = False
     readable: bool = True
 
@@ -44,12 +45,15 @@ def find_result(path: Path, sample: Sample) -> Result:
     file = _result_file(path, broadcast) if path.is_dir() else path
     text, reading = _read(file, file.stat().st_mtime_ns if file.exists() else 0)
     recordings = reading.by_recording()
-    warnings = []
+    notes, doubts = [], []
     own = _own_recording(list(recordings), broadcast)
     if own is None and not path.is_dir() and len(_stray_recordings(tuple(recordings), everyone)) < len(recordings):
         # A list of events has no row for a clip in which nothing was found.
         own, recordings = broadcast.id, {**recordings, broadcast.id: []}
-        warnings.append(f"{shown(file)} has no row for {sample.id!r}, which counts as no detections.")
+        doubts.append(
+            f"{shown(file)} has no row for {sample.id!r}, which counts as no detections. If the detector ran on it "
+            "and found nothing, add a row with only the clip's file name, or give a folder with a result for each."
+        )
     if own is None:
         # One list of detections cannot stand for several broadcasts.
         is_named = core_of(file.stem) == core_of(sample.id) or (
@@ -62,18 +66,26 @@ def find_result(path: Path, sample: Sample) -> Result:
             )
         own = next(iter(recordings))
         if own and broadcast.recording:
-            warnings.append(f"{shown(file)} is of the recording {own!r}, and its truth of {broadcast.recording!r}")
-    strays = _stray_files(path, everyone) if path.is_dir() and len(everyone) > 1 else []
+            doubts.append(
+                f"{shown(file)} is of the recording {own!r}, and its truth of {broadcast.recording!r}. "
+                "Give that recording's result, or name the recording alike in both."
+            )
+    if path.is_dir() and len(everyone) > 1 and (strays := _stray_files(path, everyone)):
+        notes.append(f"Not scored, for want of a truth file: {some_of(strays)}")
     if len(recordings) > 1:
-        strays = strays + [f"{name} in {shown(file)}" for name in _stray_recordings(tuple(recordings), everyone)]
+        # They may be false alarms in a clip that the truth leaves out for having no events.
+        if strays := _stray_recordings(tuple(recordings), everyone):
+            doubts.append(
+                f"{shown(file)} has rows that are not scored, for want of their truth: {some_of(strays)}. "
+                "Name their recordings in the truth, or remove them."
+            )
         text = f"{len(recordings[own]):,} rows for {own}"
     # A header alone may be all that a detector wrote before it crashed, so the summary counts it as a blank reply.
     if not reading.segments and not reading.listed_as_empty and not is_json(text):
         text = ""
-    if strays:
-        warnings.append(f"Not scored, for want of a truth file: {some_of(strays)}")
     timed = _is_timed(reading) or (path.is_dir() and _any_timed(path))
-    return Result(text, source=shown(file), segments=recordings[own], warnings=warnings + reading.warnings, timed=timed)
+    notes, doubts = notes + reading.notes, doubts + reading.doubts
+    return Result(text, source=shown(file), segments=recordings[own], notes=notes, doubts=doubts, timed=timed)
 
 
 @functools.lru_cache(maxsize=2)

@@ -8,12 +8,15 @@ from pytest_mmeval import Context, Model, Sample, SampleError, Score, Segment, S
 
 from . import baseline
 from .broadcasts import read_broadcasts, truth_of
+from .files import some_of
 from .labels import read_aliases
 from .matching import explanations, match
 from .metrics import METRICS, latency_metrics, overlap_metrics
 from .readers import read_segments
 from .results import Result, find_result
 from .windows import PROMPT, follow
+
+MOST_DOUBTS_LISTED = 3
 
 SETTINGS = {
     "match": Setting("iou", "pair segments by overlap, or by their starts", choices=["iou", "onset"]),
@@ -58,10 +61,28 @@ def confident(result: Result, sample: Sample, score: Score) -> list[Segment]:
     if (least := sample.settings["min_confidence"]) is None:
         return list(result.segments)
     if unrated := sum(each.confidence is None for each in result.segments):
-        score.warn(f"{sample.id}: min_confidence kept the detections that have no confidence: {unrated:,}")
+        score.doubt(
+            f"{sample.id}: min_confidence kept the detections that have no confidence: {unrated:,}. "
+            "Give each a number as its confidence, or do not set min_confidence."
+        )
     kept = [each for each in result.segments if each.confidence is None or each.confidence >= least]
     score.details["under_min_confidence"] = len(result.segments) - len(kept)
     return kept
+
+
+def tell_of_files(sample: Sample, result: Result, score: Score, *, is_heard: bool) -> None:
+    """What was guessed or left out in reading the truth and the result, and in finding the audio."""
+    for note in (*result.notes, *sample["notes"]):
+        score.warn(note)
+    for doubts in (result.doubts, sample["doubts"]):
+        for doubt in doubts[:MOST_DOUBTS_LISTED]:
+            score.doubt(doubt)
+        if more := doubts[MOST_DOUBTS_LISTED:]:
+            score.doubt(f"Doubts not listed here: {len(more):,}. The next is: {more[0]}")
+    if len(clips := sample["clips"]) > 1:
+        # Audio that no detector hears is only played in the report.
+        tell = score.doubt if is_heard else score.warn
+        tell(f"{sample.id} has several recordings, and {clips[0]} was used. Keep one of {some_of(clips)}.")
 
 
 @benchmark(
@@ -107,8 +128,7 @@ async def test_radio(sample: Sample, model: Model, score: Score) -> None:
         )
     for explanation in explanations(truth, detections, len(pairs), settings, labelled=labelled):
         score.warn(f"{sample.id}: {explanation}")
-    for warning in (*result.warnings, *sample["warnings"]):
-        score.warn(warning)
+    tell_of_files(sample, result, score, is_heard=model.kind not in ("file", "oracle"))
 
     score.expected = {"segments": len(truth)}
     score.answer = {"detections": len(detections), "matches": len(pairs)} if result.readable else None

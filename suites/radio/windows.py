@@ -93,7 +93,10 @@ async def follow(sample: Sample, model: Model, score: Score) -> Result:
             f"and count as no change. The first was for the window at {unread[0]:g} s."
         )
     if (last := max((end for _, end, _ in sample["truth"]), default=0)) > heard / RATE + 5:
-        score.warn(f"{sample.id}: the audio ends at {heard / RATE:,.0f} s, but the truth runs to {last:,.0f} s.")
+        score.doubt(
+            f"{sample.id}: the audio ends at {heard / RATE:,.0f} s, but the truth runs to {last:,.0f} s. "
+            "Give the whole recording, or cut the truth to it."
+        )
     return Result("", segments=log.segments, timed=True, readable=len(unread) < windows)
 
 

@@ -51,7 +51,9 @@ def commonest_token(sample: Sample) -> str:
     aliases={"id": ["question_id"]},
     prepare=lambda row: {**row, "photo": row.get("image_id") or row.get("image")},
     cluster="photo",
-    metrics={"accuracy": Metric(help="credit for the number of people who gave the same answer")},
+    metrics={
+        "accuracy": Metric(higher_is_better=True, help="credit for the number of people who gave the same answer")
+    },
     settings={"ocr": Setting(False, "add the dataset's OCR tokens to the prompt", scoring=False)},
     prompt="{question}\nAnswer with one word or a short phrase.",
     oracle=usual_answer,

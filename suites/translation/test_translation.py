@@ -28,7 +28,10 @@ def untranslated(sample: Sample) -> str:
     columns=["translation"],
     prepare=with_cluster,
     cluster="cluster",
-    metrics={"bleu": Metric(0, 100, help="corpus BLEU"), "chrf": Metric(0, 100, help="corpus chrF")},
+    metrics={
+        "bleu": Metric(0, 100, higher_is_better=True, help="corpus BLEU"),
+        "chrf": Metric(0, 100, higher_is_better=True, help="corpus chrF"),
+    },
     settings={"language": Setting(None, "the target's ISO 639 code; default: the row's target_language, or en")},
     prompt="Translate what is said in this clip into {language}. Reply with the translation alone.",
     check=check_language,

@@ -42,6 +42,8 @@ def read_segments(text: str, name: str) -> Reading:
     elif not read_table(lines, reading):
         read_typed(lines, reading)
     reading.check_decimal_marks()
-    if reading.warnings and not reading.segments:
-        raise SampleError(f"{reading.warnings[0]}. No row of the file has a start and an end that can be read.")
+    if not reading.segments and (left_out := reading.doubts or reading.notes):
+        raise SampleError(
+            f"{left_out[0].removesuffix('.')}. No row of the file has a start and an end that can be read."
+        )
     return reading

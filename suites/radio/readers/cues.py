@@ -28,11 +28,14 @@ def read_cues(text: str, reading: Reading) -> None:
         number, first = block[0]
         timing = next((at for at, (_, line) in enumerate(block[:2]) if _is_timing(line)), None)
         if timing is None or first.startswith("NOTE"):
-            if not first.startswith(("WEBVTT", "STYLE", "REGION")):
-                reading.note(number, " ".join(line for _, line in block))
+            whole = " ".join(line for _, line in block)
+            if first.startswith("NOTE"):
+                reading.leave_out(number, whole, may_be_row=False)
+            elif not first.startswith(("WEBVTT", "STYLE", "REGION")):
+                reading.leave_out(number, whole)
             continue
         if timing and not first.isdigit() and not names_cues:
-            reading.note(number, first)
+            reading.leave_out(number, first)
         number, line = block[timing]
         start, _, rest = line.partition("-->")
         words = " ".join(line for _, line in block[timing + 1 :])

@@ -7,7 +7,7 @@ from typing import Any
 
 from .columns import Column, find_columns
 from .reading import Reading
-from .times import is_time, is_unknown
+from .times import has_times, is_time, is_unknown
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/|#[^\n]*|^```\w*$"
@@ -62,7 +62,8 @@ class _Document:
             if "start" not in (columns := find_columns(row)) and "end" not in columns:
                 if not has_ends:
                     self._reading.fail(line, f"expected a start and an end among the keys: {', '.join(row)}")
-                self._reading.note(line, json.dumps(row, ensure_ascii=False))
+                text = json.dumps(row, ensure_ascii=False)
+                self._reading.leave_out(line, text, may_be_row="label" in columns or has_times(text))
                 continue
             # Among whole segments, a row without an end is not a start marker.
             if has_ends and not columns.keys() & {"end", "duration"}:
@@ -115,7 +116,7 @@ class _Document:
             for label, each in value.items():
                 yield self._lines[id(each)], {"name": label, **(_listed_row(each) or _flat(each))}
         elif len(self._values) > 1:
-            self._reading.note(line, json.dumps(value, ensure_ascii=False))
+            self._reading.leave_out(line, json.dumps(value, ensure_ascii=False))
         else:
             self._reading.fail(line, f"expected a list of segments, alone or under `detections`: {', '.join(value)}")
 
@@ -140,7 +141,8 @@ class _Document:
             self._reading.fail(self._lines[id(value)], f"cannot tell which list to read: {', '.join(known)}")
         for key in holders:
             if key != known[0]:
-                self._reading.warn(self._lines[id(value[key])], f"left out the list {key!r}, and read {known[0]!r}")
+                problem = f"left out the list {key!r}, and read {known[0]!r}"
+                self._reading.doubt(self._lines[id(value[key])], problem, "Keep one list of segments in the file")
         yield from self._rows(value[known[0]])
 
 

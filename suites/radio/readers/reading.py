@@ -8,11 +8,16 @@ from pytest_mmeval import SampleError, Segment
 
 from ..labels import AUDIO_NAME
 from .columns import Column
-from .times import bare, is_time, is_unknown, seconds
+from .times import bare, has_times, is_time, is_unknown, seconds
 
 _TIMES = ("start", "end", "duration", "detected_at")
+_COMMENT = re.compile(r"#(?!\d)|//|;")
 _DECIMAL = re.compile(r"\d+([.,])\d+")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def is_comment(text: str) -> bool:
+    return bool(_COMMENT.match(text.lstrip()))
 
 
 class Reading:
@@ -21,10 +26,12 @@ class Reading:
         self._recordings: dict[str, list[Segment]] = {}
         # The recordings that are listed as having no segments, as DCASE does with a row of a file's name alone.
         self.listed_as_empty: set[str] = set()
-        self.warnings: list[str] = []
+        # A note changes no figure. A doubt is a guess, or a row that may be a segment and was left out.
+        self.notes: list[str] = []
+        self.doubts: list[str] = []
         # Each decimal mark that is in use beyond doubt, and where each might group thousands instead.
         self._marks: set[str] = set()
-        self._doubts: dict[str, tuple[int, str]] = {}
+        self._unclear_marks: dict[str, tuple[int, str]] = {}
 
     @property
     def segments(self) -> list[Segment]:
@@ -34,14 +41,24 @@ class Reading:
         """The segments under the name of the recording that their rows give, or else under an empty name."""
         return {name: segments for name, segments in self._recordings.items() if name or segments} or {"": []}
 
-    def warn(self, line: int, message: str) -> None:
-        self.warnings.append(f"{self.name}, line {line}: {message}")
+    def note(self, line: int, message: str) -> None:
+        self.notes.append(f"{self.name}, line {line}: {message}")
+
+    def doubt(self, line: int, problem: str, fix: str) -> None:
+        self.doubts.append(f"{self.name}, line {line}: {problem}. {fix}.")
 
     def fail(self, line: int, message: str) -> NoReturn:
         raise SampleError(f"{self.name}, line {line}: {message}") from None
 
-    def note(self, line: int, text: str) -> None:
-        self.warn(line, f"left out as a note: {_quoted(text)}")
+    def leave_out(self, line: int, text: str, *, may_be_row: bool | None = None) -> None:
+        """A line that gives no segment. Unless its format tells, it may be a row if it has times and is no comment."""
+        if may_be_row is None:
+            may_be_row = has_times(text) and not is_comment(text)
+        if may_be_row:
+            fix = "Write it like the other rows, or put # before it"
+            self.doubt(line, f"left out {_quoted(text)}, which may be a segment", fix)
+        else:
+            self.note(line, f"left out as a note: {_quoted(text)}")
 
     def add_cells(self, line: int, cells: Sequence[str], columns: Mapping[str, Column]) -> None:
         row = {role: cells[at] if at < len(cells) else "" for role, (at, _) in columns.items()}
@@ -53,7 +70,8 @@ class Reading:
         if not columns.keys() & {"end", "duration"} and not self._recordings:
             named = {column.position for column in columns.values()}
             if any(is_time(cell) for at, cell in enumerate(cells) if at not in named):
-                self.warn(line, "read the rows as start markers, as none of their numbers is named end or duration")
+                problem = "read the rows as start markers, as none of their numbers is named end or duration"
+                self.doubt(line, problem, "Name one so, or remove the other numbers")
         self.add(line, row, units)
 
     def add(self, line: int, row: Mapping[str, str], units: Mapping[str, float] | None = None) -> None:
@@ -73,7 +91,8 @@ class Reading:
             times["end"] = round(start + times.get("duration", 0), 9)
         if start is None or "end" not in times:
             unknown = "start" if start is None else "end"
-            self.warn(line, f"left out {_quoted(label) if label else 'a row'}, as its {unknown} is unknown")
+            problem = f"left out {_quoted(label) if label else 'a row'}, as its {unknown} is unknown"
+            self.doubt(line, problem, f"Give its {unknown}, or remove the row")
             return
         if start < 0:
             self.fail(line, f"the start ({start:g} s) is before the recording begins")
@@ -84,7 +103,7 @@ class Reading:
             self.fail(line, str(error))
 
     def check_decimal_marks(self) -> None:
-        for mark, (line, text) in self._doubts.items():
+        for mark, (line, text) in self._unclear_marks.items():
             if self._marks - {mark} and mark not in self._marks:
                 self.fail(
                     line,
@@ -95,7 +114,7 @@ class Reading:
     def _seconds(self, line: int, role: str, text: str, unit: float) -> float:
         if decimal := _DECIMAL.fullmatch(text) or _DECIMAL.fullmatch(bare(text)):
             if _MAYBE_THOUSANDS.fullmatch(decimal[0]):
-                self._doubts.setdefault(decimal[1], (line, decimal[0]))
+                self._unclear_marks.setdefault(decimal[1], (line, decimal[0]))
             else:
                 self._marks.add(decimal[1])
         try:
@@ -109,7 +128,8 @@ class Reading:
         try:
             number = float(bare(text).replace(",", ".").removesuffix("%"))
         except ValueError:
-            self.warn(line, f"ignored the confidence {_quoted(text)}, which is not a number")
+            # It counts only under min_confidence, which doubts a detection that has none.
+            self.note(line, f"ignored the confidence {_quoted(text)}, which is not a number")
             return None
         return round(number / 100, 9) if "%" in text else number
 

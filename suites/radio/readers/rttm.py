@@ -7,6 +7,8 @@ from .reading import Reading
 from .typed import Line
 
 _TURN = re.compile(r"\s*SPEAKER\s+\S+\s+\w+\s+[-+]?[\d.,]+\s+[-+]?[\d.,]+\s+\S+\s+\S+\s+\S", re.I)
+# The types that mark words, noises and sentences. They have times, but say nothing of who speaks when.
+_NO_TURNS = {"LEXEME", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT", "IP", "SU", "CB", "A/P", "SEGMENT"}
 
 
 def is_rttm(lines: Sequence[Line]) -> bool:
@@ -18,8 +20,10 @@ def read_rttm(lines: Sequence[Line], reading: Reading) -> None:
         fields = text.split()
         if fields[0].upper() != "SPEAKER":
             # SPKR-INFO describes a speaker, and has no time.
-            if fields[0].upper() != "SPKR-INFO":
-                reading.note(number, text)
+            if fields[0].upper() in _NO_TURNS:
+                reading.leave_out(number, text, may_be_row=False)
+            elif fields[0].upper() != "SPKR-INFO":
+                reading.leave_out(number, text)
         elif len(fields) < 8:
             reading.fail(number, f"an RTTM row has at least 8 fields, and this has {len(fields)}")
         else:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from ..labels import AUDIO_NAME
 from .columns import Column, find_columns
-from .reading import Reading
+from .reading import Reading, is_comment
 from .times import is_time, is_unknown, seconds
-from .typed import Line, is_blank, is_comment, read_stray
+from .typed import Line, is_blank, read_stray
 
 _DELIMITERS = "\t;|, "
 _HEADER_WITHIN = 50
@@ -37,7 +37,7 @@ def read_table(lines: Sequence[Line], reading: Reading) -> bool:
     total = lines.pop() if len(lines) > 2 and _TOTAL.match(lines[-1][1]) else None
     is_table = _read_rows(lines, reading)
     if is_table and total:
-        reading.note(*total)
+        reading.leave_out(*total, may_be_row=False)
     return is_table
 
 
@@ -114,7 +114,7 @@ def _read_headed(lines: Sequence[Line], header_line: int, delimiter: str, readin
         given = [cells[at] if at < len(cells) else "" for at in times]
         is_row = any(map(is_time, given)) or (len(cells) > max(times) and all(map(is_unknown, given)))
         if text.lstrip().startswith(("# ", "//")) or (is_comment(text) and not is_row):
-            reading.note(number, text)
+            reading.leave_out(number, text)
         elif not is_row and sum(map(bool, cells)) < max(2, len(columns)) and not _names_only_a_clip(cells, columns):
             read_stray(number, text, reading)
         else:
@@ -177,7 +177,7 @@ def _read_headless(rows: list[_Row], delimiter: str, reading: Reading) -> bool:
         given = cells[start : start + 2]
         is_row = len(cells) > start + 1 and (any(map(is_time, given)) or all(map(is_unknown, given)))
         if is_comment(text) and not (is_row and start and text[0] != "#"):
-            reading.note(number, text)
+            reading.leave_out(number, text)
         elif is_row or ("recording" in columns and AUDIO_NAME.search(cells[0])):
             if runs_on:
                 at = columns["label"].position
@@ -212,7 +212,7 @@ def _guess_columns(
     doubts += [f"ignored column {at + 1}" for at in others if at not in used]
     if doubts:
         advice = "Name the columns in a first row, such as label,start,end,detected_at,confidence"
-        reading.warn(data[0].line, f"{', '.join(doubts)}. {advice}")
+        reading.doubt(data[0].line, ", ".join(doubts), advice)
     return columns, runs_on
 
 

@@ -19,6 +19,8 @@ _GROUPED = re.compile(r"\d{1,3}([,. '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _IS_CLOCK = re.compile(CLOCK)
 _IS_UNITS = re.compile(rf"(?:PT)?(?:{_UNITS})", re.I)
 _IS_TIME = re.compile("|".join(each.pattern for each in (_PLAIN, _IS_CLOCK, _IS_UNITS, _GROUPED)), re.I)
+_DATE = re.compile(r"\b(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4})\b")
+_TIME_IN_TEXT = re.compile(rf"(?<![^\W_]){TIME}(?![^\W_])", re.I)
 _PART = re.compile(rf"({_NUMBER}) ?(ms|''|[hms'′’\"″]|)", re.I)
 _ASCII = str.maketrans("−．：，", "-.:,")
 _SCALES = {"h": 3600, "ms": 0.001} | dict.fromkeys("m'′’", 60) | dict.fromkeys(("s", "''", '"', "″"), 1)
@@ -38,6 +40,13 @@ def is_unknown(text: str) -> bool:
 def is_time(text: str) -> bool:
     """Whether this is meant as a time, valid or not."""
     return bool(_IS_TIME.fullmatch(bare(text)))
+
+
+def has_times(text: str) -> bool:
+    """Whether a line has a clock, two times, or a time at its start. A title's date or number is not enough."""
+    text = _DATE.sub(" ", text[:1000].translate(_ASCII)).lstrip(' \t[("-*•')
+    times = list(_TIME_IN_TEXT.finditer(text))
+    return len(times) > 1 or any(time.start() == 0 or ":" in time[0] for time in times)
 
 
 def seconds(text: str, unit: float = 1) -> float:

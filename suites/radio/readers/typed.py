@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .reading import Reading
+from .reading import Reading, is_comment
 from .times import CLOCK, NOT_FINITE, TIME, UNKNOWN, is_time
 
 _VALUE = rf"(?:{TIME}|{NOT_FINITE}|{UNKNOWN})(?![^\W_]|[.:,]\d)"
@@ -28,7 +28,6 @@ _ONE_TIME = re.compile(rf"{_BULLET}?[\[(]?(?P<start>{TIME})(?![^\W_]|[.:,]\d)[\]
 _DURATION = re.compile(rf"[\[(]\s*(?:(?:dur\w*|length)\s*[:=]?\s*{TIME}|{CLOCK}|[\d.,]+ ?s)\s*[\])]", re.I)
 _TIME_OF_DAY = re.compile(r"\d\d?h(\d\d)?", re.I)
 _NUMBERED = re.compile(r"\w+ ?#? ?\d+")
-_COMMENT = re.compile(r"#(?!\d)|//|;")
 _RULE = re.compile(r"[\s\-=_*~+|:,;#]*")
 
 Line = tuple[int, str]
@@ -48,10 +47,6 @@ def is_blank(text: str) -> bool:
     return bool(_RULE.fullmatch(text.replace('"', "")))
 
 
-def is_comment(text: str) -> bool:
-    return bool(_COMMENT.match(text.lstrip()))
-
-
 def read_typed(lines: Sequence[Line], reading: Reading) -> None:
     """The shape of most rows decides what the other lines are."""
     rows = {number: _row(text) for number, text in lines}
@@ -65,7 +60,7 @@ def read_typed(lines: Sequence[Line], reading: Reading) -> None:
         row = rows[number]
         is_odd = row and row.doubtful and (has_clocks or row.end is None or row.times_first != times_first)
         if row is None or is_odd or (times_first and not row.times_first):
-            reading.note(number, text)
+            reading.leave_out(number, text)
         elif ":" in (row.end or "") and re.fullmatch(r"\d+\.\d\d", row.start):
             reading.fail(
                 number, f"{row.start} may be seconds, or {row.start.replace('.', ':')}. Write it like the end."
@@ -80,7 +75,7 @@ def read_stray(number: int, text: str, reading: Reading) -> None:
     if (row := _row(text)) and row.times_first and not row.doubtful:
         reading.add(number, {"start": row.start, "end": row.end or "", "label": row.label})
     else:
-        reading.note(number, text)
+        reading.leave_out(number, text)
 
 
 def _row(text: str) -> _Row | None:

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from pytest import approx
 
+from support.media import wav
+
 TRUTH = "0:00 - 1:40 01.le-journal.m4a\n1:40 - 3:20 02.meteo.m4a\n"
 BOTH_MODES = ("-m", "labelled or agnostic")
 
@@ -26,6 +28,10 @@ def scores(outcome, mode="labelled"):
     return {record["id"]: record["scores"] for record in outcome.records if record["mode"] == mode}
 
 
+def doubts(outcome):
+    return {record["id"]: record["doubts"]["benchmark"] for record in outcome.records if record.get("doubts")}
+
+
 def test_the_published_values(project, reference):
     folder = reference / "segments"
     names = ["deepseek", "audio_pretrained", "hybrid", "ml_audio"]
@@ -35,6 +41,7 @@ def test_the_published_values(project, reference):
     results["dcase.txt"], truths["dcase.txt"] = ((folder / f"dcase_{n}.txt").read_bytes() for n in ("system", "truth"))
 
     outcome = run(project, results, truths, *BOTH_MODES)
+    assert doubts(outcome) == {}
     found = scores(outcome, "agnostic") | {"labelled": scores(outcome)["deepseek"]}
     for name, expected in {
         "deepseek": (12, 86.67, 67.10),
@@ -99,7 +106,8 @@ def test_folders_pair_up_and_each_broadcast_has_its_own_fate(project):
         "for want of a truth file: results/stray.json",
         "for want of a truth file: truth/lone.wav",
     ):
-        assert warning in outcome.out
+        assert any(warning in note for record in outcome.records for note in record["warnings"])
+    assert doubts(outcome) == {}
     assert "Météo" in (outcome.folder / outcome.by_id["good"]["files"]["timeline.svg"]).read_text("utf-8")
     assert outcome.by_id["good"]["details"]["timeline"]["matches"] == [[0, 0], [1, 1]]
 
@@ -121,7 +129,7 @@ def test_settings(project):
     )
     assert outcome.means["f1"] == 1
     assert outcome.means["score"] == approx(100 * (1 - 5 / 60))
-    assert "min_confidence kept the detections that have no confidence: 1" in outcome.out
+    assert "min_confidence kept the detections that have no confidence: 1" in doubts(outcome)["truth"]
 
 
 def test_a_file_of_several_recordings_is_a_sample_for_each(project):
@@ -131,8 +139,42 @@ def test_a_file_of_several_recordings_is_a_sample_for_each(project):
     )
     outcome = project.pytest("--suite=radio", "--data=truth.tsv", "--model=file:found.tsv")
     assert outcome.outcomes == {"a": "passed", "b": "missed", "c": "missed", "d": "missed"}
-    assert "has no row for 'd', which counts as no detections" in outcome.out
-    assert "for want of a truth file: e in found.tsv" in outcome.out
+    assert "has no row for 'd', which counts as no detections" in doubts(outcome)["d"]
+    assert "has no row" not in doubts(outcome)["c"]
+    assert "not scored, for want of their truth: e." in doubts(outcome)["a"]
+
+
+def test_a_guess_or_a_dropped_row_is_a_doubt_that_says_what_to_change(project):
+    found = [row("le journal", 0, 100), row("météo", 100, 200)]
+    results = {
+        "clean.json": found,
+        "truth_row.json": found,
+        "result_rows.json": found + [row(f"ad {n}", 300, None) for n in range(9)],
+        "other.tsv": "tuesday.wav\t0\t100\tle journal",
+    }
+    truths = {
+        "clean.txt": TRUTH + "# 4:00 - 5:00 sport\n",
+        "truth_row.txt": TRUTH + "sport (4:00 - 5:00)\n",
+        "result_rows.txt": TRUTH,
+        "other.tsv": "monday.wav\t0\t100\tle journal",
+    }
+    outcome = run(project, results, truths)
+    assert outcome.means["f1"] == 1, "each would pass for perfect"
+    said = doubts(outcome)
+    assert said.keys() == {"truth_row", "result_rows", "other"}
+    assert "line 3: left out 'sport (4:00 - 5:00)', which may be a segment. Write it like" in said["truth_row"]
+    assert "left out 'ad 0', as its end is unknown. Give its end" in said["result_rows"]
+    assert "Doubts not listed here: 6." in said["result_rows"]
+    assert "is of the recording 'tuesday', and its truth of 'monday'. Give that" in said["other"]
+
+
+def test_audio_is_doubted_only_where_a_detector_hears_it(project, serve):
+    files = {"short.txt": TRUTH, "short.wav": wav(1), "twice.txt": "0\t1\tnews", "twice.wav": wav(2)}
+    stored = run(project, {"short.json": [], "twice.json": []}, files | {"twice.wave": wav(4)})
+    assert doubts(stored) == {}
+    live = doubts(project.pytest("--suite=radio", "--data=truth", f"--model={serve(lambda request: '[]').spec}"))
+    assert "but the truth runs to 200 s. Give the whole recording" in live["short"]
+    assert "twice has several recordings" in live["twice"]
 
 
 def test_a_clip_without_true_events_can_have_false_alarms(project):

@@ -23,8 +23,8 @@ def read(text):
     return read_segments(text, "f")
 
 
-def warned_lines(reading):
-    return [int(warning.split(", line ")[1].split(":")[0]) for warning in reading.warnings]
+def lines_of(messages):
+    return [int(message.split(", line ")[1].split(":")[0]) for message in messages]
 
 
 SPELLINGS = [
@@ -103,7 +103,7 @@ SPELLINGS = [
 def test_each_spelling_gives_the_same_rows_and_no_warning(text):
     reading = read(text)
     assert rows(reading) == TWO, text
-    assert reading.warnings == []
+    assert reading.notes == reading.doubts == []
 
 
 @pytest.mark.parametrize(
@@ -140,40 +140,64 @@ def test_each_spelling_gives_the_same_rows_and_no_warning(text):
 def test_labels_and_numbers_are_told_apart(text, expected):
     reading = read(text)
     assert rows(reading) == expected
-    assert reading.warnings == []
+    assert reading.notes == reading.doubts == []
 
 
 @pytest.mark.parametrize(
-    ("text", "lines"),
+    ("text", "noted", "doubted"),
     [
-        ("Show of 12-03-2026\n7h - 9h\n1:03 - 1:25.5 news\n====\n1:30 - 62:05 the weather\n2 more to do", [1, 2, 6]),
-        ("2026-03-12\n1:03 - 1:25.5 news\n# 1:26 - 1:27 ad\n1:30 - 62:05 the weather", [1, 3]),
-        ("1:03 - 1:25.5 news\n1:30 - 62:05 the weather\nNOT FOUND:\nsport (5:00 - 6:00)\nquiz (7:00 - )", [3, 4, 5]),
-        ("1:03 - 1:25.5 news\n1:26 - ? ad\n??:?? - 1:28 ad\n1:29 -\n1:29 ad\n1:30 - 62:05 the weather", [2, 3, 4, 5]),
-        ("Show 7-9\nnews 1:03 - 1:25.5\nad inconnu - inconnu\nthe weather 1:30 - 62:05", [1, 3]),
-        ("Monday\n\nlabel,start,end\nnews,63,85.5\nad,,\nad,86,n/a\nthe weather,90,3725\nchecked twice", [1, 5, 6, 8]),
-        ("63\t85.5\tnews\n86\t\tad\n?\t?\tad\nchecked twice\n90\t3725\tthe weather", [2, 3, 4]),
-        ("news,63,85.5,70,0.9\nthe weather,90,3725,95,0.8", [1]),
-        ("label,start,end\nnews,63,85.5\nthe weather,90,3725\nTotal,153,3810.5", [4]),
-        ("1:03 - 1:25.5 news\n1:26 (3:00) ad\n1:30 - 62:05 the weather", [2]),
-        ("show,63,85.5,news\nshow,90,3725,the weather", [1]),
-        ("von,bis,was\n63,85.5,news\n90,3725,the weather", [1]),
-        ("start - end label\n1:03 - 1:25.5 news\n1:30 - 62:05 the weather", [1]),
+        ("Show of 12-03-2026\n7h - 9h\n1:03 - 1:25.5 news\n====\n1:30 - 62:05 the weather\n2 more to do", [1], [2, 6]),
+        ("2026-03-12\n1:03 - 1:25.5 news\n# 1:26 - 1:27 ad\n1:30 - 62:05 the weather", [1, 3], []),
+        ("1:03 - 1:25.5 news\n1:30 - 62:05 the weather\nNOT FOUND:\nsport (5:00 - 6:00)\nquiz (7:00 - )", [3], [4, 5]),
+        (
+            "1:03 - 1:25.5 news\n1:26 - ? ad\n??:?? - 1:28 ad\n1:29 -\n1:29 ad\n1:30 - 62:05 the weather",
+            [],
+            [2, 3, 4, 5],
+        ),
+        ("Show 7-9\nnews 1:03 - 1:25.5\nad inconnu - inconnu\nthe weather 1:30 - 62:05", [], [1, 3]),
+        (
+            "Monday\n\nlabel,start,end\nnews,63,85.5\nad,,\nad,86,n/a\nthe weather,90,3725\nchecked twice",
+            [1, 8],
+            [5, 6],
+        ),
+        ("63\t85.5\tnews\n86\t\tad\n?\t?\tad\nchecked twice\n90\t3725\tthe weather", [4], [2, 3]),
+        ("news,63,85.5,70,0.9\nthe weather,90,3725,95,0.8", [], [1]),
+        ("label,start,end\nnews,63,85.5\nthe weather,90,3725\nTotal,153,3810.5", [4], []),
+        ("1:03 - 1:25.5 news\n1:26 (3:00) ad\n1:30 - 62:05 the weather", [], [2]),
+        ("show,63,85.5,news\nshow,90,3725,the weather", [], [1]),
+        ("von,bis,was\n63,85.5,news\n90,3725,the weather", [1], []),
+        ("start - end label\n1:03 - 1:25.5 news\n1:30 - 62:05 the weather", [1], []),
         (
             "WEBVTT\n\nNOTE check\n\n01:03.000 --> 01:25.500\nnews\n\nstray\n\n01:30.000 --> 62:05.000\nthe weather",
             [3, 8],
+            [],
         ),
         (
             '[\n{"label": "news", "start": 63, "end": 85.5},\n{"label": "ad", "start": 86},\n{"note": "hm"},\n'
             '{"start": null, "end": 3},\n{"label": "the weather", "start": 90, "end": 3725}]',
-            [3, 4, 5],
+            [4],
+            [3, 5],
         ),
+        ("Episode 12\n1:03 - 1:25.5 news\n86 ad\n1:30 - 62:05 the weather", [1], [3]),
+        (
+            "1\n01:03,000 --> 01:25,500\nnews\n\n2\n01:26 -> 01:27\nad\n\n3\n01:30,000 --> 62:05,000\nthe weather",
+            [],
+            [5],
+        ),
+        (
+            "SPEAKER a 1 63 22.5 <NA> <NA> news <NA> <NA>\nLEXEME a 1 63 1 hi lex news <NA> <NA>\n"
+            "SPEAKR a 1 86 2 <NA> <NA> ad <NA> <NA>\nSPEAKER a 1 90 3635 <NA> <NA> the weather <NA> <NA>",
+            [2],
+            [3],
+        ),
+        ('[["news", 63, 85.5],\n{"label": "ad"},\n["the weather", 90, 3725]]', [], [2]),
+        ('{"segments": [["news", 63, 85.5], ["the weather", 90, 3725]],\n"ads": [["ad", 86, 88]]}', [], [2]),
     ],
 )
-def test_each_row_that_is_left_out_is_named(text, lines):
+def test_each_row_that_is_left_out_is_a_note_or_a_doubt(text, noted, doubted):
     reading = read(text)
     assert rows(reading) == TWO
-    assert warned_lines(reading) == lines
+    assert (lines_of(reading.notes), lines_of(reading.doubts)) == (noted, doubted)
 
 
 @pytest.mark.parametrize(
@@ -225,8 +249,8 @@ def test_detected_at_and_confidence_are_read():
 
 
 def test_an_end_under_an_unknown_name_is_not_passed_over():
-    (warning,) = read("start,last,label\n0,5,a\n5,9,b").warnings
-    assert "line 2: read the rows as start markers" in warning
+    (doubt,) = read("start,last,label\n0,5,a\n5,9,b").doubts
+    assert "line 2: read the rows as start markers" in doubt
 
 
 def test_recordings_are_kept_apart():
@@ -239,7 +263,7 @@ def test_recordings_are_kept_apart():
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "first", "last", "warned"),
+    ("name", "count", "first", "last", "doubts"),
     [
         ("audacity_decimal_comma.txt", 2, 43352.824046, 43531.343483, 0),
         ("audacity_spectral.txt", 18, 0.101385, 19.465889, 0),
@@ -254,16 +278,16 @@ def test_recordings_are_kept_apart():
         ("rlac_truth.json", 16, 8.347, 7250.749, 0),
         ("typed_brackets.txt", 14, 6465.312, 6994.829, 0),
         ("typed_no_labels.txt", 17, 0, 7163.24, 0),
-        ("typed_with_notes.txt", 14, 2072.7, 3992.28, 7),
+        ("typed_with_notes.txt", 14, 2072.7, 3992.28, 4),
         ("voxconverse.rttm", 6, 0, 121.72, 0),
     ],
 )
-def test_real_files(reference, name, count, first, last, warned):
+def test_real_files(reference, name, count, first, last, doubts):
     reading = read(text_of(reference / "segments" / name))
     segments = reading.segments
     assert len(segments) == count
     assert segments[0].start == first
-    assert len(reading.warnings) == warned
+    assert len(reading.doubts) == doubts
     assert last in (None, segments[-1].end)
     assert all(each.label for each in segments) == (name != "typed_no_labels.txt")
 
@@ -298,7 +322,7 @@ def test_what_is_written_is_read_back(table):
     for write in WRITERS:
         reading = read(write(table))
         assert rows(reading) == table, write(table)
-        assert reading.warnings == []
+        assert reading.notes == reading.doubts == []
 
 
 @given(st.lists(st.sampled_from([*'\n\n\t ,;|-"[]{}:#?', "1", "2.5", "0:30", "start", "end", "a", "-->", "nan", "²"])))
