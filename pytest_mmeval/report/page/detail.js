@@ -119,7 +119,7 @@ function fieldTable(fields) {
   return h("table.fields", {}, heading, fields.map(line));
 }
 
-function answerColumn(row, details, at, skippedTurns) {
+function answerColumn(row, details, at, turns) {
   const [cell, run, [outcome, miss]] = [details.cells[at], row.runs[at], row.outcomes[at]];
   const read = (cell.answer === "" ? h("i.muted", {}, "empty") : cell.answer) ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
   const [why, fault] = outcome === "missed" ? [cell.message, null] : [null, cell.message];
@@ -131,7 +131,7 @@ function answerColumn(row, details, at, skippedTurns) {
     `div.answer.stack.run-${run % 8}`,
     {},
     severalRuns && h("h3", {}, runName(run), outcomePill(row.outcomes[at])),
-    exchange(cell, skippedTurns),
+    turns,
     cell.alignment && block("Edits", [h("del", {}, "reference"), " ", h("ins", {}, "transcript")], text(edits(cell.alignment, index.results[row.result]))),
     cell.fields && fieldTable(cell.fields),
     facts.length > 0 && list(facts),
@@ -148,13 +148,16 @@ function answerColumn(row, details, at, skippedTurns) {
 function sampleDetail(row, details) {
   const shared = sharedTurns(details.cells);
   const tags = Object.entries(row.tags).map(([name, values]) => [name, values.join(", ")]);
-  const given = [mediaFigures(row, details.cells), shared.map(turnBlock), tags.length > 0 && block("Tags", "", chips(tags))];
+  const exchanges = details.cells.map((cell) => exchange(cell, shared.length));
+  // A lone run's several conversations stand where its one question would, beside what was made of them.
+  const conversations = !severalRuns && details.cells[0].threads && exchanges.pop();
+  const given = [mediaFigures(row, details.cells), shared.map(turnBlock), conversations, tags.length > 0 && block("Tags", "", chips(tags))];
   return h(
     severalRuns ? "div.detail" : "div.detail.single",
     {},
     details.timeline && h("figure.timeline", {}, details.timeline.map((svg) => drawing(svg, `The timeline of ${row.id}`))),
     h("div.given.stack", {}, given),
-    h("div.answers", {}, details.cells.map((_, at) => answerColumn(row, details, at, shared.length))),
+    h("div.answers", {}, details.cells.map((_, at) => answerColumn(row, details, at, exchanges[at]))),
     !severalRuns && commandBlock(row, details.cells[0], 0),
   );
 }
