@@ -14,7 +14,7 @@ from .matching import explanations, match
 from .metrics import METRICS, latency_metrics, overlap_metrics
 from .readers import read_segments
 from .results import Result, find_result
-from .windows import PROMPT, follow
+from .windows import PROMPT, check_length, follow
 
 MOST_DOUBTS_LISTED = 3
 
@@ -52,6 +52,8 @@ async def detect(sample: Sample, model: Model, score: Score) -> Result:
             raise SampleError(f"{sample.id}: a live detector needs audio, in a file that is named like the truth file")
         return await follow(sample, model, score)
     reply = await model.ask(sample.audio, f"List the segments of {sample.id}.")
+    if model.kind == "baseline":
+        check_length(sample, sample.audio.seconds, score)
     if isinstance(reply, Result):
         return reply
     return Result(reply.text, segments=read_segments(reply.text, model.name).segments, timed=True)

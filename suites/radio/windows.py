@@ -92,12 +92,16 @@ async def follow(sample: Sample, model: Model, score: Score) -> Result:
             f"{sample.id}: {len(unread):,} of {windows:,} replies were not a JSON list of changes within their clip, "
             f"and count as no change. The first was for the window at {unread[0]:g} s."
         )
-    if (last := max((end for _, end, _ in sample["truth"]), default=0)) > heard / RATE + 5:
+    check_length(sample, heard / RATE, score)
+    return Result("", segments=log.segments, timed=True, readable=len(unread) < windows)
+
+
+def check_length(sample: Sample, seconds_heard: float, score: Score) -> None:
+    if (last := max((end for _, end, _ in sample["truth"]), default=0)) > seconds_heard + 5:
         score.doubt(
-            f"{sample.id}: the audio ends at {heard / RATE:,.0f} s, but the truth runs to {last:,.0f} s. "
+            f"{sample.id}: the audio ends at {seconds_heard:,.0f} s, but the truth runs to {last:,.0f} s. "
             "Give the whole recording, or cut the truth to it."
         )
-    return Result("", segments=log.segments, timed=True, readable=len(unread) < windows)
 
 
 def _label_advice(sample: Sample) -> str:

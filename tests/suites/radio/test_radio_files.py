@@ -172,9 +172,10 @@ def test_audio_is_doubted_only_where_a_detector_hears_it(project, serve):
     files = {"short.txt": TRUTH, "short.wav": wav(1), "twice.txt": "0\t1\tnews", "twice.wav": wav(2)}
     stored = run(project, {"short.json": [], "twice.json": []}, files | {"twice.wave": wav(4)})
     assert doubts(stored) == {}
-    live = doubts(project.pytest("--suite=radio", "--data=truth", f"--model={serve(lambda request: '[]').spec}"))
-    assert "but the truth runs to 200 s. Give the whole recording" in live["short"]
-    assert "twice has several recordings" in live["twice"]
+    for listener in ("baseline", serve(lambda request: "[]").spec):
+        said = doubts(project.pytest("--suite=radio", "--data=truth", f"--model={listener}"))
+        assert "but the truth runs to 200 s. Give the whole recording" in said["short"]
+        assert "twice has several recordings" in said["twice"]
 
 
 def test_a_clip_without_true_events_can_have_false_alarms(project):
