@@ -64,18 +64,23 @@ def register(commands: Any) -> None:
 
 
 def list_runs(options: argparse.Namespace) -> int:
-    runs = Catalog.around(Path.cwd()).runs()
-    if not runs:
+    catalog = Catalog.around(Path.cwd())
+    rows = [row for folder, header in catalog.runs() for row in _run_rows(folder, header)]
+    rows += [(_short_name(folder), "", "", "", "damaged", "") for folder in catalog.damaged()]
+    if not rows:
         print("There are no runs here yet. Try: pytest --suite=mmau --model=baseline")
         return 0
-    rows = [row for folder, header in runs for row in _run_rows(folder, header)]
     heading, *lines = table([("run", "name", "started", "model", "status", "headline"), *rows], "<<<<<<")
     print_lines([(heading, "bold"), *((line, "") for line in lines)])
     return 0
 
 
+def _short_name(folder: Path) -> str:
+    return folder.name if folder.parent.match(".mmeval/runs") else short_path(folder)
+
+
 def _run_rows(folder: Path, header: Header) -> Iterator[tuple[str, ...]]:
-    name = folder.name if folder.parent.match(".mmeval/runs") else short_path(folder)
+    name = _short_name(folder)
     try:
         spec = decode(header, RunSpec, folder)
         model = one_line(spec.model, 50) + (" --blind" if spec.blind else "")

@@ -49,6 +49,11 @@ class Catalog:
                 found.append((folder, read_header(folder / RUN_FILE)))
         return sorted(found, key=lambda run: str(run[1].get("started")), reverse=True)
 
+    def damaged(self) -> list[Path]:
+        """The folders whose `run.json` cannot be read."""
+        readable = {folder for folder, _ in self.runs()}
+        return [folder for folder in self._folders() if (folder / RUN_FILE).is_file() and folder not in readable]
+
     def find(self, name: str, relative_to: Path) -> Path:
         path = Path(os.path.normpath(relative_to / Path(name).expanduser()))
         path = path.parent if path.name == RUN_FILE else path

@@ -105,7 +105,7 @@ def test_runs_says_what_a_number_is_worth(mmeval, runs):
 
 def test_a_terminal_obeys_nothing_in_a_run(mmeval, runs):
     records = [record(0, tags={ESCAPES: ESCAPES}, answer=ESCAPES), record(1, "e", tags={ESCAPES: "x"}, message=ESCAPES)]
-    make_run(runs / "a", records, name=ESCAPES, model=ESCAPES, warnings=[ESCAPES])
+    make_run(runs / "a", records, name=ESCAPES, model=ESCAPES, notes=[ESCAPES])
     make_run(runs / "b", "10")
     for args in (["runs"], ["show", "a"], ["show", "a", "--json"], ["compare", "a", "b"], ["export", "a"]):
         code, out = mmeval(*args)

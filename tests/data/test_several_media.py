@@ -52,12 +52,14 @@ def test_a_cell_may_hold_a_list(project, serve, name, content):
     assert server.requests[0].media == [PICTURES[1], PICTURES[0]]
 
 
-def test_a_row_that_is_asked_without_any_picture_is_warned_of(project, serve):
+def test_a_row_that_is_asked_without_any_picture_is_in_doubt(project, serve):
     add(project, 'image="all"')
     project.write("rows.jsonl", [{"id": "one", "all": ["0.png"]}, {"id": "none", "all": []}])
     model = f"--model={serve().spec}"
-    assert "some rows have no image, and the model was asked" in project.pytest(model).out
-    assert project.pytest(model, "--sample=one").run["warnings"] == []
+    assert (
+        "DOUBT (missing-media, 1 sample): Some rows have no image, and the model was asked" in project.pytest(model).out
+    )
+    assert project.pytest(model, "--sample=one").run["doubts"] == []
 
 
 def test_the_single_picture_never_drops_the_others(project, serve):

@@ -104,7 +104,7 @@ def test_lf_cannot_turn_a_failed_gate_green(project, failing):
     project.write("test_other.py", "def test_other(): pass")
     again = project.pytest(quiz.answers(project, 10, lambda number: False), GATE, "--lf")
     assert again.code == 1, again
-    assert "It failed last time" in again.out
+    assert "the run before did not pass it" in again.out
 
 
 def test_replaced_clips_are_not_comparable_even_if_only_decoded(project):
@@ -224,7 +224,10 @@ def test_a_merge_keeps_every_shards_failure_and_the_strictest_drop(project):
     quiz.add(project)
     project.pytest("--model=oracle", "--name=good")
     args = quiz.answers(project, 10, lambda number: False), "--against=good"
-    shards = [project.pytest(*args, "--shard=1/2", "--max-drop=1").folder, project.pytest(*args, "--shard=2/2").folder]
+    shards = [
+        project.pytest(*args, "--shard=1/2", "--max-drop=0.9").folder,
+        project.pytest(*args, "--shard=2/2").folder,
+    ]
     assert project.mmeval("merge", *shards).code == 1
 
     project.write(

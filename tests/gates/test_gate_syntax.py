@@ -64,7 +64,15 @@ def test_a_tail_latency_counts_an_error_as_endless(project, serve):
 def test_the_word_baseline_needs_one(project):
     quiz.add(project)
     assert project.pytest("--model=oracle", "--gate=quiz.accuracy >= baseline").code == 4
-    assert project.pytest("--model=oracle", "-o", "mmeval_gate=quiz.accuracy >= baseline").verdicts == [None]
+    project.write("pytest.ini", "[pytest]\nmmeval_gate = quiz.accuracy >= baseline")
+    project.write("test_unit.py", "def test_unit(): pass")
+    forgotten = project.pytest("--model=oracle")
+    assert forgotten.code == 4
+    assert "--no-gates to make a first one" in forgotten.out
+    assert [project.pytest(*args).code for args in ([], ["--model=oracle", "test_unit.py"])] == [0, 0]
+    first = project.pytest("--model=oracle", "--no-gates")
+    assert (first.code, first.verdicts) == (0, [])
+    assert "--no-gates was given" in first.out
 
 
 def test_a_baseline_file_with_only_the_headline_serves_for_that(project, serve):

@@ -82,19 +82,19 @@ def test_bundled_sample_data_passes_a_gate_only_on_purpose(project):
     assert [project.pytest(*gated).code, project.pytest(*gated, "--data=bundled").code] == [1, 0]
 
 
-def test_a_configured_gate_is_skipped_visibly_when_part_of_its_scope_is_left_out(project):
+def test_a_configured_gate_is_judged_on_what_ran_and_skipped_only_if_none_of_it_did(project):
     quiz.add(project)
     configure(project, "quiz.accuracy >= 0.9", "quiz.accuracy[category=odd] >= 0.5")
     model = quiz.answers(project, 10, SIXTY)
 
     assert project.pytest(model).verdicts == [False, True]
     assert project.pytest(model, "--limit=9").verdicts[0] is False
-    odd = project.pytest(model, "-m", "odd", "--gate=quiz.accuracy >= 0.6")
-    assert odd.code == 0
-    assert odd.verdicts == [None, True, True]
-    assert odd.cases["gate[quiz.accuracy >= 0.9]"] == "skipped"
-    assert "gate SKIPPED: quiz.accuracy >= 0.9" in odd.out
-    assert project.pytest(model, "-k", "not q3").verdicts == [None, None]
+    fewer = project.pytest(model, "--deselect=test_quiz.py::test_quiz[q3]")
+    assert fewer.verdicts == [False, True]
+    assert "over 9 samples, as selected from the set's 10" in fewer.out
+    even = project.pytest(model, "-k", "q0 or q2")
+    assert (even.code, even.verdicts) == (0, [True, None])
+    assert even.cases["gate[quiz.accuracy[category=odd] >= 0.5]"] == "skipped"
     assert "Skipped with them: 2 gates" in project.pytest().out
 
 

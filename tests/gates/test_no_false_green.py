@@ -149,6 +149,8 @@ def killed_and_resumed(project, server, case, args, whole):
 
     killed = project.pytest(*args, "--concurrency=1", meanwhile=kill)
     assert killed.code != 0 or case.should_pass, killed
+    if killed.run["complete"] and not any(result["errors"] for result in killed.run["results"]):
+        return killed
     # Without the gate and --max-errors, which the run must remember.
     return project.pytest(*args[:-2], "--resume", f"--out={killed.folder}")
 

@@ -58,7 +58,7 @@ def test_runs_that_are_not_comparable_fail_with_the_reason(project, baseline):
     )
     assert "too little overlap: only 10 of 40" in reason()
     project.write("quiz.jsonl", [{**row, "answer": "no"} if n == 7 else row for n, row in enumerate(quiz.rows(40))])
-    assert "the data has changed since the baseline, in 1 sample (q7)" in reason()
+    assert "the data has changed between the baseline and this run, in 1 sample (q7)" in reason()
 
 
 def test_a_changed_clip_judge_or_scoring_setting_is_not_comparable(project, serve):
@@ -71,7 +71,8 @@ def test_a_changed_clip_judge_or_scoring_setting_is_not_comparable(project, serv
     project.pytest(*same, "--name=before")
 
     assert (
-        "the baseline was judged by rules" in project.pytest(*same, "--against=before", f"--judge={serve().spec}").out
+        "the judge was 'rules' in the baseline"
+        in project.pytest(*same, "--against=before", f"--judge={serve().spec}").out
     )
     assert "setting strict was False" in project.pytest(*same, "--against=before", "--set=strict=true").out
     project.write("clips/2.wav", wav(99))
@@ -153,7 +154,7 @@ def test_merged_shards_equal_the_whole_run(project):
     assert "missing shards: 3/3" in refusal(*shards[:2])
     assert "repeated shards: 1/3" in refusal(*shards, shards[0])
     assert "is not a shard" in refusal(whole)
-    assert "mismatched shards: model" in refusal(*shards[:2], project.pytest("--model=oracle", "--shard=3/3"))
+    assert "mismatched shards: the model" in refusal(*shards[:2], project.pytest("--model=oracle", "--shard=3/3"))
     assert "data and its selection" in refusal(*shards[:2], project.pytest(*options, "--shard=3/3", "-m", "odd"))
 
 

@@ -58,10 +58,10 @@ def test_misses_fail_a_run_only_when_samples_are_strict_and_lf_then_reruns_them(
     assert lenient.code == 0
     assert "4 passed, 2 missed" in lenient.out
     assert "No gate is set" in lenient.out
-    assert project.pytest(f"--model={server.spec}", "--strict-samples").code == 1
+    assert project.pytest(f"--model={server.spec}", "--strict-samples", "--gate=quiz.accuracy>=0.5").code == 1
 
     server.requests.clear()
-    again = project.pytest(f"--model={server.spec}", "--lf", "--gate=quiz.accuracy>=0")
+    again = project.pytest(f"--model={server.spec}", "--lf", "--gate=quiz.accuracy >= 50%")
     assert asked(server) == [1, 4]
     assert again.verdicts == [None]
 

@@ -126,7 +126,7 @@ def test_a_red_build_never_reads_passed(project, args, named):
     assert "FAILED" in summary.read_text().splitlines()[0]
 
 
-def test_a_change_to_a_scorer_elsewhere_in_the_project_is_named(project):
+def test_a_change_to_a_scorer_elsewhere_in_the_project_is_seen(project):
     test = quiz.TEST.replace("reply.text", "scoring.reading.read(reply.text)")
     quiz.add(project, 8, "")
     project.write("evals/test_elsewhere.py", "import scoring.reading" + test.replace("quiz.jsonl", "../quiz.jsonl"))
@@ -140,8 +140,8 @@ def test_a_change_to_a_scorer_elsewhere_in_the_project_is_named(project):
 
     project.write("scoring/reading.py", "def read(text): return 'yes'")
     run = project.pytest(model, "--against=base.json", "--name=new")
-    assert "code has changed" in run.out.partition("Verdict: PASSED")[2]
-    assert "its scorer differs" in " ".join(project.mmeval("compare", "old", "new").out.split())
+    assert "the scorer has changed" in run.out.partition("Verdict: FAILED")[2]
+    assert "the scorer has changed" in " ".join(project.mmeval("compare", "old", "new").out.split())
 
 
 def test_the_verdict_says_when_its_figure_counts_errors(project):

@@ -124,7 +124,7 @@ def test_whatever_people_and_models_wrote_stays_text(page, tmp_path):
             files={"a.svg": svg, "a.html": MARKUP},
             media=[{"kind": "image", "path": MARKUP, "digest": None}],
         )
-        gates = [{"name": MARKUP, "passed": False, "message": MARKUP}]
+        gates = [{"name": MARKUP, "passed": False, "message": MARKUP, "results": []}]
         plan = {"metrics": {"accuracy": Metric(help=MARKUP)}, "command": [MARKUP], "judge": MARKUP}
         return make_run(tmp_path / name, [sample], name=MARKUP, model=MARKUP, gates=gates, args=[MARKUP], plan=plan)
 

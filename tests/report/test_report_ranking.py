@@ -61,7 +61,7 @@ def test_a_third_run_does_not_change_a_paired_difference(run):
     [
         ("111111", {"complete": False}, "the run is incomplete", True),
         ("111111", {"settled_early": {"saved": 2}}, "the run stopped early", True),
-        ("111111", {"shard": {"index": 1, "count": 2}}, "it is one shard", True),
+        ("111111", {"shard": {"index": 1, "count": 2, "selection": "s"}}, "it is one shard", True),
         ("111111", {"blind": True}, "it is blind", True),
         ("11", {}, "it has a score for only 2 of the 6 samples", True),
         ("11eeee", {}, "it has a score for only 2 of the 6 samples", True),
@@ -69,10 +69,10 @@ def test_a_third_run_does_not_change_a_paired_difference(run):
         ("eeeeee", {}, "it has no scores", False),
         ("uuuuuu", {}, "it has no scores", False),
         ("      111111", {}, "it shares no sample with a", False),
-        ("111111", {"plan": {"judge": "rules"}}, "it was judged by rules, and a by no judge", False),
-        ("111111", {"plan": {"scoring_settings": {"iou": 0.1}}}, "its scoring setting iou is 0.1", False),
-        ("111111", {"plan": {"data_is_sample": True}}, "it ran on the bundled sample, and a did not", False),
-        ([record(n, fingerprint="new") for n in range(6)], {}, "its data differs from that of a in 6 samples", False),
+        ("111111", {"plan": {"judge": "rules"}}, "the judge was not set in a, and is 'rules' in odd", False),
+        ("111111", {"plan": {"scoring_settings": {"iou": 0.1}}}, "the scoring setting iou was 0.5 in a", False),
+        ("111111", {"plan": {"data_is_sample": True}}, "the use of the bundled sample was False in a", False),
+        ([record(n, fingerprint="new") for n in range(6)], {}, "the data has changed between a and odd, in 6", False),
     ],
 )
 def test_a_run_that_would_mislead_is_set_aside(run, records, options, reason, is_paired):
@@ -86,7 +86,7 @@ def test_a_run_that_would_mislead_is_set_aside(run, records, options, reason, is
 def test_other_media_under_the_same_id_is_other_data(run):
     runs = [run(name, [record(0, media=[{"kind": "audio", "digest": name * 32}])]) for name in "ab"]
     assert ranks(*runs) == [("a", None), ("b", None)]
-    assert "its data differs" in said(*runs)
+    assert "the data has changed" in said(*runs)
 
 
 def test_a_partial_run_gets_no_verdict(run):
@@ -125,12 +125,13 @@ def test_labels_are_told_apart(tmp_path):
         ("10", [True, False], {}, ("1 gate failed", "bad")),
         ("1e", [True], {}, ("failed on 1 error", "bad")),
         ("1e", [True], {"max_errors": 1}, ("1 gate passed", "good")),
-        ("10", [True], {"strict_samples": True}, ("1 sample failed", "bad")),
+        ("10", [True], {"strict_samples": True}, ("1 sample missed", "bad")),
         ("11", [True], {"complete": False}, ("incomplete", "bad")),
     ],
 )
 def test_status(run, records, verdicts, options, expected):
-    assert status(run("a", records, gates=[{"passed": each} for each in verdicts], **options).header) == expected
+    gates = [{"name": "g", "passed": each, "message": "", "results": []} for each in verdicts]
+    assert status(run("a", records, gates=gates, **options).header) == expected
 
 
 def test_a_third_runs_errors_never_reverse_the_order_of_two(run):
@@ -161,9 +162,9 @@ def test_what_differs_in_the_body_is_named(project):
     project.write("test_quiz.py", quiz.TEST.replace('sample["question"]', '"Well?"'))
     project.pytest(model, "--name=reworded", "-m", "odd")
     compared = project.mmeval("compare", "old", "reworded").out
-    assert "also differ in the benchmark's code, the prompt" in compared
+    assert "also differ in the benchmark's code, the benchmark's file test_quiz.py, the prompt" in compared
     assert "covers 5 of the set's 10 samples" in compared
 
     project.write("test_quiz.py", quiz.TEST.replace("reply.text", "reply.text.upper()"))
     project.pytest(model, "--name=rescored", "-m", "odd")
-    assert "Not ranked: its scorer differs" in project.mmeval("compare", "old", "rescored").out
+    assert "Not ranked: the scorer has changed" in project.mmeval("compare", "old", "rescored").out

@@ -65,9 +65,10 @@ def test_no_part_of_a_key_survives_a_cut(project, serve, ending):
 def test_a_resumed_run_keeps_its_gates(project):
     quiz.add(project)
     good = project.pytest("--model=oracle")
-    model = quiz.answers(project, 10, lambda number: False)
+    model = quiz.answers(project, 10, lambda number: None if number == 0 else False)
     project.pytest(model, "--out=out", "--gate=quiz.accuracy>=0.5", f"--against={good.folder}")
-    resumed = project.pytest(model, "--out=out", "--resume")
+    assert project.pytest(model, "--out=out", "--resume", "--no-gates").code == 4
+    resumed = project.pytest(quiz.answers(project, 10, lambda number: False), "--out=out", "--resume")
     assert resumed.code == 1
     assert resumed.verdicts == [False, False]
 
@@ -190,4 +191,4 @@ def test_a_run_is_not_resumed_on_changed_rows(project):
     quiz.add(project, 3)
     project.pytest("--model=oracle", "--out=out")
     project.write("quiz.jsonl", [{**row, "answer": "no"} for row in quiz.rows(3)])
-    assert "rows that have changed since" in project.pytest("--model=oracle", "--out=out", "--resume").out
+    assert "the data has changed" in project.pytest("--model=oracle", "--out=out", "--resume").out

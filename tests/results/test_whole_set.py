@@ -57,15 +57,15 @@ def test_a_rise_on_long_clips_fails_though_the_mean_of_the_rates_falls(project):
     assert project.mmeval("compare", "old.json", "new").out.splitlines()[-1].endswith("worse")
 
 
-def test_a_large_drop_that_the_test_cannot_tell_is_inconclusive_and_a_cap_fails_it(project):
+def test_a_large_drop_that_the_test_cannot_tell_fails_as_inconclusive(project):
     add(project, [SENTENCE] * 30)
     heard(project, [SENTENCE] * 30, "--name=old")
     looping = [SENTENCE * 9] * 2 + [SENTENCE] * 28
     run = heard(project, looping, "--against=old")
     assert "gate INCONCLUSIVE: against old" in run.out
-    assert "--gate='calls.wer <= baseline + 0.01'" in run.out
+    assert run.code == 1
     assert "inconclusive" in project.mmeval("runs").out
-    assert heard(project, looping, "--against=old", "--gate=calls.wer <= baseline + 0.01").verdicts == [False, True]
+    assert heard(project, looping, "--against=old", "--max-drop=0.5").code == 0
 
 
 def test_caps_take_slices_second_metrics_and_quantiles_from_a_baseline_file(project):
@@ -98,7 +98,9 @@ def test_runs_with_other_rules_do_not_compare(project):
 
 def test_an_error_counts_as_an_empty_transcript_of_its_own_length(project):
     add(project, [SENTENCE] + ["yes"] * 10)
-    run = heard(project, [None] + ["yes"] * 10, "--max-errors=1", "--gate=calls.wer<=0.4", "--gate=calls.insertions<=1")
+    run = heard(
+        project, [None] + ["yes"] * 10, "--max-errors=1", "--gate=calls.wer<=0.4", "--gate=calls.insertions<=0.9"
+    )
     assert run.run["gates"][0]["results"][0]["mean"] == 0.5
     assert run.verdicts == [False, False]
     assert "insertions has no worst value" in run.out
@@ -115,8 +117,8 @@ def test_a_sample_that_goes_unscored_counts_as_empty(project):
 
 
 def test_an_empty_reference_is_set_aside_and_counted(project):
-    add(project, [SENTENCE, None, "Hmm, uh.", "[noise]"])
-    run = heard(project, [SENTENCE, "a", "b", "c"], "--gate=calls.wer<=0")
+    add(project, [SENTENCE, None, "Hmm, uh.", "[noise]", SENTENCE, SENTENCE])
+    run = heard(project, [SENTENCE, "a", "b", "c", SENTENCE, SENTENCE], "--gate=calls.wer<=0")
     assert run.code == 0, run
     assert "Set aside, as the reference has no words to score: 3 samples (1, 2, 3)" in run.out
 
@@ -128,7 +130,7 @@ def test_clusters_widen_the_interval_of_a_mean_too(project):
     add(project, ["yes"] * 60, scoring, 'cluster="speaker"')
     run = heard(project, replies, "--against=last", "--stop-early")
     assert run.result["metrics"]["accuracy"]["low"] < 0.2
-    assert "paired jackknife over 6 clusters" in run.out
+    assert "paired randomisation over 6 clusters" in run.out
     assert "--stop-early is off" in run.out
 
     add(project, ["yes"], scoring, 'cluster="speakr"')
@@ -153,11 +155,11 @@ def test_a_ratio_follows_its_declaration_and_exports_its_counts(project):
     assert [float(row["count.slips.whole"]) for row in rows] == [4, 8, 0]
 
 
-def test_a_percent_sign_on_a_scale_of_100_fails(project):
+def test_a_percent_sign_on_a_scale_of_100_is_refused(project):
     add(project, [SENTENCE] * 2, 'score.translation(reply.text, sample["text"])')
     run = heard(project, [without(5)] * 2, "--gate=calls.bleu >= 60%")
-    assert run.verdicts == [False]
-    assert "write 60 without the percent sign" in run.out
+    assert run.code == 4
+    assert "write 60 without the sign" in run.out
 
 
 @pytest.mark.parametrize(
@@ -222,7 +224,7 @@ def test_rules_are_compared_sample_by_sample(project):
     project.mmeval("baseline", "last", "old.json")
     assert project.pytest("--model=oracle", "--against=old.json", "-m", "tag(noise='low')").verdicts == [True]
     add(project, [SENTENCE] * 6)
-    assert "not comparable: one run counted" in project.pytest("--model=oracle", "--against=old.json").out
+    assert "not comparable: the baseline counted" in project.pytest("--model=oracle", "--against=old.json").out
 
 
 def test_a_loop_that_is_cut_off_passes_no_gate_on_insertions(project, serve):

@@ -53,7 +53,7 @@ def test_a_run_warns_of_an_ambiguous_key_and_names_its_line(project, workers):
     project.write("test_notes.py", BENCHMARK.format(answer_is=None))
     run = project.pytest("--model=oracle", *workers)
     assert "notes.jsonl, line 2: the answer 'A' is ambiguous" in run.out
-    assert not run.by_id["plain"].get("warnings")
+    assert not run.by_id["plain"]["doubts"]
 
 
 def test_with_keys_declared_as_letters_the_oracle_is_right_and_nothing_warns(project):
@@ -62,7 +62,7 @@ def test_with_keys_declared_as_letters_the_oracle_is_right_and_nothing_warns(pro
     run = project.pytest("--model=oracle")
     assert run.by_id["notes"]["expected"] == "C"
     assert run.means["accuracy"] == 1
-    assert "WARNING" not in run.out
+    assert "DOUBT" not in run.out
 
 
 @pytest.mark.parametrize(
