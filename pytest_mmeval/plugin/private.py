@@ -7,6 +7,7 @@ without benchmarks reaches do nothing if a part is gone.
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import importlib
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -43,6 +44,26 @@ def is_flag_taken(parser: pytest.Parser | None, flag: str) -> bool:
 
 def parser_of(config: pytest.Config) -> pytest.Parser | None:
     return getattr(config, "_parser", None)
+
+
+def value_counts(config: pytest.Config) -> dict[str, int | str]:
+    """For each flag of pytest and its plugins, how many values it takes, as argparse's `nargs` says it."""
+    parser: Any = parser_of(config)
+    counts: dict[str, int | str] = {}
+    for option in (each for group in [parser._anonymous, *parser._groups] for each in group.options):
+        # pytest 8 has the arguments of `addoption` here, and pytest 9 the attributes of argparse's action.
+        described = option.attrs()
+        count, action = described.get("nargs"), described.get("action", "store")
+        if count is None and isinstance(action, type):
+            count = int(action.__name__ not in ("BooleanOptionalAction", "HelpAction"))
+        elif count is None:
+            count = int(action in ("store", "append", "extend"))
+        counts |= dict.fromkeys(option.names(), count)
+    return counts
+
+
+def ini_names(config: pytest.Config) -> list[str]:
+    return list(getattr(parser_of(config), "_inidict", ()))
 
 
 def exempt_from_assertion_rewriting(config: pytest.Config, package: str) -> None:
@@ -94,6 +115,11 @@ def let_conftests_override(session: pytest.Session, names: Iterable[str]) -> Non
 def planned_calls(metafunc: pytest.Metafunc) -> list[tuple[Mapping[str, Any], Sequence[str]]]:
     """For each item that a function is about to get, its parameters and the parts of its id."""
     return [(call.params, call._idlist) for call in metafunc._calls]
+
+
+def rename_planned_call(metafunc: pytest.Metafunc, index: int, ids: list[str]) -> None:
+    """Give one of `planned_calls` other parts for its id."""
+    metafunc._calls[index] = dataclasses.replace(metafunc._calls[index], _idlist=ids)
 
 
 def collect_everything_under_lf(config: pytest.Config) -> None:
