@@ -26,7 +26,7 @@ from .table import OPTIONS, flag_for, values_in
 _RESERVED_PARAMS = ("model", "messages", "stream", "tools", "n")
 
 # What is set up for a whole run. One item's run would overwrite those outputs, be refused, or not be selected.
-_NOT_FOR_ONE_ITEM = (
+NOT_FOR_ONE_ITEM = (
     "out",
     "name",
     "html-report",
@@ -125,7 +125,7 @@ class _Reader:
                 for each in (value if isinstance(value, list) else [value])
                 if each is not None and each is not False
             ]
-        for name in _NOT_FOR_ONE_ITEM if self._values["only"] else ():
+        for name in NOT_FOR_ONE_ITEM if self._values["only"] else ():
             is_typed = bool(values_in(config.invocation_params.args, name))
             self._values[name] = [given for given in self._values[name] if is_typed and not given.configured]
 
