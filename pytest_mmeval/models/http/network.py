@@ -22,11 +22,14 @@ _LOGIN = re.compile(r"(?<=//)[^/@\s]+@")
 
 
 def proxy_for(url: str) -> str | None:
-    """By `HTTPS_PROXY` or `HTTP_PROXY`, else `ALL_PROXY`, unless `NO_PROXY` names the host."""
+    """By `HTTPS_PROXY` or `HTTP_PROXY`, else `ALL_PROXY`, unless `NO_PROXY` names the host. Else the system's."""
     parts, proxies = urlsplit(url), urllib.request.getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     exempt = (each.strip().lower() for each in proxies.get("no", "").split(","))
     if not proxy or any(_is_exempt(url, each) for each in exempt if each):
+        return None
+    # On macOS and Windows, the system's settings stand in for the variables, and keep their exceptions elsewhere.
+    if not urllib.request.getproxies_environment() and _bypasses_system_proxy(parts.hostname or ""):
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     try:
@@ -39,6 +42,16 @@ def proxy_for(url: str) -> str | None:
             f"the proxy is {address.scheme}://…, and only http:// and https:// proxies work. {_PROXY_ADVICE}"
         )
     return proxy
+
+
+def _bypasses_system_proxy(host: str) -> bool:
+    """This machine always does, as in a browser, whether or not the settings list it."""
+    try:
+        address = ipaddress.ip_address(host)
+        is_this_machine = address.is_loopback or address.is_unspecified
+    except ValueError:
+        is_this_machine = host.rstrip(".").rpartition(".")[2] == "localhost"
+    return is_this_machine or bool(urllib.request.proxy_bypass(host))
 
 
 def _is_exempt(url: str, pattern: str) -> bool:
