@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from .commands import checking, exporting, gating, starter, suites, viewing
 from .errors import SetupError
-from .redaction import hide_environment_keys, redact
+from .redaction import hide_secrets_in, redact, watch_environment
 from .text import printable
 
 USAGE_ERROR = 4
@@ -20,10 +20,17 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """The exit codes are pytest's, where argparse's 2 means a run cut short."""
         self.print_usage(sys.stderr)
-        self.exit(USAGE_ERROR, f"{self.prog}: {printable(message)}\n")
+        self.exit(USAGE_ERROR, f"{self.prog}: {printable(redact(message))}\n")
 
 
 def main(args: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if args is None else args)
+    hide_secrets_in(arguments)
+    with watch_environment():
+        return _run(arguments)
+
+
+def _run(args: list[str]) -> int:
     parser = _Parser(
         prog="mmeval",
         description="Start a benchmark, and work with the runs that pytest-mmeval records.",
@@ -37,7 +44,6 @@ def main(args: Sequence[str] | None = None) -> int:
     if "run" not in options:
         parser.print_help()
         return 0
-    hide_environment_keys()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

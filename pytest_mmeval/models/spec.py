@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.redaction import hide_secrets_in
 
 from .http.peer import checked_url
 from .providers import PROVIDERS, Provider
@@ -32,6 +33,8 @@ def parse_spec(text: str, role: str) -> Spec:
     text = text.strip()
     if not text:
         raise SetupError(f"--{role} is empty. Is a variable unset?")
+    # A spec that a fixture returns has passed through no option.
+    hide_secrets_in(text)
     spec = _parse(text, role)
     if spec.kind not in _KINDS[role]:
         raise SetupError(f"--{role}={text}: that cannot serve as --{role}")

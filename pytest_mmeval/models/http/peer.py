@@ -47,6 +47,7 @@ class Peer:
 
 def checked_url(url: str, whose: str, key_variable: str | None) -> str:
     """A base URL without its final slash. No message shows the URL, which may hold a secret."""
+    redaction.hide_secrets_in(url)
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

@@ -15,6 +15,7 @@ from pytest_mmeval.definition import Benchmark, benchmark_of
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Label
+from pytest_mmeval.redaction import hide_secrets_in, without_secrets
 
 _DEEPEST = 4
 
@@ -36,14 +37,60 @@ class ParameterLabels:
         if benchmark is None or not calls or len(calls[0][0]) == 1:
             return
         steps = _step_of_each_name(list(calls[0][0]), metafunc.definition)
+        # All of them first: one parameter's id may hold the secret of another.
+        given = {(name, id(value)): value for params, _ in calls for name, value in params.items() if name != "sample"}
+        for (name, _), value in given.items():
+            hide_secrets_in({name: value})
+            # A traceback shows an object's fields.
+            hide_secrets_in(getattr(value, "__dict__", None))
         positions: Counter[str] = Counter()
-        for params, ids in calls:
+        safe_texts, safe_ids = _SafeNames(), _SafeNames()
+        for index, (params, ids) in enumerate(calls):
             # A hidden id leaves the others out of step with their parameters.
             in_step = len(ids) == len(set(steps.values()))
             for name, value in params.items():
                 if name != "sample" and (key := (benchmark, name, id(value))) not in self._labels:
-                    self._labels[key] = _label(name, value, ids[steps[name]] if in_step else None, positions[name])
+                    label = _label(name, value, ids[steps[name]] if in_step else None, positions[name])
+                    text, former = (safe_texts.of(name, each, {name: value}) for each in (label.text, label.former))
+                    self._labels[key] = label._replace(text=text, former=former)
                     positions[name] += 1
+            # An item's id goes to JUnit, the records and pytest's cache.
+            renamed = list(ids)
+            for step, part in enumerate(ids):
+                named = {name: params[name] for name in params if steps[name] == step or not in_step}
+                if list(named) != ["sample"]:
+                    renamed[step] = safe_ids.of(str(step), part, named)
+            if renamed != list(ids):
+                private.rename_planned_call(metafunc, index, renamed)
+
+
+class _SafeNames:
+    """Names without secrets. Two that differ only in a secret are numbered, so that they still differ."""
+
+    def __init__(self) -> None:
+        self._names: dict[tuple[str, str], str] = {}
+        self._uses: Counter[tuple[str, str]] = Counter()
+
+    def of(self, group: str, text: str, params: Mapping[str, Any]) -> str:
+        """`text` names these parameters' values, among the others of its `group`."""
+        if (group, text) not in self._names:
+            safe = _without_secrets_of(params, text)
+            if safe != text:
+                self._uses[group, safe] += 1
+                if (uses := self._uses[group, safe]) > 1:
+                    safe += f"#{uses}"
+            self._names[group, text] = safe
+        return self._names[group, text]
+
+
+def _without_secrets_of(params: Mapping[str, Any], text: str) -> str:
+    for name, value in params.items():
+        if isinstance(value, str | int) and (safe := without_secrets({name: value})[name]) != value:
+            # pytest escapes what is not ASCII in an id.
+            for spelling in (str(value), str(value).encode("unicode_escape").decode()):
+                text = text.replace(spelling, safe)
+    # With `ids=str`, the text is that of a whole dictionary.
+    return str(without_secrets(text))
 
 
 def _step_of_each_name(names: list[str], definition: pytest.Function) -> dict[str, int]:

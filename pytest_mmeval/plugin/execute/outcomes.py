@@ -4,6 +4,7 @@ import pytest
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.plugin.secrets import hide_in_report
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.report.junit import properties
 from pytest_mmeval.results.record import Record
@@ -21,7 +22,7 @@ def settle(
 ) -> None:
     """Put an item's record on the report that ends it, and make the report say the same."""
     raised = call.excinfo.value if call.excinfo else None
-    _hide_secrets(report)
+    hide_in_report(report, redact)
     if call.when == "teardown":
         return
     if isinstance(raised, SetupError) or (raised is None and job.was_stopped):
@@ -67,13 +68,3 @@ def _record(job: Job, raised: BaseException | None, *, in_setup: bool) -> Record
 def _skip(report: pytest.TestReport, item: pytest.Item, reason: str) -> None:
     path, line, _ = item.location
     report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, reason)
-
-
-def _hide_secrets(report: pytest.TestReport) -> None:
-    if report.failed and (safe := redact(text := str(report.longrepr))) != text:
-        report.longrepr = safe
-    if report.skipped and isinstance(report.longrepr, tuple):
-        report.longrepr = (*report.longrepr[:2], redact(report.longrepr[2]))
-    elif hasattr(report, "wasxfail"):
-        report.wasxfail, report.longrepr = redact(report.wasxfail), report.longrepr and redact(str(report.longrepr))
-    report.sections = [(title, redact(content)) for title, content in report.sections]

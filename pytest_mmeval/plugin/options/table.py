@@ -116,6 +116,12 @@ def flag_for(config: pytest.Config, name: str) -> str:
     return f"--mmeval-{name}" if is_taken else f"--{name}"
 
 
+def option_for(config: pytest.Config, flag: str) -> Option | None:
+    """The option of ours that a flag reaches in this project, if any."""
+    option = _BY_FLAG.get(flag)
+    return option if option and flag in (f"--mmeval-{option.name}", flag_for(config, option.name)) else None
+
+
 def _refuse_loose_path(option: Option, flag: str, value: str) -> None:
     source = value.rpartition("=")[2]
     is_keyword = option.name == "data" and (source in ("hub", "bundled") or source.startswith("hf:"))

@@ -1,0 +1,124 @@
+"""Tells from the name of a field, an option or a variable whether its value is a secret."""
+
+import enum
+import functools
+import re
+
+from .looks import looks_generated, looks_like_key
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# Also at the end of a longer word, as in PGPASSWORD.
+_PASSWORDS = ("password", "passwords", "passwd", "passphrase", "passcode", "secret", "secrets")
+_CREDENTIALS = _set("authorization bearer cookie cookies credential credentials creds jwt")
+# What makes the key or token after it one that opens something.
+_OPENING = _set(
+    "access account admin api app auth bot client consumer deploy encryption functions hf hub licence license master "
+    "oauth private refresh security service session signing subscription"
+)
+_RUN_TOGETHER = re.compile(f"({'|'.join(sorted(_OPENING))})(keys?|tokens?)$")
+# What makes the key, token or pass after it a part of the data or of the text.
+_HARMLESS = _set(
+    "answer answers audio bos cache cls column dedup end eos eot field first foreign gold group id idempotency image "
+    "index input join label last lookup mask max media metric min multi must next one output pad partition per primary "
+    "prompt public question reference reply row second sep single sort special split start stop target text think "
+    "third transcript two unk video"
+)
+# A name that ends in one of these says something about a secret, and holds none.
+_ABOUT = _set(
+    "algorithm count dir directory domain enabled endpoint env expiry field file folder format header helper host id "
+    "ids length limit method mode name path policy port prefix provider region required scheme scope size sock socket "
+    "source timeout ttl type uri url user username var variable version"
+)
+# A name that starts with one of these is a switch.
+_SWITCHES = _set("allow ask disable enable has is no require skip use with without")
+_NO_VALUES = _set("true false yes no on off none null auto")
+_FIELD_NAME = re.compile(r"[A-Za-z][a-z_. #-]{0,14}")
+_SPECIAL_TOKEN = re.compile(r"<[^<>]*>")
+_PATH = re.compile(r"(~?/|\.\.?/|[A-Za-z]:\\).*|[\w./-]+\.(json|jsonl|csv|pem|txt|ya?ml)")
+
+
+class _Telling(enum.Enum):
+    NOTHING = enum.auto()
+    # Such as a bare `key`, which may be C major.
+    LITTLE = enum.auto()
+    # Such as `speech_key` or `title_key`.
+    LIKELY = enum.auto()
+    KEY = enum.auto()
+    PASSWORD = enum.auto()
+
+
+def holds_secret(name: str, value: str) -> bool:
+    telling = _telling(name)
+    if telling is _Telling.NOTHING or not value.strip() or value.lower() in _NO_VALUES:
+        return False
+    if telling is _Telling.PASSWORD:
+        return True
+    if telling is _Telling.LITTLE:
+        return looks_like_key(value)
+    if _is_path(value) or _SPECIAL_TOKEN.fullmatch(value) or (value.isdigit() and len(value) < 4):
+        return False
+    return telling is _Telling.KEY or not _FIELD_NAME.fullmatch(value)
+
+
+def is_telling(name: str) -> bool:
+    """Whether the name alone says that it holds a secret."""
+    return _telling(name) in (_Telling.KEY, _Telling.PASSWORD)
+
+
+def is_about_secret(name: str) -> bool:
+    """Such as the `type` and the `user` among credentials."""
+    words = _words(name)
+    return bool(words) and words[-1] in _ABOUT
+
+
+def _is_path(value: str) -> bool:
+    # A key in base64 may start with a slash.
+    return bool(_PATH.fullmatch(value)) and ("." in value or not looks_generated(value.replace("/", "")))
+
+
+def _words(name: str) -> list[str]:
+    words: list[str] = []
+    for word in _WORD.findall(name):
+        if together := _RUN_TOGETHER.search(word.lower()):
+            words += together.groups()
+        else:
+            words.append(word.lower())
+    return words
+
+
+@functools.lru_cache(maxsize=4096)
+def _telling(name: str) -> _Telling:
+    # Of `extra_headers.Authorization` or a suite's `quiz.tone`, the last part is the field.
+    words = _words(name.rpartition(".")[2])
+    if words[-3:] == ["access", "key", "id"]:
+        return _Telling.KEY
+    if not words or words[-1] in _ABOUT:
+        return _Telling.NOTHING
+    if words[0] in _SWITCHES and len(words) > 1:
+        is_mentioned = any(word in ("key", "token") or word.endswith(_PASSWORDS) for word in words)
+        return _Telling.LITTLE if is_mentioned else _Telling.NOTHING
+    if any(word.endswith(_PASSWORDS) for word in words):
+        return _Telling.PASSWORD
+    *earlier, last = words
+    if last == "auth" or _CREDENTIALS.intersection(words):
+        return _Telling.KEY
+    for before, word in zip(earlier, words[1:], strict=True):
+        is_singular = word in ("key", "token")
+        if (is_singular and before in _OPENING) or (word in ("keys", "tokens") and before in ("api", "access", "auth")):
+            return _Telling.KEY
+    if earlier and earlier[-1] in _HARMLESS:
+        return _Telling.NOTHING
+    if last in ("pass", "pwd", "pw") and earlier:
+        return _Telling.KEY
+    if last == "token":
+        return _Telling.KEY
+    if last in ("pass", "pw") or name in ("pwd", "Pwd"):
+        return _Telling.LIKELY
+    if last in ("key", "pat", "sas") and earlier and earlier[-1] != "model":
+        return _Telling.LIKELY
+    return _Telling.LITTLE if {"key", "keys", "token", "auth", "signature"}.intersection(words) else _Telling.NOTHING
