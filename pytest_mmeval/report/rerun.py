@@ -1,7 +1,9 @@
 """The command that runs one sample again."""
 
+import re
 import shlex
 
+from pytest_mmeval.redaction import HIDDEN
 from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.record import Record
 
@@ -11,11 +13,26 @@ def command(plan: ResultPlan) -> str | None:
     if not plan.command:
         return None
     variables = [f"{name}={shlex.quote(value)}" for name, value in plan.environment.items()]
-    return " ".join([*variables, shlex.join(["pytest", *plan.command, f"{plan.only_flag or plan.sample_flag}="])])
+    line = " ".join([*variables, shlex.join(["pytest", *plan.command, f"{plan.only_flag or '--sample'}="])])
+    if places := _places_of_secrets(plan):
+        return f"# A secret is hidden in {', '.join(places)}. Put it back in the place of {HIDDEN}.\n{line}"
+    return line
 
 
 def narrowing(plan: ResultPlan, record: Record) -> str:
-    if plan.only_flag:
+    if plan.only_flag and plan.only_flag.endswith("only"):
         return shlex.quote(record.nodeid.partition("::")[2])
     # An earlier release's run, whose command was not made to go with --only.
     return shlex.join([record.id, *([f"--repeats={record.repeat + 1}"] if record.repeat else [])])
+
+
+def _places_of_secrets(plan: ResultPlan) -> list[str]:
+    places = [name for name, value in plan.environment.items() if HIDDEN in value]
+    flag = "the path"
+    for word in plan.command:
+        if found := re.match(r"--[\w.-]+|-\w", word):
+            flag = found[0]
+        if HIDDEN in word:
+            places.append(flag)
+    # A run folder may come from anyone, and a line break would end the comment.
+    return [re.sub(r"[^\w. -]", "", place) for place in dict.fromkeys(places)]

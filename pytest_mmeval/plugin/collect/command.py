@@ -1,61 +1,150 @@
-"""The command that runs a result again in the same way, for the report to narrow to one item."""
+"""The command that runs a result again in the same way, for the report to narrow to one item.
 
+It is the run's own command line, less the paths, the outputs and the gates. `-m` and `-k` stay: they selected the
+item, they may be what loads its split, and they may outrank those in `addopts`.
+"""
+
+import contextlib
 import os
+import re
+import shlex
+from pathlib import Path
 
 import pytest
 
-from pytest_mmeval.definition import DEFAULT
-from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.providers import PROVIDERS
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.plugin.case import Case
+from pytest_mmeval.plugin.options import command_line
+from pytest_mmeval.plugin.options.command_line import Argument
 from pytest_mmeval.plugin.options.table import flag_for
-from pytest_mmeval.plugin.options.values import RunOptions
+from pytest_mmeval.plugin.options.values import NOT_FOR_ONE_ITEM, RunOptions
+from pytest_mmeval.redaction import without_secrets
+from pytest_mmeval.results.catalog import Catalog
 from pytest_mmeval.text import short_path
 
 from .bundled import BundledModule
-from .loading import chosen_data, chosen_settings, is_keyword
+from .loading import chosen_settings
+
+# Outputs of pytest and of common plugins that an empty value turns off.
+_OUTPUT_FILES = ("--junitxml", "--junit-xml", "--html", "--report-log", "--log-file")
+_OTHER_OUTPUTS = re.compile(
+    r"--(cov|json-report|md-report)(-.*)?|--(alluredir|clean-alluredir|basetemp|cache-clear|ctrf|debug|excelreport|"
+    r"nunit-?xml|pastebin|store-durations|benchmark-(json|save|autosave))"
+)
+# These could leave the item out another time, or misread its path.
+_OTHER_SELECTIONS = re.compile(
+    r"--(lf|last-failed|lfnf|last-failed-no-failures|(sw|stepwise)(-skip|-reset)?|pyargs|testmon(-.*)?|picked|"
+    r"shard-id|num-shards|test-group(-count)?)"
+)
+_CONFIGURATION_FILES = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
 
 
 def arguments(item: pytest.Function, case: Case, options: RunOptions) -> list[str]:
     config, suite = item.config, item.getparent(BundledModule)
-    names = item.nodeid.partition("[")[0].split("::")[1:]
-    command = [
-        f"{flag_for(config, 'suite')}={suite.suite_name}" if suite else "::".join([short_path(item.path), *names])
+    given, configured = command_line.given(config), command_line.configured(config)
+    kept = [each for each in given if _stays(each, case, options)]
+    if suite:
+        target, folder = f"{flag_for(config, 'suite')}={suite.suite_name}", config.invocation_params.dir
+    else:
+        names = item.nodeid.partition("[")[0].split("::")[1:]
+        target, folder = "::".join([short_path(item.path), *names]), item.path.parent
+    return [
+        target,
+        *_folders_with_options(config, folder, [*configured, *kept]),
+        *_same_configuration(config, folder, kept),
+        *_words(kept),
+        *_against_configured(config, configured, case, options),
+        *_same_replies(config, options),
     ]
-    if config.getoption("inifilename", None) and config.inipath:
-        command += ["-c", short_path(config.inipath)]
-    command += [f"--override-ini={each}" for each in config.getoption("override_ini", None) or ()]
-    if markers := [name for name in (case.sample.split, case.sample.mode) if name != DEFAULT]:
-        command += ["-m", " and ".join(markers)]
-    values = (each for each in _values(config, case, options) if each[1])
-    return command + [flag_for(config, name) + ("" if value is True else f"={value}") for name, value in values]
 
 
 def environment(options: RunOptions, judge: Spec | None) -> dict[str, str]:
     """Without it, a bare model name would go to OpenAI itself."""
     url, specs = os.environ.get("OPENAI_BASE_URL"), (options.model, options.stt, judge)
     keys = [spec.provider.key_variable for spec in specs if spec and spec.provider]
-    return {"OPENAI_BASE_URL": url} if url and PROVIDERS["openai"].key_variable in keys else {}
+    return {"OPENAI_BASE_URL": without_secrets(url)} if url and PROVIDERS["openai"].key_variable in keys else {}
 
 
-def _values(config: pytest.Config, case: Case, options: RunOptions) -> list[tuple[str, object]]:
-    benchmark = case.benchmark
-    data, settings = chosen_data(benchmark, options), chosen_settings(benchmark, options)
-    stt_params = options.stt_params if options.stt else {}
-    return [
-        *((spec.role, spec.text) for spec in (options.model, options.stt, options.judge) if spec),
-        ("api", options.api),
-        ("judge-api", options.judge_api),
-        ("stream", options.stream),
-        ("data", data and (data.text if is_keyword(data.text) else short_path(data.path))),
-        # The configuration file's own will apply again, and a path in them starts at that file.
-        *(("set", f"{key}={given.text}") for key, given in settings.items() if not given.configured),
-        *(("param", f"{key}={dumps(value).decode()}") for key, value in options.params.items()),
-        *(("judge-param", f"{key}={dumps(value).decode()}") for key, value in options.judge_params.items()),
-        *(("stt-param", f"{key}={dumps(value).decode()}") for key, value in stt_params.items()),
-        ("system", options.system),
-        ("seed", str(options.seed) if options.seed or config.getini("mmeval_seed") else None),
-        ("repeats", options.repeats > 1 and options.repeats),
-        ("silence" if options.silence else "blind", options.blind),
-    ]
+def _words(kept: list[Argument]) -> list[str]:
+    return [word for argument in kept for word in argument.joined().without_secrets().words]
+
+
+def _stays(argument: Argument, case: Case, options: RunOptions) -> bool:
+    flag, benchmark = argument.flag, case.benchmark
+    if argument.ours is None:
+        is_output = flag in _OUTPUT_FILES or _OTHER_OUTPUTS.fullmatch(flag)
+        return bool(flag) and not is_output and not _OTHER_SELECTIONS.fullmatch(flag)
+    name, key = argument.ours.name, "".join(argument.values).partition("=")[0].strip()
+    # A setting or a source that is meant for another benchmark would be refused.
+    if name == "set":
+        return key.removeprefix(f"{benchmark.name}.") in chosen_settings(benchmark, options)
+    if name == "data":
+        return key == benchmark.name or key not in options.data
+    return name not in (*NOT_FOR_ONE_ITEM, "only", "max-errors")
+
+
+def _against_configured(
+    config: pytest.Config, configured: list[Argument], case: Case, options: RunOptions
+) -> list[str]:
+    """What undoes the outputs and selections of the configuration file, which will apply again."""
+    kept = [each for each in configured if _stays(each, case, options)]
+    unwanted = [each for each in configured if each not in kept and not _is_set_aside(config, each)]
+    if all(each.flag in _OUTPUT_FILES for each in unwanted):
+        words = list(dict.fromkeys(f"{each.flag}=" for each in unwanted))
+    else:
+        words = [f"--override-ini=addopts={shlex.join(_words(kept))}"]
+    if config.pluginmanager.has_plugin("logging") and config.getini("log_file"):
+        words.append("--override-ini=log_file=")
+    return words
+
+
+def _is_set_aside(config: pytest.Config, argument: Argument) -> bool:
+    """--only sets these aside, unless the command has their name: --suite, or a project's own --out."""
+    name = argument.ours.name if argument.ours else ""
+    return name in NOT_FOR_ONE_ITEM and name != "suite" and flag_for(config, name) == f"--{name}"
+
+
+def _same_replies(config: pytest.Config, options: RunOptions) -> list[str]:
+    reuse, flag = options.reuse, flag_for(config, "reuse")
+    # By the time of the command, `last` is another run.
+    if reuse and reuse.text == "last":
+        with contextlib.suppress(SetupError):
+            return [f"{flag}={short_path(Catalog(config.rootpath).find(reuse.text, reuse.folder))}"]
+    # Without --resume, an offline run would have no replies.
+    if options.resume and options.offline and options.out and not reuse:
+        return [f"{flag}={short_path(options.out)}"]
+    return []
+
+
+def _same_configuration(config: pytest.Config, folder: Path, kept: list[Argument]) -> list[str]:
+    """pytest looks for its configuration file upwards from the paths, and from this folder it may find another."""
+    if config.inipath is None or any(each.flag in ("-c", "--config-file") for each in kept):
+        return []
+    for each in (folder, *folder.parents):
+        if each == config.inipath.parent:
+            return []
+        if any((each / name).is_file() for name in _CONFIGURATION_FILES):
+            break
+    return ["-c", short_path(config.inipath)]
+
+
+def _folders_with_options(config: pytest.Config, folder: Path, used: list[Argument]) -> list[str]:
+    """pytest knows the options of a conftest file only if a path leads to it."""
+    flags, folders = {each.flag for each in used if each.flag}, []
+    for hook in config.hook.pytest_addoption.get_hookimpls():
+        code = getattr(hook.function, "__code__", None)
+        if code and hook.plugin_name.endswith("conftest.py") and any(flag in code.co_consts for flag in flags):
+            home = Path(hook.plugin_name).parent
+            if not folder.is_relative_to(home):
+                folders.append(short_path(home))
+    return folders
