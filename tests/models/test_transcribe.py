@@ -190,7 +190,7 @@ def test_the_new_options_reach_the_cascade_and_bind_a_resumed_run(project, serve
     args = [f"--model={server.spec}", f"--stt=w@{server.url}", "--out=run"]
     run = project.pytest(*args, "--api=chat", "--stt-param=language=de")
     assert server.requests[0].form["language"] == ["de"]
-    assert {"--api=chat", '--stt-param=language="de"'} <= set(run.result["plan"]["command"])
+    assert {"--api=chat", "--stt-param=language=de"} <= set(run.result["plan"]["command"])
     assert "has another --stt-param" in project.pytest(*args, "--api=chat", "--resume").out
     assert "has another --api" in project.pytest(*args, "--stt-param=language=de", "--resume").out
 
