@@ -11,6 +11,7 @@ import pybase64
 from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin.listener import Briefing, RunListener
+from pytest_mmeval.redaction import redact
 
 
 class Planned(NamedTuple):
@@ -95,7 +96,10 @@ def unpack(packet: Packet) -> Any:
 
 
 class RemoteRecorder:
-    """The recorder, as a worker sees it. `replay` makes the same calls at the other end."""
+    """The recorder, as a worker sees it. `replay` makes the same calls at the other end.
+
+    Messages lose their secrets here, since the controller has not met those that a fixture brought.
+    """
 
     def __init__(self, send: Callable[[FromWorker], None]) -> None:
         self._send = send
@@ -117,13 +121,13 @@ class RemoteRecorder:
         self._send(Replied(line, reused))
 
     def doubt(self, kind: str, text: str) -> None:
-        self._send(Doubted(kind, text))
+        self._send(Doubted(kind, redact(text)))
 
     def note(self, text: str) -> None:
-        self._send(Noted(text))
+        self._send(Noted(redact(text)))
 
     def halt(self, reason: str) -> None:
-        self._send(Halted(reason))
+        self._send(Halted(redact(reason)))
 
     def count_started(self, bodies: int) -> None:
         self._send(Started(bodies))
