@@ -19,7 +19,7 @@ from pytest_mmeval.plugin.case import Case, Override, find_override, takes_stt
 from pytest_mmeval.plugin.execute.lookahead import needs_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.redaction import without_keys
+from pytest_mmeval.redaction import without_secrets
 from pytest_mmeval.results.measures import possible_metrics
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import tag_values
@@ -50,7 +50,7 @@ class Planner:
     ) -> None:
         self._config, self._options, self._factory = config, options, factory
         self._cases, self._not_drawn, self._not_rerun = cases, not_drawn, not_rerun
-        self._plan = Plan(warnings=without_keys(options.warnings))
+        self._plan = Plan(warnings=without_secrets(options.warnings))
 
     def plan(self, session: pytest.Session, selected: Sequence[pytest.Item], benchmarks: list[Benchmark]) -> Plan:
         """`selected` holds the benchmarks' items, also those of other shards and those that --lf left out."""
@@ -117,11 +117,11 @@ class Planner:
             self._check(first, variant, kind, {self._cases[item].sample.id for item in items})
         self._note_examples(variant)
         data = chosen_data(benchmark, self._options)
-        compared = {key: without_keys(comparable(value)) for key, value in variant.settings.items()}
+        compared = without_secrets({key: comparable(value) for key, value in variant.settings.items()})
         scoring = {key: value for key, value in compared.items() if benchmark.settings[key].scoring}
         if takes_stt(first):
             # It measures the model here, so a better recogniser could hide a worse voice.
-            scoring["--stt"] = without_keys(self._factory.stt_label)
+            scoring["--stt"] = without_secrets(self._factory.stt_label)
         hearing = (
             benchmark.needs_hearing
             if self._factory.hears_through_text(takes_stt(first))
@@ -143,28 +143,28 @@ class Planner:
             categories=list(benchmark.categories),
             tags=_tag_values(variant),
             left_out=list(left_out.values()),
-            data=without_keys(dataset.source.name),
+            data=without_secrets(dataset.source.name),
             data_commit=dataset.source.commit,
             data_size=len(dataset.sample_rows),
             data_is_sample=benchmark.data_is_sample and (data is None or data.text == "bundled"),
             data_chosen=data is not None,
-            settings=without_keys(dict(variant.settings)),
+            settings=without_secrets(dict(variant.settings)),
             scoring_settings=scoring,
             comparable_settings=compared,
             prompt_digest=variant.prompt and digest(variant.prompt)[:12],
-            judge=without_keys(self._judge_name(first)),
+            judge=without_secrets(self._judge_name(first)),
             floor=hearing if isinstance(hearing, bool) else list(hearing),
             items=running,
-            command=without_keys(command.arguments(first, case, self._options)),
-            environment=without_keys(
+            command=command.arguments(first, case, self._options),
+            environment=without_secrets(
                 command.environment(self._options, self._factory.judge_spec if has_judge else None)
             ),
             only_flag=flag_for(self._config, "only"),
             code_digest=code_digest(benchmark, self._config.rootpath),
             former_mode=case.former_mode if case.former_mode != case.mode else None,
             model=_with_parameters(model, case, override) if override else None,
-            must_ask=without_keys(named.text) if named else None,
-            unasked_judge=without_keys(self._options.judge.text) if replaces_judge and self._options.judge else None,
+            must_ask=without_secrets(named.text) if named else None,
+            unasked_judge=without_secrets(self._options.judge.text) if replaces_judge and self._options.judge else None,
             rerun=not self._not_rerun.isdisjoint(items),
         )
 
@@ -181,7 +181,7 @@ class Planner:
             warning = f"The model is {override.label}, which takes the place of --model."
             if spec and warning not in self._plan.warnings:
                 self._plan.warnings.append(warning)
-        name = without_keys(name)
+        name = without_secrets(name)
         if self._options.stream and not capabilities_of(kind).reads_media:
             warning = cannot_stream(name, "has its answers ready")
             self._plan.warnings += [warning] * (warning not in self._plan.warnings)
@@ -254,7 +254,7 @@ class Planner:
 
 def _with_parameters(model: str, case: Case, override: Override) -> str:
     labels = [label.text for name, label in case.parameters.items() if name in override.depends_on]
-    return f"{model}[{without_keys('-'.join(labels))}]" if labels else model
+    return f"{model}[{without_secrets('-'.join(labels))}]" if labels else model
 
 
 def _declared_order(case: Case, benchmarks: list[Benchmark]) -> tuple[int, ...]:
