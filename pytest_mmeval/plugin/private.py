@@ -50,7 +50,11 @@ def value_counts(config: pytest.Config) -> dict[str, int | str]:
     """For each flag of pytest and its plugins, how many values it takes, as argparse's `nargs` says it."""
     parser: Any = parser_of(config)
     counts: dict[str, int | str] = {}
-    for option in (each for group in [parser._anonymous, *parser._groups] for each in group.options):
+    try:
+        options = [each for group in [parser._anonymous, *parser._groups] for each in group.options]
+    except (AttributeError, TypeError):
+        return counts
+    for option in options:
         # pytest 8 has the arguments of `addoption` here, and pytest 9 the attributes of argparse's action.
         described = option.attrs()
         count, action = described.get("nargs"), described.get("action", "store")
