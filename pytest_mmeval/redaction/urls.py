@@ -9,7 +9,7 @@ from .names import holds_secret, is_telling
 # It starts at `://`, as the scheme does not matter. A password may hold an unescaped `@` or `/`, but is no port.
 _URL = re.compile(
     r"""://
-    (?P<login> [^\s/?\#"<>]* @ | [^\s/?\#"<>:@\[]* : (?!\d+[/?\#]) [^\s"<>@]{1,200} @ )?
+    (?P<login> [^\s/?\#"<>]* @ | [^\s/?\#"<>:@\[]* : (?!\d+[/?\#]) [^\s"<>@]{1,200} @ (?: [^\s/?\#"<>]* @ )? )?
     (?P<host> [^\s/?\#"'<>]* )
     (?P<path> [^\s?\#"'<>]* )
     (?P<query> [^\s"'<>]* )""",

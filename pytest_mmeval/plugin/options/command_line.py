@@ -61,7 +61,8 @@ def read(config: pytest.Config, args: Iterable[object]) -> list[Argument]:
             continue
         flag, attached = _split(word, counts)
         ours = option_for(config, flag)
-        count = int(bool(ours.metavar)) if ours else counts.get(flag, 0)
+        # If pytest does not tell, the next word may be a value, and so a secret.
+        count = int(bool(ours.metavar)) if ours else counts.get(flag, "?" if flag.startswith("--") else 0)
         following = [] if attached else _take_values(rest, count)
         found.append(Argument(flag, attached + following, [word, *following], ours))
     return found
