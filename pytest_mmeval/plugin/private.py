@@ -59,11 +59,20 @@ def value_counts(config: pytest.Config) -> dict[str, int | str]:
         described = option.attrs()
         count, action = described.get("nargs"), described.get("action", "store")
         if count is None and isinstance(action, type):
-            count = int(action.__name__ not in ("BooleanOptionalAction", "HelpAction"))
+            count = _count_of_action(action, option)
         elif count is None:
             count = int(action in ("store", "append", "extend"))
         counts |= dict.fromkeys(option.names(), count)
     return counts
+
+
+def _count_of_action(action: type, option: Any) -> int | str:
+    """A class such as that of -q sets its count as it is built."""
+    try:
+        count: int | str | None = action(option_strings=option.names(), dest=option.dest).nargs
+    except TypeError:
+        return 1
+    return 1 if count is None else count
 
 
 def ini_names(config: pytest.Config) -> list[str]:
