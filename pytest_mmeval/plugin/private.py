@@ -7,6 +7,7 @@ without benchmarks reaches do nothing if a part is gone.
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import importlib
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -51,16 +52,45 @@ def unknown_ini_keys(config: pytest.Config) -> list[str]:
     return list(config._get_unknown_ini_keys())
 
 
-def is_ini_key(config: pytest.Config, key: str) -> bool:
-    return key in config._parser._inidict
-
-
 def add_junit_property(config: pytest.Config, name: str, value: str) -> None:
     """To the test suite, as the fixture `record_testsuite_property` does."""
     from _pytest.junitxml import xml_key
 
     if xml := config.stash.get(xml_key, None):
         xml.add_global_property(name, value)
+
+
+def value_counts(config: pytest.Config) -> dict[str, int | str]:
+    """For each flag of pytest and its plugins, how many values it takes, as argparse's `nargs` says it."""
+    parser: Any = parser_of(config)
+    counts: dict[str, int | str] = {}
+    try:
+        options = [each for group in [parser._anonymous, *parser._groups] for each in group.options]
+    except (AttributeError, TypeError):
+        return counts
+    for option in options:
+        # pytest 8 has the arguments of `addoption` here, and pytest 9 the attributes of argparse's action.
+        described = option.attrs()
+        count, action = described.get("nargs"), described.get("action", "store")
+        if count is None and isinstance(action, type):
+            count = _count_of_action(action, option)
+        elif count is None:
+            count = int(action in ("store", "append", "extend"))
+        counts |= dict.fromkeys(option.names(), count)
+    return counts
+
+
+def _count_of_action(action: type, option: Any) -> int | str:
+    """A class such as that of -q sets its count as it is built."""
+    try:
+        count: int | str | None = action(option_strings=option.names(), dest=option.dest).nargs
+    except TypeError:
+        return 1
+    return 1 if count is None else count
+
+
+def ini_names(config: pytest.Config) -> list[str]:
+    return list(getattr(parser_of(config), "_inidict", ()))
 
 
 def exempt_from_assertion_rewriting(config: pytest.Config, package: str) -> None:
@@ -112,6 +142,11 @@ def let_conftests_override(session: pytest.Session, names: Iterable[str]) -> Non
 def planned_calls(metafunc: pytest.Metafunc) -> list[tuple[Mapping[str, Any], Sequence[str]]]:
     """For each item that a function is about to get, its parameters and the parts of its id."""
     return [(call.params, call._idlist) for call in metafunc._calls]
+
+
+def rename_planned_call(metafunc: pytest.Metafunc, index: int, ids: list[str]) -> None:
+    """Give one of `planned_calls` other parts for its id."""
+    metafunc._calls[index] = dataclasses.replace(metafunc._calls[index], _idlist=ids)
 
 
 def collect_everything_under_lf(config: pytest.Config) -> None:

@@ -115,7 +115,7 @@ class Samples:
             "cells": [
                 {
                     **self._cells[candidate].of(record, bool(timeline)),
-                    "narrowing": narrowing(candidate.part.plan, record),
+                    "narrowing": narrowing(record),
                 }
                 for candidate, record in row.records.items()
             ],

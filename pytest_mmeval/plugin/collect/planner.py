@@ -1,7 +1,6 @@
 """Makes the plan of a run from its items, and finds what would waste its calls."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pytest
 
@@ -20,7 +19,7 @@ from pytest_mmeval.plugin.case import Case, Override, find_override, takes_stt
 from pytest_mmeval.plugin.execute.lookahead import needs_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.redaction import without_keys, without_secrets
+from pytest_mmeval.redaction import without_secrets
 from pytest_mmeval.results.measures import expected_metrics, possible_metrics
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan, SuiteOutline
 from pytest_mmeval.results.record import tag_values
@@ -52,7 +51,7 @@ class Planner:
         self._config, self._options, self._factory = config, options, factory
         self._cases, self._not_drawn, self._not_rerun = cases, not_drawn, not_rerun
         self._model_codes: set[str] = set()
-        self._plan = Plan(notes=without_keys(options.notes))
+        self._plan = Plan(notes=without_secrets(options.notes))
 
     def plan(self, session: pytest.Session, selected: Sequence[pytest.Item], benchmarks: list[Benchmark]) -> Plan:
         """`selected` holds the benchmarks' items, also those of other shards and those that --lf left out."""
@@ -123,11 +122,11 @@ class Planner:
         self._note_model_code(first)
         is_bundled = benchmark.folder.is_relative_to(suites_folder())
         data = chosen_data(benchmark, self._options)
-        compared = _storable({key: comparable(value) for key, value in variant.settings.items()})
+        compared = without_secrets({key: comparable(value) for key, value in variant.settings.items()})
         scoring = {key: value for key, value in compared.items() if benchmark.settings[key].scoring}
         if takes_stt(first):
             # It measures the model here, so a better recogniser could hide a worse voice.
-            scoring["--stt"] = _storable(self._factory.stt_label)
+            scoring["--stt"] = without_secrets(self._factory.stt_label)
         hearing = (
             benchmark.needs_hearing
             if self._factory.hears_through_text(takes_stt(first))
@@ -150,21 +149,21 @@ class Planner:
             tags=_tag_values(variant),
             left_out=list(left_out.values()),
             selection=digest(sorted({self._cases[item].sample.id for item in items}))[:12],
-            data=_storable(dataset.source.name),
+            data=without_secrets(dataset.source.name),
             data_commit=dataset.source.commit,
             data_size=len(dataset.sample_rows),
             data_is_sample=benchmark.data_is_sample and (data is None or data.text == "bundled"),
             data_chosen=data is not None,
-            settings=_storable(dict(variant.settings)),
+            settings=without_secrets(dict(variant.settings)),
             scoring_settings=scoring,
             comparable_settings=compared,
             prompt_digest=variant.prompt and digest(variant.prompt)[:12],
-            judge=_storable(self._judge_name(first)),
+            judge=without_secrets(self._judge_name(first)),
             judge_code=self._judge_code(first),
             floor=hearing if isinstance(hearing, bool) else list(hearing),
             items=running,
-            command=without_keys(command.arguments(first, case, self._options)),
-            environment=without_keys(
+            command=command.arguments(first, case, self._options),
+            environment=without_secrets(
                 command.environment(self._options, self._factory.judge_spec if has_judge else None)
             ),
             only_flag=flag_for(self._config, "only"),
@@ -172,8 +171,8 @@ class Planner:
             files=identity.scoring_files(first, benchmark, is_bundled=is_bundled),
             is_bundled=is_bundled,
             model=_with_parameters(model, case, override) if override else None,
-            must_ask=_storable(named.text) if named else None,
-            unasked_judge=_storable(self._options.judge.text) if replaces_judge and self._options.judge else None,
+            must_ask=without_secrets(named.text) if named else None,
+            unasked_judge=without_secrets(self._options.judge.text) if replaces_judge and self._options.judge else None,
             rerun=not self._not_rerun.isdisjoint(items),
         )
 
@@ -189,7 +188,7 @@ class Planner:
             name, kind = override.label, "agent"
             if spec:
                 self._note(f"The model is {override.label}, which takes the place of --model.")
-        name = _storable(name)
+        name = without_secrets(name)
         if self._options.stream and not capabilities_of(kind).reads_media:
             self._note(cannot_stream(name, "has its answers ready"))
         if name not in self._plan.model.split(" + "):
@@ -273,13 +272,9 @@ class Planner:
             raise SetupError(f"{dataset.benchmark.name}: {problem}")
 
 
-def _storable(value: Any) -> Any:
-    return without_secrets(without_keys(value))
-
-
 def _with_parameters(model: str, case: Case, override: Override) -> str:
     labels = [label.text for name, label in case.parameters.items() if name in override.depends_on]
-    return f"{model}[{without_keys('-'.join(labels))}]" if labels else model
+    return f"{model}[{without_secrets('-'.join(labels))}]" if labels else model
 
 
 def _declared_order(case: Case, benchmarks: list[Benchmark]) -> tuple[int, ...]:

@@ -32,7 +32,7 @@ def check_ini_keys(config: pytest.Config) -> None:
     keys = [option.key for option in OPTIONS]
     overridden = [each.partition("=")[0] for each in config.getoption("override_ini", None) or ()]
     for key in (*private.unknown_ini_keys(config), *overridden):
-        if key.lower().startswith("mmeval") and not private.is_ini_key(config, key):
+        if key.lower().startswith("mmeval") and key not in private.ini_names(config):
             raise SetupError(f"the configuration has the unknown key {key!r}. {known(key, keys)}")
 
 

@@ -13,7 +13,7 @@ from pytest_mmeval.plugin.collect.collector import is_whole_collection
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.plugin.secrets import safe_arguments
-from pytest_mmeval.redaction import redact, without_keys, without_secrets
+from pytest_mmeval.redaction import redact, without_secrets
 from pytest_mmeval.results.header import AskedComparison, AskedGate, Collection, Header, new_header
 from pytest_mmeval.results.plan import Plan
 from pytest_mmeval.results.spec import RunSpec, Shard
@@ -39,7 +39,7 @@ def describe_run(options: RunOptions, plan: Plan) -> RunSpec:
         judge_api=options.judge_api,
         stream=options.stream,
         judge=next((result.judge for result in plan.results if result.judge), None),
-        system=without_keys(options.system),
+        system=without_secrets(options.system),
         blind=options.blind,
         silence=options.silence,
         seed=options.seed,
@@ -48,8 +48,8 @@ def describe_run(options: RunOptions, plan: Plan) -> RunSpec:
         version=metadata.version("pytest-mmeval"),
         shard=Shard(*shard, plan.selection_digest) if shard else None,
         rerun=plan.rerun,
-        only=without_keys(options.only),
-        **without_secrets(without_keys(given)),
+        only=without_secrets(options.only),
+        **without_secrets(given),
     )
 
 
@@ -58,7 +58,7 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan, spec: R
     against = options.against
     return new_header(
         spec,
-        name=without_keys(options.name),
+        name=without_secrets(options.name),
         python=platform.python_version(),
         pytest=pytest.__version__,
         args=safe_arguments(config),
@@ -84,5 +84,5 @@ def _collection(config: pytest.Config, plan: Plan) -> Collection:
 def resume_command(config: pytest.Config, folder: Path) -> str:
     resume, out = (flag_for(config, name) for name in ("resume", "out"))
     ours = (resume, out, "--mmeval-resume", "--mmeval-out")
-    kept = [str(each) for each in config.invocation_params.args if str(each).partition("=")[0] not in ours]
+    kept = [each for each in safe_arguments(config) if each.partition("=")[0] not in ours]
     return redact(shlex.join(["pytest", *kept, resume, f"{out}={short_path(folder)}"]))
