@@ -13,6 +13,7 @@ from pytest_mmeval.text import listing
 from .cache import ShowProgress, Stored, replace_stored
 from .columns import columns_of, expected_columns, find_columns, missing_column
 from .excerpt import Span, seconds_in, span_of
+from .hub_commit import CommitCheck
 from .media_cells import Piece, is_inline, pieces
 from .rows import Fields, Row, as_text, fold, is_total, make_row
 from .source import Source
@@ -41,9 +42,12 @@ class Dataset:
         renames: Mapping[str, str],
         show: ShowProgress,
         on_fault: Callable[[str], None] | None = None,
+        check: CommitCheck | None = None,
     ) -> None:
         self.benchmark, self.split, self._on_fault = benchmark, split, on_fault
-        source = open_source(benchmark, split, choice, expected_columns(benchmark, renames), show)
+        source = open_source(
+            benchmark, split, choice, expected_columns(benchmark, renames), show, check or CommitCheck()
+        )
         if not source.rows:
             raise SetupError(f"{benchmark.name}: {source.name} holds no samples")
         if is_total(source.rows[-1], source.rows[:-1]):

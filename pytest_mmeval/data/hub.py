@@ -1,7 +1,11 @@
-"""Datasets on the Hugging Face Hub. A warm cache answers without the network or `datasets`."""
+"""Datasets on the Hugging Face Hub. A warm cache answers without `datasets`, after one request at most."""
 
+import dataclasses
+import glob
 import os
 import re
+from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 
 from pytest_mmeval.errors import SetupError
@@ -10,6 +14,7 @@ from pytest_mmeval.hub import Hub
 
 from . import cache
 from .cache import ShowProgress
+from .hub_commit import CommitCheck, Head
 from .media.formats import MEDIA_SUFFIXES
 from .split_choice import SplitChoice
 
@@ -20,17 +25,54 @@ _LOST_IN_LIST = re.compile(rb'"<\d+ bytes>"|":\[-?\d+[,\]]')
 _NAMES_FILE = re.compile(rb'(%b)"' % "|".join(map(re.escape, MEDIA_SUFFIXES)).encode())
 
 
-def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress) -> Path:
-    """The cached folder of the split."""
+def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck) -> tuple[Path, list[str]]:
+    """The cached folder of the split as the Hub has it now, and any notes on that."""
 
-    def fill(folder: Path) -> None:
+    def fill(folder: Path, wanted: Hub = hub) -> None:
         from .download import download
 
-        download(hub, splits, folder, show)
+        download(wanted, splits, folder, show)
         (folder / _WHOLE).touch()
+        check.remember(hub, Head(commit_of(folder)))
 
     identity = digest([os.environ.get("HF_ENDPOINT"), hub, splits.names, splits.if_alone])[:12]
     name = Path("hub", file_name(hub.repo.lower().replace("/", "--")), f"{splits.names[0]}-{identity}")
+    folder = _first_copy(hub, name, fill, show)
+    if _is_pinned(hub, commit_of(folder)):
+        return folder, []
+    head = check.head(hub)
+    if head.commit and head.commit != commit_of(folder) and head.is_current:
+        # Beside the older copy, which a running process or a stored report may still point into.
+        newer = name.with_name(f"{name.name}-at-{file_name(head.commit[:12])}")
+        return cache.ensure(newer, lambda partial: fill(partial, dataclasses.replace(hub, revision=head.commit))), []
+    if head.is_current:
+        return folder, []
+    later = [each for each in folder.parent.glob(f"{glob.escape(name.name)}-at-*") if _is_whole_copy(each)]
+    folder = max([folder, *later], key=lambda copy: (commit_of(copy) == head.commit, _downloaded(copy)))
+    copy = f"{hub} is the copy that was downloaded on {date.fromtimestamp(_downloaded(folder))}"
+    if head.commit and head.commit != commit_of(folder):
+        return folder, [f"{copy}. The Hub has had another version since, which cannot be fetched in this run."]
+    return folder, [f"The Hub {head.problem}, so {copy}. It may have changed since."] if head.problem else []
+
+
+def _is_whole_copy(path: Path) -> bool:
+    return path.is_dir() and path.suffix != ".partial"
+
+
+def _downloaded(folder: Path) -> float:
+    return (folder / "commit").stat().st_mtime
+
+
+def commit_of(folder: Path) -> str | None:
+    return (folder / "commit").read_text() or None
+
+
+def _is_pinned(hub: Hub, commit: str | None) -> bool:
+    """Only a commit's own name is a pin. A tag can be moved."""
+    return bool(commit and hub.revision and len(hub.revision) >= 7 and commit.startswith(hub.revision.lower()))
+
+
+def _first_copy(hub: Hub, name: Path, fill: Callable[[Path], None], show: ShowProgress) -> Path:
     folder = cache.ensure(name, fill)
     if not _may_lack_something(folder):
         return folder

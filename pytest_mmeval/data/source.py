@@ -28,6 +28,8 @@ class Source:
     commit: str | None = None
     # The files in a folder of media that gave no row.
     left_out: tuple[str, ...] = ()
+    # For the user to know. They change no figure.
+    notes: list[str] = field(default_factory=list)
 
     def locate(self, cell: Any) -> Path | bytes | None:
         """Where a media cell's content is. Raises SampleError for a place that we do not read."""

@@ -12,7 +12,8 @@ from pytest_mmeval.hub import Hub
 
 from . import cache
 from .cache import ShowProgress
-from .hub import fetch
+from .hub import commit_of, fetch
+from .hub_commit import CommitCheck
 from .local import LocalReader
 from .rows import make_row
 from .source import Source, layout_of
@@ -32,7 +33,12 @@ def is_keyword(source: str) -> bool:
 
 
 def open_source(
-    benchmark: Benchmark, split: str, choice: str | Path, expected: Collection[str], show: ShowProgress
+    benchmark: Benchmark,
+    split: str,
+    choice: str | Path,
+    expected: Collection[str],
+    show: ShowProgress,
+    check: CommitCheck,
 ) -> Source:
     """`choice` is `bundled`, `hub`, `hf:…` or a path; `expected` names the columns looked for."""
     if choice == "bundled":
@@ -47,10 +53,10 @@ def open_source(
     wanted = Wanted(split, {name: benchmark.split_names(name) for name in benchmark.splits})
     if isinstance(choice, Path):
         return LocalReader(benchmark, wanted, expected, show).read(choice)
-    return _open_hub(benchmark, wanted, choice, show)
+    return _open_hub(benchmark, wanted, choice, show, check)
 
 
-def _open_hub(benchmark: Benchmark, wanted: Wanted, choice: str, show: ShowProgress) -> Source:
+def _open_hub(benchmark: Benchmark, wanted: Wanted, choice: str, show: ShowProgress, check: CommitCheck) -> Source:
     split, own = wanted.split, benchmark.hub.get(wanted.split)
     if choice != "hub":
         hub, name = _named_hub(benchmark, split, choice)
@@ -63,14 +69,15 @@ def _open_hub(benchmark: Benchmark, wanted: Wanted, choice: str, show: ShowProgr
     else:
         names = [hub.split] if hub.split else benchmark.split_names(split)
         splits = SplitChoice(names, own.split if own else None, takes_any=wanted.takes_any and not hub.split)
-    folder = fetch(hub, splits, show)
+    folder, notes = fetch(hub, splits, show, check)
     rows = cache.load_rows(folder, name)
     layout = layout_of(rows)
     if layout.name == "WebDataset" and any(column in rows[0].fields for column in benchmark.image):
         # A benchmark that names the picture's own column has its samples named after the pictures.
         layout = dataclasses.replace(layout, columns={k: v for k, v in layout.columns.items() if k != "id"})
-    commit = (folder / "commit").read_text() or None
-    return Source(name, rows, folder / "files", layout, confined_to=folder / "files", commit=commit)
+    return Source(
+        name, rows, folder / "files", layout, confined_to=folder / "files", commit=commit_of(folder), notes=notes
+    )
 
 
 def _named_hub(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, str]:

@@ -42,7 +42,7 @@ def clips_sent(server):
     return [request.media[0] for request in sorted(server.requests, key=lambda request: request.text)]
 
 
-def test_a_split_is_streamed_once_and_a_warm_run_needs_neither_the_hub_nor_datasets(project, hub, serve):
+def test_a_split_is_streamed_once_and_a_warm_run_needs_one_request_and_no_datasets(project, hub, serve):
     hub.add(MINI, {"data/test-00000-of-00001.parquet": parquet(mini_rows(), {"context": AUDIO})})
     hub.token = "hf_secret_token"
     server = serve()
@@ -62,9 +62,9 @@ def test_a_split_is_streamed_once_and_a_warm_run_needs_neither_the_hub_nor_datas
         "conftest.py",
         "import sys\ndef pytest_unconfigure(): print('loaded:', {'datasets', 'torch'} & set(sys.modules))",
     )
-    warm = project.pytest("--suite=mmau", "--data=hub", f"--model={server.spec}")
+    warm = project.pytest("--suite=mmau", "--data=hub", f"--model={server.spec}", env={"HF_TOKEN": hub.token})
     assert warm.result["metrics"] == cold.result["metrics"]
-    assert len(hub.server.requests) == asked
+    assert len(hub.server.requests) == asked + 1
     assert "loaded: set()" in warm.out
 
 

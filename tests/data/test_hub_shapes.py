@@ -6,7 +6,7 @@ import zipfile
 
 from pytest_mmeval import Hub
 from pytest_mmeval.hashing import digest
-from support.hub_server import AUDIO, IMAGE, parquet
+from support.hub_server import AUDIO, COMMIT, IMAGE, parquet
 from support.media import picture, tar, wav
 from support.project import CHECKOUT
 
@@ -127,9 +127,13 @@ def test_a_copy_from_the_first_release_is_fetched_again_only_if_it_lost_somethin
         old = tmp_path / f"cache/hub/o--{name}/test-{identity}"
         old.mkdir(parents=True)
         lost = {} if name == "whole" else {"more": ["<44 bytes>"]}
-        for file, content in {"rows.jsonl": line(id="a", text="old", **lost), "count": b"1", "commit": b""}.items():
+        for file, content in {
+            "rows.jsonl": line(id="a", text="old", **lost),
+            "count": b"1",
+            "commit": COMMIT.encode(),
+        }.items():
             (old / file).write_bytes(content)
-    del hub.repos["o/gone"]
+    hub.add("o/gone", {"test.parquet": b"damaged"})
     found = read(project, wanted)
     assert [found[name]["a"][0] for name in wanted] == ["old", "new", "old"]
 

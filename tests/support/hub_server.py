@@ -32,6 +32,7 @@ class HubServer:
     def __init__(self):
         self.repos = {}
         self.token = None
+        self.commit = COMMIT
 
     def add(self, repo, files):
         """`files` maps each path in the repository, such as data/test-00000-of-00001.parquet, to its bytes."""
@@ -47,7 +48,7 @@ class HubServer:
         repo, action, path = parts[1], parts[2], unquote(parts[4] or "")
         files = self.repos[repo]
         if action in (None, "revision"):
-            return {"id": repo, "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}
+            return {"id": repo, "sha": self.commit, "siblings": [{"rfilename": name} for name in files]}
         if action == "paths-info":
             is_json = request.raw.startswith(b"{")
             wanted = request.json["paths"] if is_json else parse_qs(request.raw.decode())["paths"]

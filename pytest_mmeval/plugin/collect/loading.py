@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.data.dataset import Dataset
+from pytest_mmeval.data.hub_commit import CommitCheck
 from pytest_mmeval.data.sample import Variant
 from pytest_mmeval.data.sources import is_keyword as is_keyword
 from pytest_mmeval.data.text_files import read_text
@@ -55,6 +56,7 @@ class Loader:
     def __init__(self, options: RunOptions, show: ShowProgress) -> None:
         self._options, self._show = options, show
         self._datasets: dict[tuple[Benchmark, str], Dataset] = {}
+        self._check = CommitCheck(offline=options.offline)
 
     def variant(self, benchmark: Benchmark, split: str, mode: str) -> Variant:
         chosen = chosen_settings(benchmark, self._options)
@@ -75,7 +77,9 @@ class Loader:
         if (benchmark, split) not in self._datasets:
             chosen = chosen_settings(benchmark, self._options)
             renames = {key.removeprefix(_COLUMN): each.text for key, each in chosen.items() if key.startswith(_COLUMN)}
-            self._datasets[benchmark, split] = Dataset(benchmark, split, self._source(benchmark), renames, self._show)
+            self._datasets[benchmark, split] = Dataset(
+                benchmark, split, self._source(benchmark), renames, self._show, check=self._check
+            )
         return self._datasets[benchmark, split]
 
     def _source(self, benchmark: Benchmark) -> str | Path:
