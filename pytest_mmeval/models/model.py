@@ -172,7 +172,7 @@ class Model:
         self, parts: Sequence[Part], place: Callable[..., None], *, example: bool, after: int | None
     ) -> Message:
         """The message as it is sent, after `--blind` and `--stt`. The transcript gets its turn."""
-        given = self._blinded(parts) if self._blind else [p if isinstance(p, str) else p.for_model() for p in parts]
+        given = self._blinded(parts) if self._blind else [self._as_given(part) for part in parts]
         turn = sample_calls().log("user", text_of(given), example=example, after=after)
         can = self._backend.capabilities
         uses_transcripts = can.reads_media and (self._hears_through_text or can.takes_transcript_beside_clip)
@@ -190,6 +190,16 @@ class Model:
                 sent.append(transcript_as_text(heard))
         place(turn, kept)
         return Message("user", sent, transcript="\n".join(transcripts) if transcripts else None, is_example=example)
+
+    def _as_given(self, part: Part) -> Part:
+        """A named --stt is what is evaluated, so a row's transcript stands in only where there is no clip to hear."""
+        if isinstance(part, str):
+            return part
+        part = part.for_model()
+        if self._cascade and isinstance(part, Audio) and part.given and part.transcript is not None:
+            part = copy.copy(part)
+            part.transcript = None
+        return part
 
     @property
     def _hears_through_text(self) -> bool:

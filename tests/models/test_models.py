@@ -50,7 +50,9 @@ def test_the_cascade_gives_the_model_text_and_marks_the_floor(project, serve):
     ]
     for number, row in enumerate(rows):
         project.write(row["audio_id"], wav(number))
-    project.write("rows.jsonl", [{**rows[0], "transcript": "the row's own"}, *rows[1:]])
+    # A row's transcript stands in only where there is no clip.
+    own = {"transcript": "the row's own"}
+    project.write("rows.jsonl", [rows[0] | own | {"audio_id": None}, rows[1] | own, rows[2]])
     chat, stt = serve(), serve(lambda request: {"text": " heard" if wav(1) in request.raw else ""})
     run = project.pytest(
         "--suite=mmau",
@@ -72,6 +74,26 @@ def test_the_cascade_gives_the_model_text_and_marks_the_floor(project, serve):
         ("/v1/audio/transcriptions", "Bearer stt-key", True)
     ] * 2
     assert "The sound and music scores are a floor" in run.out
+    assert "1 transcript came from the rows" in run.out
+
+
+def test_neither_a_named_recogniser_nor_the_agent_behind_it_gets_the_rows_transcript(project):
+    quiz.add(project, 2)
+    project.write("quiz.jsonl", [row | {"transcript": "yes"} for row in quiz.rows(2)])
+    project.write(
+        "mine.py",
+        """
+        def ruined(audio):
+            return audio.transcript or "noise"
+
+        def agent(audio, transcript):
+            return audio.transcript or transcript
+        """,
+    )
+    assert project.pytest("--model=py:mine:agent").means == {"accuracy": 1}
+    run = project.pytest("--model=py:mine:agent", "--stt=py:mine:ruined")
+    assert run.means == {"accuracy": 0}
+    assert run.run["usage"]["stt"]["calls"] == 2
 
 
 def test_an_agent_gets_the_raw_audio_and_the_transcript(project, serve):
