@@ -138,15 +138,15 @@ def test_a_baseline_cannot_read_the_answer_under_another_name(project):
     assert project.pytest("--model=baseline", "--set=column.answer=gold").means == {"accuracy": 0}
 
 
-@pytest.mark.parametrize(("answer", "calls"), [("transcript", 2), ("answer", 0)])
-def test_a_transcript_that_is_the_answer_never_reaches_the_model(project, serve, answer, calls):
+@pytest.mark.parametrize("answer", ["transcript", "answer"])
+def test_a_rows_transcript_never_stands_in_for_a_named_recogniser(project, serve, answer):
     add(project, 2, ASK + SCORE, f"answer={answer!r}")
     project.write("quiz.jsonl", [{**row, "transcript": "the secret"} for row in quiz.rows(2)])
     stt, model = serve(lambda request: {"text": "heard"}), serve()
     run = project.pytest(f"--model={model.spec}", f"--stt={stt.spec}")
-    assert len(stt.requests) == calls
-    assert ("the secret" in model.requests[0].text) == (not calls)
-    assert ("2 transcripts came from the rows" in run.out) == (not calls)
+    assert len(stt.requests) == 2
+    assert "the secret" not in model.requests[0].text
+    assert "came from the rows" not in run.out
 
 
 def test_blank_replies_are_counted(project):

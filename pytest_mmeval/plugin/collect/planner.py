@@ -236,7 +236,7 @@ class Planner:
         dataset = variant.dataset
         rows = dataset.rows
         for medium, (column, *_) in dataset.benchmark.media_columns.items():
-            if medium == "audio" and any(dataset.pieces(row, medium) and not dataset.transcript(row) for row in rows):
+            if medium == "audio" and any(dataset.pieces(row, medium) for row in rows):
                 self._factory.check_transcriber(dataset.benchmark)
             has_text = medium == "audio" and any(dataset.transcript(row) is not None for row in rows)
             if any(dataset.pieces(row, medium) for row in rows) or (
