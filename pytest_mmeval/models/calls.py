@@ -1,5 +1,6 @@
 """The one way out to anything that costs time or money."""
 
+import traceback
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
@@ -7,11 +8,13 @@ import pybase64
 
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.redaction import redact
+from pytest_mmeval.text import one_line
 
 from .http.endpoint import Endpoint
 from .http.peer import Peer
 from .http.traffic import Traffic
-from .journal import FORMAT, CallResult, EarlierReplies, JournalLine, RequestId, sealed
+from .journal import FINDING, FORMAT, CallResult, EarlierReplies, FailedTry, JournalLine, RequestId, sealed
 from .sent_media import stored_name
 
 
@@ -37,8 +40,8 @@ class Calls:
 
     Every call to a model, a judge, a transcriber or a tool goes through `make`. That takes the reply from
     `earlier` if the run resumes or reuses one, and otherwise performs the call. Either way the `listener` gets a
-    journal line at once, so a run that is killed loses only the calls in flight. A call that raises leaves no line,
-    and is therefore made again by the next run.
+    journal line at once, so a run that is killed loses only the calls in flight. A try that fails has a line too,
+    which is counted and never reused.
 
     `traffic` holds the limits on the calls that are really made, and each server has one `Endpoint` here.
     """
@@ -46,8 +49,6 @@ class Calls:
     def __init__(self, traffic: Traffic, listener: CallListener, *, offline: bool) -> None:
         self.traffic, self.listener, self.offline = traffic, listener, offline
         self.earlier = EarlierReplies()
-        # Only one process in a run checks that the server reads media.
-        self.checks_media = True
         self._endpoints: dict[Peer, Endpoint] = {}
 
     def endpoint(self, peer: Peer) -> Endpoint:
@@ -73,16 +74,7 @@ class Calls:
         else:
             self.traffic.raise_if_stopped()
             earlier, result = None, await perform()
-        line = JournalLine(
-            format=FORMAT,
-            key=request.key,
-            sample=request.sample,
-            role=role,
-            reply=result.reply,
-            tokens=result.tokens,
-            seconds=result.seconds,
-            usable=usable is None or usable(result.reply),
-        )
+        line = _line(request, result, usable=usable is None or usable(result.reply))
         if result.firsts is not None:
             line["firsts"] = result.firsts
         if earlier and earlier.get("reused"):
@@ -91,6 +83,17 @@ class Calls:
             line["audio"], line["base64"] = stored_name(result.audio), pybase64.b64encode_as_string(result.audio.data)
         self.listener.add_reply(sealed(line), earlier is not None)
         return line, result
+
+    def add_failure(self, request: RequestId, failed: FailedTry) -> JournalLine:
+        line = _line(request, CallResult(None, failed.tokens, 0), usable=False)
+        line["fault"], line["free"] = _described(failed.fault), failed.is_free
+        self.listener.add_reply(line, False)
+        return line
+
+    def add_finding(self, sample: str, finding: dict[str, Any]) -> None:
+        """It goes wherever the replies go, so a run that replays them knows it too."""
+        request = RequestId(FINDING, finding, sample, 0)
+        self.listener.add_reply(_line(request, CallResult(finding, {}, 0), usable=True), False)
 
     async def _recall(self, line: JournalLine) -> CallResult | None:
         result = CallResult(line["reply"], line["tokens"], line["seconds"], line.get("firsts"))
@@ -102,3 +105,26 @@ class Calls:
     async def close(self) -> None:
         for endpoint in self._endpoints.values():
             await endpoint.close()
+
+
+def _line(request: RequestId, result: CallResult, *, usable: bool) -> JournalLine:
+    line = JournalLine(
+        format=FORMAT,
+        key=request.key,
+        sample=request.sample,
+        role=request.role,
+        reply=result.reply,
+        tokens=result.tokens,
+        seconds=result.seconds,
+        usable=usable,
+    )
+    if request.checks:
+        line["checks"] = request.checks
+    return line
+
+
+def _described(fault: BaseException) -> str:
+    """By the traceback's own means, as the text of an agent's exception may itself fail."""
+    said = traceback.TracebackException(type(fault), fault, None, compact=True)
+    is_ours = type(fault).__module__.startswith("pytest_mmeval.")
+    return one_line(redact(str(said) if is_ours else f"{type(fault).__name__}: {said}".removesuffix(": ")), 400)

@@ -1,4 +1,4 @@
-"""Replies, kept as they arrive so that none is paid for twice."""
+"""Every try of every call, kept as it ends, so that all are counted and no reply is paid for twice."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -22,6 +22,8 @@ FORMAT = 2
 Tokens = dict[str, float]
 # No reply has more. A count beyond it is a mistake, and is left out like any other that makes no sense.
 MOST_TOKENS = 10**12
+# The role of a line that is no call, but what a check for dropped media found.
+FINDING = "finding"
 
 
 class CallResult(NamedTuple):
@@ -36,6 +38,15 @@ class CallResult(NamedTuple):
     audio: Audio | None = None
 
 
+class FailedTry(NamedTuple):
+    """A try that gave no reply. `tokens` are those that the server counted all the same."""
+
+    fault: BaseException
+    tokens: Tokens
+    # Whether the server refused the work, and so bills nothing.
+    is_free: bool = False
+
+
 @dataclass
 class RequestId:
     """What the journal knows a call by. `content` holds all that could change the reply."""
@@ -46,6 +57,8 @@ class RequestId:
     repeat: int
     # A body that asks the same thing twice wants two replies. This counts the times before.
     number: int = 0
+    # Of a control request: the role whose server it goes to.
+    checks: str | None = None
 
     @cached_property
     def digest(self) -> str:
@@ -67,6 +80,11 @@ class JournalLine(TypedDict):
     tokens: Tokens
     seconds: float
     usable: bool
+    # Of a try that failed, and so has no reply: why, and whether it is known to cost nothing.
+    fault: NotRequired[str]
+    free: NotRequired[bool]
+    # Of a control request: the role whose server it went to.
+    checks: NotRequired[str]
     # Whether keys are sealed in the reply.
     sealed: NotRequired[bool]
     firsts: NotRequired[dict[str, float]]
@@ -108,8 +126,8 @@ def _is_sound(line: dict[str, Any]) -> bool:
         all(isinstance(line.get(name), str) for name in ("key", "sample", "role"))
         and all(isinstance(each, int | float) and 0 <= each <= MOST_TOKENS for each in numbers)
         and isinstance(line.get("usable"), bool)
-        and line.get("reply") is not None
-        and isinstance(line.get("audio", ""), str)
+        and (line.get("reply") is not None or ("fault" in line and not line["usable"]))
+        and all(isinstance(line.get(name, ""), str) for name in ("audio", "fault", "checks"))
     )
 
 
@@ -133,12 +151,19 @@ class EarlierReplies:
     def __init__(self) -> None:
         self._own: dict[tuple[str, str], JournalLine] = {}
         self._anyones: dict[str, JournalLine] = {}
+        self._vain_tries: dict[tuple[str, str], list[JournalLine]] = {}
+        self.findings: list[JournalLine] = []
 
     def add(self, lines: Sequence[JournalLine], *, shared: bool) -> int:
         """`shared` is for another run's replies, and lets one sample take what another got to the same request.
 
         Returns how many replies cannot serve because of a key in them.
         """
+        for line in lines:
+            if line["role"] == FINDING:
+                self.findings.append(line)
+            elif not line["usable"] and not shared:
+                self._vain_tries.setdefault((line["key"], line["sample"]), []).append(line)
         unsealed = [_unsealed({**line, "reused": True} if shared else line) for line in lines if line["usable"]]
         # Of two replies to one request the first stands, as it does in the records.
         for line in filter(None, reversed(unsealed)):
@@ -152,6 +177,10 @@ class EarlierReplies:
 
     def find_own(self, request: RequestId) -> JournalLine | None:
         return self._own.get((request.key, request.sample))
+
+    def take_vain_tries(self, request: RequestId) -> list[JournalLine]:
+        """This run's own tries of the request that gave nothing usable, from before it was resumed. Given once."""
+        return self._vain_tries.pop((request.key, request.sample), [])
 
     def excuse_for_exact_match(self) -> str | None:
         """Why a missing verdict on a reply with just the expected words may count as yes, if it may."""

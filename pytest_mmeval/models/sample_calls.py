@@ -15,7 +15,8 @@ from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.scoring.extract import without_thinking
 
 from .calls import Calls
-from .journal import CallResult, RequestId
+from .http.faults import is_free
+from .journal import CallResult, FailedTry, JournalLine, RequestId
 from .parts import Part
 from .reply import Reply, ToolCall
 from .sent_media import SentMedia
@@ -23,6 +24,7 @@ from .wrapped_calls import WrappedCalls
 
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
 _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing_failures", default=())
+_making: ContextVar[RequestId | None] = ContextVar("call_being_made", default=None)
 _request: ContextVar[int] = ContextVar("request_number", default=0)
 _wrapping: ContextVar[WrappedCalls | None] = ContextVar("wrapped_calls", default=None)
 
@@ -36,6 +38,10 @@ class SampleCalls:
         self.scope = f"{self.benchmark.name}/{sample.split}/{mode}/{sample.id}"
         self.transcript: list[dict[str, Any]] = []
         self.usage: dict[str, Counter[str]] = {}
+        # The role and the fault of each try that gave no reply.
+        self.failed_tries: list[dict[str, Any]] = []
+        # How many questions each answer file has had.
+        self.questions_to: Counter[object] = Counter()
         self.latency: float | None = None
         # Over the model's streamed replies, the longest wait for a `first_token` and for a `first_audio`.
         self.firsts: dict[str, float] = {}
@@ -75,19 +81,39 @@ class SampleCalls:
         usable: Callable[[Any], bool] | None = None,
         local: bool = False,
         still_holds: Callable[[Any], bool] | None = None,
+        reports_tries: bool = False,
+        checks: str | None = None,
     ) -> CallResult:
         """Answer `request`, which holds all that could change the reply, from the journal or by `perform`.
 
         A reply that is not `usable` is counted but never reused. A `local` call may be made under --offline.
-        An earlier reply serves only if it `still_holds`.
+        An earlier reply serves only if it `still_holds`. If `perform` raises, that is one failed try, unless it
+        `reports_tries` itself. A control request `checks` the server of another role.
         """
-        identity = RequestId(role, request, self.scope, self.sample.repeat)
+
+        async def perform_and_count() -> CallResult:
+            token = _making.set(identity)
+            try:
+                return await perform()
+            except Exception as fault:
+                # What a local function spends, it spends through calls of its own.
+                if not reports_tries and not local:
+                    self.add_failed_try(FailedTry(fault, {}, is_free(fault)))
+                raise
+            finally:
+                # A body that is given up at the run's end may be closed in another context.
+                with contextlib.suppress(ValueError):
+                    _making.reset(token)
+
+        identity = RequestId(role, request, self.scope, self.sample.repeat, checks=checks)
         identity.number = self._times_asked[identity.digest]
         self._times_asked[identity.digest] += 1
-        line, result = await self.shared.make(identity, perform, usable, local, still_holds)
+        for earlier in self.shared.earlier.take_vain_tries(identity):
+            self._count(earlier)
+        line, result = await self.shared.make(identity, perform_and_count, usable, local, still_holds)
         if not line["usable"]:
             self._times_asked[identity.digest] -= 1
-        self.usage.setdefault(role, Counter()).update(line["tokens"], calls=1)
+        self._count(line)
         if role == "model" or (role == "stt" and not self.takes_stt):
             self.add_latency(line["seconds"])
             if line.get("reused"):
@@ -95,6 +121,25 @@ class SampleCalls:
         if "audio" in line:
             self.media.journalled.add(line["audio"])
         return result
+
+    @property
+    def calling(self) -> str | None:
+        """The role of the call that this task is making."""
+        request = _making.get()
+        return request.role if request else None
+
+    def add_failed_try(self, failed: FailedTry) -> None:
+        """One of the call that this task is making."""
+        request = _making.get()
+        assert request
+        self._count(self.shared.add_failure(request, failed))
+
+    def _count(self, line: JournalLine) -> None:
+        used = self.usage.setdefault(line["role"], Counter())
+        used.update(line["tokens"], calls=1)
+        if "fault" in line:
+            used["failed"] += 1
+            self.failed_tries.append({"role": line["role"], "fault": line["fault"]})
 
     def add_latency(self, seconds: float) -> None:
         self.latency = (self.latency or 0.0) + seconds

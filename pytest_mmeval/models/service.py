@@ -7,10 +7,11 @@ from typing import Any
 from pytest_mmeval.errors import SampleError
 
 from .http.complaints import error_inside
-from .http.faults import Transient
+from .http.faults import Transient, is_free, reached_server
 from .http.peer import Peer, checked_url
 from .http.request import Request
 from .http.transport import Transport
+from .journal import FailedTry
 from .sample_calls import sample_calls
 
 
@@ -41,13 +42,22 @@ class Service:
         if calls.offline:
             raise SampleError(f"--offline, so {self.name} cannot be asked. Only a tool's results are reused.")
         peer = self._peer()
+        last_fault: Transient | None = None
 
         async def attempt(transport: Transport) -> Any:
-            reply, _ = await transport.post(Request(path, body))
-            if isinstance(reply, dict) and reply.get("error"):
-                raise error_inside(peer, reply)
-            if valid and not valid(reply):
-                raise Transient(f"{peer.url} answered in an unexpected shape")
+            nonlocal last_fault
+            # The last try, however it ends, is counted as the tool's own call.
+            if last_fault and reached_server(last_fault) and sample_calls().calling == "tool":
+                sample_calls().add_failed_try(FailedTry(last_fault, {}, is_free(last_fault)))
+            try:
+                reply, _ = await transport.post(Request(path, body))
+                if isinstance(reply, dict) and reply.get("error"):
+                    raise error_inside(peer, reply)
+                if valid and not valid(reply):
+                    raise Transient(f"{peer.url} answered in an unexpected shape")
+            except Transient as fault:
+                last_fault = fault
+                raise
             return reply
 
         return await calls.endpoint(peer).call(attempt)

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+import struct
 from collections.abc import Sequence
 
 from pytest_mmeval.data.media.audio import Audio
@@ -11,6 +12,8 @@ from pytest_mmeval.errors import SampleError
 
 # About three steps of 16-bit audio, so that dither alone is still silence.
 _QUIETEST = 1e-4
+# A WAV's writer puts a size from here up, or zero, when it does not know the length yet.
+_UNKNOWN_SIZE = 0x7FFF0000
 
 
 def checked_speech(audio: Audio) -> Audio:
@@ -25,6 +28,21 @@ def checked_speech(audio: Audio) -> Audio:
     if any(math.isnan(piece.sum()) for piece, _ in clip.frames()):
         raise SampleError("some of its samples are not numbers")
     return clip
+
+
+def is_empty_wav(content: bytes) -> bool:
+    """Whether it is a whole WAV that holds no sample. One that promises samples and lacks them was cut short."""
+    if content[:4] != b"RIFF" or content[8:12] != b"WAVE":
+        return False
+    position = 12
+    while position + 8 <= len(content):
+        name, size = struct.unpack_from("<4sI", content, position)
+        position += 8
+        if name == b"data":
+            only_tags_follow = content[position : position + 4] in (b"", b"LIST")
+            return only_tags_follow and (size == 0 or size >= _UNKNOWN_SIZE)
+        position += size + size % 2
+    return False
 
 
 def is_silent(audio: Audio) -> bool:

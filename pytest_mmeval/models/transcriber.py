@@ -43,7 +43,9 @@ class Transcriber:
 
 async def words_in(clip: Audio, recogniser: Backend, language: str | None = None) -> str:
     """A recogniser that gives no answer has failed, and has not heard silence."""
-    reply = await recogniser.answer(Question(first_messages([clip]), call="transcribe", language=language or None))
+    question = Question(first_messages([clip]), call="transcribe", language=language or None)
+    # With any test of use, a reply that was no answer is not kept, so --resume asks again.
+    reply = await recogniser.answer(question, usable=lambda text: True)
     if not reply.finished:
         raise SampleError(f"--stt gave no transcript ({reply.finish})")
     return reply.text

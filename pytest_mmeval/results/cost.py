@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.journal import FINDING, JournalLine
 
 from .header import Cost
 
@@ -31,25 +31,47 @@ def parse_prices(texts: Iterable[str]) -> Prices:
 
 
 class Meter:
-    def __init__(self, prices: Prices) -> None:
+    """Adds up a run's journal: the lines that it had when it was `resumed`, and then each new one."""
+
+    def __init__(self, prices: Prices, resumed: Iterable[JournalLine]) -> None:
         self._prices = prices
         self.totals: dict[str, Counter[str]] = {}
         # What this process's calls cost, and what they and the reused ones did.
         self.spent = self.cost = 0.0
         self.unpriced: set[str] = set()
         self.uncounted: set[str] = set()
+        self._replies: set[tuple[str, str]] = set()
+        for line in resumed:
+            self.add(line, reused=True)
+
+    def has(self, line: JournalLine) -> bool:
+        """Whether this sample's reply to this request is counted, so that to replay it is no further call."""
+        return (line["key"], line["sample"]) in self._replies
 
     def add(self, line: JournalLine, reused: bool) -> None:
-        role, tokens = line["role"], line["tokens"]
-        self.totals.setdefault(role, Counter()).update(tokens, calls=1, reused=int(reused))
-        price = self._prices.get("model" if role == "control" else role)
+        role, tokens, has_failed = line["role"], line["tokens"], "fault" in line
+        if line["usable"]:
+            self._replies.add((line["key"], line["sample"]))
+        if role == FINDING:
+            return
+        totals = self.totals.setdefault(role, Counter())
+        totals.update(tokens, calls=1, reused=int(reused and not has_failed))
+        if has_failed:
+            totals["failed"] += 1
+        if line.get("free"):
+            return
+        price = self._prices.get(line.get("checks", "model") if role == "control" else role)
         if price is None:
             self.unpriced.add(role)
             return
         has_tokens, has_seconds = "input_tokens" in tokens or "output_tokens" in tokens, "audio_seconds" in tokens
         is_counted = (has_tokens and set(price) - {"call", "minute"}) or (has_seconds and "minute" in price)
         if set(price) - {"call"} and not is_counted:
-            self.uncounted.add(role)
+            if has_failed:
+                # A time-out gives no counts, which does not show that the server never gives any.
+                totals["unmetered"] += 1
+            else:
+                self.uncounted.add(role)
         # Audio is part of the input or output, unless it has a price of its own.
         spoken = tokens.get("output_audio_tokens", 0) if "output_audio" in price else 0
         audio = tokens.get("audio_tokens", 0) if "audio" in price else 0

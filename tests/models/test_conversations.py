@@ -167,17 +167,14 @@ def test_an_agent_gets_the_history_or_else_has_it_written_out(project):
     [
         ("oracle", ["yes"] * 3),
         ("baseline", ["Hear\n\nthis.", "Why?", "Sure?"]),
-        ("file:turns.csv", ["one", "two", "two"]),
-        ("file:single.csv", ["one"] * 3),
+        ("file:turns.csv", ["one", "two", "three"]),
     ],
 )
 def test_models_without_a_server_hold_a_conversation(project, model, said):
     add(project, *BRANCHES)
-    project.write("turns.csv", "id,reply,reply_2\n0,one,two\n")
-    project.write("single.csv", "id,reply\n0,one\n")
+    project.write("turns.csv", "id,reply,reply_2,reply_3\n0,one,two,three\n")
     run = project.pytest(f"--model={model}")
     assert run.records[0]["details"]["said"] == said
-    assert ("answers every turn" in run.out) == (model == "file:single.csv")
 
 
 def test_a_reply_of_ones_own_making_cannot_be_followed(project):

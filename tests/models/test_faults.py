@@ -29,7 +29,7 @@ PASSING = {
     "dropped": DROP,
     "inside 200": {"error": {"message": "upstream failed", "code": 502}},
     "no choices": {"choices": []},
-    "null": completion(None),
+    "null": completion(None) | {"usage": None},
     "html": Response(b"<html>gateway</html>"),
     "time-out": None,
 }

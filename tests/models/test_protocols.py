@@ -100,7 +100,8 @@ def test_a_passing_fault_is_tried_again(served, fault):
     run = served.run()
     assert served.is_answer(run(served.ask))
     assert served.questions == 2
-    assert len(run.journal) == 1
+    assert [line["usable"] for line in run.journal] == [False, True]
+    assert (run.sample.usage["model"]["calls"], run.sample.usage["model"]["failed"]) == (2, 1)
 
 
 @each("broken")
@@ -111,12 +112,13 @@ def test_a_broken_reply_is_tried_again_and_leaves_nothing_in_the_next(served, ca
 
 
 @each("broken")
-def test_a_reply_that_stays_broken_is_an_error_and_is_not_kept(served, case):
+def test_a_reply_that_stays_broken_is_an_error_whose_tries_are_counted(served, case):
     served.scripted = itertools.repeat(served.protocol.broken[case])
     run = served.run()
     with pytest.raises(SampleError, match="asked 2 times"):
         run(served.ask)
-    assert run.journal == []
+    assert [(line["reply"], line["usable"]) for line in run.journal] == [(None, False)] * 2
+    assert [each["fault"] for each in run.sample.failed_tries] == [line["fault"] for line in run.journal]
 
 
 @each("misses")
@@ -128,6 +130,26 @@ def test_a_miss_is_no_answer_and_is_never_asked_again(served, case):
     assert reply.text == ""
     assert reply.audio is None
     assert served.run(reuse=first)(served.ask) == reply
+    assert served.questions == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "finish"),
+    [
+        (500, "error parsing tool call: raw='invalid api key', err=unexpected end of JSON input", "bad_tool_call"),
+        (500, "The model produced output that does not match the expected peg-native format", "bad_tool_call"),
+        (500, "Failed to parse tool call arguments as JSON: parse error", "bad_tool_call"),
+        (400, "Could not finish the message because max_tokens or model output limit was reached.", "cut_off"),
+        (400, "Invalid prompt: we've limited access to this content for safety reasons.", "refused"),
+        (400, "Output blocked by content filtering policy", "refused"),
+        (400, "data_inspection_failed", "refused"),
+    ],
+)
+def test_a_miss_that_comes_as_an_error_is_asked_once(served, status, words, finish):
+    served.scripted = iter([failure(status, words)])
+    first = served.run()
+    assert first(served.ask).finish == finish
+    assert served.run(reuse=first)(served.ask).finish == finish
     assert served.questions == 1
 
 
@@ -163,12 +185,14 @@ def test_a_refused_key_stops_the_run_after_one_request(served):
     run = served.run()
     run(served.ask, samples=8)
     assert "The key was refused" in run.halts[0]
-    assert served.questions == 1
+    assert served.questions == len(run.journal) == 1
 
 
 def test_a_server_that_is_not_there_stops_the_run(served):
+    run = served.run(f"m@http://127.0.0.1:{closed_port()}/v1")
     with pytest.raises(SetupError, match="Is the server running"):
-        served.run(f"m@http://127.0.0.1:{closed_port()}/v1")(served.ask)
+        run(served.ask)
+    assert run.journal == []
 
 
 def test_a_failed_try_is_no_part_of_the_time(served):

@@ -5,9 +5,8 @@ from collections import Counter
 
 import pytest
 
-from pytest_mmeval import SetupError
 from pytest_mmeval.models.http.complaints import classify
-from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient
+from pytest_mmeval.models.http.faults import Denied, ModelFault, Rejected, Transient, TurnedAway
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.quirks import QUIRKS, find_quirk
 from pytest_mmeval.models.providers import PROVIDERS
@@ -22,36 +21,38 @@ CHAT = ChatCompletions(MODEL, PROVIDERS["openai"], {})
 IN_FLIGHT = {"message": "Insufficient credits", "metadata": {"limit_source": "openrouter_in_flight_budget"}}
 # For each row of the table: a status, an error, the kind of fault, and what its message says.
 SAID = {
-    "closed account": (403, {"message": "Your account has been flagged and suspended"}, SetupError, "account behind K"),
+    "unparsed tool call": (500, {"message": "error parsing tool call: raw='{'"}, ModelFault, "parsing"),
+    "output limit": (400, {"message": "max_tokens or model output limit was reached"}, ModelFault, "limit"),
+    "closed account": (403, {"message": "Your account has been flagged and suspended"}, Denied, "account behind K"),
     "bad tool call": (400, {"message": "Tool choice is none, but model called a tool"}, ModelFault, "called a tool"),
     "moderation": (400, {"message": "The response was filtered", "code": "content_filter"}, ModelFault, "filtered"),
-    "in-flight budget": (402, IN_FLIGHT, Transient, "402"),
-    "budget": (403, {"message": "Key limit exceeded (monthly limit)"}, SetupError, "spending limit on K"),
-    "payment": (402, {"message": "Payment required"}, SetupError, "no credit left"),
-    "no credit": (429, {"code": "project_spend_limit_exceeded"}, SetupError, "no credit left"),
-    "proxy login": (407, {"message": "Proxy Authentication Required"}, SetupError, "proxy wants a login"),
+    "in-flight budget": (402, IN_FLIGHT, TurnedAway, "402"),
+    "budget": (403, {"message": "Key limit exceeded (monthly limit)"}, Denied, "spending limit on K"),
+    "payment": (402, {"message": "Payment required"}, Denied, "no credit left"),
+    "no credit": (429, {"code": "project_spend_limit_exceeded"}, Denied, "no credit left"),
+    "proxy login": (407, {"message": "Proxy Authentication Required"}, Denied, "proxy wants a login"),
     "needs audio": (
         400,
         {"message": "This model requires that either input content or output modality contain audio."},
-        SetupError,
+        Denied,
         "--silence",
     ),
-    "no audio extra": (500, {"message": "Please install vllm[audio] for audio support"}, SetupError, "start it again"),
-    "no chat template": (400, {"message": "you must provide a chat template"}, SetupError, "no chat template"),
-    "needs Responses": (404, {"message": "This model is only supported in v1/responses"}, SetupError, "=responses"),
-    "no encrypted reasoning": (400, {"message": "Encrypted content is not supported"}, SetupError, "include=null"),
-    "wrong API": (501, {"message": "The model does not support Chat Completions API"}, SetupError, "this API"),
-    "no such media": (500, {"message": "audio input is not supported"}, SetupError, "--stt=SPEC"),
-    "unknown model": (404, {"message": "The model `m` does not exist"}, SetupError, "does not know the model"),
-    "no key": (401, {"message": "Unauthorized"}, SetupError, "key was refused"),
-    "bad key": (400, {"message": "API key not valid."}, SetupError, "key was refused"),
+    "no audio extra": (500, {"message": "Please install vllm[audio] for audio support"}, Denied, "start it again"),
+    "no chat template": (400, {"message": "you must provide a chat template"}, Denied, "no chat template"),
+    "needs Responses": (404, {"message": "This model is only supported in v1/responses"}, Denied, "=responses"),
+    "no encrypted reasoning": (400, {"message": "Encrypted content is not supported"}, Denied, "include=null"),
+    "wrong API": (501, {"message": "The model does not support Chat Completions API"}, Denied, "this API"),
+    "no such media": (500, {"message": "audio input is not supported"}, Denied, "--stt=SPEC"),
+    "unknown model": (404, {"message": "The model `m` does not exist"}, Denied, "does not know the model"),
+    "no key": (401, {"message": "Unauthorized"}, Denied, "key was refused"),
+    "bad key": (400, {"message": "API key not valid."}, Denied, "key was refused"),
     "blocked request": (403, {"message": "Request blocked: prompt injection"}, Rejected, "prompt injection"),
     "forbidden": (403, {"message": "Not in your region"}, Rejected, "Not in your region"),
-    "wrong address": (404, {"message": "Not Found"}, SetupError, "ends in /v1"),
-    "wrong service address": (404, {"message": "Not Found"}, SetupError, "Check"),
-    "bad field": (400, {"message": "Unsupported parameter: 'temperature'"}, SetupError, "--param"),
+    "wrong address": (404, {"message": "Not Found"}, Denied, "ends in /v1"),
+    "wrong service address": (404, {"message": "Not Found"}, Denied, "Check"),
+    "bad field": (400, {"message": "Unsupported parameter: 'temperature'"}, Denied, "--param"),
     "too long": (413, {"message": "too large"}, Rejected, "too large"),
-    "passing": (429, {"message": "Rate limit reached for model m"}, Transient, "Rate limit"),
+    "passing": (429, {"message": "Rate limit reached for model m"}, TurnedAway, "Rate limit"),
 }
 
 
@@ -68,15 +69,15 @@ def test_each_quirk(quirk):
 @pytest.mark.parametrize(
     ("status", "body", "kind"),
     [
-        (400, [{"error": {"message": "API key not valid. Please pass a valid API key."}}], SetupError),
+        (400, [{"error": {"message": "API key not valid. Please pass a valid API key."}}], Denied),
         (403, {"error": {"message": "m requires moderation. Your input was flagged"}}, ModelFault),
         (400, {"error": {"message": "This model does not support audio of that length"}}, Rejected),
         (400, {"error": {"message": "Bad", "input": "What is a content policy?"}}, Rejected),
         (400, {"error": {"message": "Invalid prompt: your prompt was flagged as violating our policy"}}, ModelFault),
-        (403, {"error": {"message": "Your account was suspended for violating our content policy"}}, SetupError),
+        (403, {"error": {"message": "Your account was suspended for violating our content policy"}}, Denied),
         (403, {"error": {"message": "Flagged for unusual activity"}}, Rejected),
         (400, {"error": {"message": "Invalid value: 'Should this be flagged?'"}}, Rejected),
-        (400, {"error": {"message": "Unknown parameter: 'content_filter'"}}, SetupError),
+        (400, {"error": {"message": "Unknown parameter: 'content_filter'"}}, Denied),
         (400, {"error": {"message": "The contents are not filtered", "code": "content_filter_error"}}, Rejected),
     ],
 )
@@ -119,7 +120,7 @@ def test_misses_are_asked_once_and_broken_replies_again(project, serve):
         failure(400, "Failed to call a function", code="tool_use_failed"),
         completion(None, reasoning_content="Hmm"),
         completion("yes", "timeout"),
-        completion(None, "tool_calls"),
+        completion(None, "tool_calls") | {"usage": None},
     ]
     quiz.add(project, len(replies))
     server = serve(lambda request: replies[quiz.number_of(request)])

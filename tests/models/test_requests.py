@@ -8,7 +8,6 @@ import pytest
 
 from support import quiz
 from support.media import clip, picture, wav
-from support.server import completion
 
 PICTURES = """
 from pytest_mmeval import benchmark
@@ -164,15 +163,3 @@ def test_blind_sends_no_media_and_needs_none(project, serve):
     assert run.code == 0, run
     assert [request.media for request in server.requests] == [[], []]
     assert "--blind: the model was given no media" in run.out
-
-
-@pytest.mark.parametrize("drops", [True, False])
-def test_one_control_request_shows_a_server_that_drops_media(project, serve, workers, drops):
-    quiz.add(project, 8)
-    server = serve(lambda r: completion("yes", usage={"prompt_tokens": 37 if drops or not r.media else 99}))
-    run = project.pytest(f"--model={server.spec}", *workers)
-
-    assert sum(not request.media for request in server.requests) == 1
-    assert ("WARNING: m@" in run.out) == drops
-    assert ("drop the audio" in str(run.run["warnings"])) == drops
-    assert run.result["samples"] == 8

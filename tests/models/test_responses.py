@@ -143,12 +143,6 @@ def test_when_chat_refuses_tools_the_same_command_works_with_the_option_that_is_
     assert sent["max_output_tokens"] == 50
 
 
-def test_a_server_that_drops_the_audio_is_found_out(project, serve):
-    quiz.add(project, 1)
-    server = serve(lambda request: response("yes") | {"usage": {"input_tokens": 9, "output_tokens": 1}})
-    assert "drop the audio" in project.pytest(f"--model={server.spec}", "--api=responses").run["warnings"][0]
-
-
 def test_a_parameter_may_turn_store_on_or_drop_a_field():
     fields = protocol(store=True, include=None).request(HELLO, {}).fields
     assert fields["store"] is True
@@ -206,6 +200,10 @@ def test_an_unknown_status_is_named():
     assert turn_of(response("A") | {"status": "done"}).unknown_reason == "done"
 
 
+def test_a_nameless_call_that_was_billed_is_the_models():
+    assert turn_of(response(function_call("", {}))).finish == "bad_tool_call"
+
+
 FAULTS = {
     **{
         status: (lambda status=status: response("A", status=status), Transient)
@@ -213,9 +211,9 @@ FAULTS = {
     },
     "deadline": (lambda: response("A", status="incomplete", reason="reasoning_deadline_exceeded"), Transient),
     "unfinished message": (lambda: response(message("A", status="incomplete")), Transient),
-    "no items": (response, Transient),
+    "no items": (lambda: response(usage=None), Transient),
     "no output": (lambda: {"status": "completed"}, Transient),
-    "nameless call": (lambda: response(function_call("", {})), Transient),
+    "nameless call": (lambda: response(function_call("", {}), usage=None), Transient),
     "server error": (lambda: failed("server_error") | {"output": [message("A")]}, Transient),
     "rate limit": (lambda: failed("rate_limit_exceeded"), Transient),
     "bad picture": (lambda: failed("image_parse_error"), Rejected),

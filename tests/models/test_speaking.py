@@ -216,7 +216,7 @@ def test_an_agent_that_gives_no_speech_is_an_error(returned):
     run = agent(returned)
     with pytest.raises(SampleError, match=r"mine .*gave"):
         run(say)
-    assert run.journal == []
+    assert [line["reply"] for line in run.journal] == [None]
 
 
 def test_a_paid_clip_is_kept_whatever_its_size(monkeypatch):

@@ -302,7 +302,7 @@ def test_an_agent_that_breaks_off_gives_no_short_answer(agents, name, said):
     run = Asking(f"py:yielding:{name}", stream=True, timeout=0.05 if name == "stalling" else 30)
     with pytest.raises((SampleError, ConnectionError), match=said):
         run(hello)
-    assert run.journal == []
+    assert [line["reply"] for line in run.journal] == [None]
 
 
 def test_an_agent_that_does_not_yield_is_named(agents):

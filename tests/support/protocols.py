@@ -62,6 +62,12 @@ def _file_in_pieces(*pieces):
     return Stream(pieces, headers={"Content-Type": "audio/wav"})
 
 
+def _unbilled(reply):
+    if isinstance(reply, Stream):
+        return Stream([each for each in reply.body if not (isinstance(each, dict) and each["usage"])])
+    return reply | {"usage": None}
+
+
 def _begun(*rest):
     return Stream([chat.opening(), chat.chunk(content="y"), *rest])
 
@@ -76,8 +82,13 @@ PROTOCOLS = {
         "chat",
         lambda request: chat.whole("yes"),
         chat.checked_request,
-        broken={"aborted": lambda: completion("y", "abort"), "empty": lambda: completion(None)},
-        misses={"cut_off": lambda: chat.whole("y", "length"), "refused": lambda: chat.whole(None, refusal="No.")},
+        broken={"aborted": lambda: completion("y", "abort"), "empty": lambda: _unbilled(completion(None))},
+        misses={
+            "cut_off": lambda: chat.whole("y", "length"),
+            "refused": lambda: chat.whole(None, refusal="No."),
+            "empty": lambda: chat.whole(None),
+            "bad_tool_call": lambda: chat.whole(None, "tool_calls"),
+        },
     ),
     "streamed chat": Protocol(
         "chat",
@@ -86,6 +97,7 @@ PROTOCOLS = {
         broken={
             "dropped": lambda: _begun(DROP),
             "ended early": _begun,
+            "empty": lambda: _unbilled(chat.streamed("")),
             "done without a reason": lambda: _begun(chat.DONE),
             "cut in an event": lambda: _begun(b'data: {"choices": [{"delta": {"con'),
             "error event": lambda: _begun({"error": {"message": "overloaded"}}, chat.chunk("stop"), chat.DONE),
@@ -94,6 +106,7 @@ PROTOCOLS = {
         },
         misses={
             "cut_off": lambda: chat.streamed("y", "length"),
+            "empty": lambda: chat.streamed(""),
             "refused": lambda: Stream([chat.chunk(refusal="No."), chat.chunk("stop"), chat.DONE]),
         },
         stream=True,
@@ -102,8 +115,9 @@ PROTOCOLS = {
         "responses",
         lambda request: responses.response("yes"),
         responses.checked_request,
-        broken={"failed": lambda: responses.failed("server_error"), "empty": responses.response},
+        broken={"failed": lambda: responses.failed("server_error"), "empty": lambda: responses.response(usage=None)},
         misses={
+            "empty": responses.response,
             "cut_off": lambda: responses.response("y", status="incomplete", reason="max_output_tokens"),
             "refused": lambda: responses.response(responses.message("No.", refusal=True)),
         },
@@ -124,6 +138,7 @@ PROTOCOLS = {
         misses={
             "cut_off": lambda: responses.streamed("y", status="incomplete", reason="max_output_tokens"),
             "refused": lambda: responses.streamed(responses.message("No.", refusal=True)),
+            "empty": responses.streamed,
             "only_reasoning": lambda: responses.streamed(responses.reasoning()),
         },
         stream=True,
@@ -136,12 +151,13 @@ PROTOCOLS = {
             "its model is down": lambda: agents.hermes_trouble("HTTP 500: boom"),
             "its model broke off": lambda: agents.hermes_trouble("Response remained truncated", "length"),
             "unfinished": lambda: agents.hermes_trouble(None, "stop"),
-            "no reply": lambda: chat.whole("⚠️ No reply: the model returned empty content"),
+            "no reply": lambda: _unbilled(chat.whole("⚠️ No reply: the model returned empty content")),
             "half a reply": lambda: chat.whole("yes\n\n⚠️ No reply: streaming stopped early"),
-            "empty": lambda: chat.whole("(empty)"),
+            "empty": lambda: _unbilled(chat.whole("(empty)")),
             "apology": lambda: chat.whole("I apologize, but I encountered repeated errors: boom"),
         },
         misses={
+            "empty": lambda: chat.whole("(empty)"),
             "refused": lambda: agents.hermes_trouble("content_policy_blocked: no"),
             "bad_tool_call": lambda: agents.hermes_trouble("Model generated invalid tool call: add"),
         },
@@ -152,8 +168,11 @@ PROTOCOLS = {
         "openclaw",
         lambda request: chat.whole("yes"),
         chat.checked_request,
-        broken={"no response": lambda: chat.whole("No response from OpenClaw.")},
-        misses={"cut_off": lambda: chat.whole("y", "length")},
+        broken={"no response": lambda: _unbilled(chat.whole("No response from OpenClaw."))},
+        misses={
+            "empty": lambda: chat.whole("No response from OpenClaw."),
+            "cut_off": lambda: chat.whole("y", "length"),
+        },
         is_agent=True,
     ),
     "eliza": Protocol(
@@ -182,7 +201,7 @@ PROTOCOLS = {
         lambda request: chat.spoken("yes", SPEECH),
         chat.checked_request,
         broken={
-            "empty": lambda: chat.spoken("yes", b""),
+            "empty": lambda: _unbilled(chat.spoken("yes", b"")),
             "not audio": lambda: chat.spoken("yes", b"no sound in this"),
             "not base64": lambda: completion(None, audio={"transcript": "yes", "data": "?"}),
         },
@@ -194,7 +213,7 @@ PROTOCOLS = {
         lambda request: chat.streamed_speech("yes", SAMPLES),
         chat.checked_request,
         broken={
-            "empty": lambda: chat.streamed_speech("yes", b""),
+            "empty": lambda: _unbilled(chat.streamed_speech("yes", b"")),
             "ended early": lambda: _begun(chat.audio_chunk(SAMPLES[:100])),
             "began with its expiry": lambda: Stream([chat.chunk(audio={"expires_at": 1}), chat.chunk(content="y")]),
             "ended with its text": lambda: _begun(chat.chunk("stop"), chat.audio_chunk(SAMPLES[:100])),
@@ -209,7 +228,7 @@ PROTOCOLS = {
         _check_speech,
         broken={
             "empty": lambda: _file(b""),
-            "only a header": lambda: _file(wav(seconds=0)),
+            "only a header": lambda: _file(SPEECH[:44]),
             "half a file": lambda: _file(SPEECH[:800]),
             "not audio": lambda: _file(b"no sound in this"),
         },

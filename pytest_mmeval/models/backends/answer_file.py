@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import math
+import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from .backend import Backend, Capabilities
 
 
 class AnswerFile(Backend):
+    """A cell answers one question. A sample's second question has `reply_2`, be it a later turn or a separate one."""
+
     capabilities = Capabilities()
 
     def __init__(self, target: str, folder: Path) -> None:
@@ -31,7 +34,7 @@ class AnswerFile(Backend):
             name, _, self._column = target.rpartition("#")
         self._path = folder / Path(name).expanduser()
         self._tables: dict[str, tuple[str, dict[str, Row]]] = {}
-        self._columns: dict[str, Collection[str]] = {}
+        self._has_times = False
         if not self._path.exists():
             raise SetupError(f"--model=file:{target}: there is no file {self._path}")
 
@@ -41,16 +44,28 @@ class AnswerFile(Backend):
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         calls = sample_calls()
+        calls.questions_to[self] += 1
+        number = calls.questions_to[self]
         if find_reply := calls.benchmark.find_reply:
+            if number > 1:
+                raise SampleError(f"{self._path} has one answer for each sample, and this benchmark asks again")
             reply = as_reply(await asyncio.to_thread(find_reply, self._path, calls.sample), str(self._path))
-            return await with_checked_audio(reply, question, str(self._path))
+            reply = await with_checked_audio(reply, question, str(self._path))
+        else:
+            reply = await self._from_table(question, number)
+        if reply.seconds is not None:
+            calls.add_latency(reply.seconds)
+        return reply
+
+    async def _from_table(self, question: Question, number: int) -> Reply:
+        calls, suffix = sample_calls(), f"_{number}" if number > 1 else ""
         column, rows = self._table(calls.benchmark)
-        suffix = self._suffix(question, column, calls.benchmark)
         column, row = column + suffix, rows.get(calls.sample.id)
         if row is None:
             raise SampleError(f"{self._path} has no answer for the id {calls.sample.id!r}")
         if row.fields.get(column) is None:
-            raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}")
+            why = f", for the benchmark's question number {number} about it" if suffix else ""
+            raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}{why}")
         cell = row.fields[column]
         speaks = question.call == "speak"
         text = "" if speaks else as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
@@ -71,26 +86,17 @@ class AnswerFile(Backend):
             return Audio(cell)
         return Audio(self._path.parent / Path(name).expanduser()) if (name := as_text(cell)) else None
 
-    def _suffix(self, question: Question, column: str, benchmark: Benchmark) -> str:
-        """The second reply of a conversation is in `reply_2`, and so on, if the file has such columns."""
-        number = sum(message.role == "user" and not message.is_example for message in question.messages)
-        if number == 1:
-            return ""
-        if fold(f"{column}_2") in self._columns[benchmark.name]:
-            return f"_{number}"
-        sample_calls().note(
-            f"{self._path} has no column '{column}_2', so its {column!r} answers every turn of a conversation."
-        )
-        return ""
-
     def _seconds(self, row: Row, suffix: str) -> float | None:
-        if not (stated := as_text(row.fields.get(f"seconds{suffix}"))):
+        """A file gives all of its times or none. Those that are left out tend to be the slow ones."""
+        if not self._has_times:
             return None
+        column = f"seconds{suffix}"
+        stated = as_text(row.fields.get(column))
         with contextlib.suppress(ValueError):
             if 0 <= float(stated) < math.inf:
                 return float(stated)
-        sample_calls().note(f"{self._path}: some 'seconds' are no number from 0 up, and are left out.")
-        return None
+        problem = f"is {stated!r}, which is no number from 0 up" if stated else "is missing, though the file has times"
+        raise SampleError(f"{row.place}: the {column!r} {problem}. Give every reply its time, or give none.")
 
     def _table(self, benchmark: Benchmark) -> tuple[str, dict[str, Row]]:
         if benchmark.name not in self._tables:
@@ -99,9 +105,11 @@ class AnswerFile(Backend):
             rows = read_table(self._path, ids + replies)
             if reason := why_no_table(rows, ids + replies):
                 raise SetupError(f"{self._path}: {reason}")
-            present = self._columns[benchmark.name] = dict.fromkeys(name for row in rows for name in row.fields)
+            present = dict.fromkeys(name for row in rows for name in row.fields)
             id_column = self._first_present(ids, present, "")
             reply_column = self._first_present(replies, present, " Name another with file:PATH#COLUMN.")
+            times = [name for name in present if re.fullmatch(r"seconds(_?\d+)?", name)]
+            self._has_times = any(as_text(row.fields.get(name)) for row in rows for name in times)
             self._tables[benchmark.name] = reply_column, _by_id(rows, id_column)
         return self._tables[benchmark.name]
 

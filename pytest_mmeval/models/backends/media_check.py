@@ -1,35 +1,182 @@
-"""Some servers drop the media and answer anyway. Then the prompt has no more tokens than its text alone."""
+"""Some servers drop media and answer anyway. Then the prompt has as many tokens without that media as with it."""
 
+import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.doubts import DROPPED_MEDIA
 from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.journal import CallResult, Tokens
+from pytest_mmeval.models.calls import NoEarlierReply
+from pytest_mmeval.models.journal import CallResult, JournalLine, Tokens
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.sample_calls import sample_calls
 
+# Less text than this fills no context.
+_LITTLE_TEXT = 2000
+
+
+class Load(NamedTuple):
+    """How much of a model's context a request takes, as far as we can tell."""
+
+    pieces: int = 0
+    picture_bytes: int = 0
+    characters: int = 0
+
+    @classmethod
+    def of(cls, question: Question, kind: str) -> "Load":
+        own = [media for media in question.media if media.kind == kind]
+        size = sum(len(media.data) for media in own) if kind == "image" and len(own) > 1 else 0
+        characters = sum(len(message.text) for message in question.messages)
+        return cls(len(own), size, max(characters, _LITTLE_TEXT))
+
+    def exceeds(self, other: "Load") -> bool:
+        """Sizes must double, so that requests which grow little by little cost few checks."""
+        is_larger = self.picture_bytes > 2 * other.picture_bytes or self.characters > 2 * other.characters
+        return self.pieces > other.pieces or is_larger
+
+    def joined(self, other: "Load") -> "Load":
+        return Load(*map(max, self, other))
+
+
+class Finding(NamedTuple):
+    """What one check showed. `dropped` is `all`, `first` or `last`, or None if the server read the media."""
+
+    server: str
+    kind: str
+    load: Load
+    tokens: int
+    dropped: str | None
+
+
+@dataclass
+class _Progress:
+    """Of the checks on one kind of media."""
+
+    cleared: Load = field(default_factory=Load)
+    is_doubted: bool = False
+    # The most that a failed check was for, and how many requests since have wanted no more than that.
+    failed: Load = field(default_factory=Load)
+    passed_over: int = 0
+
+    def wants(self, load: Load) -> bool:
+        return not self.is_doubted and load.exceeds(self.cleared)
+
+    def is_due(self, load: Load) -> bool:
+        """After a failure the 1st, 2nd, 4th, 8th… request tries again: never the end, and never many."""
+        if load.exceeds(self.failed):
+            return True
+        self.passed_over += 1
+        return self.passed_over.bit_count() == 1
+
 
 class MediaCheck:
-    """Repeats one request for each kind of media without it, unless the reply counted that media's tokens."""
+    """Repeats a request with media left out: the first of each kind, and each that carries more than any before.
 
-    def __init__(self, model: str, ask_without_media: Callable[[Question], Awaitable[CallResult]]) -> None:
-        self._model, self._ask_without_media = model, ask_without_media
-        self._checked: set[str] = set()
+    A server that counts the media's own tokens needs no check. Each process checks for itself, as each may get other
+    requests. What it finds goes into the journal, and holds for the replies wherever they are replayed.
+    """
 
-    async def run(self, question: Question, tokens: Tokens) -> None:
-        for kind in sorted({media.kind for media in question.media} - self._checked):
-            self._checked.add(kind)
-            counted = tokens.get("input_tokens")
+    def __init__(
+        self, model: str, server: str, ask_without: Callable[[Question, Media | None], Awaitable[CallResult]]
+    ) -> None:
+        """`server` is what the journal knows it by. `ask_without` leaves out one piece, or with None all."""
+        self._model, self._server, self._ask_without = model, server, ask_without
+        self._progress: dict[str, _Progress] = {}
+        # What the journal showed when the replayed replies were given. New replies are checked anew.
+        self._cleared_earlier: dict[str, Load] = {}
+        self._findings_read: dict[str, int] = {}
+        # Others wait for a check, so that if it fails, one of them is there to take its place.
+        self._checking = asyncio.Lock()
+
+    async def run(self, question: Question, tokens: Tokens, *, is_replayed: bool) -> None:
+        counted = int(tokens.get("input_tokens", 0))
+        for kind in sorted({media.kind for media in question.media}):
+            if is_replayed:
+                self._take_earlier_findings(kind)
             if not counted or tokens.get(f"{kind}_tokens") or tokens.get("media_tokens"):
                 continue
-            # With both kinds in one request, equal counts show that both were dropped.
-            with contextlib.suppress(Transient, SampleError, SetupError):
-                if (await self._ask_without_media(question)).tokens.get("input_tokens") == counted:
-                    sample_calls().shared.listener.doubt(
-                        DROPPED_MEDIA.name,
-                        f"{self._model} seems to drop the {kind} silently: a request took {counted:,} prompt "
-                        f"tokens with it and {counted:,} without. These scores may be those of a model that never "
-                        f"got the {kind}.",
-                    )
+            progress, load = self._progress.setdefault(kind, _Progress()), Load.of(question, kind)
+            if not progress.wants(load) or (is_replayed and not load.exceeds(self._cleared_earlier.get(kind, Load()))):
+                continue
+            async with self._checking:
+                if progress.wants(load) and progress.is_due(load):
+                    await self._check(question, Finding(self._server, kind, load, counted, None), progress)
+
+    async def _check(self, question: Question, finding: Finding, progress: _Progress) -> None:
+        calls, is_answered = sample_calls(), True
+        for which, left_out in _omissions(question, finding.kind, is_first_check=not progress.cleared.pieces):
+            try:
+                without = (await self._ask_without(question, left_out)).tokens.get("input_tokens")
+            except NoEarlierReply:
+                # It cost nothing, and the journal may have the control request of another sample.
+                is_answered = False
+                continue
+            except (SampleError, SetupError):
+                without = None
+            if without == finding.tokens:
+                finding = finding._replace(dropped=which)
+                break
+            # Some servers refuse a request with no media at all. The other control requests then tell enough.
+            if not without and (left_out or len(question.media) == 1):
+                is_answered = False
+                progress.failed = progress.failed.joined(finding.load)
+                calls.note(f"A check that {self._model} reads the {finding.kind} got no answer, and was put off.")
+        if finding.dropped or is_answered:
+            calls.shared.add_finding(calls.scope, {**finding._asdict(), "load": list(finding.load)})
+            progress.cleared = progress.cleared.joined(finding.load)
+        if finding.dropped:
+            self._doubt(finding)
+
+    def _take_earlier_findings(self, kind: str) -> None:
+        """They are also passed on to this run's journal, for whoever replays that in turn."""
+        calls = sample_calls().shared
+        unread = calls.earlier.findings[self._findings_read.get(kind, 0) :]
+        self._findings_read[kind] = self._findings_read.get(kind, 0) + len(unread)
+        for line in unread:
+            finding = _read_finding(line)
+            if finding is None or (finding.server, finding.kind) != (self._server, kind):
+                continue
+            calls.listener.add_reply(line, True)
+            if finding.dropped:
+                self._doubt(finding)
+            else:
+                self._cleared_earlier[kind] = self._cleared_earlier.get(kind, Load()).joined(finding.load)
+
+    def _doubt(self, finding: Finding) -> None:
+        progress = self._progress.setdefault(finding.kind, _Progress())
+        if progress.is_doubted:
+            return
+        progress.is_doubted = True
+        what = f"the {finding.kind}"
+        if finding.dropped != "all" and finding.load.pieces > 1:
+            pieces = "clips" if finding.kind == "audio" else "pictures"
+            what = f"the {finding.dropped} of {finding.load.pieces:,} {pieces}"
+        sample_calls().shared.listener.doubt(
+            DROPPED_MEDIA.name,
+            f"{self._model} drops {what} silently: a request took {finding.tokens:,} prompt tokens with it, "
+            "and as many without.",
+        )
+
+
+def _omissions(question: Question, kind: str, *, is_first_check: bool) -> Iterator[tuple[str, Media | None]]:
+    """A server whose context is full drops the first pieces, and one with a limit on their number the last."""
+    own = [media for media in question.media if media.kind == kind]
+    if is_first_check or len(question.media) == 1:
+        yield "all", None
+    if len(question.media) > 1:
+        yield "first", own[0]
+    if own[-1] is not own[0]:
+        yield "last", own[-1]
+
+
+def _read_finding(line: JournalLine) -> Finding | None:
+    """None if the line is damaged. The check is then made again."""
+    with contextlib.suppress(TypeError, KeyError, ValueError):
+        kept = line["reply"]
+        return Finding(
+            kept["server"], kept["kind"], Load(*map(int, kept["load"])), int(kept["tokens"]), kept["dropped"]
+        )
+    return None

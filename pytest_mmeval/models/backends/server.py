@@ -13,22 +13,24 @@ from pytest_mmeval.data.media.shrinking import shrink
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.doubts import UNKNOWN_FINISH
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.hashing import digest
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
-from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient
+from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient, is_free, reached_server
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.transport import Transport
-from pytest_mmeval.models.journal import CallResult, Tokens
+from pytest_mmeval.models.journal import CallResult, FailedTry, Tokens
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.spec import Spec
-from pytest_mmeval.models.speech import checked_speech
+from pytest_mmeval.models.speech import checked_speech, is_empty_wav
 from pytest_mmeval.models.tools import use_tool
 from pytest_mmeval.models.wire.apis import APIS, Api, default_api, how_to_serve, suggested_by
-from pytest_mmeval.models.wire.protocol import EncodedMedia, Turn
+from pytest_mmeval.models.wire.protocol import EncodedMedia, WireProtocol
+from pytest_mmeval.models.wire.usage import as_object, read_tokens
 
 from .backend import Backend, Capabilities, cannot_stream
 from .media_check import MediaCheck
@@ -58,7 +60,7 @@ class ServerModel(Backend):
             self._peer, self.needs_transcripts = APIS[api].protocol.peer_for(self._peer), APIS[api].is_agent
         self._apis = {call: APIS[api] if api else default_api(spec.target, call) for call in get_args(Call)}
         self._protocols = {call: each.protocol(self._peer, provider, params) for call, each in self._apis.items()}
-        self._media_check = MediaCheck(spec.text, self._ask_without_media)
+        self._media_check = MediaCheck(spec.text, digest([self._peer.url, spec.target]), self._ask_without)
         # What the name says that the model is, until it answers a call which that API does not serve.
         self._suspected = None if api else suggested_by(spec.target)
 
@@ -93,8 +95,6 @@ class ServerModel(Backend):
                 sample_calls().doubt(
                     UNKNOWN_FINISH, f"{self._spec.text} ended replies for the unknown reason {unknown_reason!r}."
                 )
-            if turns == 1 and protocol.may_drop_media and self._calls.checks_media:
-                await self._media_check.run(question, result.tokens)
             if tool_message and not question.tools and not text:
                 text, finish = "It called a tool, though it was given none.", "bad_tool_call"
             if not tool_message or not question.tools:
@@ -104,6 +104,10 @@ class ServerModel(Backend):
                 used += [log(str(each.name), each.parsed_arguments) for each in tool_message.tool_requests]
                 break
             question = question.followed_by(await _use_tools(question, tool_message, used))
+        # A clip without speech has an empty transcript.
+        if finish == "stop" and not (text.strip() or result.audio) and question.call != "transcribe":
+            answer_message = answer_message or Message("assistant", [text])
+            finish = "silent" if question.call == "speak" else "empty"
         whole = finish == "stop"
         reply = Reply(
             text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
@@ -127,9 +131,11 @@ class ServerModel(Backend):
             raise SetupError(f"--api={api.name} cannot serve model.{call}. {how_to_serve(call, api)}")
 
     async def _ask(self, question: Question, usable: Callable[[str], bool] | None) -> CallResult:
-        protocol = self._protocols[question.call]
+        protocol, is_replayed = self._protocols[question.call], True
 
         async def perform() -> CallResult:
+            nonlocal is_replayed
+            is_replayed = False
             encoded = {id(media): await self._encode(media, question.call) for media in question.media}
             kind = "+".join(sorted({media.kind for media in question.media}) + ["tools"] * bool(question.tools))
             endpoint = self._calls.endpoint(self._peer)
@@ -148,53 +154,82 @@ class ServerModel(Backend):
             await media.examine()
         # A whole reply has no first token, so it cannot stand in for a streamed one.
         identity = protocol.identity(question) + ["streamed"] * self._streams(question.call)
-        return await sample_calls().make(self._spec.role, identity, perform, usable=is_usable)
+        result = await sample_calls().make(self._spec.role, identity, perform, usable=is_usable, reports_tries=True)
+        if protocol.may_drop_media:
+            await self._media_check.run(question, result.tokens, is_replayed=is_replayed)
+        return result
 
-    async def _ask_without_media(self, question: Question) -> CallResult:
-        identity = [self._peer.url, self._protocols[question.call].request(question, {}).fields]
-        attempt = functools.partial(self._post, question, {})
-        return await sample_calls().make(
-            "control", identity, lambda: self._calls.endpoint(self._peer).try_once(attempt)
-        )
+    async def _ask_without(self, question: Question, left_out: Media | None) -> CallResult:
+        """A control request: the question without one piece of its media, or without any."""
+        protocol = self._protocols[question.call]
+        if left_out is None:
+            kept, identity = [], [self._peer.url, protocol.request(question, {}).fields]
+        else:
+            kept = [media for media in question.media if media is not left_out]
+            identity = [*protocol.identity(question), {"without": question.media.index(left_out)}]
+
+        async def perform() -> CallResult:
+            encoded = {id(media): await self._encode(media, question.call) for media in kept}
+            return await self._calls.endpoint(self._peer).call_aside(functools.partial(self._post, question, encoded))
+
+        return await sample_calls().make("control", identity, perform, reports_tries=True, checks=self._spec.role)
 
     async def _post(
         self, question: Question, encoded: EncodedMedia, transport: Transport, *, streams: bool = False
     ) -> CallResult:
-        protocol, start = self._protocols[question.call], time.perf_counter()
         quotable = sent_text.set("\n".join(message.text for message in question.messages))
         try:
-            request = await protocol.in_new_session(protocol.request(question, encoded), transport.fetch)
-            body, seconds, firsts = await transport.exchange(
-                *(protocol.streamed(request) if streams else (request, None))
-            )
-            kept, tokens = protocol.read(body)
-            return CallResult(kept, tokens, seconds, firsts, await self._audio(question, body, protocol.turn(kept)))
+            return await self._one_try(question, encoded, transport, streams)
         except (Rejected, SetupError) as fault:
             raise self._wrong_kind(question.call, fault) or fault from None
-        except ModelFault as fault:
-            # A request that ends in an error is not billed.
-            free: Tokens = {"input_tokens": 0, "output_tokens": 0}
-            return CallResult(
-                protocol.unanswered(fault), free, round(time.perf_counter() - start, 4), {} if streams else None
-            )
         finally:
             sent_text.reset(quotable)
 
-    async def _audio(self, question: Question, body: Any, turn: Turn) -> Audio | None:
-        """Checked within the attempt, so that audio which is empty or damaged is asked for again."""
+    async def _one_try(
+        self, question: Question, encoded: EncodedMedia, transport: Transport, streams: bool
+    ) -> CallResult:
+        """Gives the model's reply or its miss. Any other end is recorded as a failed try, and raised."""
+        protocol = self._protocols[question.call]
+        request = await protocol.in_new_session(protocol.request(question, encoded), transport.fetch)
+        request, reader = protocol.streamed(request) if streams else (request, None)
+        start, received = time.perf_counter(), None
+        try:
+            received = await transport.exchange(request, reader)
+            kept, tokens = protocol.read(received.body)
+            result = CallResult(kept, tokens, received.seconds, received.firsts)
+            return await self._with_audio(result, question, received.body)
+        except (Exception, asyncio.CancelledError) as fault:
+            billed: Tokens = protocol.billed_so_far(reader) if reader else {}
+            if received:
+                billed = read_tokens(as_object(received.body))
+            if isinstance(fault, ModelFault):
+                # A request that ends in an error is not billed, unless it says so.
+                billed = billed or {"input_tokens": 0, "output_tokens": 0}
+                seconds = round(time.perf_counter() - start, 4)
+                return CallResult(protocol.unanswered(fault), billed, seconds, {} if streams else None)
+            if received or reached_server(fault):
+                sample_calls().add_failed_try(FailedTry(fault, billed, is_free(fault) and not any(billed.values())))
+            raise
+
+    async def _with_audio(self, result: CallResult, question: Question, body: Any) -> CallResult:
+        """Checked within the try, so that audio which is damaged is asked for again."""
+        protocol = self._protocols[question.call]
+        turn = protocol.turn(result.reply)
         is_answer = turn.finish == "stop" and not turn.tool_message
         try:
-            if (content := self._protocols[question.call].audio(question, body)) is not None:
-                return await asyncio.to_thread(checked_speech, Audio(content))
+            if (content := protocol.audio(question, body)) is not None:
+                if is_answer and _is_models_silence(content, result.tokens, protocol):
+                    return result._replace(reply={**result.reply, "finish": "silent"})
+                return result._replace(audio=await asyncio.to_thread(checked_speech, Audio(content)))
         except (SampleError, Transient) as damage:
             if is_answer:
                 said = f"{self._peer.url} answered with audio that cannot be played ({damage})"
                 raise (damage if isinstance(damage, Transient) else Transient(said)) from None
-        if is_answer and question.call == "speak":
+        if is_answer and question.call == "speak" and turn.text.strip():
             said = f"{self._peer.url} answered in text alone"
             advice = "model.speak needs a chat model that speaks, or a text-to-speech model with --api=speech."
             raise Rejected(said, said, advice)
-        return None
+        return result
 
     def _doubted(self, call: Call) -> Api | None:
         return self._suspected if self._suspected and call not in self._suspected.serves else None
@@ -229,6 +264,13 @@ class ServerModel(Backend):
             fix = "Name a model that can, or pass --api=transcription if this one is a speech recogniser."
         problem = f"--{self._spec.role}={self._spec.text} cannot hear: that service takes no audio in chat."
         return self._wrong_kind(call, SetupError(problem)) or SetupError(f"{problem} {fix}")
+
+
+def _is_models_silence(content: bytes, tokens: Tokens, protocol: WireProtocol) -> bool:
+    """The speech endpoint reports no usage, so there a whole file is the sign that the server finished."""
+    if protocol.is_bare:
+        return is_empty_wav(content)
+    return any(tokens.values()) and (not content or is_empty_wav(content))
 
 
 async def _use_tools(question: Question, message: Message, used: list[ToolCall]) -> list[Message]:

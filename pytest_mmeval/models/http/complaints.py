@@ -10,11 +10,10 @@ from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any
 
-from pytest_mmeval.errors import SetupError
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
-from .faults import ModelFault, Rejected, Transient
+from .faults import Denied, ModelFault, Rejected, Transient, TurnedAway
 from .peer import Peer
 from .quirks import Blame, Quirk, find_quirk
 
@@ -31,7 +30,7 @@ sent_text: ContextVar[str] = ContextVar("sent_text", default="")
 
 
 def classify(peer: Peer, status: int, raw: str, headers: Mapping[str, str]) -> Exception:
-    """The exception for a failed request: one of those in `faults.py`, or a SetupError."""
+    """The exception for a failed request: one of those in `faults.py`."""
     body = _parsed(raw)
     said = f"{peer.url} answered {status}: {one_line(redact(_message(body)), 300) or 'nothing'}"
     words = " ".join(_telling(body))[:4000]
@@ -40,9 +39,10 @@ def classify(peer: Peer, status: int, raw: str, headers: Mapping[str, str]) -> E
     if quirk and blame is Blame.MODEL:
         return ModelFault(said, quirk.finish)
     if quirk and blame is Blame.SETUP:
-        return SetupError(f"{said}\n{_advice(quirk, peer)}")
+        return Denied(f"{said}\n{_advice(quirk, peer)}")
     if retry == "true" or (retry != "false" and blame is Blame.PASSING):
-        return Transient(said, wait=retry_after(headers, raw), crowded=status in _CROWDED)
+        kind = Transient if status == 200 else TurnedAway
+        return kind(said, wait=retry_after(headers, raw), crowded=status in _CROWDED)
     cause = said if blame is Blame.SAMPLE else _VARYING.sub("", said)
     return Rejected(said, cause, _advice(quirk, peer) if quirk and blame is Blame.UNCLEAR else None)
 

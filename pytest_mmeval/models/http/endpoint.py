@@ -21,6 +21,8 @@ Attempt = Callable[[Transport], Awaitable[_T]]
 # A refusal comes quickly, so after this long the first request is taken to be at work.
 _FIRST_REPLY_SECONDS = 3
 _LONGEST_RETRY_AFTER = 600
+# Samples wait for a control request, so it gets less patience than their own.
+_ASIDE_RETRIES, _LONGEST_ASIDE_WAIT = 2, 30
 
 
 class Endpoint:
@@ -57,11 +59,23 @@ class Endpoint:
                 raise self._fatal(f"{fault}\n{reason}") from None
             raise
 
-    async def try_once(self, attempt: Attempt[_T]) -> _T:
-        """An attempt whose failure says nothing about the run."""
-        async with self._limiter:
-            self._traffic.raise_if_stopped()
-            return await attempt(self._transport)
+    async def call_aside(self, attempt: Attempt[_T]) -> _T:
+        """A call whose failure, a SampleError or a SetupError, says nothing about the run."""
+
+        async def one_try() -> _T:
+            async with self._limiter:
+                self._traffic.raise_if_stopped()
+                try:
+                    return await attempt(self._transport)
+                except Transient as fault:
+                    if fault.wait and fault.wait > _LONGEST_ASIDE_WAIT:
+                        raise SampleError(str(fault)) from None
+                    raise
+
+        try:
+            return await with_retries(one_try, min(self._traffic.retries, _ASIDE_RETRIES), lambda: 0)
+        except OutOfTries as last:
+            raise SampleError(str(last.fault)) from None
 
     async def close(self) -> None:
         await self._transport.close()

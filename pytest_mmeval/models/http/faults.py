@@ -1,6 +1,6 @@
-"""What a failed request raises. A SetupError is the fourth kind: it stops the run."""
+"""What a failed request raises, and what that says of its bill."""
 
-from pytest_mmeval.errors import SampleError
+from pytest_mmeval.errors import SampleError, SetupError
 
 
 class Transient(Exception):
@@ -9,6 +9,10 @@ class Transient(Exception):
     def __init__(self, message: str, *, wait: float | None = None, crowded: bool = False) -> None:
         super().__init__(message)
         self.wait, self.crowded = wait, crowded
+
+
+class TurnedAway(Transient):
+    """The server answered with the status of an error, and so bills nothing."""
 
 
 class Unreachable(Transient):
@@ -37,3 +41,17 @@ class ModelFault(SampleError):
     def __init__(self, message: str, finish: str) -> None:
         super().__init__(message)
         self.finish = finish
+
+
+class Denied(SetupError):
+    """The server will take no request until the setup changes."""
+
+
+def reached_server(fault: BaseException) -> bool:
+    """Of a request that got no reply. A bad certificate or proxy is a SetupError that no server gave."""
+    return isinstance(fault, Denied) or not isinstance(fault, Unreachable | SetupError)
+
+
+def is_free(fault: BaseException) -> bool:
+    """Whether the server refused the work. After a time-out or a broken reply it may well have done it."""
+    return isinstance(fault, TurnedAway | Rejected | ModelFault | Denied)

@@ -40,6 +40,15 @@ _BAD_FIELD = (
 _CONTENT = r"(input|output|prompt|content|request|response|message|text|image|audio)s?"
 
 QUIRKS = (
+    # First, since Ollama and llama.cpp go on to quote the model, which may have said anything.
+    Quirk(
+        "unparsed tool call",
+        _ANY,
+        r"error parsing tool call|does not match the expected peg-\w+ format|failed to parse tool call arguments",
+        Blame.MODEL,
+        finish="bad_tool_call",
+        for_services=False,
+    ),
     Quirk(
         "closed account",
         (200, 400, 403, 422),
@@ -57,11 +66,20 @@ QUIRKS = (
         finish="bad_tool_call",
     ),
     Quirk(
+        "output limit",
+        (200, 400),
+        r"max_tokens or model output limit was reached",
+        Blame.MODEL,
+        finish="cut_off",
+        for_services=False,
+    ),
+    Quirk(
         "moderation",
         (200, 400, 403, 422),
         rf"\b{_CONTENT} ((is|was|were|has been|have been) flagged|flagged (by|as|for))|\bcontent_filter\b"
-        r"|(violat|trigger|against|blocked|filtered|rejected).{0,60}content (management )?polic"
-        r"|content_policy_violation|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT",
+        r"|(violat|trigger|against|blocked|filtered|rejected).{0,60}content (management |filtering )?polic"
+        r"|content_policy_violation|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT"
+        r"|limited access to this content for safety reasons|data_?inspection_?failed",
         Blame.MODEL,
         unless=rf"{_BAD_FIELD}|validation error|\bsuspended\b|(moderation|filter)\w* .{{0,20}}(unavailable|timed out)",
     ),

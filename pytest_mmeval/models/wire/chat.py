@@ -5,8 +5,9 @@ from typing import Any
 
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.http.complaints import error_inside
-from pytest_mmeval.models.http.faults import ModelFault, Transient
+from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.request import BLOB, Request
+from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Message, Question, ToolRequest
 from pytest_mmeval.models.parts import Part
@@ -17,7 +18,7 @@ from .chat_stream import ChatStream
 from .endings import BROKEN, CALLS_TOOLS, meaning_of
 from .protocol import EncodedMedia, Turn, WireProtocol
 from .returned_audio import as_file, decoded
-from .usage import as_object, has_thought, read_tokens
+from .usage import as_object, has_thought, read_tokens, was_billed
 
 _REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 # Servers that put these on a message with tool calls want them back.
@@ -73,7 +74,7 @@ class ChatCompletions(WireProtocol):
         if choice.get("error"):
             raise error_inside(self._peer, {"error": choice["error"]})
         reason = str(choice.get("finish_reason") or "")
-        kept = self._read_message(as_object(choice.get("message")), reason, has_thought(body))
+        kept = self._read_message(as_object(choice.get("message")), reason, body)
         unknown = {} if meaning_of(reason) else {"unknown_reason": one_line(reason, 60)}
         return {**kept, "text": encodable(kept["text"]), **unknown}, read_tokens(body)
 
@@ -88,10 +89,11 @@ class ChatCompletions(WireProtocol):
             content = as_file(decoded(self._peer, audio["data"]), as_object(wanted).get("format"))
         return content if content or wanted else None
 
-    def unanswered(self, fault: ModelFault) -> dict[str, Any]:
-        return {"text": str(fault), "finish": fault.finish}
+    def billed_so_far(self, reader: StreamReader) -> Tokens:
+        assert isinstance(reader, ChatStream)
+        return read_tokens({"usage": reader.usage})
 
-    def _read_message(self, message: dict[str, Any], reason: str, has_thought: bool) -> dict[str, Any]:
+    def _read_message(self, message: dict[str, Any], reason: str, body: dict[str, Any]) -> dict[str, Any]:
         url, text, finish = self._peer.url, _text(message), meaning_of(reason) or "stop"
         if finish == BROKEN:
             raise Transient(f"{url} broke off its reply (finish_reason {one_line(reason, 60)!r})")
@@ -99,24 +101,29 @@ class ChatCompletions(WireProtocol):
             return {"text": str(refusal), "finish": "refused"}
         if finish != "stop":
             return {"text": text or "", "finish": finish}
+        # The model has had its turn. To ask again would give it a chance that others do not get.
+        is_models_own = bool(reason) and was_billed(body)
         if calls := message.get("tool_calls"):
             if not isinstance(calls, list) or not all(as_object(as_object(call).get("function")) for call in calls):
+                if is_models_own:
+                    return {"text": "It made a malformed tool call.", "finish": "bad_tool_call"}
                 raise Transient(f"{url} answered with a malformed tool call")
             echoed = {name: message[name] for name in _ECHOED if message.get(name)}
             native = {"role": "assistant", "content": text, "tool_calls": calls, **echoed}
             return {"text": text or "", "finish": "stop", "message": native}
         if reason.lower() in CALLS_TOOLS:
+            if is_models_own:
+                return {"text": text or "It ended to call a tool, and made no call.", "finish": "bad_tool_call"}
             raise Transient(f"{url} said that the model calls a tool, and sent no call")
         audio = as_object(message.get("audio"))
         if (text and text.strip()) or audio.get("data") or audio.get("file"):
             return {"text": text or "", "finish": "stop"}
         thinking = next((str(message[name]) for name in _REASONING if message.get(name)), "")
-        # The model had its turn and spent it thinking. To ask again would give it a chance that others do not get.
-        if reason and (thinking or has_thought):
+        if reason and (thinking or has_thought(body)):
             return {"text": thinking, "finish": "only_reasoning"}
-        if text is None or not reason or not meaning_of(reason):
+        if not is_models_own and (text is None or not reason or not meaning_of(reason)):
             raise Transient(f"{url} answered with no content (finish_reason {one_line(reason, 60) or 'missing'})")
-        return {"text": text, "finish": "stop"}
+        return {"text": text or "", "finish": "stop"}
 
     def turn(self, kept: Any) -> Turn:
         native = kept.get("message")
@@ -126,7 +133,8 @@ class ChatCompletions(WireProtocol):
             ToolRequest(call.get("id"), call["function"].get("name"), call["function"].get("arguments"), call)
             for call in native["tool_calls"]
         ]
-        return Turn(kept["text"], kept["finish"], Message("assistant", [kept["text"]], requests, native=native))
+        message = Message("assistant", [kept["text"]], requests, native=native)
+        return Turn(kept["text"], kept["finish"], message, kept.get("unknown_reason"))
 
     def _fields(self, question: Question, user_content: Callable[[Message], Any]) -> dict[str, Any]:
         messages = [_message(message, user_content) for message in question.messages]

@@ -11,6 +11,7 @@ from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.stream import EventReader
 
 from .answer_start import AnswerStart
+from .endings import meaning_of
 from .returned_audio import as_file, decoded, has_samples
 from .usage import as_object
 
@@ -33,17 +34,18 @@ class ChatStream(EventReader):
         self._audio = bytearray()
         self._has_audio = self._audio_is_closed = False
         self._reason: Any = None
-        self._usage: Any = None
+        self.usage: Any = None
 
     def add(self, event: dict[str, Any]) -> Collection[str]:
         choices = event.get("choices")
         choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
+        # Gemini repeats the usage so far on every chunk, and Groq has a place of its own for it.
+        self.usage = event.get("usage") or as_object(event.get("x_groq")).get("usage") or self.usage
         if error := event.get("error") or choice.get("error"):
             raise error_inside(self._peer, {"error": error})
-        # Gemini repeats the usage so far on every chunk, and Groq has a place of its own for it.
-        self._usage = event.get("usage") or as_object(event.get("x_groq")).get("usage") or self._usage
         # Of two reasons, a plain stop never hides the other.
-        if (reason := choice.get("finish_reason")) and self._reason in (None, "stop"):
+        reason = choice.get("finish_reason")
+        if reason and (self._reason in (None, "stop") or (_is_whole(self._reason) and not _is_whole(reason))):
             self._reason = reason
         delta = as_object(choice.get("delta"))
         audio = as_object(delta.get("audio"))
@@ -77,9 +79,10 @@ class ChatStream(EventReader):
         if self._has_audio:
             audio["file"] = as_file(bytes(self._audio), self._audio_format)
         message |= {"audio": audio, "tool_calls": self._calls}
-        if not message.get("content") and (self._calls or audio["transcript"]):
+        # A stream opens with an empty content, whatever follows.
+        if not message.get("content"):
             message["content"] = None
-        return {"choices": [{"finish_reason": reason, "message": message}], "usage": self._usage}
+        return {"choices": [{"finish_reason": reason, "message": message}], "usage": self.usage}
 
     def _add_audio(self, audio: dict[str, Any]) -> bool:
         if audio.get("data") is not None:
@@ -111,6 +114,10 @@ class ChatStream(EventReader):
             more = arguments if isinstance(arguments, str) else dumps(arguments).decode()
             call["function"]["arguments"] = call["function"].get("arguments", "") + more
         return bool(name or arguments)
+
+
+def _is_whole(reason: Any) -> bool:
+    return meaning_of(str(reason)) == "stop"
 
 
 def _joined(pieces: list[str]) -> str:

@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.http.complaints import error_inside
-from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.journal import Tokens
@@ -83,9 +82,6 @@ class Eliza(AgentServer):
         if actions and actions <= {"IGNORE", "NONE"}:
             return {"text": "The agent chose not to reply.", "finish": "refused"}, {}
         raise self._failure("the agent's response has no text")
-
-    def unanswered(self, fault: ModelFault) -> dict[str, Any]:
-        return {"text": str(fault), "finish": fault.finish}
 
     def turn(self, kept: Any) -> Turn:
         return Turn(kept["text"], kept["finish"])

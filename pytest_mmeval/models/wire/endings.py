@@ -8,7 +8,8 @@ _REASONS = {
     "cut_off": "length max_tokens max_output_tokens model_length model_context_window_exceeded repetition",
     "refused": "content_filter refusal safety image_safety recitation prohibited_content blocklist spii sensitive",
     "bad_tool_call": "malformed_function_call unexpected_tool_call function_call_filter",
-    BROKEN: "error abort aborted cancelled timeout insufficient_system_resource network_error server_error overloaded",
+    BROKEN: "error abort aborted cancelled timeout insufficient_system_resource network_error server_error overloaded "
+    "reasoning_deadline_exceeded",
 }
 ENDINGS = {reason: meaning for meaning, reasons in _REASONS.items() for reason in reasons.split()}
 CALLS_TOOLS = ("tool_calls", "tool_use", "function_call")

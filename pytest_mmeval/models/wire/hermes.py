@@ -13,7 +13,7 @@ from pytest_mmeval.models.messages import Question
 from .agent_server import AgentServer
 from .chat import ChatCompletions
 from .protocol import Send
-from .usage import as_object, read_tokens
+from .usage import as_object, read_tokens, was_billed
 
 # It cuts a longer text without a word.
 _MOST_CHARACTERS = 65_536
@@ -23,6 +23,8 @@ _EXCUSES = re.compile(
     r"(\A|\n\n)⚠️ No reply: |\A\(empty\)\Z"
     r"|\AI apologize, but I encountered (an error while processing the model response|repeated errors): "
 )
+# Those of them which say that its model said nothing.
+_NOTHING_SAID = re.compile(r"\s*|\(empty\)|⚠️ No reply: the model returned empty content.*", re.DOTALL)
 _MISSES = {"content_policy_blocked": "refused", "Model generated invalid tool call": "bad_tool_call"}
 
 
@@ -63,6 +65,8 @@ class Hermes(AgentServer, ChatCompletions):
                 return {"text": str(self._failure(error)), "finish": finish}, read_tokens(body)
             raise self._fault(error)
         kept, tokens = super().read(body)
+        if kept["finish"] == "stop" and _NOTHING_SAID.fullmatch(kept["text"]) and was_billed(body):
+            return {**kept, "text": ""}, tokens
         if _EXCUSES.search(kept["text"]) or (kept["finish"] == "stop" and not kept["text"].strip()):
             raise self._failure(kept["text"].strip() or "it gave no reply")
         return kept, tokens

@@ -8,6 +8,7 @@ from pytest_mmeval.models.messages import Question
 
 from .agent_server import AgentServer
 from .chat import ChatCompletions
+from .usage import was_billed
 
 _MOST_PICTURES = 8
 # Its own words for a run that gave no text, which come as an answer that ended well.
@@ -43,5 +44,7 @@ class OpenClaw(AgentServer, ChatCompletions):
     def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
         kept, tokens = super().read(body)
         if kept["finish"] == "stop" and kept["text"] == _EXCUSE:
-            raise self._failure(_EXCUSE)
+            if not was_billed(body):
+                raise self._failure(_EXCUSE)
+            kept["text"] = ""
         return kept, tokens

@@ -25,7 +25,7 @@ class Turn(NamedTuple):
     text: str
     finish: str = "stop"
     tool_message: Message | None = None
-    # Why the server says that it ended, if we do not know that reason and have taken the reply as whole.
+    # Why the server says that it ended, if we do not know that reason.
     unknown_reason: str | None = None
     # An answer as the server wants it back in a later turn, if that is more than its text.
     answer_message: Message | None = None
@@ -94,9 +94,13 @@ class WireProtocol(ABC):
         """The file of what the model said aloud, from a body that `read` took. The backend checks it."""
         return None
 
+    def billed_so_far(self, reader: StreamReader) -> Tokens:
+        """What a stream had counted when it failed."""
+        return {}
+
     def unanswered(self, fault: ModelFault) -> Any:
-        """What the journal keeps of a miss that came as an error. If a reply cannot say so, it stays an error."""
-        raise fault
+        """What the journal keeps of a miss that came as an error."""
+        return {"text": str(fault), "finish": fault.finish}
 
     @abstractmethod
     def turn(self, kept: Any) -> Turn:

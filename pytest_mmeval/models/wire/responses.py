@@ -5,7 +5,6 @@ from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.journal import Tokens
@@ -74,9 +73,6 @@ class Responses(WireProtocol):
     def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
         return read_response(self._peer, body, self._params.get("max_output_tokens")), read_tokens(body)
 
-    def unanswered(self, fault: ModelFault) -> dict[str, Any]:
-        return {"text": str(fault), "finish": fault.finish}
-
     def turn(self, kept: Any) -> Turn:
         text, finish, items = kept["text"], kept["finish"], kept.get("items", ())
         requests = [
@@ -86,7 +82,7 @@ class Responses(WireProtocol):
         ]
         message = Message("assistant", [text], requests, native={"items": items}) if items else None
         if requests:
-            return Turn(text, finish, message)
+            return Turn(text, finish, message, kept.get("unknown_reason"))
         return Turn(text, finish, unknown_reason=kept.get("unknown_reason"), answer_message=message)
 
     def _fields(self, question: Question, user_content: Callable[[Message], Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from pytest_mmeval.scoring.extract import without_thinking
 from pytest_mmeval.text import encodable, one_line
 
 from .endings import BROKEN, meaning_of
-from .usage import as_object, has_thought, read_tokens
+from .usage import as_object, has_thought, read_tokens, was_billed
 
 Item = dict[str, Any]
 
@@ -30,15 +30,18 @@ def read_response(peer: Peer, body: Any, token_limit: Any) -> dict[str, Any]:
             return {"text": str(fault), "finish": fault.finish}
         raise fault
     status = str(body.get("status") or "").lower()
-    finish = _finish(peer, status, body)
-    if not isinstance(body.get("output"), list):
-        raise Transient(f"{peer.url} answered with no output")
-    items = [item for item in map(as_object, body["output"]) if isinstance(item.get("type"), str)]
+    finish, unknown_reason = _ending(peer, status, body)
+    output = body.get("output")
+    if not isinstance(output, list):
+        if not (status and was_billed(body)):
+            raise Transient(f"{peer.url} answered with no output")
+        output = []
+    items = [item for item in map(as_object, output) if isinstance(item.get("type"), str)]
     # Some servers, such as `transformers serve`, call a reply completed that ran into the limit.
     if finish == "stop" and token_limit and token_limit == read_tokens(body).get("output_tokens"):
         finish = "cut_off"
-    kept = _read_items(peer, items, finish, status, has_thought(body))
-    unknown = {} if status == "incomplete" or meaning_of(status) else {"unknown_reason": one_line(status, 60)}
+    kept = _read_items(peer, items, finish, status, body)
+    unknown = {"unknown_reason": one_line(unknown_reason, 60)} if unknown_reason else {}
     return {**kept, "text": encodable(kept["text"]), **unknown}
 
 
@@ -62,20 +65,24 @@ def says_something(item: Item) -> bool:
     return item.get("type") == "function_call" and bool(item.get("name"))
 
 
-def _finish(peer: Peer, status: str, body: dict[str, Any]) -> str:
+def _ending(peer: Peer, status: str, body: dict[str, Any]) -> tuple[str, str | None]:
+    """The reply's `finish`, and the server's reason if we do not know it."""
     if status == "incomplete":
         reason = str(as_object(body.get("incomplete_details")).get("reason") or "")
         finish = "cut_off" if reason == "max_messages" else meaning_of(reason)
+        if finish is None and was_billed(body):
+            return "cut_off", reason
         # It is known not to be whole, and nothing says that the model is to blame.
         if finish in (None, "stop", BROKEN):
             raise Transient(f"{peer.url} left its reply incomplete ({one_line(reason, 60) or 'no reason given'})")
-        return str(finish)
+        return str(finish), None
     if status in ("failed", *_UNFINISHED) or meaning_of(status) == BROKEN:
         raise Transient(f"{peer.url} broke off its reply (status {status!r})")
-    return meaning_of(status) or "stop"
+    finish = meaning_of(status)
+    return (finish, None) if finish else ("stop", status)
 
 
-def _read_items(peer: Peer, items: list[Item], finish: str, status: str, has_thought: bool) -> dict[str, Any]:
+def _read_items(peer: Peer, items: list[Item], finish: str, status: str, body: dict[str, Any]) -> dict[str, Any]:
     messages = [item for item in items if item["type"] == "message"]
     calls = [item for item in items if item["type"] == "function_call"]
     reasoning = [item for item in items if item["type"] == "reasoning"]
@@ -88,18 +95,21 @@ def _read_items(peer: Peer, items: list[Item], finish: str, status: str, has_tho
         return {"text": text or "", "finish": finish}
     if any(item.get("status") in ("incomplete", *_UNFINISHED) for item in (*messages, *calls)):
         raise Transient(f"{peer.url} broke off its reply (a part of it is unfinished)")
+    # The model has had its turn. To ask again would give it a chance that others do not get.
+    is_models_own = bool(status) and was_billed(body)
     if not all(call.get("name") for call in calls):
+        if is_models_own:
+            return {"text": "It made a malformed tool call.", "finish": "bad_tool_call"}
         raise Transient(f"{peer.url} answered with a malformed tool call")
     if calls or (text and text.strip()):
         is_plain = not calls and not any(map(_can_go_back, reasoning)) and not any(m.get("phase") for m in messages)
         return {"text": text or "", "finish": "stop", **({} if is_plain else {"items": _to_send_back(items)})}
-    # The model had its turn and spent it thinking. To ask again would give it a chance that others do not get.
-    if status and (reasoning or has_thought or len(answers) < len(messages)):
+    if status and (reasoning or has_thought(body) or len(answers) < len(messages)):
         thinking = _joined([*reasoning, *messages], "content", "text") or _joined(reasoning, "summary", "text")
         return {"text": thinking or "", "finish": "only_reasoning"}
-    if text is None or status != "completed":
+    if not is_models_own and (text is None or status != "completed"):
         raise Transient(f"{peer.url} answered with no content (status {one_line(status, 60) or 'missing'})")
-    return {"text": text, "finish": "stop"}
+    return {"text": text or "", "finish": "stop"}
 
 
 def _joined(items: list[Item], parts: str, field: str) -> str | None:

@@ -15,7 +15,7 @@ from pytest_mmeval.scoring.language_codes import find_language
 from pytest_mmeval.text import encodable
 
 from .protocol import EncodedMedia, Turn, WireProtocol
-from .usage import read_tokens
+from .usage import read_tokens, was_billed
 
 
 class Transcriptions(WireProtocol):
@@ -53,12 +53,13 @@ class Transcriptions(WireProtocol):
         if not isinstance(body, dict) or body.get("error"):
             raise error_inside(self._peer, body)
         # An empty transcript is what a clip without speech gives.
-        if not isinstance(body.get("text"), str):
+        text = "" if body.get("text", False) is None and was_billed(body) else body.get("text")
+        if not isinstance(text, str):
             raise Transient(f"{self._peer.url} answered with no transcript")
-        return encodable(body["text"].strip()), read_tokens(body)
+        return encodable(text.strip()), read_tokens(body)
 
     def turn(self, kept: Any) -> Turn:
-        return Turn(str(kept))
+        return Turn(kept["text"], kept["finish"]) if isinstance(kept, dict) else Turn(str(kept))
 
     def _fields(self, question: Question) -> dict[str, Any]:
         """Those beside the model and the clip. The user's parameters come last, and one that is null drops a field."""

@@ -27,6 +27,11 @@ def read_tokens(body: dict[str, Any]) -> Tokens:
     return {name: n for name, n in counts.items() if n is not None} | {name: n for name, n in optional.items() if n}
 
 
+def was_billed(body: Any) -> bool:
+    """Whether the server counted work for this reply. If it also finished it, the reply is the model's."""
+    return any(read_tokens(as_object(body)).values())
+
+
 def has_thought(body: dict[str, Any]) -> bool:
     given = _details(as_object(body.get("usage")), "completion_tokens_details", "output_tokens_details")
     return bool(_count(given.get("reasoning_tokens")))
