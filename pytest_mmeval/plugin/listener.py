@@ -22,7 +22,6 @@ class Briefing(NamedTuple):
     """What the recorder tells an executor before its first body. A resumed run may bring options of its own."""
 
     concurrency: int
-    checks_media: bool
     max_errors: int
     strict_samples: bool
     without_exact_verdicts: bool

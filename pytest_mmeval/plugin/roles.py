@@ -206,7 +206,7 @@ class Controller:
             scheduler.shares[node] = share
             scheduler.reach = self._options.reach
         resumed = self._briefing.resumed + self._orphaned
-        self._channels.send(node, self._briefing._replace(concurrency=share, checks_media=slot == 0, resumed=resumed))
+        self._channels.send(node, self._briefing._replace(concurrency=share, resumed=resumed))
         if self._stop_grace is not None:
             self._stop(self._stop_grace)
 
@@ -220,7 +220,7 @@ class Controller:
             # The run folder has the audio.
             kept.pop("base64", None)
             role, now = event.line["role"], time.monotonic()
-            if not event.reused and now > self._next_heartbeat.get(role, 0):
+            if not event.reused and "fault" not in event.line and now > self._next_heartbeat.get(role, 0):
                 self._next_heartbeat[role] = now + _HEARTBEAT_SECONDS
                 self._channels.broadcast(ServedElsewhere(role))
         replay(event, self._recorder)

@@ -37,6 +37,8 @@ class Record:
     transcript: list[dict[str, Any]] = field(default_factory=list)
     media: list[dict[str, Any]] = field(default_factory=list)
     usage: dict[str, dict[str, int]] = field(default_factory=dict)
+    # The `role` and the `fault` of each try that gave no reply.
+    failed_tries: list[dict[str, Any]] = field(default_factory=list)
     timing: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # What is known against its evidence, by the kind's name.

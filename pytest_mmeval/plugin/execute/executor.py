@@ -85,7 +85,6 @@ class Executor:
     def begin(self, briefing: Briefing) -> None:
         traffic, calls = self._traffic, self._calls
         traffic.concurrency, traffic.max_errors = max(1, briefing.concurrency), briefing.max_errors
-        calls.checks_media = briefing.checks_media
         calls.earlier = RepliesOfAnyFormat(without_exact_verdicts=briefing.without_exact_verdicts)
         self._is_strict = briefing.strict_samples
         if lost := calls.earlier.add(briefing.reused, shared=True) + calls.earlier.add(briefing.resumed, shared=False):

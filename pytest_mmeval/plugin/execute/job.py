@@ -129,6 +129,7 @@ class Job:
             asserted=next(iter(sheet.asserted), None),
             media=self._media,
             usage={role: dict(counts) for role, counts in calls.usage.items()},
+            failed_tries=list(calls.failed_tries),
             timing={**latency, **calls.firsts, "total": round(self._seconds, 4)},
             fingerprint=fingerprint(sample),
             asked=bool(calls.transcript),

@@ -43,8 +43,7 @@ class LiveRun:
         self._header, self._plan, self._options = run.header, plan, options
         self._regression, self._stop, self._failed_before = regression, stop, failed_before
         self._folder = RunFolder(run, resuming=options.resume)
-        self._journalled = {(line["key"], line["sample"]) for line in resumed}
-        self._meter = Meter(options.prices)
+        self._meter = Meter(options.prices, resumed)
         self._lock = threading.RLock()
         self._records: list[Record] = []
         self._early = EarlyStop(plan, options.gates, regression) if options.stop_early else None
@@ -61,8 +60,8 @@ class LiveRun:
         with self._lock:
             if self._closed:
                 return
-            self._meter.add(line, reused)
-            if not reused or (line["key"], line["sample"]) not in self._journalled:
+            if not (reused and self._meter.has(line)):
+                self._meter.add(line, reused)
                 self._write(self._folder.add_reply, line)
             self._check_cost()
 

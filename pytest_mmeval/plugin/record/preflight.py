@@ -81,7 +81,7 @@ def brief(options: RunOptions, plan: Plan, resumed: Run | None, reused: Path | N
     header["judges_exact_matches"] = not trusts
     journals = [read_journal(folder / JOURNAL_FILE, header["notes"].append) if folder else [] for folder in folders]
     journals = [formats.upgrade_journal(lines, plan.results) for lines in journals]
-    return Briefing(options.concurrency, True, options.max_errors, options.strict_samples, trusts, *journals)
+    return Briefing(options.concurrency, options.max_errors, options.strict_samples, trusts, *journals)
 
 
 def find_regression(config: pytest.Config, options: RunOptions, folder: Path, resumed: Run | None) -> Regression | None:
