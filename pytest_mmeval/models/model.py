@@ -162,6 +162,10 @@ class Model:
         if audio:
             calls.media.place_returned(turn, audio)
         calls.note_reply(reply, may_be_empty=question.call == "transcribe")
+        is_blank = reply.finished and not (reply.text.strip() or reply.audio)
+        # A clip without speech has an empty transcript.
+        if is_blank and self._backend.capabilities.misses_when_blank and question.call != "transcribe":
+            calls.note_empty_reply()
         # A server needs its tool calls back in its own form, so it keeps them itself.
         uses = (Message("tool", [use.result], tool_call=use) for use in reply.tool_calls)
         before = kept.messages if kept else (*question.messages, *uses)

@@ -20,9 +20,9 @@ class ToolCall:
 class Reply:
     """A model's answer.
 
-    `finish` is `stop`, or else `refused`, `cut_off`, `out_of_turns`, `bad_tool_call`, `only_reasoning`, `empty` or
-    `silent`. In those cases `text` is empty and `audio` is None, so that half an answer is never scored as a whole one,
-    and `partial` holds the text that did come. `audio` is what the model said aloud, if it spoke.
+    `finish` is `stop`, or else `refused`, `cut_off`, `out_of_turns`, `bad_tool_call`, `only_reasoning` or `silent`. In
+    those cases `text` is empty and `audio` is None, so that half an answer is never scored as a whole one, and
+    `partial` holds the text that did come. `audio` is what the model said aloud, if it spoke.
 
     `seconds` is the model's own time, without queueing, failed tries or `--stt`. A reused reply keeps its own.
     Under `--stream`, `first_token` and `first_audio` are the part of it that passed before any came.

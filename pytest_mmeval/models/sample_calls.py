@@ -156,6 +156,10 @@ class SampleCalls:
         longest = {name: max(wait, self.firsts.get(name, 0)) for name, wait in waits.items()}
         self.firsts = {} if self._waited_in_vain else self.firsts | longest
 
+    def note_empty_reply(self) -> None:
+        """The sample is a miss. The reply stays finished, so that a body's count of unreadable replies has it."""
+        self.unfinished, self.has_missed = "empty", True
+
     def note(self, text: str) -> None:
         self.shared.listener.note(text)
 

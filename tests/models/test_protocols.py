@@ -126,7 +126,8 @@ def test_a_miss_is_no_answer_and_is_never_asked_again(served, case):
     served.scripted = iter([served.protocol.misses[case]])
     first = served.run()
     reply = first(served.ask)
-    assert reply.finish == case
+    assert first.sample.unfinished == case
+    assert reply.finish == ("stop" if case == "empty" else case)
     assert reply.text == ""
     assert reply.audio is None
     assert served.run(reuse=first)(served.ask) == reply

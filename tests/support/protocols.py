@@ -21,7 +21,7 @@ class Protocol:
     check: Callable
     # By name: replies with status 200 that are no answer, and not the model's fault.
     broken: dict[str, Callable]
-    # By the reply's `finish`: those in which the model gives no answer.
+    # By the kind of miss: those in which the model gives no answer.
     misses: dict[str, Callable] = field(default_factory=dict)
     call: str = "ask"
     stream: bool = False

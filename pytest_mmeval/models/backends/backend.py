@@ -17,6 +17,8 @@ class Capabilities:
     takes_transcript_beside_clip: bool = False
     # It needs no network and no key, so neither should the default judge.
     self_contained: bool = False
+    # A blank reply is the miss `empty`. From a function or a file, it may be what was meant.
+    misses_when_blank: bool = False
 
 
 class Backend(ABC):

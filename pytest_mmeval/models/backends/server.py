@@ -39,7 +39,7 @@ from .media_check import MediaCheck
 class ServerModel(Backend):
     """Asks turn by turn, and runs the tools that the model requests, until it answers or has no turn left."""
 
-    capabilities = Capabilities(reads_media=True)
+    capabilities = Capabilities(reads_media=True, misses_when_blank=True)
 
     def __init__(
         self, spec: Spec, api: str | None, calls: Calls, params: Mapping[str, Any], stream: bool = False
@@ -104,10 +104,8 @@ class ServerModel(Backend):
                 used += [log(str(each.name), each.parsed_arguments) for each in tool_message.tool_requests]
                 break
             question = question.followed_by(await _use_tools(question, tool_message, used))
-        # A clip without speech has an empty transcript.
-        if finish == "stop" and not (text.strip() or result.audio) and question.call != "transcribe":
-            answer_message = answer_message or Message("assistant", [text])
-            finish = "silent" if question.call == "speak" else "empty"
+        if question.call == "speak" and finish == "stop" and not result.audio:
+            finish = "silent"
         whole = finish == "stop"
         reply = Reply(
             text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
