@@ -36,7 +36,7 @@ def is_check(turn: Turn) -> bool:
     """Whether a call to a judge, or to the `stt` fixture, gave this turn."""
     if turn["role"] == "judge":
         return bool(turn.get("decided_by") != "the rules")
-    return turn["role"] == "transcript" and turn.get("source", "the row") != "the row"
+    return bool(turn["role"] == "transcript" and turn.get("source", "the row") != "the row")
 
 
 def _said(turn: Turn) -> list[Any]:

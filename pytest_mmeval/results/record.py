@@ -39,6 +39,8 @@ class Record:
     transcript: list[dict[str, Any]] = field(default_factory=list)
     media: list[dict[str, Any]] = field(default_factory=list)
     usage: dict[str, dict[str, int | float]] = field(default_factory=dict)
+    # The `role` and the `fault` of each try that gave no reply.
+    failed_tries: list[dict[str, Any]] = field(default_factory=list)
     timing: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # What is known against its evidence, by the kind's name.
@@ -114,7 +116,8 @@ class Record:
         parts = []
         if self.expected is not None:
             parts.append(f"expected {one_line(repr(self.expected))}")
-        if self.answer is not None:
+        # A reply that was no answer has an empty text, and what did come is in the transcript.
+        if self.answer is not None and not (self.answer == "" and self.cut_short):
             parts.append(f"got {one_line(repr(self.answer))}")
         elif said := [turn["text"] for turn in self.transcript if turn["role"] == "assistant"]:
             parts.append(f"got the reply {one_line(repr(said[-1]))}")

@@ -13,7 +13,9 @@ SCORED = """
     from pytest_mmeval import Metric, Rating, benchmark
     import pytest
 
-    @benchmark("own", data=[{{"id": n, "text": {text!r}, "speaker": n % 3}} for n in range({size})], answer="text", {declared})
+    ROWS = [{{"id": n, "text": {text!r}, "speaker": n % 3}} for n in range({size})]
+
+    @benchmark("own", data=ROWS, answer="text", {declared})
     async def test_own(sample, model, score):
         reply = await model.ask("Go.")
         {scoring}

@@ -51,8 +51,7 @@ class ParameterLabels:
             for name, value in params.items():
                 if name != "sample" and (key := (benchmark, name, id(value))) not in self._labels:
                     label = _label(name, value, ids[steps[name]] if in_step else None, positions[name])
-                    text, former = (safe_texts.of(name, each, {name: value}) for each in (label.text, label.former))
-                    self._labels[key] = label._replace(text=text, former=former)
+                    self._labels[key] = label._replace(text=safe_texts.of(name, label.text, {name: value}))
                     positions[name] += 1
             # An item's id goes to JUnit, the records and pytest's cache.
             renamed = list(ids)

@@ -119,6 +119,8 @@ class Planner:
         ):
             self._check(first, variant, kind, {self._cases[item].sample.id for item in items})
         self._note_examples(variant)
+        for note in dataset.source.notes:
+            self._note(without_secrets(note))
         self._note_model_code(first)
         is_bundled = benchmark.folder.is_relative_to(suites_folder())
         data = chosen_data(benchmark, self._options)
@@ -256,7 +258,7 @@ class Planner:
         dataset = variant.dataset
         rows = dataset.rows
         for medium, (column, *_) in dataset.benchmark.media_columns.items():
-            if medium == "audio" and any(dataset.pieces(row, medium) and not dataset.transcript(row) for row in rows):
+            if medium == "audio" and any(dataset.pieces(row, medium) for row in rows):
                 self._factory.check_transcriber(dataset.benchmark)
             has_text = medium == "audio" and any(dataset.transcript(row) is not None for row in rows)
             if any(dataset.pieces(row, medium) for row in rows) or (

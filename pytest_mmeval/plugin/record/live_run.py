@@ -45,8 +45,7 @@ class LiveRun:
         self._first, self._header, self._plan, self._options = run, run.header, plan, options
         self._regression, self._stop, self._inherited = regression, stop, inherited
         self._folder = RunFolder(run, resuming=options.resume)
-        self._journalled = {(line["key"], line["sample"]) for line in resumed}
-        self._meter = Meter(options.prices)
+        self._meter = Meter(options.prices, resumed)
         self._lock = threading.RLock()
         self._records: list[Record] = []
         self._early = EarlyStop(run.spec, plan, options.gates, regression) if options.stop_early else None
@@ -63,8 +62,8 @@ class LiveRun:
         with self._lock:
             if self._closed:
                 return
-            self._meter.add(line, reused)
-            if not reused or (line["key"], line["sample"]) not in self._journalled:
+            if not (reused and self._meter.has(line)):
+                self._meter.add(line, reused)
                 self._write(self._folder.add_reply, line)
             self._check_cost()
         for doubt in self._inherited if reused and line["role"] == "model" else ():

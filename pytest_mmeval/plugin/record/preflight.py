@@ -90,7 +90,7 @@ def brief(options: RunOptions, plan: Plan, resumed: Path | None, reused: Path | 
         lines = read_journal(folder / JOURNAL_FILE, header["notes"].append) if folder else []
         journals.append(formats.upgrade_journal(lines, plan.results))
     lacks_verdicts = formats.lacks_exact_verdicts(header)
-    return Briefing(options.concurrency, True, options.max_errors, options.strict_samples, lacks_verdicts, *journals)
+    return Briefing(options.concurrency, options.max_errors, options.strict_samples, lacks_verdicts, *journals)
 
 
 def find_regression(
