@@ -1,6 +1,7 @@
 """Finds a broadcast's detections under `--model=file:PATH`."""
 
 import functools
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +80,8 @@ def find_result(path: Path, sample: Sample) -> Result:
                 f"{shown(file)} has rows that are not scored, for want of their truth: {some_of(strays)}. "
                 "Name their recordings in the truth, or remove them."
             )
-        text = f"{len(recordings[own]):,} rows for {own}"
+        # With a checksum, as runs that have the same reply must have the same score.
+        text = f"{len(recordings[own]):,} rows for {own} ({zlib.crc32(repr(recordings[own]).encode()):08x})"
     # A header alone may be all that a detector wrote before it crashed, so the summary counts it as a blank reply.
     if not reading.segments and not reading.listed_as_empty and not is_json(text):
         text = ""

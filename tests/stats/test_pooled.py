@@ -176,17 +176,17 @@ def test_intervals_cover_93_to_97_percent_at_300_samples(name, size):
     assert 0.93 <= covered <= 0.97
 
 
-def share_that_fails(name, size, count, worse_by=1):
+def share_that_fails(name, size, count):
     (estimator, draw, answer), dice, clusters = WORLDS[name], numpy.random.default_rng(2), clusters_of(size)
     given, ease = draw(dice, size, count)
 
-    def run(factor):
+    def run():
         """Its noise, too, is shared within a cluster."""
         noise = dice.uniform(0.7, 1.3, count // size).repeat(size)
-        return answer(dice, given, numpy.minimum(1, ease * noise * factor))
+        return answer(dice, given, numpy.minimum(1, ease * noise))
 
     def fails():
-        found = estimator.pair(run(1), run(worse_by if name == "wer" else 1 / worse_by), clusters)
+        found = estimator.pair(run(), run(), clusters)
         return found.p_value(0) <= ALPHA or found.is_large_drop(0, is_rate=True)
 
     return sum(fails() for _ in range(TRIALS)) / TRIALS
