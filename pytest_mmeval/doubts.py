@@ -37,6 +37,10 @@ WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
 FEW_SCORED = DoubtKind("few-scored", "Find out why they have no score")
 REUSED_TIMES = DoubtKind("reused-times", "Run without --reuse")
+HELD_TIMES = DoubtKind(
+    "held-times",
+    "Move slow work to asyncio.to_thread, or to another process if it keeps the GIL; or use --concurrency=1",
+)
 CHANGED_CODE = DoubtKind("changed-code", "Make a new baseline; --reuse=RUN scores the old replies with the new code")
 CHANGED_SCORER = DoubtKind("changed-scorer", "Make a new baseline; --reuse=RUN scores the old replies anew")
 
@@ -53,6 +57,7 @@ KINDS = {
         BENCHMARKS_OWN,
         FEW_SCORED,
         REUSED_TIMES,
+        HELD_TIMES,
         CHANGED_CODE,
         CHANGED_SCORER,
     )
