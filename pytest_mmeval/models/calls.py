@@ -7,6 +7,7 @@ import pybase64
 
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.redaction import redact
 
 from .http.endpoint import Endpoint
 from .http.peer import Peer
@@ -85,6 +86,8 @@ class Calls:
         )
         if result.firsts is not None:
             line["firsts"] = result.firsts
+        if result.doubts:
+            line["doubts"] = {kind: redact(text) for kind, text in result.doubts.items()}
         if earlier and earlier.get("reused"):
             line["reused"] = True
         if result.audio:
@@ -94,6 +97,7 @@ class Calls:
 
     async def _recall(self, line: JournalLine) -> CallResult | None:
         result = CallResult(line["reply"], line["tokens"], line["seconds"], line.get("firsts"))
+        result = result._replace(doubts=line.get("doubts", {}))
         if "audio" not in line:
             return result
         content = await self.listener.earlier_audio(line["audio"])

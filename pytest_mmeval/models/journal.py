@@ -1,7 +1,7 @@
 """Replies, kept as they arrive so that none is paid for twice."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +34,8 @@ class CallResult(NamedTuple):
     firsts: dict[str, float] | None = None
     # What the model said aloud.
     audio: Audio | None = None
+    # What is known against this reply or its times, by the kind's name. It comes back whenever the reply does.
+    doubts: Mapping[str, str] = {}
 
 
 @dataclass
@@ -72,6 +74,7 @@ class JournalLine(TypedDict):
     firsts: NotRequired[dict[str, float]]
     # Whether it came from another run, whose timing it therefore has.
     reused: NotRequired[bool]
+    doubts: NotRequired[dict[str, str]]
     # The file of the reply's audio within the run folder, and on the way to that folder its content.
     audio: NotRequired[str]
     base64: NotRequired[str]
@@ -110,6 +113,8 @@ def _is_sound(line: dict[str, Any]) -> bool:
         and isinstance(line.get("usable"), bool)
         and line.get("reply") is not None
         and isinstance(line.get("audio", ""), str)
+        and isinstance(doubts := line.get("doubts", {}), dict)
+        and all(isinstance(text, str) for text in doubts.values())
     )
 
 

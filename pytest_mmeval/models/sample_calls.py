@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from pytest_mmeval.data.sample import Sample, absent_media, variant_of
-from pytest_mmeval.doubts import MISSING_MEDIA, DoubtKind
+from pytest_mmeval.doubts import HELD_TIMES, MISSING_MEDIA, DoubtKind, kind_named
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.scoring.extract import without_thinking
@@ -88,7 +88,11 @@ class SampleCalls:
         if not line["usable"]:
             self._times_asked[identity.digest] -= 1
         self.usage.setdefault(role, Counter()).update(line["tokens"], calls=1)
-        if role == "model" or (role == "stt" and not self.takes_stt):
+        is_timed = role == "model" or (role == "stt" and not self.takes_stt)
+        for kind, text in result.doubts.items():
+            if is_timed or kind != HELD_TIMES.name:
+                self.doubt(kind_named(kind), text)
+        if is_timed:
             self.add_latency(line["seconds"])
             if line.get("reused"):
                 self.tallies["reused_replies"] += 1
