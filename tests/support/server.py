@@ -30,6 +30,8 @@ class Stream(Response):
     """`body` gives pieces, each sent as it comes: bytes, an object as a server-sent event, or DROP to hang up."""
 
     headers: dict = field(default_factory=lambda: {"Content-Type": "text/event-stream"})
+    # If not, only the end of the connection marks the end.
+    is_chunked: bool = True
 
 
 def completion(text, finish="stop", *, usage=None, **message):
@@ -196,7 +198,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, response):
         self.send_response(response.status)
-        for name, value in {"Transfer-Encoding": "chunked", **response.headers}.items():
+        framing = {"Transfer-Encoding": "chunked"} if response.is_chunked else {"Connection": "close"}
+        for name, value in {**framing, **response.headers}.items():
             self.send_header(name, value)
         self.end_headers()
         for piece in response.body:
@@ -204,8 +207,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self.close_connection = True
                 return
             content = piece if isinstance(piece, bytes) else f"data: {json.dumps(piece)}\n\n".encode()
-            self.wfile.write(b"%x\r\n%b\r\n" % (len(content), content))
-        self.wfile.write(b"0\r\n\r\n")
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(content), content) if response.is_chunked else content)
+        if response.is_chunked:
+            self.wfile.write(b"0\r\n\r\n")
 
     def do_CONNECT(self):
         """As a proxy for HTTPS: `respond` gives a Response to refuse, or anything else to open the tunnel."""
