@@ -3,16 +3,19 @@
 import asyncio
 import contextlib
 import contextvars
+import functools
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Set
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 from pytest_mmeval.errors import SampleError, SetupError
 
 from .functions import call
+from .timing.clock import CallClock, current_clock
+from .timing.time_limit import OutOfTime
 
 BatchFunction = Callable[[list["BatchRequest"]], Any]
 AgentFunction = Callable[..., Awaitable[Any]]
-_Waiting = tuple["BatchRequest", "asyncio.Future[Any]"]
+_MARK = "_mmeval_batched"
 
 
 class BatchRequest(dict[str, Any]):
@@ -22,6 +25,13 @@ class BatchRequest(dict[str, Any]):
         if name not in self:
             raise AttributeError(f"a request has no {name!r}, only: {', '.join(self)}")
         return self[name]
+
+
+class _Waiting(NamedTuple):
+    request: BatchRequest
+    reply: "asyncio.Future[Any]"
+    # That of the call which waits. It stands meanwhile, and then gets the batch's time.
+    clock: CallClock
 
 
 @overload
@@ -45,9 +55,14 @@ def batched(function: BatchFunction | None = None, /, *, size: int = 8, wait: fl
 
         # Not functools.wraps, which would pass the function's parameters off as the agent's.
         agent.__name__, agent.__doc__ = batcher.name, function.__doc__
+        setattr(agent, _MARK, True)
         return agent
 
     return decorate if function is None else decorate(function)
+
+
+def is_batched(function: object) -> bool:
+    return getattr(function, _MARK, False) is True
 
 
 class _Batcher:
@@ -56,6 +71,7 @@ class _Batcher:
         self.name: str = getattr(function, "__name__", type(function).__name__)
         self._waiting: list[_Waiting] = []
         self._worker: asyncio.Task[None] | None = None
+        self._previous: CallClock | None = None
 
     async def ask(self, request: BatchRequest) -> Any:
         loop = asyncio.get_running_loop()
@@ -63,10 +79,12 @@ class _Batcher:
             self._is_full = asyncio.Event()
             # A batch belongs to no one sample, so it does not run in the context of the first.
             self._worker = loop.create_task(self._work(), context=contextvars.Context())
-        self._waiting.append((request, reply := loop.create_future()))
+        clock = current_clock.get() or CallClock(self.name)
+        self._waiting.append(_Waiting(request, reply := loop.create_future(), clock))
         if len(self._waiting) >= self._size:
             self._is_full.set()
-        return await reply
+        with clock.waiting():
+            return await reply
 
     async def _work(self) -> None:
         while self._waiting:
@@ -78,30 +96,49 @@ class _Batcher:
             await self._answer(batch)
 
     async def _answer(self, batch: list[_Waiting]) -> None:
-        # A request whose time ran out needs no answer.
-        if not (batch := [each for each in batch if not each[1].done()]):
+        if self._previous:
+            await self._previous.wait_for_threads()
+        # A request that was cancelled needs no answer.
+        if not (batch := [each for each in batch if not each.reply.done()]):
             return
+        clock = self._previous = CallClock(batch[0].clock.function, batch[0].clock.limit)
+        replies: list[Any]
         try:
-            replies = await self._replies([request for request, _ in batch])
+            async with clock.limited():
+                replies = await self._replies([each.request for each in batch], clock)
+        except OutOfTime:
+            late = f"{self.name} gave no reply to its batch in {clock.limit:g} s (--request-timeout)"
+            replies = [SampleError(late) for _ in batch]
         except (Exception, SystemExit) as error:
             if len(batch) > 1 and not isinstance(error, SetupError):
                 for each in batch:
                     await self._answer([each])
                 return
             replies = [error if isinstance(error, Exception) else RuntimeError(repr(error))] * len(batch)
-        for (_, waiting), reply in zip(batch, replies, strict=True):
-            if not waiting.done():
-                (waiting.set_exception if isinstance(reply, Exception) else waiting.set_result)(reply)
+        seconds, was_held = clock.now(), clock.was_held()
+        # Only replies are scored, so they bear all of the batch's time between them.
+        answered = sum(not isinstance(reply, Exception) for reply in replies)
+        for waiting, reply in zip(batch, replies, strict=True):
+            if waiting.reply.done():
+                continue
+            if isinstance(reply, Exception):
+                waiting.reply.set_exception(reply)
+            else:
+                waiting.clock.add(seconds, for_others=seconds - seconds / answered)
+                waiting.clock.added_was_held |= was_held
+                waiting.reply.set_result(reply)
 
-    async def _replies(self, requests: list[BatchRequest]) -> list[Any]:
+    async def _replies(self, requests: list[BatchRequest], clock: CallClock) -> list[Any]:
         # Copies, so that what the function does to a request is not still there when that is tried alone.
         copies = [BatchRequest(_copied(request)) for request in requests]
         given = list(copies)
-        returned = await call(self._function, given)
+        returned = await call(functools.partial(self._function, given), clock)
         if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
             raise SampleError(f"{self.name} returned {type(returned).__name__}, where a list of replies was expected")
         # A generator does its work only now.
-        replies: list[Any] = await call(list, returned) if isinstance(returned, Iterator) else list(returned)
+        if isinstance(returned, Iterator):
+            returned = await call(functools.partial(list, returned), clock)
+        replies = list(returned)
         # Replies are matched by their place, so a function that sorts its list would mix them up.
         if [*map(id, given)] != [*map(id, copies)]:
             raise SetupError(f"{self.name} changed its list of requests. Sort a copy, and reply in the order given.")

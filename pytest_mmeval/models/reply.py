@@ -26,6 +26,7 @@ class Reply:
 
     `seconds` is the model's own time, without queueing, failed tries or `--stt`. A reused reply keeps its own.
     Under `--stream`, `first_token` and `first_audio` are the part of it that passed before any came.
+    From a `@batched` function, `seconds` is the whole batch's time, and `own_seconds` this reply's share of it.
     """
 
     # What led to it, for `after=`. It is no field, so that a reply stays plain data to `vars`, `copy` and JSON.
@@ -42,6 +43,13 @@ class Reply:
     first_token: float | None = field(default=None, compare=False)
     first_audio: float | None = field(default=None, compare=False)
     audio: Audio | None = field(default=None, compare=False)
+    # The part of `seconds` that falls to the other replies of its batch.
+    seconds_for_others: float = field(default=0.0, compare=False, repr=False)
+
+    @property
+    def own_seconds(self) -> float | None:
+        """Add these up for the model's time, as a sum of `seconds` would count a batch once for each reply."""
+        return None if self.seconds is None else max(0.0, self.seconds - self.seconds_for_others)
 
     @property
     def finished(self) -> bool:

@@ -5,7 +5,6 @@ import inspect
 import json
 import re
 import sys
-import time
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, get_type_hints
@@ -18,6 +17,7 @@ from .functions import call
 from .journal import CallResult
 from .reply import ToolCall
 from .sample_calls import noting_failures, sample_calls
+from .timing.clock import ToolClock
 
 # A name, a type hint, and the default as JSON or else "".
 _Parameter = tuple[str, Any, str]
@@ -138,14 +138,14 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
     failures: list[BaseException] = []
 
     async def perform() -> CallResult:
-        start = time.perf_counter()
+        clock = ToolClock(tool.name)
         try:
             with noting_failures(failures):
-                returned = await call(tool.function, **arguments)
+                returned = await call(functools.partial(tool.function, **arguments), clock)
             reply = [encodable(returned) if isinstance(returned, str) else dumps(returned).decode(), True]
         except ToolError as error:
             reply = [_refusal(error), False]
-        return CallResult(reply, {}, round(time.perf_counter() - start, 4))
+        return CallResult(reply, {}, round(clock.now(), 4))
 
     calls = sample_calls()
     # A function defined in the body may well read its sample, and must not answer for another.

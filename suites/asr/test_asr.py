@@ -51,7 +51,9 @@ def commonest_word(sample: Sample) -> str:
     metrics={
         "wer": Metric(0, None, higher_is_better=False, help="word edits over all reference words"),
         "cer": Metric(0, None, higher_is_better=False, help="the same in characters, for a language without spaces"),
-        "rtfx": Metric(0, None, help="seconds of audio for each second of the model's time"),
+        "rtfx": Metric(
+            0, None, higher_is_better=True, timed=True, help="seconds of audio for each second of the model's time"
+        ),
     },
     headline=["wer", "cer"],
     settings={
@@ -65,5 +67,5 @@ async def test_asr(sample: Sample, model: Model, score: Score) -> None:
     language = sample.settings["language"]
     heard = await model.transcribe(sample.audio, language=language)
     score.transcription(heard.text, sample["text"], language=language, normalize=sample.settings["normalize"])
-    if heard.seconds and (seconds := seconds_of(sample)):
-        score.ratio("rtfx", seconds, heard.seconds)
+    if heard.own_seconds and (seconds := seconds_of(sample)):
+        score.ratio("rtfx", seconds, heard.own_seconds)

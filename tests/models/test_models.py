@@ -88,10 +88,18 @@ def test_an_agent_gets_the_raw_audio_and_the_transcript(project, serve):
 
 
 def test_sync_agents_run_as_many_at_once_as_the_concurrency(project):
-    quiz.add(project, 80)
+    quiz.add(project, 81)
     project.write(
         "mine.py",
-        "import threading\ntogether = threading.Barrier(40)\ndef agent(text):\n    together.wait(20)\n    return 'yes'",
+        """
+        import itertools, threading
+        calls, together = itertools.count(), threading.Barrier(40)
+
+        def agent(text):
+            if next(calls):
+                together.wait(20)
+            return "yes"
+        """,
     )
     assert project.pytest("--model=py:mine:agent", "--concurrency=40").means == {"accuracy": 1}
 

@@ -1,19 +1,24 @@
 """The user's own Python function as a model, a judge or a transcriber."""
 
-import asyncio
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from pytest_mmeval.doubts import HELD_TIMES
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.models import functions
+from pytest_mmeval.models.batching import is_batched
+from pytest_mmeval.models.first_call import FirstCall
 from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.journal import CallResult
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import noting_failures, sample_calls, wrapping
+from pytest_mmeval.models.timing.clock import CallClock
+from pytest_mmeval.models.timing.time_limit import OutOfTime
 
 from .agent_call import OCCASIONAL, OFFERED, AgentCall
 from .backend import Backend, Capabilities, cannot_stream
@@ -46,7 +51,9 @@ class Agent(Backend):
         offered = ("audio", "params", "language") if role == "stt" else OFFERED
         self._function = functions.Function(function, offered, identity.name, OCCASIONAL)
         self._role, self._identity, self._traffic, self._params = role, identity, traffic, params
-        self._stream = stream
+        self._stream, self._given = stream, function
+        # Batches go one at a time anyway, and a lone request would keep the first from filling.
+        self._first_call = None if is_batched(function) else FirstCall(identity.name, traffic)
         # The model inside transcribes the clip, which should not be paid for twice.
         if identity.wraps and {"transcript", "history"}.isdisjoint(self._function.wanted):
             self.capabilities = Capabilities()
@@ -55,15 +62,15 @@ class Agent(Backend):
     def of_object(cls, model: Any, role: str, identity: AgentIdentity, traffic: Traffic, stream: bool) -> "Agent":
         """For anything with one or more of the methods `ask(*parts)`, `transcribe(audio)` and `speak(text)`."""
 
-        async def ask(
+        def ask(
             parts: list[Any], prompt: str, tools: dict[str, Any], call: str, audio: Any, language: Any, voice: Any
         ) -> Any:
             if call in _METHOD_ARGUMENTS and hasattr(model, call):
                 method = functions.Function(getattr(model, call), _METHOD_ARGUMENTS[call], identity.name, OCCASIONAL)
-                return await method({"audio": audio, "language": language, "text": prompt, "voice": voice})
+                return method.given({"audio": audio, "language": language, "text": prompt, "voice": voice})()
             if call == "speak" or not hasattr(model, "ask"):
                 raise SetupError(f"this benchmark calls model.{call}, and {identity.name} has no `{call}` method")
-            return await functions.call(model.ask, *parts, **({"tools": tools} if tools else {}))
+            return model.ask(*parts, **({"tools": tools} if tools else {}))
 
         return cls(ask, role, identity, traffic, {}, stream)
 
@@ -85,15 +92,25 @@ class Agent(Backend):
             performed = True
             with noting_failures(failures):
                 reply, call = await self._call(question)
+            firsts = {name: wait for name in STREAM_METRICS if (wait := getattr(reply, name)) is not None}
+            doubts = self._doubts(call, firsts)
             if call.wrapped.was_asked:
-                calls.add_latency(call.wrapped.own_seconds)
+                calls.add_latency(call.clock.now() - call.wrapped.seconds)
+                for text in doubts.values():
+                    calls.doubt(HELD_TIMES, text)
                 raise _PassedOn(reply, call, self._stream)
             kept = {name: getattr(reply, name) for name in ("text", "finish", "partial", "turns", "source")}
             kept["tool_calls"] = [dataclasses.asdict(use) for use in reply.tool_calls]
-            firsts = {name: wait for name in STREAM_METRICS if (wait := getattr(reply, name)) is not None}
+            if for_others := round(call.clock.seconds_for_others, 6):
+                kept["seconds_for_others"] = for_others
             kept |= {"asked_wrapped": False} if wraps else {}
             return CallResult(
-                kept, {}, call.seconds, firsts if self._stream and call.was_streamed else None, reply.audio
+                kept,
+                {},
+                call.seconds,
+                firsts if self._stream and call.was_streamed else None,
+                reply.audio,
+                doubts=doubts,
             )
 
         request = self._request(question)
@@ -128,19 +145,28 @@ class Agent(Backend):
             request.append({"call": question.call, "language": question.language})
         return request + [{"voice": question.voice}] * bool(question.voice) + ["streamed"] * self._stream
 
+    @functools.cached_property
+    def _is_apart(self) -> bool:
+        """Decided at the first call, when all the run's agents have been imported."""
+        return functions.can_run_apart(self._given)
+
     async def _call(self, question: Question) -> tuple[Reply, AgentCall]:
         name, timeout = self._identity.name, self._traffic.timeout
-        async with self._traffic.limiter(f"{self._role} {name}"):
-            self._traffic.raise_if_stopped()
-            call = AgentCall(question)
-            try:
-                async with asyncio.timeout(timeout) as deadline:
-                    with wrapping(call.wrapped) if self._identity.wraps else contextlib.nullcontext():
-                        return await call.ask(self._function, name, params=dict(self._params)), call
-            except TimeoutError:
-                if not deadline.expired():
-                    raise
-                raise SampleError(f"{name} gave no reply in {timeout:g} s (--request-timeout)") from None
+        label = f"{self._role} {name}"
+        call = AgentCall(question, CallClock(label, timeout, is_apart=self._is_apart))
+        turn = self._first_call.in_turn(question.call, call.clock) if self._first_call else contextlib.nullcontext()
+        try:
+            async with turn, self._traffic.limiter(label):
+                self._traffic.raise_if_stopped()
+                with wrapping(call.wrapped) if self._identity.wraps else contextlib.nullcontext():
+                    return await call.ask(self._function, name, params=dict(self._params)), call
+        except OutOfTime:
+            raise SampleError(f"{name} gave no reply in {timeout:g} s (--request-timeout)") from None
+
+    def _doubts(self, call: AgentCall, firsts: Mapping[str, float]) -> dict[str, str]:
+        if not call.clock.was_held(*(firsts.values() if self._stream else ())):
+            return {}
+        return {HELD_TIMES.name: f"Code that did not await held up {self._identity.name} while it was being timed."}
 
 
 class _PassedOn(Exception):
@@ -153,7 +179,9 @@ class _PassedOn(Exception):
         # One that yields has been timed like any other. One that returns is taken to pass the model's stream on.
         is_timed = stream and call.was_streamed
         firsts: Any = {} if is_timed else {name: call.wrapped.firsts.get(name) for name in STREAM_METRICS}
-        self.reply = dataclasses.replace(reply, seconds=call.seconds, **firsts)
+        self.reply = dataclasses.replace(
+            reply, seconds=call.seconds, seconds_for_others=call.clock.seconds_for_others, **firsts
+        )
 
 
 def _by_digest(message: Message) -> list[Any]:

@@ -3,19 +3,21 @@
 import asyncio
 import dataclasses
 import functools
-from collections.abc import AsyncIterator, Awaitable, Iterator
+from collections.abc import Awaitable
 from typing import Any
 
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.doubts import UNREAD_RESULT
 from pytest_mmeval.errors import RunStopped, SampleError
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.models.functions import Function
+from pytest_mmeval.models.functions import Function, call
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.parts import Part, transcript_as_text
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.speech import checked_speech
+from pytest_mmeval.models.timing.clock import CallClock
+from pytest_mmeval.models.timing.loops import run_on
 from pytest_mmeval.models.tools import Tool, use_tool
 from pytest_mmeval.models.wrapped_calls import WrappedCalls
 from pytest_mmeval.text import encodable, one_line
@@ -70,17 +72,17 @@ async def with_checked_audio(reply: Reply, question: Question, label: str) -> Re
 class AgentCall:
     """One question to one function. An async function awaits its tools, and a sync one calls them plainly."""
 
-    def __init__(self, question: Question, *, needs_history: bool = True) -> None:
-        """Its clock starts now. If it `needs_history` and takes no `history`, that is written out in the message."""
+    def __init__(self, question: Question, clock: CallClock, *, needs_history: bool = True) -> None:
+        """If it `needs_history` and takes no `history`, that is written out in the message."""
         self._question, self._needs_history = question, needs_history
-        self._loop = asyncio.get_running_loop()
+        self.clock = clock
         self._used: list[ToolCall] = []
         self._turns = 1
         self._out_of_turns = False
         self._outage: BaseException | None = None
         # Once it has answered: whether it yielded its reply, and its time without our checks.
         self.was_streamed, self.seconds = False, 0.0
-        self.wrapped = WrappedCalls()
+        self.wrapped = WrappedCalls(clock)
 
     async def ask(self, function: Function, label: str, **extra: Any) -> Reply:
         question = self._question
@@ -104,10 +106,12 @@ class AgentCall:
         }
         # In `def recognise(clip)` the one argument is the clip, as it is under --stt.
         lacks_clip = question.call == "transcribe" and {"audio", "media", "parts"}.isdisjoint(function.wanted)
+        work, stream = function.given(offer, "audio" if lacks_clip else None), AgentStream(label, self.clock.now)
         try:
-            returned = await function(offer, "audio" if lacks_clip else None)
-            if isinstance(returned, Iterator | AsyncIterator):
-                self.was_streamed, returned = True, await AgentStream(label, self.wrapped.now).gather(returned)
+            async with self.clock.limited():
+                returned = await call(work, self.clock, stream)
+            if stream.seconds is not None:
+                self.was_streamed, returned = True, await stream.reply()
             reply = as_reply(_unpacked(returned, question, label), label)
         except _OutOfTurns:
             reply = Reply("")
@@ -115,23 +119,31 @@ class AgentCall:
             # In a body it would be a failed test; here it means that there is no answer.
             raise RuntimeError(f"an assertion failed in {label}") from error
         finally:
+            stream.is_abandoned = True
             # Agents tend to catch a tool's exception and answer anyway, which would score the outage.
             if self._outage:
                 raise self._outage
-        self.seconds = reply.seconds if self.was_streamed and reply.seconds else round(self.wrapped.now(), 4)
+        self.seconds = reply.seconds if self.was_streamed and reply.seconds else round(self.clock.now(), 4)
         if self._out_of_turns:
             reply = Reply("", "out_of_turns", reply.text)
         reply = await with_checked_audio(reply, question, label)
         return dataclasses.replace(reply, tool_calls=tuple(self._used), turns=self._turns) if self._used else reply
 
     def _use_anywhere(self, tool: Tool, /, *values: Any, **named: Any) -> str | Awaitable[str]:
-        using = self._use(tool, dict(zip(tool.parameters.get("properties", ()), values, strict=False)) | named)
+        arguments = dict(zip(tool.parameters.get("properties", ()), values, strict=False)) | named
         try:
-            if asyncio.get_running_loop() is self._loop:
-                return using
+            asyncio.get_running_loop()
         except RuntimeError:
-            return asyncio.run_coroutine_threadsafe(using, self._loop).result()
-        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(using, self._loop))
+            with self.clock.waiting_for_tool():
+                return asyncio.run_coroutine_threadsafe(self._use(tool, arguments), self.clock.home).result()
+        return self._use_from_loop(tool, arguments)
+
+    async def _use_from_loop(self, tool: Tool, arguments: dict[str, Any]) -> str:
+        """The clock goes on, as the function may be at other work meanwhile."""
+        with self.clock.running(self.clock.home):
+            if asyncio.get_running_loop() is self.clock.home:
+                return await self._use(tool, arguments)
+            return await run_on(self.clock.home, lambda: self._use(tool, arguments))
 
     async def _use(self, tool: Tool, arguments: dict[str, Any]) -> str:
         """Each use takes a turn, and the answer takes the last."""

@@ -3,14 +3,12 @@
 import asyncio
 import contextlib
 import re
-import threading
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import Any
 
 from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
-from pytest_mmeval.models import functions
 from pytest_mmeval.models.http.stream import note_firsts
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.speech import joined
@@ -29,35 +27,31 @@ class AgentStream:
         self._clips: list[Audio] = []
         self._answer = AnswerStart()
         self._firsts: dict[str, float] = {}
+        # Set once the function has yielded all.
+        self.seconds: float | None = None
+        # A thread cannot be cancelled, so it stops at its next piece.
+        self.is_abandoned = False
 
-    async def gather(self, pieces: Iterator[Any] | AsyncIterator[Any]) -> Reply:
-        if isinstance(pieces, AsyncIterator):
-            async with contextlib.AsyncExitStack() as stack:
-                if isinstance(pieces, AsyncGenerator):
-                    stack.push_async_callback(pieces.aclose)
-                async for piece in pieces:
-                    self._add(piece)
-        else:
-            await self._gather_in_thread(pieces)
-        seconds = self._now()
+    def read(self, pieces: Iterator[Any]) -> None:
+        for piece in pieces:
+            if self.is_abandoned:
+                return
+            self._add(piece)
+        self.seconds = self._now()
+
+    async def read_async(self, pieces: AsyncIterator[Any]) -> None:
+        async with contextlib.AsyncExitStack() as stack:
+            if isinstance(pieces, AsyncGenerator):
+                stack.push_async_callback(pieces.aclose)
+            async for piece in pieces:
+                self._add(piece)
+        self.seconds = self._now()
+
+    async def reply(self) -> Reply:
         audio = await asyncio.to_thread(joined, self._clips) if self._clips else None
         text = encodable("".join(self._texts))
         first_token, first_audio = self._firsts.get(FIRST_TOKEN), self._firsts.get(FIRST_AUDIO)
-        return Reply(text, seconds=seconds, first_token=first_token, first_audio=first_audio, audio=audio)
-
-    async def _gather_in_thread(self, pieces: Iterator[Any]) -> None:
-        abandoned = threading.Event()
-
-        def gather() -> None:
-            for piece in pieces:
-                if abandoned.is_set():
-                    return
-                self._add(piece)
-
-        try:
-            await functions.call(gather)
-        finally:
-            abandoned.set()
+        return Reply(text, seconds=self.seconds, first_token=first_token, first_audio=first_audio, audio=audio)
 
     def _add(self, piece: Any) -> None:
         now = self._now()

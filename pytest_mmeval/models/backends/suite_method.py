@@ -12,6 +12,7 @@ from pytest_mmeval.models.functions import Function
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.sample_calls import sample_calls
+from pytest_mmeval.models.timing.clock import CallClock
 
 from .agent_call import OCCASIONAL, OFFERED, AgentCall
 from .backend import Backend, Capabilities
@@ -30,7 +31,8 @@ class SuiteMethod(Backend):
         calls = sample_calls()
         sample = calls.sample if self._name == "oracle" else without_answer(calls.sample)
         function = _declared(calls.benchmark, self._name)
-        reply = await AgentCall(question, needs_history=False).ask(function, self._name, params={}, sample=sample)
+        call = AgentCall(question, CallClock(self._name), needs_history=False)
+        reply = await call.ask(function, self._name, params={}, sample=sample)
         return dataclasses.replace(reply, first_token=None, first_audio=None)
 
     def is_bare(self, call: Call) -> bool:

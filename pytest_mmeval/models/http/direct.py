@@ -1,6 +1,7 @@
 """Requests straight through aiohttp, for `NAME@URL`, where the SDK's work for each request would set the pace."""
 
 import contextlib
+import functools
 import io
 import mimetypes
 from collections.abc import AsyncIterator
@@ -26,13 +27,14 @@ class DirectTransport(Transport):
         if key:
             self._headers |= {peer.key_header: key} if peer.key_header else {"Authorization": f"Bearer {key}"}
         uses_tls = any(url and url.startswith("https") for url in (peer.url, self._proxy))
+        self._certificates = trusted_certificates() if uses_tls else None
+
+    @functools.cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        """It belongs to the loop on which it is made, so that must be the network's."""
         # The limiter bounds the connections.
-        connector = aiohttp.TCPConnector(
-            limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=trusted_certificates() if uses_tls else True
-        )
-        self._session = aiohttp.ClientSession(
-            connector=connector, timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS)
-        )
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._certificates or True)
+        return aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS))
 
     @contextlib.asynccontextmanager
     async def _open(self, request: Request) -> AsyncIterator[Response]:
@@ -52,7 +54,7 @@ class DirectTransport(Transport):
         except aiohttp.ClientError as error:
             raise connection_fault(self._peer, error) from None
 
-    async def close(self) -> None:
+    async def _close(self) -> None:
         await self._session.close()
 
 

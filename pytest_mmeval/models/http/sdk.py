@@ -90,5 +90,5 @@ class SdkTransport(Transport):
         if not response.is_success:
             response.stream = _Body(self._within_limit(response.stream), response.stream.aclose)
 
-    async def close(self) -> None:
+    async def _close(self) -> None:
         await self._client.close()

@@ -1,4 +1,4 @@
-"""What the two ways of sending a request share: the time limit, and the meaning of what comes back."""
+"""What the two ways of sending a request share: the clock, the time limit, and the meaning of what comes back."""
 
 import asyncio
 import contextlib
@@ -7,9 +7,14 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from pytest_mmeval.doubts import HELD_TIMES
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.models.timing.holds import HOLDS, Period, spoils
+from pytest_mmeval.models.timing.loops import NETWORK, run_on
+from pytest_mmeval.models.timing.time_limit import OutOfTime, time_limit
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
@@ -38,18 +43,33 @@ class Received(NamedTuple):
     seconds: float
     # The seconds to the first token and to the first audio, of those that came. None if the reply came whole.
     firsts: dict[str, float] | None = None
+    # Whether only the end of the connection marked its end, so that a break would look the same.
+    is_open_ended: bool = False
+
+
+class Timing(NamedTuple):
+    seconds: float = 0.0
+    # What is known against the exchange's times, by the kind's name.
+    doubts: Mapping[str, str] = {}
+
+
+# Of this task's latest exchange, be it one that raised. A clock on the bodies' loop would also count their work.
+latest_timing: ContextVar[Timing] = ContextVar("latest_timing")
 
 
 class Transport(ABC):
-    """Follows no redirect, since that could carry a key to another host."""
+    """Sends, reads and times on the network's own loop, where no body can keep a reply waiting.
+
+    Follows no redirect, since that could carry a key to another host.
+    """
 
     def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
         self._peer, self._timeout = peer, timeout
 
     async def post(self, request: Request) -> tuple[Any, float]:
         """The reply's JSON, and the seconds that it took. Raises one of the faults in `faults.py`."""
-        body, seconds, _ = await self.exchange(request, None)
-        return body, seconds
+        received = await self.exchange(request, None)
+        return received.body, received.seconds
 
     async def fetch(self, request: Request) -> Any:
         """As `post`, for a request whose time is no part of a reply's."""
@@ -57,27 +77,63 @@ class Transport(ABC):
 
     async def exchange(self, request: Request, reader: StreamReader | None) -> Received:
         """As `post`, but a `reader` gets the reply as it arrives. The time limit is on the whole of it."""
-        start, is_streaming = time.perf_counter(), False
+        timing = Timing()
+
+        async def timed() -> Received:
+            nonlocal timing
+            start, firsts = time.perf_counter(), None
+            try:
+                received = await self._exchange(request, reader, start)
+                firsts = received.firsts
+                return received
+            finally:
+                timing = self._timing(start, firsts or {})
+
+        try:
+            return await run_on(NETWORK.loop, timed)
+        finally:
+            latest_timing.set(timing)
+
+    async def close(self) -> None:
+        await run_on(NETWORK.loop, self._close)
+
+    async def _exchange(self, request: Request, reader: StreamReader | None, start: float) -> Received:
+        def spent() -> float:
+            now = time.perf_counter()
+            return now - start - HOLDS.of_request(Period(start, now))
+
+        is_streaming = False
         most = _MOST_BULKY_BYTES if request.is_bulky or reader else MOST_REPLY_BYTES
         try:
-            async with asyncio.timeout(self._timeout) as deadline, self._open(request) as response:
-                pieces, is_ok = self._within_limit(response.pieces, most), 200 <= response.status < 300
-                content_type = response.headers.get("content-type", "").lower()
-                opening = await anext(pieces, b"")
-                if reader and is_ok and reader.is_stream(content_type, opening):
-                    is_streaming = True
-                    received = await _stream(reader, opening, pieces, start)
-                    deadline.reschedule(None)
+            async with contextlib.AsyncExitStack() as connection:
+                async with time_limit(self._timeout, spent):
+                    response = await connection.enter_async_context(self._open(request))
+                    pieces, is_ok = self._within_limit(response.pieces, most), 200 <= response.status < 300
+                    content_type = response.headers.get("content-type", "").lower()
+                    opening = await anext(pieces, b"")
+                    if reader and is_ok and reader.is_stream(content_type, opening):
+                        is_streaming = True
+                        received = await _stream(reader, opening, pieces, start)
+                    else:
+                        body = b"".join([opening, *[piece async for piece in pieces]])
+                        received = Received(body, _since(start))
+                if is_streaming:
                     await _drain(pieces)
-                    return received
-                body = b"".join([opening, *[piece async for piece in pieces]])
-        except TimeoutError:
+        except (OutOfTime, TimeoutError):
             what = "did not end its stream" if is_streaming else "gave no reply"
             raise Transient(f"{self._peer.url} {what} in {self._timeout:g} s (--request-timeout)") from None
-        seconds = _since(start)
         if not is_ok:
             raise classify(self._peer, response.status, body.decode(errors="replace"), response.headers)
-        return Received(body if request.wants_file and is_file(content_type) else self._parsed(request, body), seconds)
+        if not is_streaming and not (request.wants_file and is_file(content_type)):
+            received = received._replace(body=self._parsed(request, body))
+        return received._replace(is_open_ended=_is_open_ended(response.headers))
+
+    def _timing(self, start: float, firsts: Mapping[str, float]) -> Timing:
+        seconds = _since(start)
+        if any(spoils(HOLDS.of_request(Period(start, start + each)), each) for each in (seconds, *firsts.values())):
+            held = f"Code that kept Python's GIL held up replies of {self._peer.url} while they were being timed."
+            return Timing(seconds, {HELD_TIMES.name: held})
+        return Timing(seconds)
 
     def _parsed(self, request: Request, body: bytes) -> Any:
         try:
@@ -100,11 +156,15 @@ class Transport(ABC):
         """Raises what `connection_fault` makes of a connection that fails, be that while the reply is read."""
 
     @abstractmethod
-    async def close(self) -> None: ...
+    async def _close(self) -> None: ...
 
 
 def is_file(content_type: str) -> bool:
     return "json" not in content_type and not content_type.startswith("text/")
+
+
+def _is_open_ended(headers: Mapping[str, str]) -> bool:
+    return "content-length" not in headers and "chunked" not in headers.get("transfer-encoding", "").lower()
 
 
 async def _stream(reader: StreamReader, piece: bytes, rest: AsyncIterator[bytes], start: float) -> Received:

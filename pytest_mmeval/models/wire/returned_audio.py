@@ -9,6 +9,7 @@ import pybase64
 
 from pytest_mmeval.data.media import mp3
 from pytest_mmeval.data.media.formats import recognise
+from pytest_mmeval.doubts import UNVERIFIED_AUDIO
 from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.peer import Peer
 
@@ -41,6 +42,32 @@ def _is_bare(content: bytes) -> bool:
     if format in ("mp3", "aac") and not content.startswith(b"ID3"):
         return not mp3.starts_mid_frame(io.BytesIO(content), 0)
     return format is None and not _TEXT.fullmatch(content)
+
+
+def doubts_about(peer: Peer, body: Any, *, is_open_ended: bool) -> dict[str, str]:
+    """Of a reply whose audio has been checked. One in JSON or in events has an end of its own."""
+    if not is_open_ended or not isinstance(body, bytes) or not body or _vouches_for_length(body):
+        return {}
+    unseen = f"{peer.url} sent speech that ends with its connection and states no length, so it may have broken off."
+    return {UNVERIFIED_AUDIO.name: unseen}
+
+
+def _vouches_for_length(content: bytes) -> bool:
+    """Whether the check of this file would have refused it, had it been cut short."""
+    match recognise(content):
+        case "wav":
+            # A writer that streams puts nothing there, or a huge size, or that of its first piece.
+            stated = int.from_bytes(content[4:8], "little") + 8
+            return abs(stated - len(content)) <= 1
+        case "flac":
+            samples = int.from_bytes(content[21:26]) & (1 << 36) - 1
+            return content.startswith(b"fLaC") and samples > 0
+        case "mp3":
+            stretches = [each for each in mp3.stretches(io.BytesIO(content), len(content)) if each.frames]
+            return len(stretches) == 1 and stretches[0].frames <= (stretches[0].stated_frames or 0) + 1
+        case "ogg":
+            return True  # its last page says that it is the last
+    return False
 
 
 def as_file(content: bytes, format: Any) -> bytes:

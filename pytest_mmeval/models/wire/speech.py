@@ -75,7 +75,7 @@ class Speech(WireProtocol):
 
 
 class _SpeechStream(StreamReader):
-    """The file has no mark at its end. It is HTTP that tells a stream which broke off from one which ended."""
+    """The file has no mark at its end. It is HTTP, or else its header, that tells whether it broke off."""
 
     def __init__(self, peer: Peer) -> None:
         super().__init__(peer)

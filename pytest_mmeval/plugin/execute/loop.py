@@ -11,6 +11,8 @@ import time
 from collections import deque
 
 from pytest_mmeval.models.calls import Calls
+from pytest_mmeval.models.timing.holds import HOLDS
+from pytest_mmeval.models.timing.loops import AGENTS, NETWORK, cancel_other_tasks, serve
 
 from .job import Job
 
@@ -31,8 +33,11 @@ class BodyLoop:
         self._queue: deque[Job] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         self._held: list[Job] = []
-        self._closed = False
+        self._is_closed = threading.Event()
         self._loop = asyncio.new_event_loop()
+        HOLDS.time_steps(self._loop)
+        self._watch = contextlib.ExitStack()
+        self._watch.enter_context(HOLDS.watching())
         self._thread = threading.Thread(target=self._serve, name="mmeval-run-ahead", daemon=True)
         self._thread.start()
         self.started = self._submitted = self._dequeued = 0
@@ -55,21 +60,20 @@ class BodyLoop:
     def close(self, deadline: float) -> None:
         """Let calls in flight land until the deadline, since they are paid for. Cancel the rest."""
         self._calls.traffic.stopped = True
-        with contextlib.suppress(TimeoutError):
-            winding_down = asyncio.run_coroutine_threadsafe(self._wind_down(deadline), self._loop)
-            winding_down.result(max(0, deadline - time.monotonic()) + 2 * _CLEANUP_SECONDS)
-        self._closed = True
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join(_CLEANUP_SECONDS)
+        with self._watch:
+            with contextlib.suppress(TimeoutError):
+                winding_down = asyncio.run_coroutine_threadsafe(self._wind_down(deadline), self._loop)
+                winding_down.result(max(0, deadline - time.monotonic()) + 2 * _CLEANUP_SECONDS)
+            # These first, as what they cancel reports back to the bodies' loop.
+            AGENTS.close(_CLEANUP_SECONDS)
+            NETWORK.close(_CLEANUP_SECONDS)
+            self._is_closed.set()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join(_CLEANUP_SECONDS)
 
     def _serve(self) -> None:
         _keep_free_memory_for_next_clip()
-        asyncio.set_event_loop(self._loop)
-        while not self._closed:
-            # If a body's own task raises one of these, asyncio stops the loop. Go on: the body gets the exception.
-            with contextlib.suppress(SystemExit, KeyboardInterrupt):
-                self._loop.run_forever()
-        self._loop.close()
+        serve(self._loop, self._is_closed)
 
     def _enqueue(self, jobs: list[Job]) -> None:
         self._queue.extend(jobs)
@@ -118,10 +122,7 @@ class BodyLoop:
     async def _wind_down(self, deadline: float) -> None:
         while self._calls.traffic.in_flight and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
-        if others := asyncio.all_tasks() - {asyncio.current_task()}:
-            for task in others:
-                task.cancel()
-            await asyncio.wait(others, timeout=_CLEANUP_SECONDS)
+        await cancel_other_tasks(_CLEANUP_SECONDS)
         await self._calls.close()
         await self._loop.shutdown_asyncgens()
 
