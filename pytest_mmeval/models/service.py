@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_mmeval.errors import SampleError
 
+from .functions import on_bodies_loop
 from .http.complaints import error_inside
 from .http.faults import Transient
 from .http.peer import Peer, checked_url
@@ -34,7 +35,7 @@ class Service:
     async def post(self, path: str, body: Mapping[str, Any], *, valid: Callable[[Any], bool] | None = None) -> Any:
         """The JSON reply. One that is not `valid` is asked for again, like an outage."""
         with sample_calls().watching():
-            return await self._post(path, body, valid)
+            return await on_bodies_loop(lambda: self._post(path, body, valid))
 
     async def _post(self, path: str, body: Mapping[str, Any], valid: Callable[[Any], bool] | None) -> Any:
         calls = sample_calls().shared
