@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import functools
-import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, get_args
 
@@ -19,7 +18,7 @@ from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
 from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient
 from pytest_mmeval.models.http.peer import Peer
-from pytest_mmeval.models.http.transport import Transport
+from pytest_mmeval.models.http.transport import Transport, latest_timing
 from pytest_mmeval.models.journal import CallResult, Tokens
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
@@ -29,6 +28,7 @@ from pytest_mmeval.models.speech import checked_speech
 from pytest_mmeval.models.tools import use_tool
 from pytest_mmeval.models.wire.apis import APIS, Api, default_api, how_to_serve, suggested_by
 from pytest_mmeval.models.wire.protocol import EncodedMedia, Turn
+from pytest_mmeval.models.wire.returned_audio import doubts_about
 
 from .backend import Backend, Capabilities, cannot_stream
 from .media_check import MediaCheck
@@ -160,23 +160,24 @@ class ServerModel(Backend):
     async def _post(
         self, question: Question, encoded: EncodedMedia, transport: Transport, *, streams: bool = False
     ) -> CallResult:
-        protocol, start = self._protocols[question.call], time.perf_counter()
+        protocol = self._protocols[question.call]
         quotable = sent_text.set("\n".join(message.text for message in question.messages))
         try:
             request = await protocol.in_new_session(protocol.request(question, encoded), transport.fetch)
-            body, seconds, firsts = await transport.exchange(
+            body, seconds, firsts, is_open_ended = await transport.exchange(
                 *(protocol.streamed(request) if streams else (request, None))
             )
             kept, tokens = protocol.read(body)
-            return CallResult(kept, tokens, seconds, firsts, await self._audio(question, body, protocol.turn(kept)))
+            audio = await self._audio(question, body, protocol.turn(kept))
+            doubts = {**latest_timing.get().doubts, **doubts_about(self._peer, body, is_open_ended=is_open_ended)}
+            return CallResult(kept, tokens, seconds, firsts, audio, doubts=doubts)
         except (Rejected, SetupError) as fault:
             raise self._wrong_kind(question.call, fault) or fault from None
         except ModelFault as fault:
             # A request that ends in an error is not billed.
             free: Tokens = {"input_tokens": 0, "output_tokens": 0}
-            return CallResult(
-                protocol.unanswered(fault), free, round(time.perf_counter() - start, 4), {} if streams else None
-            )
+            seconds, held = latest_timing.get()
+            return CallResult(protocol.unanswered(fault), free, seconds, {} if streams else None, doubts=held)
         finally:
             sent_text.reset(quotable)
 
