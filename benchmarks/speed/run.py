@@ -99,7 +99,7 @@ def measure(case: Case, folder: Path, origin: str) -> tuple[float, float]:
     env = {
         **os.environ,
         **case.env,
-        "PYTHONPATH": str(HERE),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")])),
         "PYTHONDONTWRITEBYTECODE": "",
         "BENCHMARK_URL": f"{origin}/even/v1",
         "BENCHMARK_QUESTIONS": str(folder / f"{case.questions}.jsonl"),

@@ -3,7 +3,7 @@
     python benchmarks/speed/streaming.py [--in-flight 16 64…]
 
 The server says in its first token how long it kept the request. The rest of `first_token` counts as ours: sending the
-clip, opening a connection, and every wait for our event loop.
+clip, opening a connection, and every wait for the loop that reads the network.
 """
 
 import argparse
@@ -29,7 +29,7 @@ async def test_streamed(sample, model, score):
 
 
 def own_shares(folder: Path, origin: str, in_flight: int, blocks: float = 0) -> list[float]:
-    """In milliseconds. Each body holds the event loop for `blocks` seconds."""
+    """In milliseconds. Each body holds the bodies' loop for `blocks` seconds."""
     (folder / "test_streamed.py").write_text(BENCHMARK.format(blocks=blocks))
     out = Path(tempfile.mkdtemp(dir=folder), "run")
     options = [f"--model=m@{origin}/streamed/v1", "--stream", f"--concurrency={in_flight}", f"--out={out}"]

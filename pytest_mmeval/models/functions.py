@@ -100,16 +100,15 @@ async def call(work: Callable[[], Any], clock: CallClock, reader: PieceReader | 
             if reader and isinstance(result, AsyncIterator):
                 return await reader.read_async(result)
         if reader and isinstance(result, Iterator):
-            return await asyncio.wrap_future(_in_thread(lambda: in_thread(lambda: result)))
+            return await _in_thread(lambda: in_thread(lambda: result), clock.context())
         return result
 
-    with clock.in_use(), clock.claiming_tasks():
-        if inspect.iscoroutinefunction(work) or inspect.isasyncgenfunction(work):
-            return await run_on(clock.loop, lambda: in_task(work))
-        returned = await asyncio.wrap_future(_in_thread(lambda: in_thread(work)))
-        if inspect.isawaitable(returned) or isinstance(returned, AsyncIterator):
-            return await run_on(clock.loop, lambda: in_task(lambda: returned))
-        return returned
+    if inspect.iscoroutinefunction(work) or inspect.isasyncgenfunction(work):
+        return await run_on(clock.loop, lambda: in_task(work), clock.context())
+    returned = await _in_thread(lambda: in_thread(work), clock.context())
+    if inspect.isawaitable(returned) or isinstance(returned, AsyncIterator):
+        return await run_on(clock.loop, lambda: in_task(lambda: returned), clock.context())
+    return returned
 
 
 async def on_bodies_loop(work: Callable[[], Awaitable[_T]]) -> _T:
@@ -122,7 +121,7 @@ async def on_bodies_loop(work: Callable[[], Awaitable[_T]]) -> _T:
         return await run_on(clock.home, work)
 
 
-def _in_thread(work: Callable[[], Any]) -> concurrent.futures.Future[Any]:
+def _in_thread(work: Callable[[], Any], context: contextvars.Context) -> asyncio.Future[Any]:
     """A daemon thread for each call: a pool's threads would make Ctrl-C wait for them."""
     future: concurrent.futures.Future[Any] = concurrent.futures.Future()
     future.set_running_or_notify_cancel()
@@ -135,5 +134,5 @@ def _in_thread(work: Callable[[], Any]) -> concurrent.futures.Future[Any]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    return future
+    threading.Thread(target=context.run, args=(run,), daemon=True).start()
+    return asyncio.wrap_future(future)

@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextvars import ContextVar
+from contextvars import Context, ContextVar, copy_context
 
 from .holds import HOLDS, Period, running_function, spoils
 from .loops import AGENTS
@@ -80,14 +80,12 @@ class CallClock:
         while self.has_thread_at_work and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
 
-    @contextlib.contextmanager
-    def in_use(self) -> Iterator[None]:
-        """The functions that are called within count on this clock."""
-        token = current_clock.set(self)
-        try:
-            yield
-        finally:
-            current_clock.reset(token)
+    def context(self) -> Context:
+        """For the function's thread or task. The caller's own stays as it is, or its next step would pass for ours."""
+        context = copy_context()
+        context.run(current_clock.set, self)
+        context.run(running_function.set, self.function)
+        return context
 
     @contextlib.asynccontextmanager
     async def limited(self) -> AsyncIterator[None]:
@@ -99,15 +97,6 @@ class CallClock:
             yield
         if self.own_seconds > self.limit and self.own_seconds - self.held() > self.limit:
             raise OutOfTime
-
-    @contextlib.contextmanager
-    def claiming_tasks(self) -> Iterator[None]:
-        """The tasks that start within are the function's, and so do not count as holding it up."""
-        token = running_function.set(self.function)
-        try:
-            yield
-        finally:
-            running_function.reset(token)
 
     def running(self, loop: _Loop | None) -> contextlib.AbstractContextManager[None]:
         return self._listed(self._own_work, loop)

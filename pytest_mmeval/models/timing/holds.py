@@ -39,10 +39,10 @@ class _Step(NamedTuple):
 
 
 class Holds:
-    """Times the steps of event loops, and keeps a thread that should wake at every tick.
+    """Times the steps of event loops, and ticks: from a thread of its own, and from any loop that gets to run.
 
-    If that thread is late while the process computes, something kept the GIL: a stall. If it is late while the
-    process does not, the machine was busy. That is nobody's hold, and nor is the garbage collector's work.
+    If nothing ticks while the process computes, something kept the GIL: a stall. If nothing does while the process
+    does not, the machine was busy. That is nobody's hold, and nor is the garbage collector's work.
     """
 
     def __init__(self) -> None:
@@ -54,7 +54,8 @@ class Holds:
         self._open_steps: dict[asyncio.AbstractEventLoop, tuple[float, str | None]] = {}
         self._is_watching = False
         self._ticked = self._cpu_at_tick = 0.0
-        self._cpu_at_collection = self._cpu_collecting = 0.0
+        self._cpu_at_collection: float | None = None
+        self._cpu_collecting = 0.0
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -90,6 +91,9 @@ class Holds:
                     with self._lock:
                         self._steps.append(_Step(Period(start, end), loop, function))
                 del self._open_steps[loop]
+                # On a busy machine our thread may wait for a core, while the others pass the GIL around freely.
+                if end - self._ticked > _TICK_SECONDS and self._is_watching:
+                    self._tick()
 
         def call_soon_timed(callback: Callable[..., object], *args: Any, context: Context | None = None) -> Any:
             return call_soon(timed, callback, *args, context=context)
@@ -143,13 +147,17 @@ class Holds:
             self._ticked, self._cpu_at_tick = now, cpu
 
     def _cpu_seconds(self) -> float:
-        return time.process_time() - self._cpu_collecting
+        """Without collections. A thread that has waited for one gets the GIL before we hear of its end."""
+        at_collection = self._cpu_at_collection
+        return (time.process_time() if at_collection is None else at_collection) - self._cpu_collecting
 
     def _time_collection(self, phase: str, details: dict[str, int]) -> None:
         if phase == "start":
-            self._cpu_at_collection = time.thread_time()
-        else:
-            self._cpu_collecting += time.thread_time() - self._cpu_at_collection
+            self._cpu_at_collection = time.process_time()
+        elif (at_collection := self._cpu_at_collection) is not None:
+            spent = time.process_time() - at_collection
+            self._cpu_collecting += spent
+            self._cpu_at_collection = None
 
 
 HOLDS = Holds()

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Awaitable, Callable
+from contextvars import Context, copy_context
 from typing import Any, TypeVar
 
 from .holds import HOLDS
@@ -14,8 +15,8 @@ _T = TypeVar("_T")
 class SideLoop:
     """It starts when it is first needed, and again if it is needed after `close`."""
 
-    def __init__(self, name: str, *, runs_users_code: bool) -> None:
-        self._name, self._runs_users_code = name, runs_users_code
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._lock = threading.Lock()
         self._running: tuple[asyncio.AbstractEventLoop, threading.Thread, threading.Event] | None = None
 
@@ -24,8 +25,7 @@ class SideLoop:
         with self._lock:
             if self._running is None:
                 loop, is_closed = asyncio.new_event_loop(), threading.Event()
-                if self._runs_users_code:
-                    HOLDS.time_steps(loop)
+                HOLDS.time_steps(loop)
                 thread = threading.Thread(target=serve, args=(loop, is_closed), name=self._name, daemon=True)
                 thread.start()
                 self._running = loop, thread, is_closed
@@ -49,9 +49,9 @@ class SideLoop:
 
 
 # None of the user's code runs here.
-NETWORK = SideLoop("mmeval-network", runs_users_code=False)
+NETWORK = SideLoop("mmeval-network")
 # One for all async `py:` agents, as a model and a judge may share a client.
-AGENTS = SideLoop("mmeval-agents", runs_users_code=True)
+AGENTS = SideLoop("mmeval-agents")
 
 
 def serve(loop: asyncio.AbstractEventLoop, is_closed: threading.Event) -> None:
@@ -70,8 +70,10 @@ async def cancel_other_tasks(patience: float) -> None:
         await asyncio.wait(others, timeout=patience)
 
 
-async def run_on(loop: asyncio.AbstractEventLoop, work: Callable[[], Awaitable[_T]]) -> _T:
-    """In a task of its own, with a copy of this context. Cancelling the caller cancels it."""
+async def run_on(
+    loop: asyncio.AbstractEventLoop, work: Callable[[], Awaitable[_T]], context: Context | None = None
+) -> _T:
+    """In a task of its own, by default with a copy of this context. Cancelling the caller cancels it."""
     __tracebackhide__ = True
 
     async def outcome() -> tuple[Any, BaseException | None]:
@@ -81,10 +83,11 @@ async def run_on(loop: asyncio.AbstractEventLoop, work: Callable[[], Awaitable[_
         except BaseException as error:
             return None, error
 
+    context = copy_context() if context is None else context
     if loop is asyncio.get_running_loop():
-        result, error = await loop.create_task(outcome())
+        result, error = await loop.create_task(outcome(), context=context)
     else:
-        result, error = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(outcome(), loop))
+        result, error = await asyncio.wrap_future(context.run(asyncio.run_coroutine_threadsafe, outcome(), loop))
     if error is not None:
         try:
             raise error
