@@ -41,7 +41,13 @@ def late(requests):
     at_work.release()
     return ["yes"] * len(requests)
 """
-WRAPPER = "import pytest\n@pytest.fixture(scope='session')\ndef model(model):\n    return lambda audio, call: model.transcribe(audio)"
+WRAPPER = """
+import pytest
+
+@pytest.fixture(scope="session")
+def model(model):
+    return lambda audio: model.transcribe(audio)
+"""
 
 
 @pytest.fixture(autouse=True)

@@ -66,8 +66,8 @@ def test_the_first_call_goes_alone(project, args):
 
 
 def test_so_does_a_judges(project):
-    asking = "    score.expect('judged', await judge.ask('Is it right?', reply='sure', expected='yes'))\n"
-    quiz.add(project, 8, quiz.TEST.replace("model, score", "model, judge, score") + asking)
+    judged = quiz.TEST.replace('reply.text, sample["answer"]', "bool(await judge.ask('Right?', reply='sure')), True")
+    quiz.add(project, 8, judged.replace("model, score", "model, judge, score"))
     run = project.pytest("--model=oracle", "--judge=py:agents:judge")
     assert list(run.outcomes.values()) == ["passed"] * 8, run
 
