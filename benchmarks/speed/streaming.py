@@ -17,20 +17,18 @@ from pathlib import Path
 from run import OURS_ENV, PYTEST, serving, write_workload
 
 BENCHMARK = """
-import time
 from pytest_mmeval import benchmark
 
 @benchmark("streamed", audio="audio_id")
 async def test_streamed(sample, model, score):
     reply = await model.ask(sample.audio, sample["question"])
-    time.sleep({blocks})
     score.record("ours", reply.first_token - float(reply.text.split()[0]))
 """
 
 
-def own_shares(folder: Path, origin: str, in_flight: int, blocks: float = 0) -> list[float]:
-    """In milliseconds. Each body holds the bodies' loop for `blocks` seconds."""
-    (folder / "test_streamed.py").write_text(BENCHMARK.format(blocks=blocks))
+def own_shares(folder: Path, origin: str, in_flight: int) -> list[float]:
+    """In milliseconds."""
+    (folder / "test_streamed.py").write_text(BENCHMARK)
     out = Path(tempfile.mkdtemp(dir=folder), "run")
     options = [f"--model=m@{origin}/streamed/v1", "--stream", f"--concurrency={in_flight}", f"--out={out}"]
     command = [*PYTEST, "test_streamed.py", "--data=1000.jsonl", *options]
@@ -41,14 +39,13 @@ def own_shares(folder: Path, origin: str, in_flight: int, blocks: float = 0) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--in-flight", type=int, nargs="+", default=[16, 64, 128, 256, 512])
-    cases = [(in_flight, 0.0) for in_flight in parser.parse_args().in_flight] + [(16, 0.03)]
+    options = parser.parse_args()
     with serving() as origin, tempfile.TemporaryDirectory() as folder:
         write_workload(Path(folder))
-        for in_flight, blocks in cases:
-            shares = own_shares(Path(folder), origin, in_flight, blocks)
+        for in_flight in options.in_flight:
+            shares = own_shares(Path(folder), origin, in_flight)
             median, p95 = statistics.median(shares), statistics.quantiles(shares, n=20)[-1]
-            title = f"{in_flight} in flight" + (f", bodies that block for {1000 * blocks:g} ms" if blocks else "")
-            print(f"{title:<46} median {median:6.1f} ms   p95 {p95:6.1f} ms   most {max(shares):6.1f} ms")
+            print(f"{in_flight:4} in flight   median {median:6.1f} ms   p95 {p95:6.1f} ms   most {max(shares):6.1f} ms")
 
 
 if __name__ == "__main__":

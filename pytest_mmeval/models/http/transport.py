@@ -65,6 +65,7 @@ class Transport(ABC):
 
     def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
         self._peer, self._timeout = peer, timeout
+        self._starting = asyncio.Lock()
 
     async def post(self, request: Request) -> tuple[Any, float]:
         """The reply's JSON, and the seconds that it took. Raises one of the faults in `faults.py`."""
@@ -81,6 +82,9 @@ class Transport(ABC):
 
         async def timed() -> Received:
             nonlocal timing
+            # One at a time, with a turn of the loop between, so that a burst queues before its clocks start.
+            async with self._starting:
+                await asyncio.sleep(0)
             start, firsts = time.perf_counter(), None
             try:
                 received = await self._exchange(request, reader, start)
