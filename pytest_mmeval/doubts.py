@@ -42,6 +42,11 @@ WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
 FEW_SCORED = DoubtKind("few-scored", "Find out why they have no score")
 REUSED_TIMES = DoubtKind("reused-times", "Run without --reuse", is_about_times=True)
+HELD_TIMES = DoubtKind(
+    "held-times",
+    "Move slow work to asyncio.to_thread, or to another process if it keeps the GIL; or use --concurrency=1",
+    is_about_times=True,
+)
 CHANGED_CODE = DoubtKind("changed-code", "Make a new baseline (--reuse=RUN scores old replies anew)")
 CHANGED_SCORER = DoubtKind("changed-scorer", CHANGED_CODE.fix)
 
@@ -58,6 +63,7 @@ KINDS = {
         BENCHMARKS_OWN,
         FEW_SCORED,
         REUSED_TIMES,
+        HELD_TIMES,
         CHANGED_CODE,
         CHANGED_SCORER,
     )

@@ -77,6 +77,8 @@ class Calls:
         line = _line(request, result, usable=usable is None or usable(result.reply))
         if result.firsts is not None:
             line["firsts"] = result.firsts
+        if result.doubts:
+            line["doubts"] = {kind: redact(text) for kind, text in result.doubts.items()}
         if earlier and earlier.get("reused"):
             line["reused"] = True
         if result.audio:
@@ -97,6 +99,7 @@ class Calls:
 
     async def _recall(self, line: JournalLine) -> CallResult | None:
         result = CallResult(line["reply"], line["tokens"], line["seconds"], line.get("firsts"))
+        result = result._replace(doubts=line.get("doubts", {}))
         if "audio" not in line:
             return result
         content = await self.listener.earlier_audio(line["audio"])

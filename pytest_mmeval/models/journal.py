@@ -1,7 +1,7 @@
 """Every try of every call, kept as it ends, so that all are counted and no reply is paid for twice."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +36,8 @@ class CallResult(NamedTuple):
     firsts: dict[str, float] | None = None
     # What the model said aloud.
     audio: Audio | None = None
+    # What is known against this reply or its times, by the kind's name. It comes back whenever the reply does.
+    doubts: Mapping[str, str] = {}
 
 
 class FailedTry(NamedTuple):
@@ -90,6 +92,7 @@ class JournalLine(TypedDict):
     firsts: NotRequired[dict[str, float]]
     # Whether it came from another run, whose timing it therefore has.
     reused: NotRequired[bool]
+    doubts: NotRequired[dict[str, str]]
     # The file of the reply's audio within the run folder, and on the way to that folder its content.
     audio: NotRequired[str]
     base64: NotRequired[str]
@@ -128,6 +131,8 @@ def _is_sound(line: dict[str, Any]) -> bool:
         and isinstance(line.get("usable"), bool)
         and (line.get("reply") is not None or ("fault" in line and not line["usable"]))
         and all(isinstance(line.get(name, ""), str) for name in ("audio", "fault", "checks"))
+        and isinstance(doubts := line.get("doubts", {}), dict)
+        and all(isinstance(text, str) for text in doubts.values())
     )
 
 

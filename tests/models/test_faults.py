@@ -46,7 +46,7 @@ def test_a_fault_that_never_heals_stops_the_run_with_one_message(project, serve,
     response, advice = FATAL.get(fault, (None, "Is the server running?"))
     server = serve(lambda request: response)
     spec = server.spec if response else f"m@http://127.0.0.1:{closed_port()}/v1"
-    run = project.pytest(f"--model={spec}", "--gate=quiz.accuracy>=0", *workers, env={"MMEVAL_API_KEY": KEY})
+    run = project.pytest(f"--model={spec}", "--gate=quiz.accuracy>=0.5", *workers, env={"MMEVAL_API_KEY": KEY})
 
     assert run.code == 2, run
     assert run.out.count(advice) == 1, run

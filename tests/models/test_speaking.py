@@ -78,10 +78,10 @@ def test_a_clip_that_was_lost_or_damaged_is_asked_for_again_and_only_once(voice,
     lost, damaged, *_ = (first.folder / "media").iterdir()
     lost.unlink()
     damaged.write_bytes(SPEECH[:-2] + b"no")
-    run = project.pytest(*voice.args, "--out=out", "--resume")
+    run = project.pytest(*voice.args, "--out=mended", "--reuse=out")
     assert "lacks the audio of 2 replies" in run.out
     assert stored(run) == sorted(CLIPS.values())
-    assert project.pytest(*voice.args, "--reuse=out", "--offline").means["wer"] == 0
+    assert project.pytest(*voice.args, "--reuse=mended", "--offline").means["wer"] == 0
     assert len(voice.requests) == 8 + 2
 
 

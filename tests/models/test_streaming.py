@@ -322,10 +322,8 @@ def test_the_times_serve_in_gates_baselines_exports_and_reports(project, serve):
     project.mmeval("baseline", first.folder, "base.json")
     gates = "--gate=p95(quiz.first_token) <= baseline * 1.1", "--gate=quiz.latency <= 60", "--gate=quiz.accuracy >= 1"
     again = project.pytest(*args, f"--reuse={first.folder}", "--against=base.json", *gates, "--html-report=page.html")
-    assert again.code == 0, again
-    remarked = ["8 of these times are an earlier run's" in gate["message"] for gate in again.run["gates"]]
-    assert remarked == [True, True, False, False]
-    assert "8 of these times are an earlier run's" in again.out
+    assert again.verdicts == [False, False, True, True]
+    assert "rests on times that an earlier run measured, in 8 samples" in again.out
     assert "to the first token" in (project.path / "page.html").read_text()
 
     project.mmeval("export", again.folder, "--out=rows.csv")

@@ -191,8 +191,8 @@ def test_the_new_options_reach_the_cascade_and_bind_a_resumed_run(project, serve
     run = project.pytest(*args, "--api=chat", "--stt-param=language=de")
     assert server.requests[0].form["language"] == ["de"]
     assert {"--api=chat", "--stt-param=language=de"} <= set(run.result["plan"]["command"])
-    assert "has another --stt-param" in project.pytest(*args, "--api=chat", "--resume").out
-    assert "has another --api" in project.pytest(*args, "--stt-param=language=de", "--resume").out
+    assert "--stt-param language was 'de'" in project.pytest(*args, "--api=chat", "--resume").out
+    assert "--api was 'chat'" in project.pytest(*args, "--stt-param=language=de", "--resume").out
 
 
 def test_the_endpoint_gets_a_language_as_its_two_letters(project, serve):

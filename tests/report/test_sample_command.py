@@ -29,7 +29,7 @@ def model(pytestconfig):
 
 def shown_for(folder):
     part = load_run(folder).parts[-1]
-    return command(part.plan) + narrowing(part.plan, part.records[-1])
+    return command(part.plan) + narrowing(part.records[-1])
 
 
 def paste(project, text, code=0, home=None):

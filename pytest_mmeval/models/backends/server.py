@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import functools
-import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, get_args
 
@@ -20,7 +19,7 @@ from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
 from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient, is_free, reached_server
 from pytest_mmeval.models.http.peer import Peer
-from pytest_mmeval.models.http.transport import Transport
+from pytest_mmeval.models.http.transport import Transport, latest_timing
 from pytest_mmeval.models.journal import CallResult, FailedTry, Tokens
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
@@ -30,6 +29,7 @@ from pytest_mmeval.models.speech import checked_speech, is_empty_wav
 from pytest_mmeval.models.tools import use_tool
 from pytest_mmeval.models.wire.apis import APIS, Api, default_api, how_to_serve, suggested_by
 from pytest_mmeval.models.wire.protocol import EncodedMedia, WireProtocol
+from pytest_mmeval.models.wire.returned_audio import doubts_about
 from pytest_mmeval.models.wire.usage import as_object, read_tokens
 
 from .backend import Backend, Capabilities, cannot_stream
@@ -190,11 +190,13 @@ class ServerModel(Backend):
         protocol = self._protocols[question.call]
         request = await protocol.in_new_session(protocol.request(question, encoded), transport.fetch)
         request, reader = protocol.streamed(request) if streams else (request, None)
-        start, received = time.perf_counter(), None
+        received = None
         try:
             received = await transport.exchange(request, reader)
             kept, tokens = protocol.read(received.body)
-            result = CallResult(kept, tokens, received.seconds, received.firsts)
+            doubts = doubts_about(self._peer, received.body, is_open_ended=received.is_open_ended)
+            doubts = {**latest_timing.get().doubts, **doubts}
+            result = CallResult(kept, tokens, received.seconds, received.firsts, doubts=doubts)
             return await self._with_audio(result, question, received.body)
         except (Exception, asyncio.CancelledError) as fault:
             billed: Tokens = protocol.billed_so_far(reader) if reader else {}
@@ -203,8 +205,8 @@ class ServerModel(Backend):
             if isinstance(fault, ModelFault):
                 # A request that ends in an error is not billed, unless it says so.
                 billed = billed or {"input_tokens": 0, "output_tokens": 0}
-                seconds = round(time.perf_counter() - start, 4)
-                return CallResult(protocol.unanswered(fault), billed, seconds, {} if streams else None)
+                seconds, held = latest_timing.get()
+                return CallResult(protocol.unanswered(fault), billed, seconds, {} if streams else None, doubts=held)
             if received or reached_server(fault):
                 sample_calls().add_failed_try(FailedTry(fault, billed, is_free(fault) and not any(billed.values())))
             raise

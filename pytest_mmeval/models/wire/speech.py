@@ -7,7 +7,6 @@ from typing import Any
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import FIRST_AUDIO
 from pytest_mmeval.models.http.complaints import error_inside
-from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.http.stream import StreamReader
@@ -61,9 +60,6 @@ class Speech(WireProtocol):
     def audio(self, question: Question, body: Any) -> bytes:
         return as_file(body, self._format)
 
-    def unanswered(self, fault: ModelFault) -> dict[str, Any]:
-        return {"text": str(fault), "finish": fault.finish}
-
     def turn(self, kept: Any) -> Turn:
         return Turn(kept["text"], kept["finish"])
 
@@ -75,7 +71,7 @@ class Speech(WireProtocol):
 
 
 class _SpeechStream(StreamReader):
-    """The file has no mark at its end. It is HTTP that tells a stream which broke off from one which ended."""
+    """The file has no mark at its end. It is HTTP, or else its header, that tells whether it broke off."""
 
     def __init__(self, peer: Peer) -> None:
         super().__init__(peer)
