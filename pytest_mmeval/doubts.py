@@ -41,6 +41,7 @@ AMBIGUOUS_KEY = DoubtKind("ambiguous-key", "Tell Choices what the answer is")
 WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
 FEW_SCORED = DoubtKind("few-scored", "Find out why they have no score")
+ENDED_EARLY = DoubtKind("ended-early", "Score them as misses, or skip such rows before asking")
 REUSED_TIMES = DoubtKind("reused-times", "Run without --reuse", is_about_times=True)
 HELD_TIMES = DoubtKind(
     "held-times",
@@ -62,6 +63,7 @@ KINDS = {
         WRONG_LANGUAGE,
         BENCHMARKS_OWN,
         FEW_SCORED,
+        ENDED_EARLY,
         REUSED_TIMES,
         HELD_TIMES,
         CHANGED_CODE,

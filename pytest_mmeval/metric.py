@@ -10,6 +10,8 @@ from .stats.estimators import Estimator, Mean
 _SPEED_WORDS = {"latency", "fast", "quick", "slow", "timely", "deadline"}
 _TIME_WORDS = {"s", "ms", "sec", "secs", "seconds", "time", "took", "elapsed", "duration", "delay", "wait"}
 _TIME_WORDS |= {"speed", "throughput", "rtf", "rtfx", "ttft", "ttfb", *_SPEED_WORDS}
+# With one of these, as in `duration_error`, the time is what the model was asked about.
+_SCORE_WORDS = {"accuracy", "acc", "correct", "err", "error", "f1", "iou", "mae", "match", "mse", "rmse"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Metric:
     def is_timed(self, name: str) -> bool:
         if self.timed is not None:
             return self.timed
-        return not set(re.split(r"[\W_]+", name.lower())).isdisjoint(_SPEED_WORDS if self.bounds else _TIME_WORDS)
+        words = words_in(name)
+        return bool(words & (_SPEED_WORDS if self.bounds else _TIME_WORDS)) and not words & _SCORE_WORDS
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -67,6 +70,10 @@ class Metric:
             return f"{100 * value:{sign}.{digits}f}" + (" points" if signed else "%")
         digits = _digits_for(abs(value) / 10, 3) if abs(value) < 10 else 2 if abs(value) < 1000 else 0
         return f"{value:{sign},.{digits}f}"
+
+
+def words_in(name: str) -> set[str]:
+    return set(re.split(r"[\W_]+", name.lower()))
 
 
 def _digits_for(size: float, least: int) -> int:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.results.differences import has_other_code
 from pytest_mmeval.results.measures import PooledMetric
 from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
 from pytest_mmeval.results.record import Record, ResultKey, tags_match
@@ -152,6 +153,8 @@ class EarlyStop:
         counterpart = regression.counterpart(self._spec, Result(result, []), None)
         if isinstance(counterpart, str):
             raise CannotSettle(counterpart)
+        if has_other_code(result, counterpart.part.plan):
+            raise CannotSettle("the benchmark's code has changed, and it takes all replies to see if its scoring has")
         name = counterpart.part.headline or ""
         if isinstance(counterpart.part.metrics[name], PooledMetric):
             raise CannotSettle(f"{result.suite}.{name} is a score of the whole set, and its test is for means")

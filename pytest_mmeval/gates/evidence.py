@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_mmeval.doubts import FEW_SCORED, REUSED_TIMES, DoubtKind
+from pytest_mmeval.doubts import ENDED_EARLY, FEW_SCORED, REUSED_TIMES, DoubtKind
 from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric
 from pytest_mmeval.results.measures import PooledMetric, is_flattered_by_silence
 from pytest_mmeval.results.record import Record, tags_match
 from pytest_mmeval.results.result import Result, Value
-from pytest_mmeval.text import count
+from pytest_mmeval.text import count, listing
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,11 @@ class Evidence:
         without_value = max(0, len(records) - len(scored) - len(errors) - len(unscored))
         skipped = sum(tags_match(each, tags) for each in part.plan.skipped.values())
         numbers = len(scored), len(errors), len(unscored), without_value, skipped
-        doubts = [*_few_scored(part, name, records, tags), *_reused_times(part, name, records)]
+        doubts = [
+            *_few_scored(part, name, records, tags),
+            *_ended_early(part, name, records),
+            *_reused_times(part, name, records),
+        ]
         return cls(metric, name, scored + at_worst, said, *numbers, doubts)
 
     @property
@@ -106,6 +110,23 @@ def _few_scored(
     if 2 * len(counted) < len(planned):
         lacking = len(planned) - len(counted)
         yield FEW_SCORED, f"{lacking:,} of {count(len(planned), 'sample')} were skipped or set aside, and have no score"
+
+
+def _ended_early(part: Result, name: str, records: Sequence[Record]) -> Iterator[tuple[DoubtKind, str]]:
+    """Samples that recorded only what others record on their way to this score. The row or the reply may be why."""
+    scored = [record for record in part.records if part.read(name, record) is not None]
+    if name != part.headline and not any(name in record.assertions for record in scored):
+        return
+    on_the_way = {each for record in scored for each in record.scores}
+    ids = dict.fromkeys(
+        record.id
+        for record in records
+        if record.asked and record.counts and not (record.asserted or record.measures or record.is_blank)
+        if record.scores.keys() <= on_the_way and not record.tallies.get("empty_references")
+        if name not in record.scores and not part.is_unscored(record, name)
+    )
+    if ids:
+        yield ENDED_EARLY, f"{count(len(ids), 'sample')} ({listing(ids, 5)}) had a reply, and ended with no {name}"
 
 
 def _reused_times(part: Result, name: str, records: Sequence[Record]) -> Iterator[tuple[DoubtKind, str]]:

@@ -3,22 +3,24 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pytest_mmeval.doubts import DoubtKind
+from pytest_mmeval.definition import DEFAULT
+from pytest_mmeval.doubts import HELD_TIMES, DoubtKind
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.results.differences import Difference, Side, differences, obstacle, remarks
 from pytest_mmeval.results.header import Collection, GateDecision
 from pytest_mmeval.results.measures import PooledMetric
+from pytest_mmeval.results.plan import ResultPlan
 from pytest_mmeval.results.result import Result, Value
 from pytest_mmeval.results.run import Run
 from pytest_mmeval.results.spec import RunSpec, Use
-from pytest_mmeval.stats.jackknife import unit_names
-from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, Pairing
+from pytest_mmeval.stats.jackknife import Clusters, unit_names
+from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, PLAIN_ALPHA, Pairing
 from pytest_mmeval.text import count, listing
 
 from .causes import earlier_values
 from .evidence import Evidence
 from .findings import Decided, Finding, conclude, wrong_subject
-from .units import wrong_max_drop
+from .units import as_seen, wrong_max_drop
 
 LEAST_OVERLAP = 0.5
 
@@ -29,10 +31,12 @@ class Counterpart:
 
     part: Result
     differences: Sequence[Difference]
+    # What is known against the baseline's own figure.
+    own_doubts: Sequence[tuple[DoubtKind, str]]
 
     @property
     def doubts(self) -> list[tuple[DoubtKind, str]]:
-        return [(each.doubt, each.sentence) for each in self.differences if each.doubt]
+        return [*((each.doubt, each.sentence) for each in self.differences if each.doubt), *self.own_doubts]
 
     @property
     def remarks(self) -> list[str]:
@@ -62,7 +66,7 @@ class Regression:
         absent = [part for part in self.baseline.parts if part.headline and run.part(part.plan.key) is None]
         left_out = []
         for part in absent:
-            if reason := _why_missing(part.plan.suite, run.header["collection"]):
+            if reason := _why_missing(part.plan, run.header["collection"]):
                 findings.append((part, None, Finding(False, f"the baseline has it, but {reason}")))
             else:
                 left_out.append(part.plan.title)
@@ -86,7 +90,13 @@ class Regression:
             return (
                 f"the baseline has no {name}, only: {listing(before.metrics)}. Make a new one with `mmeval baseline`."
             )
-        return Counterpart(before, found)
+        # Times that are too long would loosen the limit.
+        held = [
+            (HELD_TIMES, f"in the baseline, {doubt['message']}")
+            for doubt in self.baseline.doubts_on(before)
+            if doubt["kind"] == HELD_TIMES.name and name and part.is_timed(name)
+        ]
+        return Counterpart(before, found, held)
 
     def _decide(self, run: Run, part: Result, name: str | None, early: bool | None) -> Finding:
         before = self.baseline.part(part.plan.key)
@@ -100,7 +110,7 @@ class Regression:
         metric = part.metrics[name]
         evidence = Evidence.of(part, name, {}, metric.wants_more)
         assert evidence
-        if problem := evidence.problem or wrong_max_drop(name, metric, self.max_drop):
+        if problem := evidence.problem or wrong_max_drop(name, as_seen(evidence), self.max_drop):
             return Finding(False, problem)
         if metric.higher_is_better is None:
             return Finding(False, no_direction(name, metric))
@@ -113,7 +123,7 @@ class Regression:
     ) -> Finding:
         name, metric = evidence.name, evidence.metric
         earlier = metric.estimator.by_sample(counterpart.part.items(name))
-        pairing = _pair(part, name, earlier, evidence.values)
+        pairing = _pair(part, name, earlier, evidence.values, part.clusters)
         elsewhere = {"wer": "cer", "cer": "wer"}.get(name)
         owing = {r.id for r in part.records if not r.tallies.get("empty_references") and elsewhere not in r.measures}
         most = max(len(owing), len(earlier) if is_whole else 0)
@@ -126,11 +136,18 @@ class Regression:
             if paired < 2 or is_binary or pairing.drop > self.max_drop + 1e-12:
                 return Finding(False, f"too few samples: {count(paired, 'pair')} could never show a drop by a test")
         p_value = pairing.p_value(self.max_drop)
+        is_local = False
         is_significant = p_value <= ALPHA if early is None else not early
         is_large = early is None and pairing.is_large_drop(self.max_drop, is_rate=_is_rate(metric, earlier))
+        if not (is_significant or is_large) and pairing.may_hide_drop(p_value):
+            by_sample = _pair(part, name, earlier, evidence.values, {})
+            is_large = by_sample is not None and by_sample.p_value(self.max_drop) <= PLAIN_ALPHA
+            is_local = is_large
         meaning = "which is not clearly worse"
         if is_significant:
             meaning = "which is worse than chance can explain"
+        elif is_local:
+            meaning = "which is plainly worse on these samples, though too few clusters changed to speak of others"
         elif is_large:
             meaning = "which is far worse, though these samples cannot rule out chance"
         change = f"{name} went from {metric.show(pairing.before)} to {metric.show(pairing.after)}{evidence.proviso}"
@@ -149,6 +166,10 @@ class Regression:
             "in_words": f"{change}, {meaning}",
         }
         lines = [*self._describe(part, evidence, pairing, figures), *counterpart.remarks]
+        if is_local:
+            lines.append("  inconclusive: the samples are plainly worse, but too few clusters changed to test those")
+        elif figures["inconclusive"]:
+            lines.append("  inconclusive: these samples cannot tell the loss from noise, but it is too large to pass")
         if early is not None:
             lines[0] += "; settled early for the full set"
         if paired < most or evidence.skipped:
@@ -179,16 +200,17 @@ class Regression:
             )
         if evidence.counted_at_worst:
             yield f"  {evidence.counted_at_worst} counted as {evidence.worst}"
-        if figures["inconclusive"]:
-            yield f"  inconclusive: these samples cannot tell the {loss} from noise, but it is too large to pass"
 
 
-def _pair(part: Result, name: str, earlier: Mapping[str, Value], now: Mapping[str, Value]) -> Pairing | None:
+def _pair(
+    part: Result, name: str, earlier: Mapping[str, Value], now: Mapping[str, Value], clusters: Clusters
+) -> Pairing | None:
     """An empty reply can beat a rambling one, but a sample without a score of its own is never a gain."""
-    pairing = part.pair(name, earlier, now)
+    estimator = part.metrics[name].estimator
+    pairing = estimator.pair(earlier, now, clusters)
     stood_in = {record.id for record in part.records if record.outcome == "error" or part.is_unscored(record, name)}
     if pairing and isinstance(part.metrics[name], PooledMetric) and (lucky := stood_in.intersection(pairing.better)):
-        return part.pair(name, earlier, {**now, **{id: earlier[id] for id in lucky}})
+        return estimator.pair(earlier, {**now, **{id: earlier[id] for id in lucky}}, clusters)
     return pairing
 
 
@@ -212,12 +234,18 @@ def no_direction(name: str, metric: Metric) -> str:
     )
 
 
-def _why_missing(suite: str, collection: Collection) -> str | None:
-    """None if it was the user's selection that left this suite, or a part of it, out of the run."""
-    if reason := skip_of(suite, collection["suites"], collection["skipped"]):
+def _why_missing(plan: ResultPlan, collection: Collection) -> str | None:
+    """None if it was the user's selection that left this result of the baseline out of the run."""
+    advice = "If it is gone for good, make a new baseline."
+    if reason := skip_of(plan.suite, collection["suites"], collection["skipped"]):
         return f"its test file was skipped: {reason}"
-    if collection["is_whole"] and suite not in collection["suites"]:
-        return "no such benchmark has a model here. If it is gone for good, make a new baseline."
+    if {plan.suite, "*"}.isdisjoint(collection["suites"]):
+        return f"no such benchmark has a model here. {advice}"
+    # Only what -m could select is loaded, but then with all of the test's parameter values.
+    modes = [mode for suite, split, mode in collection["results"] if (suite, split) == (plan.suite, plan.split)]
+    has_siblings = any(plan.own_mode in (DEFAULT, mode.partition(" ")[0]) for mode in modes)
+    if plan.axes and has_siblings and plan.mode not in modes:
+        return f"the test has no such parameter value now. {advice}"
     return None
 
 

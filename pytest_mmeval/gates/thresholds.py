@@ -18,7 +18,7 @@ from .evidence import Evidence
 from .findings import Decided, Finding, conclude, without_result, wrong_subject
 from .gate import Gate
 from .regression import LEAST_OVERLAP, Counterpart, Regression, too_little_overlap
-from .units import wrong_limit
+from .units import as_seen, wrong_limit
 
 _COMPARISONS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
 NO_BASELINE = "there is no baseline. Pass --against=RUN, or --no-gates to make a first one."
@@ -48,7 +48,7 @@ def _find(gate: Gate, run: Run, part: Result, decided: Decided, regression: Regr
     evidence = Evidence.of(part, gate.metric, gate.tags, gate.wants_more, for_quantile=gate.quantile is not None)
     if evidence is None:
         return Finding(False, f"no sample recorded {gate.metric!r}. {known(gate.metric, part.metrics)}")
-    if mistake := evidence.problem or wrong_limit(gate, evidence.metric):
+    if mistake := evidence.problem or wrong_limit(gate, as_seen(evidence)):
         return Finding(False, mistake, {"causes": causes(gate, part, None)} if evidence.counted_at_worst else {})
     if gate.times_baseline is None:
         finding = _against_number(gate, part, evidence)

@@ -1,12 +1,27 @@
 """Limits that cannot fail, or that are plainly in other units than their metric."""
 
 import math
+from dataclasses import replace
 
-from pytest_mmeval.metric import USAGE_METRICS, Metric
+from pytest_mmeval.metric import USAGE_METRICS, Metric, words_in
 from pytest_mmeval.results.measures import PooledMetric
 from pytest_mmeval.stats.pooled import Ratio
 
+from .evidence import Evidence
 from .gate import Gate
+
+_SHARE_WORDS = {"acc", "accuracy", "cer", "der", "f1", "fraction", "iou", "precision", "rate", "recall", "share", "wer"}
+
+
+def as_seen(evidence: Evidence) -> Metric:
+    """A metric whose units nobody declared is taken for a share if its name and its figure both suggest one."""
+    metric = evidence.metric
+    if metric.share is not None or metric.bounds or not words_in(evidence.name) & _SHARE_WORDS:
+        return metric
+    figure = metric.estimator.estimate(evidence.values, {})
+    # An error rate may be over 100%.
+    is_share = figure is not None and 0 <= figure["mean"] < (2 if metric.higher_is_better is not True else 1 + 1e-9)
+    return replace(metric, low=0, share=True) if is_share else metric
 
 
 def wrong_limit(gate: Gate, metric: Metric, *, has_run: bool = True) -> str | None:
@@ -18,7 +33,7 @@ def wrong_limit(gate: Gate, metric: Metric, *, has_run: bool = True) -> str | No
     if gate.times_baseline:
         margin = -number if gate.wants_more else number
         return None if gate.in_percent and abs(number) < 1 else _wrong_margin(name, metric, margin, "{:g}%")
-    is_at_worst = number == 1 and metric.high is None
+    is_at_worst = number == 1 and metric.high is None and not gate.wants_more
     if metric.is_share and not gate.in_percent and (number >= 2 or is_at_worst or (number > 1 and not gate.wants_more)):
         return f"{name} is a share, so {number:g} means {100 * number:g}%. Did you mean {number:g}%?"
     if metric.high == 100 and gate.wants_more and 0 < number < 1:

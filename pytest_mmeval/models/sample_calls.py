@@ -60,8 +60,8 @@ class SampleCalls:
         self.tallies: Counter[str] = Counter()
         # What is known against this sample's evidence, by the kind's name.
         self.doubts: dict[str, str] = {}
-        # The first request to a judge or to the `stt` fixture, on whose answer a score may rest.
-        self.first_check: str | None = None
+        # The digests of the requests to a judge or to the `stt` fixture, on whose answers a score may rest.
+        self.checks: list[str] = []
         self._times_asked: Counter[str] = Counter()
         self._request_numbers = itertools.count()
 
@@ -109,7 +109,7 @@ class SampleCalls:
 
         identity = RequestId(role, request, self.scope, self.sample.repeat, checks=checks)
         if role == "judge" or (role == "stt" and self.takes_stt):
-            self.first_check = self.first_check or identity.digest
+            self.checks.append(identity.digest)
         identity.number = self._times_asked[identity.digest]
         self._times_asked[identity.digest] += 1
         for earlier in self.shared.earlier.take_vain_tries(identity):

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from pytest_mmeval.doubts import kind_named
+from pytest_mmeval.doubts import HELD_TIMES, kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.journal import FORMAT
 
@@ -95,7 +95,9 @@ def baseline_text(run: Run) -> str:
         "model_kind": run.spec.model_kind,
         "rerun": run.spec.rerun,
         **_compared_fields(run.spec),
-        "doubts": [doubt for doubt in doubts if kind_named(doubt["kind"]).is_about_replies],
+        "doubts": [
+            doubt for doubt in doubts if kind_named(doubt["kind"]).is_about_replies or doubt["kind"] == HELD_TIMES.name
+        ],
     }
     parts = sorted((part for part in run.parts if part.headline), key=lambda part: part.plan.key)
     return f'{_line(head)[:-1]}, "results": [\n' + ",\n".join(map(_result_text, parts)) + "\n]}\n"

@@ -16,7 +16,6 @@ from .spec import Description, RunSpec, Use, descriptions
 
 # So many samples with the same reply and the same score show that changed code still scores as it did.
 FEWEST_SAME_REPLIES = 10
-_CODE_FIELDS = ("code_digest", "files")
 
 
 class Side(NamedTuple):
@@ -87,10 +86,8 @@ def _values(description: Description, now: Any, before: Any) -> Iterator[tuple[s
     if not description.is_by_key:
         yield description.label, now, before
         return
-    # A benchmark may gain a setting, and a baseline from before that still serves.
-    is_gap_allowed = Use.COMPARE in description.blocks
     for key in now | before:
-        if not is_gap_allowed or (key in now and key in before):
+        if not description.allows_gaps or (key in now and key in before):
             yield description.label.format(key), now.get(key), before.get(key)
 
 
@@ -172,37 +169,49 @@ def _in_scoring(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, R
         old.spec.seed,
         old.part.plan.comparable_settings,
     )
-    alike = [pair for pair in pairs if _must_score_alike(*pair, may_shuffle=may_shuffle)]
+    is_edited = has_other_code(new.part.plan, old.part.plan)
+    alike = [pair for pair in pairs if _must_score_alike(*pair, may_shuffle=may_shuffle, is_edited=is_edited)]
     rescored = [
-        ours.id
-        for ours, theirs in alike
-        if not new.part.is_measured(name) and not _is_same(new.part.value(name, ours), old.part.value(name, theirs))
+        ours.id for ours, theirs in alike if not _is_same(new.part.value(name, ours), old.part.value(name, theirs))
     ]
-    if rescored and old.part.find(name):
-        sentence = (
-            f"the scorer has changed between {old.name} and {new.name}: the same reply has another {name} in "
-            f"{_samples(rescored)}"
-        )
+    between, same = f"between {old.name} and {new.name}", len({ours.id for ours, _ in alike})
+    other_score = f"the same reply has another {name} in {_samples(rescored)}"
+    if rescored and old.part.find(name) and not new.part.is_measured(name):
+        sentence = f"the scorer has changed {between}: {other_score}"
         yield Difference("the scorer", sentence, Use.COMPARE, doubt=CHANGED_SCORER)
-    elif _has_other_code(new.part.plan, old.part.plan):
-        same = len({ours.id for ours, _ in alike})
-        if same < FEWEST_SAME_REPLIES:
-            sentence = (
-                f"the benchmark's code has changed between {old.name} and {new.name}. It takes "
-                f"{FEWEST_SAME_REPLIES} samples with the same reply to show that it scores as it did, and {same} "
-                "are known to have that"
-            )
-            yield Difference("the benchmark's code", sentence, doubt=CHANGED_CODE)
+    elif is_edited and same < FEWEST_SAME_REPLIES:
+        sentence = (
+            f"the benchmark's code has changed {between}. It takes {FEWEST_SAME_REPLIES} samples with the same reply "
+            f"to show that it scores as it did, and {same} are known to have that"
+        )
+        # Without the replies of one run, these may well be the same replies under a looser scorer.
+        is_blind = not all(any(record.exchange for record in side.part.records) for side in (new, old))
+        yield Difference("the benchmark's code", sentence, Use.COMPARE if is_blind else Use.NONE, doubt=CHANGED_CODE)
+    elif is_edited and rescored and _may_be_no_time(new.part, name, len(alike) - len(rescored)):
+        sentence = (
+            f"the benchmark's code has changed {between}, and {other_score}. If that rests on a clock, "
+            "declare it as Metric(…, timed=True)"
+        )
+        yield Difference("the benchmark's code", sentence, Use.COMPARE, doubt=CHANGED_CODE)
 
 
-def _must_score_alike(ours: Record, theirs: Record, *, may_shuffle: bool) -> bool:
+def _may_be_no_time(part: Result, name: str, repeated: int) -> bool:
+    """Only its name suggests a clock, and a clock would hardly give the same value again so often."""
+    return name in part.metrics and part.metrics[name].timed is None and 4 * repeated >= len(part.records)
+
+
+def _must_score_alike(ours: Record, theirs: Record, *, may_shuffle: bool, is_edited: bool) -> bool:
     now, before = ours.exchange, theirs.exchange
     if "reply" not in now or now["reply"] != before.get("reply"):
         return False
     if now["prompt"] != before["prompt"] and (may_shuffle or "check" in now or "check" in before):
         return False
+    # The same code asks other later questions only if an earlier answer led it there.
+    is_asked_otherwise = now.get("check") != before.get("check") or (
+        is_edited and now.get("later_checks") != before.get("later_checks")
+    )
     # A judge or a recogniser may answer the same request in another way.
-    return now.get("check") != before.get("check") or now.get("finding") == before.get("finding")
+    return is_asked_otherwise or now.get("finding") == before.get("finding")
 
 
 def _is_same(ours: Value | None, theirs: Value | None) -> bool:
@@ -213,11 +222,10 @@ def _is_same(ours: Value | None, theirs: Value | None) -> bool:
     return bool(ours == theirs)
 
 
-def _has_other_code(ours: ResultPlan, theirs: ResultPlan) -> bool:
-    """A bundled suite changes with our version, and says so in its rules where that matters."""
-    for name, description in descriptions(ours):
-        is_users = name in _CODE_FIELDS and not (name == "code_digest" and ours.is_bundled)
-        is_known = name not in ours.unknown and name not in theirs.unknown
-        if is_users and is_known and description.form(getattr(ours, name)) != description.form(getattr(theirs, name)):
-            return True
-    return False
+def has_other_code(ours: ResultPlan, theirs: ResultPlan) -> bool:
+    """Whether the user's statements that may decide a score differ, wherever their files are now."""
+    if "files" not in (*ours.unknown, *theirs.unknown):
+        return sorted(ours.files.values()) != sorted(theirs.files.values())
+    # A bundled suite changes with our version, and says so in its rules where that matters.
+    is_known = "code_digest" not in (*ours.unknown, *theirs.unknown)
+    return is_known and not ours.is_bundled and ours.code_digest != theirs.code_digest

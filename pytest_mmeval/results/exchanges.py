@@ -12,12 +12,13 @@ class Exchange(TypedDict, total=False):
     # What the model was told before its first reply, and all that it said.
     prompt: str
     reply: str
-    # Where the score rests on a judge or a recogniser: the first request to it, and all that it found.
+    # Where the score rests on a judge or a recogniser: the first request to it, any others, and all that it found.
     check: str
+    later_checks: str
     finding: str
 
 
-def exchange_of(transcript: Sequence[Turn], first_check: str | None) -> Exchange:
+def exchange_of(transcript: Sequence[Turn], checks: Sequence[str]) -> Exchange:
     """Empty if the model gave no reply. Replies are taken in the order of their requests, and not of their arrival."""
     turns = sorted(transcript, key=lambda turn: turn.get("request", 0))
     said = [_said(turn) for turn in turns if turn["role"] in ("assistant", "tool") and not turn.get("example")]
@@ -26,9 +27,11 @@ def exchange_of(transcript: Sequence[Turn], first_check: str | None) -> Exchange
     first = [turn for turn in turns if not turn.get("request")]
     told = [turn["text"] for turn in first if turn["role"] in ("system", "user") or turn.get("example")]
     exchange = Exchange(prompt=_short(told), reply=_short(said))
-    if first_check:
+    if checks:
         findings = sorted(_short(_found(turn)) for turn in transcript if is_check(turn))
-        exchange.update(Exchange(check=_short(first_check), finding=_short(findings)))
+        exchange.update(Exchange(check=_short(checks[0]), finding=_short(findings)))
+    if later := set(checks[1:]) - set(checks[:1]):
+        exchange["later_checks"] = _short(sorted(later))
     return exchange
 
 

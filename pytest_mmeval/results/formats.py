@@ -55,7 +55,7 @@ def _upgrade_header(stored: dict[str, Any]) -> dict[str, Any]:
     for name in ("model", "endpoint", "stt", "judge", "params", "judge_params", "stt_params", "args"):
         if name in given:
             header[name] = without_secrets(given[name])
-    header["unknown"] = ["model_code", "answers"]
+    header["unknown"] = ["model_code", "model_files", "answers"]
     header.setdefault("judges_exact_matches", False)
     for result in header["results"]:
         result["plan"] = _upgrade_plan(result["plan"])
@@ -63,7 +63,8 @@ def _upgrade_header(stored: dict[str, Any]) -> dict[str, Any]:
     keys = [[result["suite"], result["split"], result["mode"]] for result in header["results"]]
     for warning in stored["warnings"]:
         if kind := _kind_of(warning):
-            header["doubts"].append({"kind": kind, "message": warning, "results": keys})
+            message = warning.removesuffix(" They count as whole.")
+            header["doubts"].append({"kind": kind, "message": message, "results": keys})
         else:
             header["notes"].append(warning)
     for gate in header["gates"]:
@@ -104,7 +105,7 @@ def upgrade_record(record: Record, line: Mapping[str, Any], header: Mapping[str,
     is_tied = _number_requests(record.transcript)
     # What a judge or a recogniser was asked is not in the record.
     if is_tied and not any(map(is_check, record.transcript)):
-        record.exchange = exchange_of(record.transcript, None)
+        record.exchange = exchange_of(record.transcript, [])
 
 
 def _number_requests(transcript: Sequence[dict[str, Any]]) -> bool:

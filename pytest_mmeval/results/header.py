@@ -43,9 +43,10 @@ class Doubt(TypedDict):
 class Collection(TypedDict):
     """What pytest saw of the project, which tells a suite that the user left out from one that is gone."""
 
-    is_whole: bool
-    # Those that could have been selected.
+    # Those that could have been selected, with "*" if there may be others.
     suites: list[str]
+    # The suite, split and mode of what was collected, if that was all of its test's parameter values.
+    results: list[list[str]]
     # Why a file was skipped, by the suites that it declares, or by "*" if it does not show their names.
     skipped: dict[str, str]
 
@@ -108,7 +109,7 @@ def new_header(spec: RunSpec, **given: Any) -> Header:
         against=None,
         no_gates=False,
         accepted=[],
-        collection=Collection(is_whole=False, suites=[], skipped={}),
+        collection=Collection(suites=["*"], results=[], skipped={}),
         stopped=None,
         settled_early=None,
         skipped=0,

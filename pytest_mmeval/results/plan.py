@@ -45,8 +45,9 @@ class ResultPlan:
     # Whether --data said so, or it came by default.
     data_chosen: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
+    # A benchmark may gain a setting, and a baseline from before that still serves.
     scoring_settings: dict[str, Any] = field(
-        default_factory=dict, metadata=described("the scoring setting {}", Use.MERGE | Use.COMPARE)
+        default_factory=dict, metadata=described("the scoring setting {}", Use.MERGE | Use.COMPARE, allows_gaps=True)
     )
     # All the settings, with a file as its digest.
     comparable_settings: dict[str, Any] = field(default_factory=dict, metadata=described("--set {}", Use.JOIN))
@@ -133,6 +134,7 @@ class Plan:
     model: str = ""
     model_kind: str = ""
     model_code: str | None = None
+    model_files: dict[str, str] = field(default_factory=dict)
     answers: str | None = None
     results: list[ResultPlan] = field(default_factory=list)
     items: list[PlannedItem] = field(default_factory=list)
@@ -141,6 +143,8 @@ class Plan:
     suites: dict[str, SuiteOutline] = field(default_factory=dict)
     # Benchmarks that were skipped for want of a model.
     idle: list[str] = field(default_factory=list)
+    # The suite, split and mode of all that was collected, selected or not.
+    collected: list[list[str]] = field(default_factory=list)
     # Whether --lf narrowed the run.
     rerun: bool = False
     # Of all that was selected before sharding, so that shards can be told to belong together.

@@ -51,6 +51,8 @@ class Description:
     is_named: bool
     # The form in which a value is compared, and kept in a baseline file. Applying it twice changes nothing.
     form: Callable[[Any], Any]
+    # Whether a key that only one run has is no difference.
+    allows_gaps: bool
 
     @property
     def is_by_key(self) -> bool:
@@ -61,10 +63,15 @@ class Description:
 
 
 def described(
-    label: str, blocks: Use = Use.NONE, *, is_named: bool = True, form: Callable[[Any], Any] = without_addresses
+    label: str,
+    blocks: Use = Use.NONE,
+    *,
+    is_named: bool = True,
+    form: Callable[[Any], Any] = without_addresses,
+    allows_gaps: bool = False,
 ) -> Mapping[str, Description]:
     """The metadata of a field."""
-    return {"description": Description(label, blocks, is_named, form)}
+    return {"description": Description(label, blocks, is_named, form, allows_gaps)}
 
 
 def descriptions(kind: Any) -> Iterator[tuple[str, Description]]:
@@ -89,6 +96,10 @@ class RunSpec:
     model_kind: str
     # A digest of the Python functions that answer or transcribe.
     model_code: str | None = field(default=None, metadata=described("the agent's code", Use.JOIN, is_named=False))
+    # By path, digests of the data files that those name, such as a prompt.
+    model_files: dict[str, str] = field(
+        default_factory=dict, metadata=described("the agent's file {}", Use.JOIN, is_named=False, allows_gaps=True)
+    )
     # A digest of what `file:` names. Its rows are read anew, so a resumed run may have a mended one.
     answers: str | None = field(default=None, metadata=described("the answer file", Use.MERGE, is_named=False))
     endpoint: str | None = None

@@ -17,6 +17,9 @@ FEWEST_LOSSES = 5
 # Damage that is too large to put down to chance: this share of a metric's range, and for a rate this many points.
 LARGE_IN_RANGE, _LARGE_IN_RATE = 0.25, 0.1
 
+# Where clusters cannot show a drop, their samples must show it this plainly.
+PLAIN_ALPHA = 0.001
+
 
 def clusters_to_test(ids: Sequence[str], clusters: Clusters) -> Clusters:
     """None of them if they are too few to show a drop. The test is then of the samples, and speaks of those alone."""
@@ -86,6 +89,10 @@ class Pairing:
                 least = max(least, _LARGE_IN_RATE)
         return self.drop - max_drop >= least - 1e-12
 
+    def may_hide_drop(self, p_value: float) -> bool:
+        """Whether the test is of clusters, and too few of them changed for it to fail."""
+        return False
+
     def test_name(self, max_drop: float) -> str:
         return "exact McNemar" if self.is_exact(max_drop) else "paired randomisation"
 
@@ -132,6 +139,12 @@ class PooledPairing(Pairing):
 
     def reversed(self) -> Self:
         return replace(super().reversed(), counts=self.counts.reversed())
+
+    def may_hide_drop(self, p_value: float) -> bool:
+        if self.draws == len(self.gains):
+            return False
+        # Of just five, one that stays as it was is enough.
+        return not self.counts.has_gain or (self.draws == FEWEST_LOSSES and p_value <= 2 / 2**FEWEST_LOSSES)
 
     def test_name(self, max_drop: float) -> str:
         clusters = f" over {self.spread.clusters:,} clusters" if self.spread.clusters < len(self.gains) else ""

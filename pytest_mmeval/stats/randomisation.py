@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from .jackknife import figure_of, figures_of
+from .jackknife import figure_of, figures_of, with_each
 
 if TYPE_CHECKING:
     from .jackknife import Array, Figures
@@ -67,6 +67,12 @@ class PairedCounts:
 
     def reversed(self) -> PairedCounts:
         return replace(self, old=self.new, new=self.old)
+
+    @property
+    def has_gain(self) -> bool:
+        """Whether some unit's change, alone, makes the figure better."""
+        changes = with_each(self.figures, self.old.sum(axis=0), self.new - self.old) - figure_of(self.figures, self.old)
+        return bool(((changes if self.higher_is_better else -changes) > 1e-12).any())
 
     def p_value(self, max_drop: float) -> float:
         import numpy

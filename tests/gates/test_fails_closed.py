@@ -231,7 +231,9 @@ def test_changed_code_needs_ten_same_replies_to_show_that_it_scores_as_before(pr
     add(project, WER)
     replying(project, [with_edits(1)] * 30, "--name=old")
     project.mmeval("baseline", "old", "old.json")
-    add(project, f"{WER}  # tidied")
+    add(project, f"{WER}  # tidied", 'prompt="Say it."')
+    assert replying(project, [WORDS] * 30, "--against=old.json").verdicts == [True]
+    add(project, f"{WER}; print(reply)")
     for same, verdict in ((10, True), (9, False)):
         run = replying(project, [with_edits(n < same) for n in range(30)], "--against=old.json")
         assert run.verdicts == [verdict]
@@ -318,3 +320,120 @@ def test_axes_are_stored_as_they_are(project):
     assert [result["axes"] for result in run.run["results"]] == [{"hint": "a b=c"}, {"hint": "x"}]
     assert run.verdicts == [True]
     assert project.pytest("--model=oracle", "--gate=quiz.accuracy[b=c] >= 1").code == 4
+
+
+@pytest.mark.parametrize(("speakers", "damaged"), [(5, 4), (5, 1), (12, 3)])
+def test_damage_to_a_few_clusters_does_not_pass(project, speakers, damaged):
+    add(project, WER, 'cluster="speaker"', 120)
+    project.write("test_own.py", (project.path / "test_own.py").read_text().replace("n % 3", f"n % {speakers}"))
+    replying(project, [with_edits(1)] * 120, "--name=old")
+    run = replying(project, [with_edits(1 + (n % speakers < damaged)) for n in range(120)], "--against=old")
+    assert run.code == 1
+    assert "Verdict: INCONCLUSIVE" in run.out
+    assert "too few clusters changed" in run.out
+
+
+def test_a_looser_second_question_to_the_judge_is_another_scorer(project, serve):
+    asking = 'await judge.ask("Polite?", reply=reply); score.expect("ok", await judge.ask("Right?", reply=reply))'
+    add(project, asking)
+    source = (project.path / "test_own.py").read_text().replace("model, score", "model, judge, score")
+    project.write("test_own.py", source)
+    verdicts = iter([False] * 30 + [True] * 999)
+    judge = serve(lambda request: json.dumps({"reason": "so", "correct": next(verdicts)}))
+    args = f"--model={serve().spec}", f"--judge={judge.spec}", "--concurrency=1"
+    project.pytest(*args, "--name=old")
+    assert project.pytest(*args, "--against=old").verdicts == [True]
+    project.write("test_own.py", source.replace("Right?", "Near enough?"))
+    assert "the scorer has changed" in project.pytest(*args, "--against=old").out
+
+
+@pytest.mark.parametrize("method", ["expect", "record"])
+def test_a_side_metric_does_not_excuse_a_sample_from_its_score(project, method):
+    body = f'score.record("length", 3)\n        if reply.text == "?": return\n        score.{method}("ok", True)'
+    add(project, body, 'metrics=["ok", "length"]')
+    run = replying(project, ["?"] * 5 + ["yes"] * 25, "--gate=own.ok >= 0.9", "--gate=own.length <= 5")
+    assert run.verdicts == [False, True]
+    assert "5 samples (0, 1, 2, 3, 4) had a reply, and ended with no ok" in run.out
+
+
+@pytest.mark.parametrize(
+    ("scoring", "reply", "option", "passes"),
+    [
+        ('score.expect("f1", float(reply.text), at_least=0.5)', "0.0", "--max-drop=2", False),
+        ('score.expect("f1", float(reply.text), at_least=0.5)', "0.0", "--gate=own.f1 >= 0", False),
+        ('score.expect("wer", float(reply.text), at_most=0.2)', "1.0", "--gate=own.wer <= 10", False),
+        ('score.expect("wer", float(reply.text), at_most=0.2)', "0.05", "--gate=own.wer <= 10%", True),
+        ('score.expect("retries", float(reply.text), at_most=3)', "0.95", "--gate=own.retries <= 10", True),
+    ],
+)
+def test_a_share_is_known_by_its_name_and_figure_if_nobody_declared_it(project, scoring, reply, option, passes):
+    add(project, scoring)
+    replying(project, ["0.95"] * 30, "--name=old")
+    against = ["--against=old"] * option.startswith("--max")
+    assert replying(project, [reply] * 30, option, *against).verdicts == [passes]
+
+
+@pytest.mark.parametrize("selection", [["."], ["--ignore=docs"], ["-n", "2", "."]])
+def test_a_path_that_covers_a_vanished_suite_does_not_excuse_it(project, selection):
+    quiz.add(project)
+    project.write("test_other.py", quiz.TEST.replace('("quiz"', '("other"'))
+    project.pytest("--model=oracle", "--name=old")
+    args = "--model=oracle", "--against=old", *selection
+    assert project.pytest(*args, "--ignore=test_other.py").code == 0
+    project.write("conftest.py", "collect_ignore = ['test_other.py']")
+    assert project.pytest(*args).code == 1
+    assert project.pytest("--model=oracle", "-o", "mmeval_gate=other.accuracy >= 0.5", *selection).code == 4
+    (project.path / "test_other.py").unlink()
+    assert project.pytest(*args).code == 1
+
+
+def test_a_parameter_value_of_the_baseline_may_be_left_out_but_may_not_vanish(project):
+    marked = "import pytest" + quiz.TEST.replace("@bench", '@pytest.mark.parametrize("beams", [1, 44])\n@bench')
+    marked = marked.replace("score):", "score, beams):")
+    quiz.add(project, 10, marked)
+    project.pytest("--model=oracle", "--name=old")
+    assert project.pytest("--model=oracle", "--against=old", "-k", "44").code == 0
+    quiz.add(project, 10, marked.replace("[1, 44]", "[44]"))
+    assert "no such parameter value now" in project.pytest("--model=oracle", "--against=old").out
+
+
+@pytest.mark.parametrize("name", ["duration_error", "duration"])
+def test_a_score_that_only_sounds_like_a_time_cannot_be_loosened(project, name):
+    scoring = f'score.expect("{name}", max(0, float(reply.text) - 0), at_most=1)'
+    add(project, scoring)
+    replies = ["0", "5"] * 15
+    replying(project, replies, "--name=old")
+    add(project, scoring.replace("- 0", "- 5"))
+    assert replying(project, replies, "--against=old", "--name=new").verdicts == [False]
+    assert "Not ranked" in project.mmeval("compare", "old", "new").out
+
+
+def test_a_run_is_not_resumed_after_its_agents_prompt_was_rewritten(project):
+    quiz.add(project)
+    project.write("prompt.txt", "yes")
+    project.write("log.txt", "")
+    project.write(
+        "agent.py",
+        """
+        def answer(prompt):
+            with open("log.txt", "a") as log:
+                log.write(prompt)
+            return None if prompt == "q9" else open("prompt.txt").read()
+        """,
+    )
+    args = "--model=py:agent:answer", "--out=out", GATE
+    project.pytest(*args)
+    assert project.pytest(*args, "--resume").code == 1
+    project.write("prompt.txt", "no")
+    assert "the agent's file prompt.txt" in project.pytest(*args, "--resume").out
+
+
+def test_lf_does_not_trust_a_pass_against_another_baseline(project):
+    quiz.add(project)
+    project.pytest(quiz.answers(project, 10, lambda number: number < 2), "--name=poor")
+    project.pytest("--model=oracle", "--name=good")
+    project.mmeval("baseline", "poor", "base.json")
+    model = quiz.answers(project, 10, lambda number: None if number == 9 else number < 3)
+    assert project.pytest(model, "--against=base.json").verdicts == [True]
+    project.mmeval("baseline", "good", "base.json")
+    assert project.pytest(model, "--against=base.json", "--lf").verdicts == [False]

@@ -22,7 +22,7 @@ from .loading import Loader, check_names
 from .markers import Markers
 from .parameters import ParameterLabels
 from .planner import Planner
-from .skipped import suites_under
+from .skipped import is_whole_collection, suites_under
 
 _NO_MODEL = "no model: pass --model=SPEC, or --model=oracle for a self-check"
 
@@ -48,6 +48,7 @@ class Collector:
         self._idle: list[str] = []
         self._skipped_suites: dict[str, str] = {}
         self._variants: list[Variant] = []
+        self._collected: set[tuple[str, str, str]] = set()
         # Kept until collection ends, where raising it gives one usage error and not a collection error for each file.
         self._problem: SetupError | None = None
         self._selected: list[pytest.Item] | None = None
@@ -105,6 +106,11 @@ class Collector:
             for row in dataset.sample_rows
             for repeat in range(repeats)
         ]
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        """Before -m and -k, to tell a parameter value that is gone from one that was left out."""
+        if (self._options.against or self._options.shard) and (case := self._case_of(item)):
+            self._collected.add((case.benchmark.name, case.sample.split, case.mode))
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -168,14 +174,10 @@ class Collector:
         )
         plan = planner.plan(session, everywhere, self._benchmarks)
         plan.idle, plan.skipped_suites = self._idle, self._skipped_suites
+        if not any("[" in argument for argument in self._config.args):
+            plan.collected = sorted(map(list, self._collected))
         return plan
 
 
 def _params_of(item: pytest.Item) -> Mapping[str, Any]:
     return getattr(getattr(item, "callspec", None), "params", {})
-
-
-def is_whole_collection(config: pytest.Config) -> bool:
-    """Whether pytest looked at the whole project, and not only at some paths or suites."""
-    narrowed = any(config.getoption(name, None) for name in ("mmeval_suite", "lf", "ignore", "ignore_glob"))
-    return config.args_source is not pytest.Config.ArgsSource.ARGS and not narrowed

@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -25,24 +26,29 @@ def scoring_files(item: pytest.Function, benchmark: Benchmark, *, is_bundled: bo
         sources.add_function(inspect.unwrap(benchmark.body))
     for name in private.requested_fixtures(item):
         _add_fixture(sources, item, name, ignored=_MODELS)
-    return sources.digests(with_data=True)
+    return sources.code_digests() | sources.data_digests()
 
 
-def code_of(item: pytest.Function, fixtures: Iterable[str], specs: Iterable[Spec | None]) -> str | None:
+class Code(NamedTuple):
+    digest: str | None
+    # Digests of the data files that it names, by path.
+    files: dict[str, str]
+
+
+def code_of(item: pytest.Function, fixtures: Iterable[str], specs: Iterable[Spec | None]) -> Code:
     """Of the user's fixtures of these names and of the `py:` functions among these specs, once they are imported."""
     root = item.config.rootpath
-    found: list[str] = []
+    gathered = [Sources(root)]
+    for name in fixtures:
+        _add_fixture(gathered[0], item, name, ignored=())
     for spec in specs:
         module, _, name = spec.target.rpartition(":") if spec and spec.kind == "agent" else ("", "", "")
         if file := getattr(sys.modules.get(module), "__file__", None):
-            sources = Sources(root, Path(file).parents[module.count(".")])
-            sources.add(Path(file), name.partition(".")[0])
-            found += sources.digests(with_data=False).values()
-    sources = Sources(root)
-    for name in fixtures:
-        _add_fixture(sources, item, name, ignored=())
-    found += sources.digests(with_data=False).values()
-    return digest(sorted(found))[:12] if found else None
+            gathered.append(Sources(root, Path(file).parents[module.count(".")]))
+            gathered[-1].add(Path(file), name.partition(".")[0])
+    digests = sorted(each for sources in gathered for each in sources.code_digests().values())
+    files = {path: each for sources in gathered for path, each in sources.data_digests().items()}
+    return Code(digest(digests)[:12] if digests else None, files)
 
 
 def answers_digest(spec: Spec | None, folder: Path) -> str | None:

@@ -138,6 +138,7 @@ class Planner:
         )
         has_judge, own_judge = "judge" in first.fixturenames, find_override(first, "judge")
         replaces_judge = own_judge and not (own_judge.wraps_ours or own_judge.reads_option)
+        judge_code = self._judge_code(first)
         return ResultPlan(
             suite=benchmark.name,
             split=dataset.split,
@@ -161,7 +162,7 @@ class Planner:
             comparable_settings=compared,
             prompt_digest=variant.prompt and digest(variant.prompt)[:12],
             judge=without_secrets(self._judge_name(first)),
-            judge_code=self._judge_code(first),
+            judge_code=judge_code.digest,
             floor=hearing if isinstance(hearing, bool) else list(hearing),
             items=running,
             command=command.arguments(first, case, self._options),
@@ -170,7 +171,7 @@ class Planner:
             ),
             only_flag=flag_for(self._config, "only"),
             code_digest=code_digest(benchmark, self._config.rootpath),
-            files=identity.scoring_files(first, benchmark, is_bundled=is_bundled),
+            files=identity.scoring_files(first, benchmark, is_bundled=is_bundled) | judge_code.files,
             is_bundled=is_bundled,
             model=_with_parameters(model, case, override) if override else None,
             must_ask=without_secrets(named.text) if named else None,
@@ -213,11 +214,13 @@ class Planner:
     def _note_model_code(self, item: pytest.Function) -> None:
         options = self._options
         cascade = None if takes_stt(item) else options.stt
-        if code := identity.code_of(item, ["model"], [options.model, cascade]):
-            self._model_codes.add(code)
+        code = identity.code_of(item, ["model"], [options.model, cascade])
+        self._plan.model_files |= code.files
+        if code.digest:
+            self._model_codes.add(code.digest)
             self._plan.model_code = digest(sorted(self._model_codes))[:12]
 
-    def _judge_code(self, item: pytest.Function) -> str | None:
+    def _judge_code(self, item: pytest.Function) -> identity.Code:
         fixtures = [name for name in ("judge", "stt") if name in item.fixturenames]
         specs = [self._options.judge if name == "judge" else self._options.stt for name in fixtures]
         return identity.code_of(item, fixtures, specs)

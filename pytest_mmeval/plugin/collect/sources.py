@@ -6,6 +6,7 @@ So a fixture that scores and one that answers can share a `conftest.py`, and a c
 import ast
 import contextlib
 import functools
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -50,15 +51,18 @@ class Sources:
                         each for node in _imports_within(statement) for each in self._imported(node, file, None)
                     ]
 
-    def digests(self, *, with_data: bool) -> dict[str, str]:
-        """By path. `with_data` adds the files that the code names in a string, such as a table of synonyms."""
+    def code_digests(self) -> dict[str, str]:
+        """By path."""
         found = {}
         for file, statements in self._statements.items():
             ordered = sorted(statements, key=lambda statement: statement.lineno)
             found[self._name_of(file)] = digest([ast.unparse(statement) for statement in ordered])[:12]
-            for path in self._named_files(file, ordered) if with_data else ():
-                found[self._name_of(path)] = data_digest(path)
         return dict(sorted(found.items()))
+
+    def data_digests(self) -> dict[str, str]:
+        """Of the files that the code names in a string, such as a table of synonyms."""
+        paths = (path for file, statements in self._statements.items() for path in self._named_files(file, statements))
+        return {self._name_of(path): data_digest(path) for path in sorted(paths)}
 
     def _name_of(self, file: Path) -> str:
         root = self._folders[0]
@@ -94,6 +98,7 @@ class Sources:
         # A benchmark's rows are compared one by one.
         datasets = {each for node in nodes if _is_data_argument(node) for each in ast.walk(node)}
         texts = {node.value for node in nodes if isinstance(node, ast.Constant) and node not in datasets}
+        texts -= _written_names(nodes)
         names = sorted(text for text in texts if isinstance(text, str) and len(text) < 200 and text.isprintable())
         starts = {file.parent, self._folders[0]}
         starts |= {
@@ -119,6 +124,25 @@ def _is_data_argument(node: ast.AST) -> bool:
     return isinstance(node, ast.keyword) and node.arg == "data"
 
 
+def _written_names(nodes: Collection[ast.AST]) -> set[object]:
+    """The strings that name a log or another output, as they stand in the call or by way of a variable."""
+    targets = [target for node in nodes if isinstance(node, ast.Call) and (target := _written_by(node))]
+    variables = {name for target in targets for name in _names_in(target)}
+    targets += [node.value for node in nodes if isinstance(node, ast.Assign) and variables & _names_in(node.targets[0])]
+    return {node.value for target in targets for node in ast.walk(target) if isinstance(node, ast.Constant)}
+
+
+def _written_by(call: ast.Call) -> ast.expr | None:
+    name = ast.unparse(call.func).rpartition(".")[2]
+    arguments = [*call.args, *(each.value for each in call.keywords)]
+    modes = (each.value for each in arguments if isinstance(each, ast.Constant) and isinstance(each.value, str))
+    if name in ("write_text", "write_bytes"):
+        return call.func
+    if name == "open" and any(re.fullmatch(r"[awx][bt+]*", mode) for mode in modes):
+        return call
+    return call if name in ("basicConfig", "FileHandler") else None
+
+
 def _imports_within(statement: ast.stmt) -> Iterator[ast.Import | ast.ImportFrom]:
     return (node for node in ast.walk(statement) if isinstance(node, ast.Import | ast.ImportFrom))
 
@@ -129,6 +153,8 @@ def _outline(file: Path) -> list[tuple[ast.stmt, set[str], set[str]]]:
     outline = []
     with contextlib.suppress(OSError, SyntaxError, ValueError):
         for statement in ast.parse(file.read_bytes()).body:
+            if isinstance(statement, _Definition):
+                _drop_prompt(statement)
             used = _names_in(statement)
             if isinstance(statement, _Definition):
                 # A decorator may enter a function in a table. Those of pytest and ours are in no file of the project.
@@ -139,6 +165,13 @@ def _outline(file: Path) -> list[tuple[ast.stmt, set[str], set[str]]]:
                 shaped |= {(each.asname or each.name) for node in _imports_within(statement) for each in node.names}
             outline.append((statement, shaped, used))
     return outline
+
+
+def _drop_prompt(definition: _Definition) -> None:
+    """A declared prompt is compared on its own, and decides no score."""
+    for decorator in definition.decorator_list:
+        if isinstance(decorator, ast.Call) and ast.unparse(decorator.func).endswith("benchmark"):
+            decorator.keywords = [each for each in decorator.keywords if each.arg != "prompt"]
 
 
 def _names_in(node: ast.AST) -> set[str]:

@@ -171,7 +171,7 @@ class Job:
             for turn in record.transcript
         ]
         if self.has_all_replies:
-            record.exchange = exchange_of(record.transcript, self._calls.first_check)
+            record.exchange = exchange_of(record.transcript, self._calls.checks)
         kept = self._calls.media.kept
         record.media = [
             each | binary_file(kept[each["file"]]) if each.get("file") in kept else each for each in record.media

@@ -4,7 +4,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.gates.decision import decide_gates
@@ -12,6 +13,7 @@ from pytest_mmeval.gates.early import EarlyStop
 from pytest_mmeval.gates.findings import Decided
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.plugin.collect.sources import without_outputs
 from pytest_mmeval.plugin.listener import HALT_GRACE
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import redact
@@ -136,6 +138,12 @@ class LiveRun:
         if may_stop and self._early and self._early.is_settled and not self._settled:
             self._settled, self._decisions = True, self._early.decisions()
             self._stop(0)
+
+    def forget_outputs(self, root: Path) -> None:
+        """A file that the run itself wrote to tells neither its scorer nor its agent."""
+        for result in self._plan.results:
+            result.files = without_outputs(result.files, root)
+        cast(dict[str, Any], self._header)["model_files"] = without_outputs(self._plan.model_files, root)
 
     def close(self, passed_before: Collection[str]) -> Run:
         """Judge the gates and finish the folder. `passed_before` names those that passed in the run before."""

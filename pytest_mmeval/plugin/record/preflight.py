@@ -10,8 +10,7 @@ from pytest_mmeval.gates.checks import check_gate, check_max_drop
 from pytest_mmeval.gates.regression import Regression, skip_of
 from pytest_mmeval.models.journal import read_journal
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.collect.collector import is_whole_collection
-from pytest_mmeval.plugin.collect.skipped import is_declared
+from pytest_mmeval.plugin.collect.skipped import is_whole_collection, suites_left_out
 from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.table import OPTIONS
 from pytest_mmeval.plugin.options.values import RunOptions
@@ -48,7 +47,7 @@ def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
         raise SetupError(f"{typed[0]} was given, but {cause}.")
 
     def exists_elsewhere(suite: str) -> bool:
-        return not is_whole_collection(config) and (suite in suite_names() or is_declared(suite, config))
+        return not is_whole_collection(config) and (suite in suite_names() or suite in suites_left_out(config))
 
     for gate in options.gates if plan.results or typed else ():
         check_gate(gate, plan, exists_elsewhere, may_compare=bool(options.against or options.shard or options.dry))

@@ -9,7 +9,7 @@ import pytest
 
 from pytest_mmeval.bundled import suite_names
 from pytest_mmeval.models.factory import capabilities_of
-from pytest_mmeval.plugin.collect.collector import is_whole_collection
+from pytest_mmeval.plugin.collect.skipped import suites_left_out
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.plugin.secrets import safe_arguments
@@ -34,6 +34,7 @@ def describe_run(options: RunOptions, plan: Plan) -> RunSpec:
         model=plan.model,
         model_kind=plan.model_kind,
         model_code=plan.model_code,
+        model_files=plan.model_files,
         answers=plan.answers,
         api=options.api,
         judge_api=options.judge_api,
@@ -69,16 +70,17 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan, spec: R
         against=AskedComparison(run=against.text, max_drop=options.max_drop) if against else None,
         no_gates=options.no_gates,
         accepted=options.accepted,
-        collection=_collection(config, plan),
+        collection=_collection(config, options, plan),
         notes=list(plan.notes),
     )
 
 
-def _collection(config: pytest.Config, plan: Plan) -> Collection:
-    is_whole = is_whole_collection(config)
+def _collection(config: pytest.Config, options: RunOptions, plan: Plan) -> Collection:
+    # To find out takes a search of the project, which only a comparison needs.
+    left_out = suites_left_out(config) if options.against or options.shard else ["*"]
     # Even a whole project has a shipped suite only if --suite names it.
-    suites = dict.fromkeys([*plan.suites, *(suite_names() if is_whole else ())])
-    return Collection(is_whole=is_whole, suites=list(suites), skipped=plan.skipped_suites)
+    suites = dict.fromkeys([*plan.suites, *suite_names(), *sorted(left_out)])
+    return Collection(suites=list(suites), results=plan.collected, skipped=plan.skipped_suites)
 
 
 def resume_command(config: pytest.Config, folder: Path) -> str:

@@ -14,7 +14,6 @@ from pytest_mmeval.gates.verdict import has_too_many_errors, verdict
 from pytest_mmeval.jsonio import loads
 from pytest_mmeval.models.journal import JournalLine, read_media
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.collect.sources import without_outputs
 from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, PHASE, RECORD
 from pytest_mmeval.plugin.last_failed import PassedGates
 from pytest_mmeval.plugin.listener import Briefing
@@ -100,10 +99,12 @@ class Recorder:
             header["against"]["source"] = str(regression.baseline.folder)
         if earlier:
             header["doubts"] = _lasting_doubts(earlier.header)
+        if earlier and spec.model_code and "model_code" in earlier.spec.unknown:
+            header["notes"].append("The resumed run did not keep its agent's code, so a change to that is not seen.")
         inherited = _lasting_doubts(read_header(reused / RUN_FILE)) if reused else []
         run = Run(folder, header, plan.results, [])
         self._live = LiveRun(run, plan, options, regression, briefing.resumed, self._stop, inherited)
-        self._passed = PassedGates(config, options, plan, regression.name if regression else None)
+        self._passed = PassedGates(config, options, plan, spec, regression)
         self._progress = RunProgress(config, plan)
         catalog.remember(folder)
         return briefing
@@ -190,8 +191,7 @@ class Recorder:
             return
         for nodeid in dict.fromkeys(self._uncollected):
             live.add_other_failure(nodeid)
-        for result in self._plan.results:
-            result.files = without_outputs(result.files, self._config.rootpath)
+        live.forget_outputs(self._config.rootpath)
         self._closed = live
         run = self._run = live.close(self._passed.before)
         self._passed.remember(run.gates)
@@ -294,7 +294,7 @@ class Recorder:
         if self._plan.idle:
             advice = "Pass --model=SPEC, or --model=oracle for a self-check."
             return f"skipped {listing(self._plan.idle)}. {advice}{unjudged}"
-        if self._plan.suites and gates:
+        if self._plan.suites and gates and not self._plan.results:
             return f"no benchmark sample is selected.{unjudged}"
         if self._config.getoption("mmeval_model") and self._plan.other_tests and not self._plan.suites:
             return "--model was given, but no benchmark was collected. For a bundled one, add --suite=mmau."

@@ -79,7 +79,8 @@ def _part(spec: RunSpec) -> tuple[int, int] | None:
 def _refusal(earlier: Run, plan: Plan, spec: RunSpec, accepted: list[str]) -> str | None:
     name, reuse = f"the run in {short_path(earlier.folder)}", f"--reuse={short_path(earlier.folder)}"
     if problem := _lost_samples(earlier, plan, spec, name) or _changed_setup(earlier, plan, spec, name):
-        if "model_code" not in earlier.spec.unknown and earlier.spec.model_code != spec.model_code:
+        agents = [(each.model_code, each.model_files) for each in (earlier.spec, spec)]
+        if "model_code" not in earlier.spec.unknown and agents[0] != agents[1]:
             return f"{problem}. Start a new run."
         return f"{problem}. Repeat its command, or start a new run that takes its replies with {reuse}."
     for doubt in earlier.doubts:
