@@ -15,8 +15,8 @@ from urllib.parse import quote, unquote
 
 from .looks import HIDDEN
 from .names import holds_secret
+from .pairs import replace_in_plain_text
 from .structure import DEEPEST, replace_secrets
-from .urls import replace_in_urls
 
 # A shorter secret may be an ordinary part of a reply, so it is hidden only in messages.
 _SHORTEST_KEY = 8
@@ -76,8 +76,8 @@ def without_secrets(value: Any) -> Any:
 
 
 def safe_message(text: str) -> str:
-    """For messages and tracebacks, in which someone else may already have cut a key short."""
-    text = replace_in_urls(_replaced(text, _hidden), _hidden)
+    """For messages and tracebacks, which may hold a key that we never met, or one that was cut short."""
+    text = replace_in_plain_text(_replaced(text, _hidden), _hidden, is_message=True)
     for key in _keys:
         if len(key) >= _LONG_KEY:
             text = _without_fragments(text, key)

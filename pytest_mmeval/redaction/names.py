@@ -21,6 +21,9 @@ _OPENING = _set(
     "oauth private refresh security service session signing subscription"
 )
 _RUN_TOGETHER = re.compile(f"({'|'.join(sorted(_OPENING))})(keys?|tokens?)$")
+_JOINED_ENDING = re.compile(r"(.{2,})(key|token)")
+# Words of their own, unlike SPEECHKEY.
+_NOT_JOINED = _set("betoken donkey hockey hotkey jockey lackey lowkey mickey monkey subtoken turkey turnkey whiskey")
 # What makes the key, token or pass after it a part of the data or of the text.
 _HARMLESS = _set(
     "answer answers audio bos cache cls column dedup end eos eot field first foreign gold group id idempotency image "
@@ -39,6 +42,12 @@ _SWITCHES = _set("allow ask disable enable has is no require skip use with witho
 _NO_VALUES = _set("true false yes no on off none null auto")
 _FIELD_NAME = re.compile(r"[A-Za-z][a-z_. #-]{0,14}")
 _SPECIAL_TOKEN = re.compile(r"<[^<>]*>")
+# The answers to multiple choices, as in ABDC… or 1A2B3D…, look random.
+_ANSWERS = re.compile(r"(?:[A-JT][, ]*)+|1[A-J][, ]*2[A-J](?:[, ]*\d+[A-J])+", re.IGNORECASE)
+# As a vocabulary has them: an id, [CLS], __en__, >>fr<<, en-US or eng_Latn.
+_VOCABULARY = re.compile(r"\d{1,6}|\[/?[A-Za-z_]+\]|__\w{1,12}__|>>\w{1,12}<<|[a-z]{2,3}[_-][A-Z][A-Za-z]{1,3}")
+# Each name that tells anything holds one of these.
+_HINT = re.compile(r"key|token|pass|pw|secret|auth|bearer|cookie|cred|jwt|pat|sas|signature")
 _PATH = re.compile(r"(~?/|\.\.?/|[A-Za-z]:\\).*|[\w./-]+\.(json|jsonl|csv|pem|txt|ya?ml)")
 
 
@@ -46,7 +55,7 @@ class _Telling(enum.Enum):
     NOTHING = enum.auto()
     # Such as a bare `key`, which may be C major.
     LITTLE = enum.auto()
-    # Such as `speech_key` or `title_key`.
+    # Such as `speech_key`, `title_key` or `task_token`.
     LIKELY = enum.auto()
     KEY = enum.auto()
     PASSWORD = enum.auto()
@@ -58,11 +67,32 @@ def holds_secret(name: str, value: str) -> bool:
         return False
     if telling is _Telling.PASSWORD:
         return True
-    if telling is _Telling.LITTLE:
-        return looks_like_key(value)
     if _is_path(value) or _SPECIAL_TOKEN.fullmatch(value) or (value.isdigit() and len(value) < 4):
         return False
-    return telling is _Telling.KEY or not _FIELD_NAME.fullmatch(value)
+    if telling is _Telling.KEY:
+        return True
+    if _ANSWERS.fullmatch(value) or (name.lower().endswith("token") and _VOCABULARY.fullmatch(value)):
+        return False
+    return looks_like_key(value) if telling is _Telling.LITTLE else not _FIELD_NAME.fullmatch(value)
+
+
+def mentions_secret(text: str) -> bool:
+    """A quick look. If it is false, no name in the text tells of a secret."""
+    return bool(_HINT.search(text.lower()))
+
+
+def may_hold_secret(name: str) -> bool:
+    return _telling(name) is not _Telling.NOTHING
+
+
+def is_unmistakable(name: str) -> bool:
+    """Such as `password` and `api_key`. A reply may well have a `token`, a `cookie` or a `secret_word`."""
+    if not is_telling(name):
+        return False
+    *earlier, last = _words(name.rpartition(".")[2])
+    if last in ("key", "token", "secret", "pass", "pwd", "pw"):
+        return bool(earlier)
+    return last == "authorization" or last.endswith(_PASSWORDS)
 
 
 def is_telling(name: str) -> bool:
@@ -88,13 +118,24 @@ def _words(name: str) -> list[str]:
             words += together.groups()
         else:
             words.append(word.lower())
+    if words and words[-1] not in _NOT_JOINED and (joined := _JOINED_ENDING.fullmatch(words[-1])):
+        words[-1:] = joined.groups()
     return words
 
 
 @functools.lru_cache(maxsize=4096)
 def _telling(name: str) -> _Telling:
     # Of `extra_headers.Authorization` or a suite's `quiz.tone`, the last part is the field.
-    words = _words(name.rpartition(".")[2])
+    field = name.rpartition(".")[2]
+    words = _words(field)
+    telling = _telling_of(field, words)
+    # Variables are where keys are kept, whatever word comes before.
+    if telling is _Telling.LITTLE and field.isupper() and len(words) > 1 and words[-1] in ("key", "token"):
+        return _Telling.LIKELY
+    return telling
+
+
+def _telling_of(name: str, words: list[str]) -> _Telling:
     if words[-3:] == ["access", "key", "id"]:
         return _Telling.KEY
     if not words or words[-1] in _ABOUT:
@@ -111,12 +152,14 @@ def _telling(name: str) -> _Telling:
         is_singular = word in ("key", "token")
         if (is_singular and before in _OPENING) or (word in ("keys", "tokens") and before in ("api", "access", "auth")):
             return _Telling.KEY
+    if last in _NOT_JOINED:
+        return _Telling.LITTLE
     if earlier and earlier[-1] in _HARMLESS:
-        return _Telling.NOTHING
+        return _Telling.LITTLE if last in ("key", "keys", "token", "pass", "pwd", "pw") else _Telling.NOTHING
     if last in ("pass", "pwd", "pw") and earlier:
         return _Telling.KEY
     if last == "token":
-        return _Telling.KEY
+        return _Telling.KEY if not earlier or name.isupper() else _Telling.LIKELY
     if last in ("pass", "pw") or name in ("pwd", "Pwd"):
         return _Telling.LIKELY
     if last in ("key", "pat", "sas") and earlier and earlier[-1] != "model":

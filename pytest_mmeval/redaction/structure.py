@@ -6,26 +6,15 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from .looks import ISSUED_KEY, Replace, looks_generated
+from .looks import Replace, looks_like_key
 from .names import holds_secret, is_about_secret, is_telling
-from .urls import replace_in_urls
+from .pairs import replace_in_plain_text
 
 DEEPEST = 100
 _FLAG = re.compile(r"--[\w.-]+")
 _ASSIGNMENT = re.compile(r"(\s*(?:-o(?=\w))?)([\w.-]+)(\s*=\s*)(.*)", re.DOTALL)
 _JSON_OBJECT = re.compile(r'\{\s*"')
-# Each finds a name and its value within a text.
-_PAIRS = (
-    # As in a connection string.
-    re.compile(r"""(?<![\w.?&-])(?P<name>[\w.-]+)=(?P<value>[^\s;&,"'{=][^\s;&,"']*)"""),
-    # As Python writes a dictionary or a call.
-    re.compile(
-        r"""(?<![\w.-])(?P<name>[\w.-]+)(?:['"]\s*:\s*|=)(?P<quote>['"])(?P<value>(?:\\++.|[^\\\n])*?)(?P=quote)"""
-    ),
-    # A header.
-    re.compile(r"^(?P<name>[\w-]+): ?(?P<value>(?:(?:Bearer|Basic|Token) )?(?!//)\S+)$", re.MULTILINE),
-)
-_BEARER = re.compile(r"(?<=\bBearer )(?=[a-z]*[A-Z\d_-])[\w.~+/=-]{8,}")
+_HEADER = re.compile(r"(?i:[a-z]+(-\w+)+|authorization)|Cookie")
 
 
 def replace_secrets(value: Any, replace: Replace, name: str = "", depth: int = 0) -> Any:
@@ -48,7 +37,8 @@ def replace_secrets(value: Any, replace: Replace, name: str = "", depth: int = 0
 
 def _name_within(outer: str, key: object, fields: dict[Any, Any]) -> str:
     """All within `credentials` is secret, and so is the value in {"name": "Authorization", "value": …}."""
-    if key == "value" and isinstance(label := fields.get("name"), str) and is_telling(label):
+    label = fields.get("name") if key == "value" else None
+    if isinstance(label, str) and (is_telling(label) or _is_secret_header(label, fields[key])):
         return label
     return outer if is_telling(outer) and not is_about_secret(str(key)) else str(key)
 
@@ -59,16 +49,26 @@ def _in_list(values: Sequence[Any], replace: Replace, name: str, depth: int) -> 
     for before, value in zip([None, *values], values, strict=False):
         if not isinstance(value, str) or holds_secret(name, value):
             changed.append(replace_secrets(value, replace, name, depth))
-        elif isinstance(before, str) and _names_next(before, len(values)) and not value.startswith("-"):
+        elif isinstance(before, str) and _names_next(before, value, len(values)) and not value.startswith("-"):
             changed.append(_in_argument(before, value, replace, depth))
         else:
             changed.append(_in_argument("", value, replace, depth))
     return changed
 
 
-def _names_next(word: str, length: int) -> bool:
-    is_header = length == 2 and re.fullmatch(r"[A-Z][a-z]*(-\w+)+|Authorization|Cookie", word)
-    return bool(is_header or _FLAG.fullmatch(word))
+def _names_next(word: str, value: str, length: int) -> bool:
+    return bool(_FLAG.fullmatch(word)) or (length == 2 and _is_secret_header(word, value))
+
+
+def _is_secret_header(name: str, value: object) -> bool:
+    """Two words, such as `cookie` and `biscuit`, may as well be data."""
+    if not isinstance(value, str) or not holds_secret(name, value):
+        return False
+    return (
+        bool(_HEADER.fullmatch(name))
+        or (name == "cookie" and "=" in value)
+        or (name.isidentifier() and looks_like_key(value))
+    )
 
 
 def _in_argument(name: str, text: str, replace: Replace, depth: int) -> str:
@@ -114,26 +114,10 @@ def _in_text(text: str, replace: Replace, depth: int) -> str:
         except (ValueError, RecursionError):
             continue
         changed = replace_secrets(fields, replace, "", depth + 1)
-        pieces.append(_in_plain_text(text[position : start.start()], replace))
+        pieces.append(replace_in_plain_text(text[position : start.start()], replace))
         pieces.append(text[start.start() : end] if changed == fields else _as_json(changed))
         position = end
-    return "".join([*pieces, _in_plain_text(text[position:], replace)])
-
-
-def _in_plain_text(text: str, replace: Replace) -> str:
-    def in_pair(pair: re.Match[str]) -> str:
-        if not holds_secret(pair["name"], pair["value"]):
-            return pair[0]
-        return (
-            pair.string[pair.start() : pair.start("value")]
-            + replace(pair["value"])
-            + (pair.groupdict().get("quote") or "")
-        )
-
-    text = _BEARER.sub(lambda token: replace(token[0]), replace_in_urls(text, replace))
-    for pattern in _PAIRS:
-        text = pattern.sub(in_pair, text)
-    return ISSUED_KEY.sub(lambda key: replace(key[0]) if looks_generated(key[0]) else key[0], text)
+    return "".join([*pieces, replace_in_plain_text(text[position:], replace)])
 
 
 def _as_json(value: Any) -> str:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mmeval.redaction import without_secrets
+from pytest_mmeval.redaction import safe_message, without_secrets
 
 KEY = "Zq81LmXw0PvB7tRc55YhNd3k"
 TELLING = """api_key apiKey APIKEY x-api-key Authorization extra_headers.Authorization Proxy-Authorization Cookie token
@@ -99,6 +99,98 @@ def test_nearly_every_random_key_in_a_path_is_found(alphabet):
     dice = random.Random(0)
     keys = ["".join(dice.choices(alphabet, k=32)) for _ in range(2000)]
     assert sum(key in without_secrets(f"http://h/{key}/v1") for key in keys) <= 10
+
+
+@pytest.mark.parametrize("value", ["en", "translate", "en-US", "eng_Latn", "__en__", "[CLS]", "<|en|>", "50259"])
+@pytest.mark.parametrize("name", ["language_token", "task_token", "taskToken", "EOS_TOKEN"])
+def test_a_token_of_a_vocabulary_is_kept(name, value):
+    kept = [{name: value}, f"--param={name}={value}"]
+    assert without_secrets(kept) == kept
+
+
+@pytest.mark.parametrize("name", ["token", "access_token", "SLACK_TOKEN"])
+def test_even_a_word_is_hidden_under_a_token_that_opens_something(name):
+    assert without_secrets({name: "translate"}) == {name: "[key]"}
+
+
+@pytest.mark.parametrize("name", ["image_token", "primary_key", "audio_pass", "speechkey", "task_token", "HOTKEY"])
+def test_a_generated_key_is_hidden_under_a_name_that_seems_harmless(name):
+    assert without_secrets({name: KEY}) == {name: "[key]"}
+
+
+@pytest.mark.parametrize("name", ["AUDIO_KEY", "PRIMARY_KEY", "IMAGE_TOKEN", "SPEECHKEY", "SPEECHTOKEN", "slack_token"])
+@pytest.mark.parametrize("secret", [KEY, "hunter2"])
+def test_a_variable_that_ends_in_key_or_token_is_likely_a_secret(name, secret):
+    assert without_secrets({name: secret}) == {name: "[key]"}
+
+
+def test_answer_keys_and_words_that_end_in_key_are_kept():
+    kept = [
+        {"MONKEY": "George 2", "HOTKEY": "Ctrl+F5", "PRIMARY_KEY": "id", "image_token": "<|reserved_200012|>"},
+        {"answer_key": "ABDCCBADBBCADDACBCAD", "ANSWER_KEY": "A,C,B", "gold_key": "1A2C3B4D5A6B7C8D9A"},
+        {"answer_key": f"answers/{KEY}.json", "choices": ["cookie", "biscuit"], "columns": ["token", "label"]},
+    ]
+    assert without_secrets(kept) == kept
+
+
+@pytest.mark.parametrize("secret", [KEY, "hunter2"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[["x-api-key","%s"]]',
+        '[["accept","a/b"],["authorization","%s"]]',
+        '[["cookie","id=%s"]]',
+        '[{"name":"x-vault-token","value":"%s"}]',
+        "{x-api-key:%s}",
+        "{a:1,b:{Authorization: Bearer %s,c:2}}",
+        "[[x-api-key,%s]]",
+    ],
+)
+def test_headers_are_hidden_as_pairs_and_without_their_quotes(text, secret):
+    (hidden,) = without_secrets([f"--param=extra_headers={text % secret}"])
+    assert hidden == "--param=extra_headers=" + text.replace("id=", "").replace("Bearer ", "") % "[key]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "401 for Bearer %s, try again",
+        "E   RuntimeError: headers={'x-api-key': '%s', 'accept': 'a/b'}",
+        "Headers([(b'x-api-key', b'%s')])",
+        "connect(host=db, password=%s) failed",
+        "api_key = '%s'",
+        "It ran with --param=speech_key=%s.",
+        """body='{"client_secret": "%s"}'""",
+        r'said "{\"token\": \"%s\"}"',
+        "GET /\nX-Api-Key: %s\n",
+    ],
+)
+@pytest.mark.parametrize("secret", ["Jm40TqVn2Ks8WdLp61XcRb9z", "never-met-42"])
+def test_a_message_loses_a_secret_that_was_never_met(text, secret):
+    assert safe_message(text % secret) == text % "[key]"
+    assert safe_message(text % "[key]") == text % "[key]"
+
+
+def test_a_message_loses_an_issued_key_and_a_password_that_is_a_word():
+    said = "sk-proj-Hn73QwRt5Yp0LkMz28VbXc4d is wrong, and so is password=swordfish"
+    assert safe_message(said) == "[key] is wrong, and so is password=[key]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "expected 'key=C major', got 'key=A minor'",
+        "expected {'token': 'Paris', 'cookie': 'ginger nut', 'secret_word': 'apple', 'song_key': 'Bb Major'}",
+        "expected 'Bearer Certificate', got 'sk-learn-pipeline'",
+        "InvalidAccessToken: expired",
+        'Client(api_key=api_key, password=os.environ["P"], auth_token=self.token, client_secret=read())',
+        "    login(password=given)\n    api_key=mine,",
+        "Set OPENAI_API_KEY=... or HF_TOKEN=$MY_TOKEN",
+        r"`--param=api_key=[key]`, api_key=\[key\], {'Authorization': 'Bearer [key]'}",
+    ],
+)
+def test_misses_and_source_lines_are_kept_in_a_message(text):
+    assert safe_message(text) == text
 
 
 PIECES = st.sampled_from(
