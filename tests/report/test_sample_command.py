@@ -64,6 +64,28 @@ def test_a_miss_under_the_projects_own_options_and_addopts_is_a_miss_again(proje
     assert [path.stat().st_mtime_ns for path in outputs] == before
 
 
+def test_a_shell_that_still_has_pytest_addopts_does_not_apply_it_again(project):
+    quiz.add(project, 2)
+    project.write("conftest.py", OWN_OPTIONS + OWN_MODEL)
+    project.env["PYTEST_ADDOPTS"] = "--checkpoint nightly --junitxml=all.xml test_quiz.py"
+    shown = shown_for(project.pytest("--judge=rules").folder)
+    assert shown.startswith("PYTEST_ADDOPTS='' pytest ")
+    assert "--checkpoint=nightly" in shown.split()
+    (project.path / "all.xml").write_text("kept")
+    assert paste(project, shown).records[0].outcome == "missed"
+    assert (project.path / "all.xml").read_text() == "kept"
+
+
+def test_an_own_option_that_starts_like_a_plugins_stays(project):
+    quiz.add(project, 1)
+    project.write(
+        "conftest.py", OWN_OPTIONS.replace("checkpoint", "cov-type") + OWN_MODEL.replace("checkpoint", "cov_type")
+    )
+    shown = shown_for(project.pytest("--judge=rules", "--cov-type=nightly").folder)
+    assert shown.startswith("pytest ")
+    assert paste(project, shown).records[0].outcome == "missed"
+
+
 def test_other_plugins_outputs_and_other_benchmarks_settings_in_addopts_are_left_out(project):
     project.env["PYTEST_PLUGINS"] += ",pytest_cov.plugin"
     quiz.add(project, 2)

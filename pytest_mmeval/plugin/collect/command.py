@@ -29,8 +29,13 @@ from .loading import chosen_settings
 
 # Outputs of pytest and of common plugins that an empty value turns off.
 _OUTPUT_FILES = ("--junitxml", "--junit-xml", "--html", "--report-log", "--log-file")
+# Each flag in full, as a project may have a --cov-type of its own.
 _OTHER_OUTPUTS = re.compile(
-    r"--(cov|json-report|md-report)(-.*)?|--(alluredir|clean-alluredir|basetemp|cache-clear|ctrf|debug|excelreport|"
+    r"--cov(-(append|branch|config|context|fail-under|precision|report|reset))?|"
+    r"--json-report(-(file|indent|omit|summary|verbosity))?|"
+    r"--md-report(-(color|duration-precision|error-color|exclude-outcomes|flavor|margin|mark-cols|output|"
+    r"show-duration|skip-color|success-color|tee|verbose|zeros))?|"
+    r"--(alluredir|clean-alluredir|basetemp|cache-clear|ctrf|debug|excelreport|"
     r"nunit-?xml|pastebin|store-durations|benchmark-(json|save|autosave))"
 )
 # These could leave the item out another time, or misread its path.
@@ -69,10 +74,16 @@ def arguments(item: pytest.Function, case: Case, options: RunOptions) -> list[st
 
 
 def environment(options: RunOptions, judge: Spec | None) -> dict[str, str]:
-    """Without it, a bare model name would go to OpenAI itself."""
+    variables = {}
+    # What matters of it is among the arguments. Its paths, outputs and gates would apply again.
+    if os.environ.get("PYTEST_ADDOPTS", "").strip():
+        variables["PYTEST_ADDOPTS"] = ""
     url, specs = os.environ.get("OPENAI_BASE_URL"), (options.model, options.stt, judge)
     keys = [spec.provider.key_variable for spec in specs if spec and spec.provider]
-    return {"OPENAI_BASE_URL": without_secrets(url)} if url and PROVIDERS["openai"].key_variable in keys else {}
+    # Without it, a bare model name would go to OpenAI itself.
+    if url and PROVIDERS["openai"].key_variable in keys:
+        variables["OPENAI_BASE_URL"] = without_secrets(url)
+    return variables
 
 
 def _words(kept: list[Argument]) -> list[str]:
