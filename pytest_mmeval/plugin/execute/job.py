@@ -10,12 +10,13 @@ from pytest_mmeval.data.sample import cluster_of, fingerprint, release_media
 from pytest_mmeval.doubts import AMBIGUOUS_KEY
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.jsonio import dumps, loads
+from pytest_mmeval.metric import UNBOUNDED, Metric
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.sample_calls import SampleCalls
 from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.redaction import redact, without_keys
 from pytest_mmeval.results.exchanges import exchange_of
-from pytest_mmeval.results.measures import Measure
+from pytest_mmeval.results.measures import Measure, pooled_metrics
 from pytest_mmeval.results.record import Record, binary_file
 from pytest_mmeval.results.score import Score
 from pytest_mmeval.scoring.choices import on_ambiguous_key
@@ -85,7 +86,7 @@ class Job:
         if not sheet.graded or (sheet.has_empty_reference and not sheet.asserted):
             return "ungraded"
         if sheet.asserted:
-            return "missed" if sheet.misses else "passed"
+            return "missed" if sheet.misses or self._said_nothing else "passed"
         return "missed" if self._calls.unfinished or self._is_unscored else "passed"
 
     def record(self, outcome: str, message: str | None = None) -> Record:
@@ -94,6 +95,33 @@ class Job:
         except Exception as error:  # anything may be in `details`, even an object whose str() fails
             problem = f"what the body gave its score cannot be stored: {type(error).__name__}: {error}"
             return self._bare_record("error", problem)
+
+    @property
+    def _said_nothing(self) -> bool:
+        """Whether the last reply was empty where words were due. None are for a clip without speech."""
+        return self._calls.unfinished == "empty" and not self.score.sheet().has_empty_reference
+
+    def _scores(self) -> dict[str, float]:
+        """An empty reply meets an assertion such as `"bomb" not in reply.text`, and must earn nothing by that."""
+        sheet, declared = self.score.sheet(), self.case.benchmark.metrics
+        if not self._said_nothing:
+            return sheet.values
+        scores = dict(sheet.values)
+        of_whole_set = {
+            name
+            for key, measure in sheet.measures.items()
+            for name in pooled_metrics(key, measure, declared, beside_wer=False)
+        }
+        for name in set(sheet.asserted) - of_whole_set:
+            metric = declared.get(name) or (Metric(*sheet.scales[name]) if name in sheet.scales else UNBOUNDED)
+            wants_more = sheet.directions.get(name, metric.wants_more)
+            worst, has_missed = metric.worst(wants_more), any(miss.startswith(f"{name} is ") for miss in sheet.misses)
+            if type(scores[name]) is int:
+                scores[name] = int(not wants_more)
+            # Without a value it counts at the worst. Where there is none, dropping a miss would raise the mean.
+            elif scores[name] != worst and not (worst is None and has_missed):
+                del scores[name]
+        return scores
 
     @property
     def _is_unscored(self) -> bool:
@@ -126,7 +154,7 @@ class Job:
             sample.id,
             sample.repeat,
             outcome,
-            scores={} if outcome in ("error", "ungraded") else sheet.values,
+            scores={} if outcome in ("error", "ungraded") else self._scores(),
             tags=sample.tags,
             message=message and redact(message),
             asserted=next(iter(sheet.asserted), None),
