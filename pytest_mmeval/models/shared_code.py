@@ -4,6 +4,7 @@ If they do, they may share a client or a lock, and such an object works on only 
 """
 
 import ast
+import contextlib
 import importlib
 import importlib.util
 import inspect
@@ -15,6 +16,7 @@ from types import ModuleType
 
 _OURS = __name__.partition(".")[0]
 _LIBRARY = sysconfig.get_path("stdlib")
+_IMPORTERS = ("import_module", "importorskip", "__import__")
 
 
 class AgentModules:
@@ -52,7 +54,7 @@ def _is_projects(name: str) -> bool:
 
 
 def _imports_of(name: str) -> Iterator[str]:
-    """The names that may be modules, in all of a module's import statements."""
+    """The names that may be modules, in all of a module's import statements and calls that import."""
     try:
         module = sys.modules[name]
         tree = ast.parse(inspect.getsource(module))
@@ -68,6 +70,19 @@ def _imports_of(name: str) -> Iterator[str]:
                 continue
             yield source
             yield from (f"{source}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Call):
+            yield from _imported_by(node, module.__package__)
+
+
+def _imported_by(call: ast.Call, package: str | None) -> Iterator[str]:
+    if getattr(call.func, "attr", getattr(call.func, "id", None)) not in _IMPORTERS:
+        return
+    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+    names = [each.value for each in arguments if isinstance(each, ast.Constant) and isinstance(each.value, str)]
+    for name in names:
+        # A relative name starts from the package that the call names, or else from the caller's own.
+        with contextlib.suppress(ImportError):
+            yield importlib.util.resolve_name(name, next((each for each in names if each != name), package))
 
 
 def _imports_in_functions(name: str) -> Iterator[str]:
@@ -76,5 +91,6 @@ def _imports_in_functions(name: str) -> Iterator[str]:
         text = Path(str(sys.modules[name].__file__)).read_bytes()
     except (KeyError, OSError):
         return
-    if any(indent + word in text for indent in (b"  ", b"\t") for word in (b"import ", b"from ")):
+    statements = (indent + word for indent in ("  ", "\t") for word in ("import ", "from "))
+    if any(sign.encode() in text for sign in (*statements, *_IMPORTERS)):
         yield from _imports_of(name)

@@ -267,6 +267,17 @@ async def use():
         ("import client as mine", "", "async def agent(prompt):\n    import client\n    return await client.use()"),
         ("import agents as mine", "", CLIENT + "async def agent(prompt): return await use()"),
         ("", "import agents as mine", CLIENT + "async def agent(prompt): return await use()"),
+        ("import pytest", "mine = pytest.importorskip('agents')", CLIENT + "async def agent(p): return await use()"),
+        (
+            "from importlib import import_module",
+            "mine = import_module(name='agents')",
+            CLIENT + "async def agent(prompt): return await use()",
+        ),
+        (
+            "import client as mine",
+            "",
+            "import importlib\nasync def agent(prompt): return await importlib.import_module('client').use()",
+        ),
     ],
 )
 def test_an_async_agent_that_has_code_in_common_with_the_tests_shares_their_loop(project, at_top, in_body, agent):
@@ -275,6 +286,15 @@ def test_an_async_agent_that_has_code_in_common_with_the_tests_shares_their_loop
     project.write("agents.py", agent)
     project.write("test_sharing.py", SHARING.format(at_top, in_body))
     assert project.pytest("--model=py:agents:agent").means == {"same": 1}
+
+
+def test_naming_an_agent_does_not_share_its_code(project):
+    project.write("rows.jsonl", [{"id": "one"}])
+    project.write("client.py", CLIENT)
+    project.write("agents.py", CLIENT + "async def agent(prompt): return await use()")
+    at_top = "import pytest\nSPEC, NAME = 'py:agents:agent', str('agents')"
+    project.write("test_sharing.py", SHARING.format(at_top, "mine = pytest.importorskip('client')"))
+    assert project.pytest("--model=py:agents:agent").means == {"same": 0}
 
 
 def test_an_agent_on_its_own_loop_can_use_a_service_and_async_tools(project, serve):
