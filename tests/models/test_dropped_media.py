@@ -1,5 +1,9 @@
 """A server that answers without having read the media is found out, and an honest one is left in peace."""
 
+import io
+import random
+
+import PIL.Image
 import pytest
 
 from pytest_mmeval import Audio, Image
@@ -161,3 +165,56 @@ def test_each_shard_checks_and_control_requests_are_counted(project, serve):
         run = project.pytest(f"--model={server.spec}", f"--shard={index}/2", f"--out=shard{index}")
         assert run.run["usage"]["control"]["calls"] == 1, run
     assert sum(not request.media for request in server.requests) == 2
+
+
+def test_a_server_that_drops_only_long_clips_is_doubted(project, serve):
+    quiz.add(project, 4)
+    project.write("clips/3.wav", wav(seconds=10))
+    server = serve(counting(lambda media: [each for each in media if len(each) < 200_000]))
+    assert "drops the audio silently" in project.pytest(f"--model={server.spec}", "--concurrency=1").out
+
+
+def test_a_server_that_drops_only_large_pictures_is_doubted(serve):
+    large = io.BytesIO()
+    PIL.Image.frombytes("RGB", (400, 400), random.Random(0).randbytes(480_000)).save(large, "PNG")
+
+    async def body(model):
+        await model.ask(Image(picture()), "small")
+        await model.ask(Image(large.getvalue()), "large")
+
+    run = Asking(serve(counting(lambda media: [each for each in media if len(each) < 200_000])).spec)
+    run(body)
+    assert "drops the image silently" in run.doubts["dropped-media"]
+
+
+def test_small_clips_cost_one_check_whatever_their_sizes(serve):
+    async def body(model):
+        for seconds in (0.05, 0.5, 2, 7):
+            await model.ask(Audio(wav(seconds=seconds)), f"{seconds} s")
+
+    run = Asking(serve(HONEST).spec)
+    run(body)
+    assert controls(run) == 1
+
+
+def test_a_finding_without_bytes_still_clears_small_media(serve):
+    server = serve(HONEST)
+    first = Asking(server.spec)
+    first(with_pictures(1))
+    first.journal = [line for line in first.journal if line["role"] != "control"]
+    (finding,) = (line for line in first.journal if line["role"] == "finding")
+    finding["reply"]["load"] = [1, 0, 2000]
+    Asking(server.spec, reuse=first)(with_pictures(1))
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("respond", "drops"), [(DEAF, True), (HONEST, False), (counting(lambda media: media[:1]), False)]
+)
+def test_a_clip_without_text_is_checked_though_an_empty_message_is_refused(project, serve, respond, drops):
+    quiz.add(project, 4, quiz.TEST.replace(', sample["question"]', ""))
+    server = serve(lambda request: respond(request) if request.media or request.text else failure(400, "no content"))
+    run = project.pytest(f"--model={server.spec}", "--gate=quiz.accuracy>=0.1")
+    assert ("drops the audio silently" in run.out) == drops, run
+    assert "put off" not in run.out
+    assert run.run["usage"]["control"]["calls"] == 3

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
+import dataclasses
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,30 +12,34 @@ from pytest_mmeval.doubts import DROPPED_MEDIA
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls import NoEarlierReply
 from pytest_mmeval.models.journal import CallResult, JournalLine, Tokens
-from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.sample_calls import sample_calls
 
-# Less text than this fills no context.
-_LITTLE_TEXT = 2000
+# Less text or media than this fills no context.
+_LITTLE_TEXT, _FEW_BYTES = 2000, 128 << 10
+# For a message that would be empty without its media.
+_FILLER = "Hello."
 
 
 class Load(NamedTuple):
     """How much of a model's context a request takes, as far as we can tell."""
 
     pieces: int = 0
-    picture_bytes: int = 0
+    media_bytes: int = 0
     characters: int = 0
 
     @classmethod
     def of(cls, question: Question, kind: str) -> "Load":
         own = [media for media in question.media if media.kind == kind]
-        size = sum(len(media.data) for media in own) if kind == "image" and len(own) > 1 else 0
         characters = sum(len(message.text) for message in question.messages)
-        return cls(len(own), size, max(characters, _LITTLE_TEXT))
+        return cls(len(own), sum(len(media.data) for media in own), characters).floored()
+
+    def floored(self) -> "Load":
+        return self.joined(Load(0, _FEW_BYTES, _LITTLE_TEXT))
 
     def exceeds(self, other: "Load") -> bool:
         """Sizes must double, so that requests which grow little by little cost few checks."""
-        is_larger = self.picture_bytes > 2 * other.picture_bytes or self.characters > 2 * other.characters
+        is_larger = self.media_bytes > 2 * other.media_bytes or self.characters > 2 * other.characters
         return self.pieces > other.pieces or is_larger
 
     def joined(self, other: "Load") -> "Load":
@@ -80,9 +85,9 @@ class MediaCheck:
     """
 
     def __init__(
-        self, model: str, server: str, ask_without: Callable[[Question, Media | None], Awaitable[CallResult]]
+        self, model: str, server: str, ask_without: Callable[[Question, Sequence[Media]], Awaitable[CallResult]]
     ) -> None:
-        """`server` is what the journal knows it by. `ask_without` leaves out one piece, or with None all."""
+        """`server` is what the journal knows it by. `ask_without` leaves out the pieces given: none, one or all."""
         self._model, self._server, self._ask_without = model, server, ask_without
         self._progress: dict[str, _Progress] = {}
         # What the journal showed when the replayed replies were given. New replies are checked anew.
@@ -108,19 +113,20 @@ class MediaCheck:
     async def _check(self, question: Question, finding: Finding, progress: _Progress) -> None:
         calls, is_answered = sample_calls(), True
         for which, left_out in _omissions(question, finding.kind, is_first_check=not progress.cleared.pieces):
+            # Some servers refuse a request with no media at all. The other control requests then tell enough.
+            is_needed = which != "all" or len(question.media) == 1
             try:
-                without = (await self._ask_without(question, left_out)).tokens.get("input_tokens")
+                with_it, without = finding.tokens, await self._count(question, left_out)
+                if not without and is_needed and any(_is_emptied(each, left_out) for each in question.messages):
+                    with_it, without = await self._count_with_filler(question, left_out)
             except NoEarlierReply:
                 # It cost nothing, and the journal may have the control request of another sample.
                 is_answered = False
                 continue
-            except (SampleError, SetupError):
-                without = None
-            if without == finding.tokens:
-                finding = finding._replace(dropped=which)
+            if without and without == with_it:
+                finding = finding._replace(tokens=with_it, dropped=which)
                 break
-            # Some servers refuse a request with no media at all. The other control requests then tell enough.
-            if not without and (left_out or len(question.media) == 1):
+            if is_needed and not (with_it and without):
                 is_answered = False
                 progress.failed = progress.failed.joined(finding.load)
                 calls.note(f"A check that {self._model} reads the {finding.kind} got no answer, and was put off.")
@@ -129,6 +135,26 @@ class MediaCheck:
             progress.cleared = progress.cleared.joined(finding.load)
         if finding.dropped:
             self._doubt(finding)
+
+    async def _count(self, question: Question, left_out: Sequence[Media]) -> int:
+        """The prompt tokens of a control request, or 0 if it failed."""
+        try:
+            return int((await self._ask_without(question, left_out)).tokens.get("input_tokens", 0))
+        except (SampleError, SetupError):
+            return 0
+
+    async def _count_with_filler(self, question: Question, left_out: Sequence[Media]) -> tuple[int, int]:
+        """With the media and without, for a server that refuses an empty message.
+
+        Sending the piece twice would save a request, but would wrongly doubt a server that reads just one.
+        """
+        messages = [
+            dataclasses.replace(each, parts=[*each.parts, _FILLER]) if _is_emptied(each, left_out) else each
+            for each in question.messages
+        ]
+        filled = dataclasses.replace(question, messages=messages)
+        without = await self._count(filled, left_out)
+        return (await self._count(filled, []) if without else 0), without
 
     def _take_earlier_findings(self, kind: str) -> None:
         """They are also passed on to this run's journal, for whoever replays that in turn."""
@@ -161,22 +187,28 @@ class MediaCheck:
         )
 
 
-def _omissions(question: Question, kind: str, *, is_first_check: bool) -> Iterator[tuple[str, Media | None]]:
+def _omissions(question: Question, kind: str, *, is_first_check: bool) -> Iterator[tuple[str, list[Media]]]:
     """A server whose context is full drops the first pieces, and one with a limit on their number the last."""
     own = [media for media in question.media if media.kind == kind]
     if is_first_check or len(question.media) == 1:
-        yield "all", None
+        yield "all", question.media
     if len(question.media) > 1:
-        yield "first", own[0]
+        yield "first", own[:1]
     if own[-1] is not own[0]:
-        yield "last", own[-1]
+        yield "last", own[-1:]
+
+
+def _is_emptied(message: Message, left_out: Sequence[Media]) -> bool:
+    return bool(message.media) and all(
+        not part.strip() if isinstance(part, str) else part in left_out for part in message.parts
+    )
 
 
 def _read_finding(line: JournalLine) -> Finding | None:
     """None if the line is damaged. The check is then made again."""
     with contextlib.suppress(TypeError, KeyError, ValueError):
         kept = line["reply"]
-        return Finding(
-            kept["server"], kept["kind"], Load(*map(int, kept["load"])), int(kept["tokens"]), kept["dropped"]
-        )
+        # A journal may have 0 for the bytes.
+        load = Load(*map(int, kept["load"])).floored()
+        return Finding(kept["server"], kept["kind"], load, int(kept["tokens"]), kept["dropped"])
     return None

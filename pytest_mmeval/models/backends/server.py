@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, get_args
 
 from pytest_mmeval.data.media.audio import Audio
@@ -157,14 +157,14 @@ class ServerModel(Backend):
             await self._media_check.run(question, result.tokens, is_replayed=is_replayed)
         return result
 
-    async def _ask_without(self, question: Question, left_out: Media | None) -> CallResult:
-        """A control request: the question without one piece of its media, or without any."""
+    async def _ask_without(self, question: Question, left_out: Sequence[Media]) -> CallResult:
+        """A control request: the question whole, without one piece of its media, or without any."""
         protocol = self._protocols[question.call]
-        if left_out is None:
-            kept, identity = [], [self._peer.url, protocol.request(question, {}).fields]
+        if kept := [media for media in question.media if media not in left_out]:
+            position = question.media.index(left_out[0]) if left_out else None
+            identity = [*protocol.identity(question), {"without": position}]
         else:
-            kept = [media for media in question.media if media is not left_out]
-            identity = [*protocol.identity(question), {"without": question.media.index(left_out)}]
+            identity = [self._peer.url, protocol.request(question, {}).fields]
 
         async def perform() -> CallResult:
             encoded = {id(media): await self._encode(media, question.call) for media in kept}
