@@ -130,7 +130,9 @@ def _telling(name: str) -> _Telling:
     words = _words(field)
     telling = _telling_of(field, words)
     # Variables are where keys are kept, whatever word comes before.
-    if telling is _Telling.LITTLE and field.isupper() and len(words) > 1 and words[-1] in ("key", "token"):
+    is_variable = field.isupper() and len(words) > 1 and words[-1] in ("key", "token")
+    # MODEL_KEY more often holds a model's name.
+    if telling is _Telling.LITTLE and is_variable and words[-2] != "model":
         return _Telling.LIKELY
     return telling
 

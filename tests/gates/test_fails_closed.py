@@ -350,7 +350,7 @@ def test_a_looser_second_question_to_the_judge_is_another_scorer(project, serve)
 @pytest.mark.parametrize("method", ["expect", "record"])
 def test_a_side_metric_does_not_excuse_a_sample_from_its_score(project, method):
     body = f'score.record("length", 3)\n        if reply.text == "?": return\n        score.{method}("ok", True)'
-    add(project, body, 'metrics=["ok", "length"]')
+    add(project, body, 'metrics={"ok": Metric(), "length": Metric(0, None)}')
     run = replying(project, ["?"] * 5 + ["yes"] * 25, "--gate=own.ok >= 0.9", "--gate=own.length <= 5")
     assert run.verdicts == [False, True]
     assert "5 samples (0, 1, 2, 3, 4) had a reply, and ended with no ok" in run.out
