@@ -7,8 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .data.media.audio import Audio as Audio
-    from .data.media.image import Image as Image
     from .data.sample import Sample as Sample
     from .data.tables import read_rows as read_rows
     from .data.text_files import read_text as read_text
@@ -18,6 +16,8 @@ if TYPE_CHECKING:
     from .errors import SetupError as SetupError
     from .errors import ToolError as ToolError
     from .hub import Hub as Hub
+    from .media.audio import Audio as Audio
+    from .media.image import Image as Image
     from .metric import Metric as Metric
     from .models.batching import batched as batched
     from .models.judge import Judge as Judge
@@ -44,11 +44,11 @@ if TYPE_CHECKING:
 
 # An installed plugin loads in every pytest run, so each name is imported when it is first used.
 _MODULES = {
-    "Audio": "data.media.audio",
+    "Audio": "media.audio",
     "Choices": "scoring.choices",
     "Context": "definition",
     "Hub": "hub",
-    "Image": "data.media.image",
+    "Image": "media.image",
     "Judge": "models.judge",
     "Metric": "metric",
     "Model": "models.model",

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import dumps, read_lines
+from pytest_mmeval.media.formats import SUFFIXES, recognise
 
-from .media.formats import SUFFIXES, recognise
 from .rows import Row, make_row
 
 _STORED = "$media"

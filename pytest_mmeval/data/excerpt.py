@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.base import MAX_MEDIA_BYTES
 from pytest_mmeval.text import one_line
 
 from . import cache
-from .media.audio import Audio
-from .media.base import MAX_MEDIA_BYTES
 from .rows import as_text
 
 if TYPE_CHECKING:
-    from .media.sound import Frames
+    from pytest_mmeval.media.sound import Frames
 
 # Times are rounded, and lossy formats blur a file's end. Kaldi allows as much.
 _OVERSHOOT_SECONDS = 0.5
@@ -87,7 +87,7 @@ class Excerpt(Audio):
             super().find_digest()
 
     def frames(self, start: float = 0) -> "Frames":
-        from .media import sound
+        from pytest_mmeval.media import sound
 
         self._used = True
         if self._is_all:
@@ -125,7 +125,7 @@ class Excerpt(Audio):
         return self._data is not None and super().is_ready(accepted)
 
     def _read(self) -> bytes:
-        from .media import sound
+        from pytest_mmeval.media import sound
 
         return self.whole.data if self._is_all else sound.to_wav(self.frames(), self.name, MAX_MEDIA_BYTES)
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media.formats import MEDIA_SUFFIXES, recognise_file
 from pytest_mmeval.text import listing
 
 from . import packed
-from .media.formats import MEDIA_SUFFIXES, recognise_file
 from .rows import Row, make_row
 from .split_names import SplitNotFound, Wanted, are_splits, purposes_in, several_splits, splits_among
 from .tables import TABLE_SUFFIXES

@@ -13,8 +13,9 @@ import datasets
 import huggingface_hub
 from datasets.utils.file_utils import xopen
 
+from pytest_mmeval.media.formats import MEDIA_SUFFIXES
+
 from .cache import ShowProgress
-from .media.formats import MEDIA_SUFFIXES
 from .progress import with_progress
 
 _FILES_AT_ONCE = 8

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.image import Image
 from pytest_mmeval.text import count, listing
 
 from .cache import ShowProgress
 from .columns import missing_column
 from .dataset import Dataset, SampleRow
 from .excerpt import Excerpt
-from .media.audio import Audio
-from .media.image import Image
 from .progress import with_progress
 from .rows import fold
 from .sample import Sample, Variant

@@ -7,13 +7,13 @@ from pathlib import Path, PurePosixPath
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media.formats import AUDIO_FORMATS, IMAGE_FORMATS
 from pytest_mmeval.text import listing
 
 from . import cache, folders, packed
 from .cache import ShowProgress
 from .layouts import kaldi, librispeech, metadata, saved, webdataset
 from .layouts.layout import Layout
-from .media.formats import AUDIO_FORMATS, IMAGE_FORMATS
 from .rows import Row, make_row
 from .source import Source, layout_of
 from .split_names import Wanted, leading_purpose

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import pybase64
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.formats import recognise
 
 from . import cache
 from .cache import Stored
-from .media.audio import Audio
-from .media.formats import recognise
 from .rows import Fields
 
 _BASE64 = re.compile(r"(?:data:[^,]{0,100};base64,)?([A-Za-z0-9+/]{44})")

@@ -15,10 +15,10 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media import unsupported
+from pytest_mmeval.media.formats import MEDIA_SUFFIXES
 
 from .cache import ShowProgress
-from .media import unsupported
-from .media.formats import MEDIA_SUFFIXES
 from .progress import with_progress
 
 # A file may unpack to this many times its size, or to the floor if that is more.

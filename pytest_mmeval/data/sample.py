@@ -13,15 +13,15 @@ from typing import Any, TypeVar, cast
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import rank
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.image import Image
 
 from .cache import replace_stored
 from .columns import missing_column
 from .dataset import Dataset, SampleRow
 from .examples import candidates
 from .excerpt import Excerpt
-from .media.audio import Audio
-from .media.base import Media
-from .media.image import Image
 from .media_cells import Piece
 from .rows import Fields, fold
 from .tags import Tags

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media import unsupported
 from pytest_mmeval.text import listing
 
 from . import packed
 from .delimited import read_delimited
-from .media import unsupported
 from .rows import Row, fold, make_row
 from .text_files import read_text
 

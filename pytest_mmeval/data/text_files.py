@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media import unsupported
+from pytest_mmeval.media.formats import recognise
 
 from . import packed
-from .media import unsupported
-from .media.formats import recognise
 
 MAX_TEXT_BYTES = 1 << 30
 

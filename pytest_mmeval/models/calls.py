@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import pybase64
 
-from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pytest_mmeval.data.media.base import Media
+from pytest_mmeval.media.base import Media
 
 from .messages import Message
 from .parts import Part

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
-from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import dumps, read_lines
+from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.redaction import seal, unseal
 from pytest_mmeval.text import count, listing, short_path
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.media.base import Media
 from pytest_mmeval.text import listing, one_line, words
 
 from .backends.backend import Backend

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.media.base import Media
 from pytest_mmeval.text import listing
 
 from .messages import Question, first_messages

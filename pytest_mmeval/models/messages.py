@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pytest_mmeval.data.media.base import Media
+from pytest_mmeval.media.base import Media
 
 from .parts import Part, text_of
 from .reply import ToolCall

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_mmeval.data.media.audio import Audio, silence
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio, silence
 
 from .backends.backend import Backend
 from .conversation import (

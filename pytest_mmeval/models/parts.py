@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pytest_mmeval.data.media.base import Media
+from pytest_mmeval.media.base import Media
 
 Part = str | Media
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_mmeval.data.media.audio import Audio
+from pytest_mmeval.media.audio import Audio
 
 
 @dataclass(frozen=True)

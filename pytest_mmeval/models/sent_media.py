@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_mmeval.data.media.base import Media
-from pytest_mmeval.data.media.formats import SUFFIXES
 from pytest_mmeval.data.sample import Sample, names_file, variant_of
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.formats import SUFFIXES
 from pytest_mmeval.redaction import without_keys
 
 from .parts import Part, text_of

@@ -6,9 +6,9 @@ import math
 import struct
 from collections.abc import Sequence
 
-from pytest_mmeval.data.media.audio import Audio
-from pytest_mmeval.data.media.base import MAX_MEDIA_BYTES
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.base import MAX_MEDIA_BYTES
 
 # About three steps of 16-bit audio, so that dither alone is still silence.
 _QUIETEST = 1e-4
@@ -50,7 +50,7 @@ def is_silent(audio: Audio) -> bool:
 
 
 def joined(clips: Sequence[Audio]) -> Audio:
-    from pytest_mmeval.data.media import sound
+    from pytest_mmeval.media import sound
 
     if len(clips) == 1:
         return clips[0]

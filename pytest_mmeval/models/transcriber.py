@@ -3,8 +3,8 @@
 import copy
 from dataclasses import dataclass, field
 
-from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio
 
 from .backends.backend import Backend
 from .messages import Question, first_messages

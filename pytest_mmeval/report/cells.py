@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_mmeval.data.media.audio import Audio
-from pytest_mmeval.data.media.formats import recognise
-from pytest_mmeval.data.media.image import Image
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.formats import recognise
+from pytest_mmeval.media.image import Image
 from pytest_mmeval.metric import UNBOUNDED
 from pytest_mmeval.results.record import Record
 from pytest_mmeval.text import count

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pybase64
 
-from pytest_mmeval.data.media.formats import SUFFIXES, recognise
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import write_whole
+from pytest_mmeval.media.formats import SUFFIXES, recognise
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 from pytest_mmeval.results.run import RUN_FILE
 from pytest_mmeval.results.stored import read_header

@@ -13,13 +13,13 @@ from urllib.parse import quote
 import pybase64
 
 from pytest_mmeval.data.excerpt import Excerpt, Span
-from pytest_mmeval.data.media.audio import Audio
-from pytest_mmeval.data.media.base import MAX_MEDIA_BYTES, Media
-from pytest_mmeval.data.media.formats import SUFFIXES
-from pytest_mmeval.data.media.image import Image
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.hashing import digest, file_digest
 from pytest_mmeval.jsonio import write_whole
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.base import MAX_MEDIA_BYTES, Media
+from pytest_mmeval.media.formats import SUFFIXES
+from pytest_mmeval.media.image import Image
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 
 from .copies import COPY, Copies, media_folder
@@ -194,7 +194,7 @@ def _for_browsers(media: Media) -> tuple[str, bytes | None]:
     if format == "wav" and isinstance(media, Audio):
         import soundfile
 
-        from pytest_mmeval.data.media import sound
+        from pytest_mmeval.media import sound
 
         if soundfile.info(str(media.path)).subtype not in _PLAYABLE_WAV:
             return format, sound.to_wav(media.frames(), media.name, MAX_MEDIA_BYTES)
@@ -214,7 +214,7 @@ def _header_reads(media: Media, format: str) -> bool:
         return True
     import soundfile
 
-    from pytest_mmeval.data.media import audio_decoders
+    from pytest_mmeval.media import audio_decoders
 
     if format in ("m4a", "aac", "webm"):
         return not audio_decoders.can_decode(format) or bool(

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
-from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.doubts import BENCHMARKS_OWN, WRONG_LANGUAGE
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.media.base import Media
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.verdicts import Rating

@@ -10,7 +10,7 @@ from support.media import wav
 
 STREAMED = wav(1)[:40] + bytes(4) + wav(1)[44:]
 # Keys as they were before anything was repaired: the digest of the bytes as stored.
-AS_RELEASED = "from pytest_mmeval.data.media.base import Media\nMedia.identity = Media.digest\n"
+AS_RELEASED = "from pytest_mmeval.media.base import Media\nMedia.identity = Media.digest\n"
 
 
 @pytest.mark.parametrize("through", ["chat", "stt", "agent"])

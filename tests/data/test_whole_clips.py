@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_mmeval import Audio, SampleError
-from pytest_mmeval.data.media.formats import recognise
+from pytest_mmeval.media.formats import recognise
 from support.media import clip, encode, heard, tone, wav
 
 ID3 = b"ID3\3\0\0\0\0\0\x64" + (b"TIT2" + struct.pack(">IH", 5, 0) + b"\0tone").ljust(100, b"\0")

@@ -6,7 +6,7 @@ import numpy
 import PIL.Image
 import soundfile
 
-from pytest_mmeval.data.media.shrinking import shrink
+from pytest_mmeval.media.shrinking import shrink
 from support import quiz
 from support.media import clip
 

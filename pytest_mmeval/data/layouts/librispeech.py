@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_mmeval.data.media.formats import AUDIO_SUFFIXES
 from pytest_mmeval.data.rows import Row, make_row
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media.formats import AUDIO_SUFFIXES
 from pytest_mmeval.text import listing
 
 from .keyed_lines import read_lines

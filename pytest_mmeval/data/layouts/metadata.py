@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from pytest_mmeval.data.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES
 from pytest_mmeval.data.rows import Row
+from pytest_mmeval.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES
 
 from .layout import Layout
 

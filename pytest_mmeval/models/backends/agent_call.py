@@ -6,10 +6,10 @@ import functools
 from collections.abc import Awaitable
 from typing import Any
 
-from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.doubts import UNREAD_RESULT
 from pytest_mmeval.errors import RunStopped, SampleError
 from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.models.functions import Function, call
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.parts import Part, transcript_as_text

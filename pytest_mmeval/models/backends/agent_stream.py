@@ -6,8 +6,8 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import Any
 
-from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.http.stream import note_firsts
 from pytest_mmeval.models.reply import Reply

@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from pytest_mmeval.data.media.audio import Audio
 from pytest_mmeval.data.media_cells import inline_file
 from pytest_mmeval.data.rows import Row, as_text, fold
 from pytest_mmeval.data.tables import read_table, why_no_table
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.sample_calls import sample_calls

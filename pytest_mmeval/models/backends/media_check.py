@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pytest_mmeval.data.media.base import Media
 from pytest_mmeval.doubts import DROPPED_MEDIA
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.media.base import Media
 from pytest_mmeval.models.calls import NoEarlierReply
 from pytest_mmeval.models.journal import CallResult, JournalLine, Tokens
 from pytest_mmeval.models.messages import Message, Question

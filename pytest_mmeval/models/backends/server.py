@@ -6,13 +6,13 @@ import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, get_args
 
-from pytest_mmeval.data.media.audio import Audio
-from pytest_mmeval.data.media.base import Media
-from pytest_mmeval.data.media.shrinking import shrink
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.doubts import UNKNOWN_FINISH
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import digest
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.shrinking import shrink
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
