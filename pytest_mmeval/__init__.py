@@ -7,6 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .answers.choices.question import Choices as Choices
+    from .answers.language_codes import language_name as language_name
+    from .answers.wrappers import boxed as boxed
+    from .answers.wrappers import tagged as tagged
+    from .answers.wrappers import without_thinking as without_thinking
     from .data.sample import Sample as Sample
     from .data.tables import read_rows as read_rows
     from .data.text_files import read_text as read_text
@@ -19,6 +24,9 @@ if TYPE_CHECKING:
     from .media.audio import Audio as Audio
     from .media.image import Image as Image
     from .metric import Metric as Metric
+    from .metrics.score import Score as Score
+    from .metrics.segments import Segment as Segment
+    from .metrics.segments import match_segments as match_segments
     from .models.batching import batched as batched
     from .models.judge import Judge as Judge
     from .models.model import Model as Model
@@ -30,22 +38,14 @@ if TYPE_CHECKING:
     from .models.verdicts import Rating as Rating
     from .models.verdicts import Verdict as Verdict
     from .report.timeline import Timeline as Timeline
-    from .results.catalog import load_run as load_run
-    from .results.run import Run as Run
-    from .results.score import Score as Score
-    from .scoring.choices import Choices as Choices
-    from .scoring.extract import boxed as boxed
-    from .scoring.extract import tagged as tagged
-    from .scoring.extract import without_thinking as without_thinking
-    from .scoring.language_codes import language_name as language_name
-    from .scoring.segments import Segment as Segment
-    from .scoring.segments import match_segments as match_segments
+    from .runs.catalog import load_run as load_run
+    from .runs.run import Run as Run
     from .settings import Setting as Setting
 
 # An installed plugin loads in every pytest run, so each name is imported when it is first used.
 _MODULES = {
     "Audio": "media.audio",
-    "Choices": "scoring.choices",
+    "Choices": "answers.choices.question",
     "Context": "definition",
     "Hub": "hub",
     "Image": "media.image",
@@ -54,11 +54,11 @@ _MODULES = {
     "Model": "models.model",
     "Rating": "models.verdicts",
     "Reply": "models.reply",
-    "Run": "results.run",
+    "Run": "runs.run",
     "Sample": "data.sample",
     "SampleError": "errors",
-    "Score": "results.score",
-    "Segment": "scoring.segments",
+    "Score": "metrics.score",
+    "Segment": "metrics.segments",
     "Service": "models.service",
     "Setting": "settings",
     "SetupError": "errors",
@@ -70,14 +70,14 @@ _MODULES = {
     "Verdict": "models.verdicts",
     "batched": "models.batching",
     "benchmark": "definition",
-    "boxed": "scoring.extract",
-    "language_name": "scoring.language_codes",
-    "load_run": "results.catalog",
-    "match_segments": "scoring.segments",
+    "boxed": "answers.wrappers",
+    "language_name": "answers.language_codes",
+    "load_run": "runs.catalog",
+    "match_segments": "metrics.segments",
     "read_rows": "data.tables",
     "read_text": "data.text_files",
-    "tagged": "scoring.extract",
-    "without_thinking": "scoring.extract",
+    "tagged": "answers.wrappers",
+    "without_thinking": "answers.wrappers",
 }
 
 if not TYPE_CHECKING:

@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from pytest_mmeval.answers.choices.question import Choices
 from pytest_mmeval.data.columns import missing_column
 from pytest_mmeval.data.dataset import Dataset, SampleRow
 from pytest_mmeval.data.rows import fold
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.scoring.choices import Choices
 from pytest_mmeval.text import count, listing
 
 _OPTION_COLUMNS = ("choices", "options")

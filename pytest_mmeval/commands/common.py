@@ -9,9 +9,9 @@ from pathlib import Path
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 from pytest_mmeval.report.terminal import Line
-from pytest_mmeval.results.baseline import beside_runs, is_baseline_file, read_baseline
-from pytest_mmeval.results.catalog import load_run
-from pytest_mmeval.results.run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
+from pytest_mmeval.runs.baseline import beside_runs, is_baseline_file, read_baseline
+from pytest_mmeval.runs.catalog import load_run
+from pytest_mmeval.runs.run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
 from pytest_mmeval.text import printable, short_path
 
 RUN_HELP = "a folder, a label or `last`"

@@ -14,7 +14,7 @@ from pytest_mmeval.jsonio import dumps, write_whole
 from pytest_mmeval.metric import TIME_METRICS
 from pytest_mmeval.report.candidates import run_labels
 from pytest_mmeval.report.summary import state_lines
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, encodable, printable
 
 from .common import RUN_HELP, check_is_no_part_of_a_run, load_runs, print_lines

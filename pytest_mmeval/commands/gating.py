@@ -18,12 +18,12 @@ from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.report.junit import junit
 from pytest_mmeval.report.markdown import append_step_summary
 from pytest_mmeval.report.terminal import summary_lines, verdict_lines
-from pytest_mmeval.results.baseline import baseline_text, check_fit_for_baseline, find_baseline, read_baseline
-from pytest_mmeval.results.catalog import Catalog, load_run
-from pytest_mmeval.results.header import AskedComparison
-from pytest_mmeval.results.merge import check_shards, join
-from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.run import RUN_FILE, Run
+from pytest_mmeval.runs.baseline import baseline_text, check_fit_for_baseline, find_baseline, read_baseline
+from pytest_mmeval.runs.catalog import Catalog, load_run
+from pytest_mmeval.runs.header import AskedComparison
+from pytest_mmeval.runs.merge import check_shards, join
+from pytest_mmeval.runs.result import Result
+from pytest_mmeval.runs.run import RUN_FILE, Run
 from pytest_mmeval.text import count, listing
 
 from .common import add_accept_option, check_is_no_part_of_a_run, print_lines

@@ -11,19 +11,19 @@ from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.metric import UNBOUNDED
+from pytest_mmeval.metrics.measures import standard_metric
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
 from pytest_mmeval.report.copies import media_folder
 from pytest_mmeval.report.media import MEDIA_CHOICES
 from pytest_mmeval.report.ranking import ranking_lines
 from pytest_mmeval.report.status import started, status
 from pytest_mmeval.report.terminal import summary_lines, table, verdict_lines
-from pytest_mmeval.results.catalog import Catalog, load_run
-from pytest_mmeval.results.header import Header
-from pytest_mmeval.results.measures import standard_metric
-from pytest_mmeval.results.plan import ResultPlan
-from pytest_mmeval.results.run import Run
-from pytest_mmeval.results.spec import RunSpec
-from pytest_mmeval.results.stored import decode
+from pytest_mmeval.runs.catalog import Catalog, load_run
+from pytest_mmeval.runs.header import Header
+from pytest_mmeval.runs.plan import ResultPlan
+from pytest_mmeval.runs.run import Run
+from pytest_mmeval.runs.spec import RunSpec
+from pytest_mmeval.runs.stored import decode
 from pytest_mmeval.text import one_line, short_path
 
 from .common import RUN_HELP, add_accept_option, check_is_no_part_of_a_run, load_runs, print_lines

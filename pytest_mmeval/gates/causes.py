@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pytest_mmeval.results.result import Result
+from pytest_mmeval.runs.result import Result
 from pytest_mmeval.stats.estimators import Mean
 
 from .gate import Gate

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import USAGE_METRICS
-from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.record import tags_match
+from pytest_mmeval.runs.plan import Plan
+from pytest_mmeval.runs.record import tags_match
 from pytest_mmeval.text import known
 
 from .gate import Gate

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from pytest_mmeval.results.header import GateDecision
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.header import GateDecision
+from pytest_mmeval.runs.run import Run
 
 from .findings import Decided, without_result
 from .gate import Gate

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.differences import has_other_code
-from pytest_mmeval.results.measures import PooledMetric
-from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan
-from pytest_mmeval.results.record import Record, ResultKey, tags_match
-from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.spec import RunSpec
+from pytest_mmeval.metrics.measures import PooledMetric
+from pytest_mmeval.runs.differences import has_other_code
+from pytest_mmeval.runs.plan import Plan, PlannedItem, ResultPlan
+from pytest_mmeval.runs.record import Record, ResultKey, tags_match
+from pytest_mmeval.runs.result import Result
+from pytest_mmeval.runs.spec import RunSpec
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.paired import ALPHA
 

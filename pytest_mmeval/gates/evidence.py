@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pytest_mmeval.doubts import ENDED_EARLY, FEW_SCORED, REUSED_TIMES, DoubtKind
 from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric
-from pytest_mmeval.results.measures import PooledMetric, is_flattered_by_silence
-from pytest_mmeval.results.record import Record, tags_match
-from pytest_mmeval.results.result import Result, Value
+from pytest_mmeval.metrics.measures import PooledMetric, is_flattered_by_silence
+from pytest_mmeval.runs.record import Record, tags_match
+from pytest_mmeval.runs.result import Result, Value
 from pytest_mmeval.text import count, listing
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_mmeval.doubts import DoubtKind, kind_named
-from pytest_mmeval.results.header import Doubt, GateDecision
-from pytest_mmeval.results.record import ResultKey
-from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.header import Doubt, GateDecision
+from pytest_mmeval.runs.record import ResultKey
+from pytest_mmeval.runs.result import Result
+from pytest_mmeval.runs.run import Run
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.results.plan import ResultPlan
-from pytest_mmeval.results.record import tags_match
+from pytest_mmeval.runs.plan import ResultPlan
+from pytest_mmeval.runs.record import tags_match
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _GATE = re.compile(

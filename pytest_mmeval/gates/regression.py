@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pytest_mmeval.definition import DEFAULT
 from pytest_mmeval.doubts import HELD_TIMES, DoubtKind
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.differences import Difference, Side, differences, obstacle, remarks
-from pytest_mmeval.results.header import Collection, GateDecision
-from pytest_mmeval.results.measures import PooledMetric
-from pytest_mmeval.results.plan import ResultPlan
-from pytest_mmeval.results.result import Result, Value
-from pytest_mmeval.results.run import Run
-from pytest_mmeval.results.spec import RunSpec, Use
+from pytest_mmeval.metrics.measures import PooledMetric
+from pytest_mmeval.runs.differences import Difference, Side, differences, obstacle, remarks
+from pytest_mmeval.runs.header import Collection, GateDecision
+from pytest_mmeval.runs.plan import ResultPlan
+from pytest_mmeval.runs.result import Result, Value
+from pytest_mmeval.runs.run import Run
+from pytest_mmeval.runs.spec import RunSpec, Use
 from pytest_mmeval.stats.jackknife import Clusters, unit_names
 from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, PLAIN_ALPHA, Pairing
 from pytest_mmeval.text import count, listing

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.header import GateDecision
-from pytest_mmeval.results.record import tags_match
-from pytest_mmeval.results.result import Result, Value
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.header import GateDecision
+from pytest_mmeval.runs.record import tags_match
+from pytest_mmeval.runs.result import Result, Value
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.estimators import quantile
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, known

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from pytest_mmeval.metric import USAGE_METRICS, Metric, words_in
-from pytest_mmeval.results.measures import PooledMetric
+from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.stats.pooled import Ratio
 
 from .evidence import Evidence

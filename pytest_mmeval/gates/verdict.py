@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from pytest_mmeval.doubts import kind_named
-from pytest_mmeval.results.header import BASELINE, GateDecision, Header
-from pytest_mmeval.results.plan import ResultPlan
+from pytest_mmeval.runs.header import BASELINE, GateDecision, Header
+from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.text import count, listing, one_line
 
 Word = Literal["PASSED", "FAILED", "INCONCLUSIVE", "INCOMPLETE", "NONE"]

@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
+from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.data.sample import Sample, absent_media, variant_of
 from pytest_mmeval.doubts import HELD_TIMES, MISSING_MEDIA, DoubtKind, kind_named
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.metric import STREAM_METRICS
-from pytest_mmeval.scoring.extract import without_thinking
 
 from .calls import Calls
 from .http.faults import is_free

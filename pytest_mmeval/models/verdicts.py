@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from pytest_mmeval.scoring.extract import without_thinking
+from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.text import encodable
 
 _T = TypeVar("_T")

@@ -9,7 +9,7 @@ import pytest
 
 from pytest_mmeval.data.sample import Sample, Variant, variant_of
 from pytest_mmeval.definition import Benchmark
-from pytest_mmeval.results.plan import mode_text
+from pytest_mmeval.runs.plan import mode_text
 
 from . import private
 

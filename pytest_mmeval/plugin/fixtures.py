@@ -4,10 +4,10 @@ from types import ModuleType
 
 import pytest
 
+from pytest_mmeval.metrics.score import Score
 from pytest_mmeval.models.judge import Judge
 from pytest_mmeval.models.model import Model
 from pytest_mmeval.models.transcriber import Transcriber
-from pytest_mmeval.results.score import Score
 
 from .execute.executor import Executor
 

@@ -8,10 +8,10 @@ import pytest
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.hashing import digest, file_digest
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.results.header import GateDecision
-from pytest_mmeval.results.plan import Plan, ResultPlan
-from pytest_mmeval.results.run import RUN_FILE, Run
-from pytest_mmeval.results.spec import RunSpec, descriptions
+from pytest_mmeval.runs.header import GateDecision
+from pytest_mmeval.runs.plan import Plan, ResultPlan
+from pytest_mmeval.runs.run import RUN_FILE, Run
+from pytest_mmeval.runs.spec import RunSpec, descriptions
 
 _CACHE_KEY = "mmeval/passed_gates"
 

@@ -14,7 +14,7 @@ from pytest_mmeval import redaction
 from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.journal import JournalLine
-from pytest_mmeval.results.plan import Plan
+from pytest_mmeval.runs.plan import Plan
 from pytest_mmeval.text import printable
 
 from . import private

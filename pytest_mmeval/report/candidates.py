@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from pytest_mmeval.gates.evidence import Evidence
-from pytest_mmeval.results.differences import Side
-from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.differences import Side
+from pytest_mmeval.runs.result import Result
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.paired import ALPHA, Pairing
 from pytest_mmeval.text import count
 

@@ -10,7 +10,7 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.formats import recognise
 from pytest_mmeval.media.image import Image
 from pytest_mmeval.metric import UNBOUNDED
-from pytest_mmeval.results.record import Record
+from pytest_mmeval.runs.record import Record
 from pytest_mmeval.text import count
 
 from .candidates import Candidate

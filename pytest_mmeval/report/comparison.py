@@ -8,10 +8,10 @@ from functools import cached_property
 
 from pytest_mmeval.gates.regression import LEAST_OVERLAP, no_direction
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.differences import Difference, differences, obstacle, remarks
-from pytest_mmeval.results.record import Record, ResultKey
-from pytest_mmeval.results.run import Run
-from pytest_mmeval.results.spec import Use
+from pytest_mmeval.runs.differences import Difference, differences, obstacle, remarks
+from pytest_mmeval.runs.record import Record, ResultKey
+from pytest_mmeval.runs.run import Run
+from pytest_mmeval.runs.spec import Use
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, listing
 

@@ -16,8 +16,8 @@ from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.media.formats import SUFFIXES, recognise
 from pytest_mmeval.models.sent_media import MEDIA_FOLDER
-from pytest_mmeval.results.run import RUN_FILE
-from pytest_mmeval.results.stored import read_header
+from pytest_mmeval.runs.run import RUN_FILE
+from pytest_mmeval.runs.stored import read_header
 
 # A copy is named for the original's content, and then for where that was.
 COPY = re.compile(r"([0-9a-f]{16})-([0-9a-f]{8})\.\w+")

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pytest_mmeval.gates.verdict import in_words
-from pytest_mmeval.results.header import GateDecision
-from pytest_mmeval.results.record import Record
-from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.header import GateDecision
+from pytest_mmeval.runs.record import Record
+from pytest_mmeval.runs.result import Result
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count
 
 

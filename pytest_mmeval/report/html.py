@@ -13,8 +13,8 @@ from markupsafe import Markup
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.jsonio import dumps, write_whole
-from pytest_mmeval.results.record import OUTCOMES, SCORED
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.record import OUTCOMES, SCORED
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
 from . import charts, overview, summary

@@ -3,8 +3,8 @@
 from xml.etree import ElementTree
 
 from pytest_mmeval.gates.verdict import verdict
-from pytest_mmeval.results.record import Record
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.record import Record
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import printable
 
 GATE_NODE = "mmeval::gate[{}]"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.redaction import redact
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import printable
 
 from . import overview, summary

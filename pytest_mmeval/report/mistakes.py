@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from pytest_mmeval.results.record import Record
+from pytest_mmeval.runs.record import Record
 
 from .candidates import Candidate
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.result import Result
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import listing
 
 from . import summary

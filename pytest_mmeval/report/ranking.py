@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import one_line
 
 from . import summary

@@ -4,8 +4,8 @@ import re
 import shlex
 
 from pytest_mmeval.redaction import HIDDEN
-from pytest_mmeval.results.plan import ResultPlan
-from pytest_mmeval.results.record import Record
+from pytest_mmeval.runs.plan import ResultPlan
+from pytest_mmeval.runs.record import Record
 
 
 def command(plan: ResultPlan) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from pytest_mmeval.results.record import Record, tag_values
+from pytest_mmeval.runs.record import Record, tag_values
 from pytest_mmeval.text import printable
 
 from .candidates import Candidate, Pair, short_labels

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from pytest_mmeval.gates.verdict import verdict
-from pytest_mmeval.results.header import Header
+from pytest_mmeval.runs.header import Header
 
 TONES = {"PASSED": "good", "FAILED": "bad", "INCOMPLETE": "bad", "INCONCLUSIVE": "bad"}
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.gates.verdict import has_too_many_errors
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.results.record import SCORED, Record
-from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.record import SCORED, Record
+from pytest_mmeval.runs.result import Result
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, listing, one_line, short_path
 
 _MOST_SLICES = 12

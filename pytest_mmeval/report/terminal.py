@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
 from . import overview, summary

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count
 
 _ROLES = {"control": "to check that the server reads the media", "stt": "transcriber", "tool": "tools"}

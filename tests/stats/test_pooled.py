@@ -16,9 +16,9 @@ from scipy import stats
 from sklearn import metrics
 
 from pytest_mmeval import Score
-from pytest_mmeval.results.plan import ResultPlan
-from pytest_mmeval.results.record import Record
-from pytest_mmeval.results.result import Result
+from pytest_mmeval.runs.plan import ResultPlan
+from pytest_mmeval.runs.record import Record
+from pytest_mmeval.runs.result import Result
 from pytest_mmeval.stats.estimators import Mean, quantile
 from pytest_mmeval.stats.paired import ALPHA
 from pytest_mmeval.stats.pooled import ClassFigure, ErrorRate

@@ -3,12 +3,12 @@
 import dataclasses
 
 from pytest_mmeval import Metric
-from pytest_mmeval.results.folder import RunFolder
-from pytest_mmeval.results.header import new_header
-from pytest_mmeval.results.plan import ResultPlan
-from pytest_mmeval.results.record import Record
-from pytest_mmeval.results.run import Run
-from pytest_mmeval.results.spec import RunSpec
+from pytest_mmeval.runs.folder import RunFolder
+from pytest_mmeval.runs.header import new_header
+from pytest_mmeval.runs.plan import ResultPlan
+from pytest_mmeval.runs.record import Record
+from pytest_mmeval.runs.run import Run
+from pytest_mmeval.runs.spec import RunSpec
 
 _OUTCOMES = {"1": "passed", "0": "missed", "e": "error", "u": "ungraded"}
 

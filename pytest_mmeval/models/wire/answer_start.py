@@ -1,8 +1,8 @@
 """Tells when the answer begins in a stream of text, which may open with a `<think>` block."""
 
+from pytest_mmeval.answers.wrappers import THINKING_END, THINKING_TAGS
 from pytest_mmeval.metric import FIRST_TOKEN
 from pytest_mmeval.models.http.stream import FALSE_START
-from pytest_mmeval.scoring.extract import THINKING_END, THINKING_TAGS
 
 _OPENINGS = tuple(f"<{tag}>" for tag in THINKING_TAGS)
 _LONGEST_TAG = max(map(len, _OPENINGS)) + 1

@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any
 
+from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.models.http.complaints import classify, error_inside
 from pytest_mmeval.models.http.faults import ModelFault, Transient
 from pytest_mmeval.models.http.peer import Peer
-from pytest_mmeval.scoring.extract import without_thinking
 from pytest_mmeval.text import encodable, one_line
 
 from .endings import BROKEN, meaning_of

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from pytest_mmeval.answers.language_codes import find_language
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.faults import Transient
@@ -11,7 +12,6 @@ from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO, Provider
-from pytest_mmeval.scoring.language_codes import find_language
 from pytest_mmeval.text import encodable
 
 from .protocol import EncodedMedia, Turn, WireProtocol

@@ -15,7 +15,7 @@ from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import redact
-from pytest_mmeval.results.plan import Plan
+from pytest_mmeval.runs.plan import Plan
 from pytest_mmeval.text import listing
 
 from .loading import Loader, check_names

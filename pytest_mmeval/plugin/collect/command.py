@@ -21,7 +21,7 @@ from pytest_mmeval.plugin.options.command_line import Argument
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import NOT_FOR_ONE_ITEM, RunOptions
 from pytest_mmeval.redaction import without_secrets
-from pytest_mmeval.results.catalog import Catalog
+from pytest_mmeval.runs.catalog import Catalog
 from pytest_mmeval.text import short_path
 
 from .bundled import BundledModule

@@ -10,7 +10,7 @@ import pytest
 from pytest_mmeval.data.tags import Tags
 from pytest_mmeval.definition import DEFAULT, Benchmark
 from pytest_mmeval.plugin import private
-from pytest_mmeval.results.record import tag_values
+from pytest_mmeval.runs.record import tag_values
 
 # Marks that make pytest or a common plugin act. pytest refuses the last three as misspellings.
 _ACTING = frozenset(

@@ -12,6 +12,7 @@ from pytest_mmeval.definition import Benchmark, Context
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, rank
 from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.metrics.measures import expected_metrics, possible_metrics
 from pytest_mmeval.models.backends.backend import Capabilities, cannot_stream
 from pytest_mmeval.models.factory import ModelFactory, capabilities_of
 from pytest_mmeval.plugin import private
@@ -20,9 +21,8 @@ from pytest_mmeval.plugin.execute.lookahead import needs_of
 from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import without_secrets
-from pytest_mmeval.results.measures import expected_metrics, possible_metrics
-from pytest_mmeval.results.plan import Plan, PlannedItem, ResultPlan, SuiteOutline
-from pytest_mmeval.results.record import tag_values
+from pytest_mmeval.runs.plan import Plan, PlannedItem, ResultPlan, SuiteOutline
+from pytest_mmeval.runs.record import tag_values
 from pytest_mmeval.settings import comparable
 
 from . import command, identity

@@ -20,7 +20,7 @@ from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override, takes_stt
 from pytest_mmeval.plugin.listener import HALT_GRACE, Briefing, RunListener
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.results.formats import RepliesOfAnyFormat
+from pytest_mmeval.runs.formats import RepliesOfAnyFormat
 from pytest_mmeval.text import count
 
 from . import outcomes, output

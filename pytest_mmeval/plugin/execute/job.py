@@ -6,21 +6,21 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from pytest_mmeval.answers.choices.question import on_ambiguous_key
 from pytest_mmeval.data.sample import cluster_of, fingerprint, release_media
 from pytest_mmeval.doubts import AMBIGUOUS_KEY
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.metric import UNBOUNDED, Metric
+from pytest_mmeval.metrics.classes import class_name
+from pytest_mmeval.metrics.measures import Measure, pooled_metrics
+from pytest_mmeval.metrics.score import Score
 from pytest_mmeval.models.calls import Calls
 from pytest_mmeval.models.sample_calls import SampleCalls
 from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.redaction import redact, without_keys
-from pytest_mmeval.results.exchanges import exchange_of
-from pytest_mmeval.results.measures import Measure, pooled_metrics
-from pytest_mmeval.results.record import Record, binary_file
-from pytest_mmeval.results.score import Score
-from pytest_mmeval.scoring.choices import on_ambiguous_key
-from pytest_mmeval.scoring.classes import class_name
+from pytest_mmeval.runs.exchanges import exchange_of
+from pytest_mmeval.runs.record import Record, binary_file
 
 from .output import HeldOutput
 

@@ -7,7 +7,7 @@ from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.plugin.secrets import hide_in_report
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.report.junit import properties
-from pytest_mmeval.results.record import Record
+from pytest_mmeval.runs.record import Record
 from pytest_mmeval.text import printable
 
 from .job import Job

@@ -19,7 +19,7 @@ from pytest_mmeval.gates.gate import Gate
 from pytest_mmeval.models.spec import Spec, parse_spec
 from pytest_mmeval.models.wire.apis import APIS
 from pytest_mmeval.plugin import private
-from pytest_mmeval.results.cost import Prices, parse_prices
+from pytest_mmeval.runs.cost import Prices, parse_prices
 from pytest_mmeval.text import known, listing
 
 from .table import OPTIONS, flag_for, values_in

@@ -12,18 +12,18 @@ from pytest_mmeval.gates.decision import decide_gates
 from pytest_mmeval.gates.early import EarlyStop
 from pytest_mmeval.gates.findings import Decided
 from pytest_mmeval.gates.regression import Regression
+from pytest_mmeval.metrics.measures import Measure
 from pytest_mmeval.models.journal import JournalLine
 from pytest_mmeval.plugin.collect.sources import without_outputs
 from pytest_mmeval.plugin.listener import HALT_GRACE
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import redact
-from pytest_mmeval.results.cost import Meter
-from pytest_mmeval.results.folder import RunFolder
-from pytest_mmeval.results.header import Doubt
-from pytest_mmeval.results.measures import Measure
-from pytest_mmeval.results.plan import Plan, PlannedItem
-from pytest_mmeval.results.record import Record, ResultKey
-from pytest_mmeval.results.run import Run
+from pytest_mmeval.runs.cost import Meter
+from pytest_mmeval.runs.folder import RunFolder
+from pytest_mmeval.runs.header import Doubt
+from pytest_mmeval.runs.plan import Plan, PlannedItem
+from pytest_mmeval.runs.record import Record, ResultKey
+from pytest_mmeval.runs.run import Run
 
 
 class LiveRun:

@@ -14,13 +14,13 @@ from pytest_mmeval.plugin.collect.skipped import is_whole_collection, suites_lef
 from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.table import OPTIONS
 from pytest_mmeval.plugin.options.values import RunOptions
-from pytest_mmeval.results import formats
-from pytest_mmeval.results.baseline import find_baseline
-from pytest_mmeval.results.catalog import Catalog
-from pytest_mmeval.results.header import Header
-from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.run import JOURNAL_FILE, RUN_FILE, Run
-from pytest_mmeval.results.stored import read_header
+from pytest_mmeval.runs import formats
+from pytest_mmeval.runs.baseline import find_baseline
+from pytest_mmeval.runs.catalog import Catalog
+from pytest_mmeval.runs.header import Header
+from pytest_mmeval.runs.plan import Plan
+from pytest_mmeval.runs.run import JOURNAL_FILE, RUN_FILE, Run
+from pytest_mmeval.runs.stored import read_header
 from pytest_mmeval.text import known, short_path
 
 from .resuming import has_work_left

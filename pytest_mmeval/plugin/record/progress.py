@@ -7,9 +7,9 @@ import pytest
 
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.plugin import private
-from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.record import Record, ResultKey
-from pytest_mmeval.results.result import Result
+from pytest_mmeval.runs.plan import Plan
+from pytest_mmeval.runs.record import Record, ResultKey
+from pytest_mmeval.runs.result import Result
 from pytest_mmeval.stats.estimators import RunningMean
 from pytest_mmeval.stats.pooled import RunningPooled
 from pytest_mmeval.text import count, printable

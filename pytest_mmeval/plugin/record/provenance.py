@@ -14,9 +14,9 @@ from pytest_mmeval.plugin.options.table import flag_for
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.plugin.secrets import safe_arguments
 from pytest_mmeval.redaction import redact, without_secrets
-from pytest_mmeval.results.header import AskedComparison, AskedGate, Collection, Header, new_header
-from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.spec import RunSpec, Shard
+from pytest_mmeval.runs.header import AskedComparison, AskedGate, Collection, Header, new_header
+from pytest_mmeval.runs.plan import Plan
+from pytest_mmeval.runs.spec import RunSpec, Shard
 from pytest_mmeval.text import short_path
 
 

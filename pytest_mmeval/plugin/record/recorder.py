@@ -21,12 +21,12 @@ from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.report.junit import GATE_NODE, VERDICT_PROPERTY
 from pytest_mmeval.report.markdown import append_step_summary
 from pytest_mmeval.report.terminal import summary_lines, verdict_lines
-from pytest_mmeval.results.catalog import Catalog
-from pytest_mmeval.results.header import Doubt, Header
-from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.record import Record
-from pytest_mmeval.results.run import RUN_FILE, Run
-from pytest_mmeval.results.stored import read_header
+from pytest_mmeval.runs.catalog import Catalog
+from pytest_mmeval.runs.header import Doubt, Header
+from pytest_mmeval.runs.plan import Plan
+from pytest_mmeval.runs.record import Record
+from pytest_mmeval.runs.run import RUN_FILE, Run
+from pytest_mmeval.runs.stored import read_header
 from pytest_mmeval.text import count, listing, printable, short_path
 
 from . import preflight

@@ -7,15 +7,15 @@ from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.gate import Gate, distinct_gates
 from pytest_mmeval.plugin.options.values import Given, RunOptions
-from pytest_mmeval.results.catalog import Catalog
-from pytest_mmeval.results.differences import Side, differences, obstacle
-from pytest_mmeval.results.header import Header
-from pytest_mmeval.results.plan import Plan
-from pytest_mmeval.results.record import SCORED, Record
-from pytest_mmeval.results.result import Result
-from pytest_mmeval.results.run import RUN_FILE, Run
-from pytest_mmeval.results.spec import RunSpec, Use
-from pytest_mmeval.results.stored import decode
+from pytest_mmeval.runs.catalog import Catalog
+from pytest_mmeval.runs.differences import Side, differences, obstacle
+from pytest_mmeval.runs.header import Header
+from pytest_mmeval.runs.plan import Plan
+from pytest_mmeval.runs.record import SCORED, Record
+from pytest_mmeval.runs.result import Result
+from pytest_mmeval.runs.run import RUN_FILE, Run
+from pytest_mmeval.runs.spec import RunSpec, Use
+from pytest_mmeval.runs.stored import decode
 from pytest_mmeval.text import short_path
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pytest_mmeval import load_run
-from pytest_mmeval.scoring.transcripts import transcript_rules
+from pytest_mmeval.metrics.transcripts import transcript_rules
 from support import project as projects
 from support.media import wav
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from .language_codes import find_language
+from pytest_mmeval.answers.language_codes import find_language
 
 # The two lengths, then the matches and the totals of four orders of n-gram. chrF's counts follow them.
 _BLEU_COUNTS = 10

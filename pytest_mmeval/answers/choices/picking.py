@@ -5,7 +5,8 @@ import string
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .extract import last_marked, without_thinking
+from pytest_mmeval.answers.wrappers import last_marked, without_thinking
+
 from .notation import plain, trimmed
 from .option_texts import wording
 

@@ -10,11 +10,11 @@ from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
 from pytest_mmeval.metric import STREAM_METRICS
+from pytest_mmeval.metrics.measures import named_counts
 from pytest_mmeval.stats.paired import Pairing
 
 from . import formats
 from .header import BASELINE, Doubt, GateDecision, Header
-from .measures import named_counts
 from .plan import ResultPlan
 from .record import Record, ResultKey
 from .result import Result

@@ -10,12 +10,12 @@ import msgspec
 
 from pytest_mmeval.doubts import HELD_TIMES, kind_named
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.metrics.measures import Kind, Measure, PooledMetric
 from pytest_mmeval.models.journal import FORMAT
 
 from .catalog import Catalog
 from .exchanges import Exchange
 from .header import BASELINE, Doubt, new_header
-from .measures import Kind, Measure, PooledMetric
 from .plan import ResultPlan
 from .record import Record
 from .result import Result

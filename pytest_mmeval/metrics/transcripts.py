@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pytest_mmeval.answers.language_codes import find_language
 from pytest_mmeval.errors import SetupError
-
-from .language_codes import find_language
 
 NORMALIZERS = ("whisper", "basic", "none")
 # The package has added these to Whisper's rules. With them, "your cause" would become "your because".

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pytest_mmeval.doubts import CHANGED_CODE, CHANGED_SCORER, DoubtKind
+from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.text import count, listing, one_line
 
-from .measures import PooledMetric
 from .plan import ResultPlan
 from .record import Record
 from .result import Result, Value

@@ -8,9 +8,10 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.scoring.transcripts import Alignment, Edits, transcript_rules
-from pytest_mmeval.scoring.translations import bleu, chrf, translation_rules
 from pytest_mmeval.stats.pooled import ClassFigure, ClassFigureName, Counts, ErrorRate, Formula, Pooled, Ratio
+
+from .transcripts import Alignment, Edits, transcript_rules
+from .translations import bleu, chrf, translation_rules
 
 # Each is the name of a method of `Score`.
 Kind = Literal["ratio", "transcription", "translation", "classification"]

@@ -7,10 +7,10 @@ from typing import Any
 import pybase64
 
 from pytest_mmeval.metric import TIME_METRICS, USAGE_METRICS
+from pytest_mmeval.metrics.measures import Measure
 from pytest_mmeval.text import one_line
 
 from .exchanges import Exchange
-from .measures import Measure
 
 OUTCOMES = ("passed", "missed", "failed", "error", "ungraded")
 # In a baseline file that does not say whether the sample passed.

@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from pytest_mmeval.metric import STREAM_METRICS, UNBOUNDED, USAGE_METRICS, Metric
+from pytest_mmeval.metrics.measures import PooledMetric, StandIn, is_flattered_by_silence, pooled_metrics, rules_of
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import Pairing
 
-from .measures import PooledMetric, StandIn, is_flattered_by_silence, pooled_metrics, rules_of
 from .plan import ResultPlan
 from .record import OUTCOMES, Record, tag_values
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mmeval import boxed, tagged
-from pytest_mmeval.scoring.extract import without_thinking
+from pytest_mmeval.answers.wrappers import without_thinking
 
 prose = st.text(st.characters(exclude_characters="\\{}<"), max_size=12)
 balanced = st.recursive(

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from pytest_mmeval import SampleError, Score, SetupError
-from pytest_mmeval.scoring.language_codes import find_language
+from pytest_mmeval.answers.language_codes import find_language
 from support.server import completion
 
 CALLS = """

@@ -6,19 +6,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
+from pytest_mmeval.answers.language_codes import find_language, looks_unspaced
 from pytest_mmeval.doubts import BENCHMARKS_OWN, WRONG_LANGUAGE
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.verdicts import Rating
-from pytest_mmeval.scoring.classes import class_name, read_classes
-from pytest_mmeval.scoring.language_codes import find_language, looks_unspaced
-from pytest_mmeval.scoring.transcripts import transcript_rules
-from pytest_mmeval.scoring.translations import bleu, chrf, translation_rules
 from pytest_mmeval.text import count, listing
 
+from .classes import class_name, read_classes
 from .measures import STANDARD_METRICS, Measure, standard_metric
+from .transcripts import transcript_rules
+from .translations import bleu, chrf, translation_rules
 
 _RESERVED_FILES = ("run.json",)
 # Sums of squares must stay finite.

@@ -1,0 +1,1 @@
+"""The `score` fixture, and the counts behind each kind of figure."""

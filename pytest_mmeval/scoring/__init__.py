@@ -1,1 +1,0 @@
-"""Pure functions that read and compare answers."""
