@@ -28,15 +28,15 @@ if TYPE_CHECKING:
     from .metrics.segments import Segment as Segment
     from .metrics.segments import match_segments as match_segments
     from .models.batching import batched as batched
-    from .models.judge import Judge as Judge
+    from .models.judge.judge import Judge as Judge
+    from .models.judge.verdicts import Rating as Rating
+    from .models.judge.verdicts import Verdict as Verdict
     from .models.model import Model as Model
     from .models.reply import Reply as Reply
     from .models.reply import ToolCall as ToolCall
     from .models.service import Service as Service
     from .models.tools import Tool as Tool
     from .models.transcriber import Transcriber as Transcriber
-    from .models.verdicts import Rating as Rating
-    from .models.verdicts import Verdict as Verdict
     from .report.timeline import Timeline as Timeline
     from .runs.catalog import load_run as load_run
     from .runs.run import Run as Run
@@ -49,10 +49,10 @@ _MODULES = {
     "Context": "definition",
     "Hub": "hub",
     "Image": "media.image",
-    "Judge": "models.judge",
+    "Judge": "models.judge.judge",
     "Metric": "metric",
     "Model": "models.model",
-    "Rating": "models.verdicts",
+    "Rating": "models.judge.verdicts",
     "Reply": "models.reply",
     "Run": "runs.run",
     "Sample": "data.sample",
@@ -67,7 +67,7 @@ _MODULES = {
     "ToolCall": "models.reply",
     "ToolError": "errors",
     "Transcriber": "models.transcriber",
-    "Verdict": "models.verdicts",
+    "Verdict": "models.judge.verdicts",
     "batched": "models.batching",
     "benchmark": "definition",
     "boxed": "answers.wrappers",

@@ -12,7 +12,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.metric import UNBOUNDED
 from pytest_mmeval.metrics.measures import standard_metric
-from pytest_mmeval.models.sent_media import MEDIA_FOLDER
+from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.report.copies import media_folder
 from pytest_mmeval.report.media import MEDIA_CHOICES
 from pytest_mmeval.report.ranking import ranking_lines

@@ -11,8 +11,8 @@ from pytest_mmeval.doubts import BENCHMARKS_OWN, WRONG_LANGUAGE
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.models.judge.verdicts import Rating
 from pytest_mmeval.models.reply import Reply
-from pytest_mmeval.models.verdicts import Rating
 from pytest_mmeval.text import count, listing
 
 from .classes import class_name, read_classes

@@ -15,14 +15,14 @@ from .backends.answer_file import AnswerFile
 from .backends.backend import Backend, Capabilities
 from .backends.server import ServerModel
 from .backends.suite_method import SuiteMethod
-from .calls import Calls
+from .calls.shared import Calls
 from .functions import import_function
-from .judge import DEFAULT_JUDGE, Judge
+from .judge.judge import DEFAULT_JUDGE, Judge
 from .messages import Call
 from .model import Model
+from .protocols.apis import APIS
 from .spec import Spec, parse_spec
 from .transcriber import Transcriber
-from .wire.apis import APIS
 
 _BACKENDS: dict[str, type[Backend]] = {
     "chat": ServerModel,

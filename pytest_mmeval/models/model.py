@@ -11,6 +11,7 @@ from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio, silence
 
 from .backends.backend import Backend
+from .calls.sample import is_wrapped, sample_calls
 from .conversation import (
     Conversation,
     Example,
@@ -23,7 +24,6 @@ from .conversation import (
 from .messages import Message, Question
 from .parts import Part, text_of, transcript_as_text
 from .reply import Reply
-from .sample_calls import is_wrapped, sample_calls
 from .speech import is_silent
 from .tools import Tool
 from .transcriber import words_in

@@ -13,10 +13,10 @@ from pytest_mmeval.errors import ToolError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.text import encodable, one_line
 
+from .calls.journal import CallResult
+from .calls.sample import noting_failures, sample_calls
 from .functions import call
-from .journal import CallResult
 from .reply import ToolCall
-from .sample_calls import noting_failures, sample_calls
 from .timing.clock import ToolClock
 
 # A name, a type hint, and the default as JSON or else "".

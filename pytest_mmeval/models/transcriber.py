@@ -7,8 +7,8 @@ from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
 
 from .backends.backend import Backend
+from .calls.sample import sample_calls
 from .messages import Question, first_messages
-from .sample_calls import sample_calls
 
 
 @dataclass(frozen=True, eq=False)

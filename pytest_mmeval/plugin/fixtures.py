@@ -5,7 +5,7 @@ from types import ModuleType
 import pytest
 
 from pytest_mmeval.metrics.score import Score
-from pytest_mmeval.models.judge import Judge
+from pytest_mmeval.models.judge.judge import Judge
 from pytest_mmeval.models.model import Model
 from pytest_mmeval.models.transcriber import Transcriber
 

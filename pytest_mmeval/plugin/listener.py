@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from pytest_mmeval.models.calls import CallListener
-from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.calls.journal import JournalLine
+from pytest_mmeval.models.calls.shared import CallListener
 
 # After a halt, the seconds for which calls in flight may still land. They are paid for, so their replies are kept.
 HALT_GRACE = 2.0

@@ -13,7 +13,7 @@ import pytest
 from pytest_mmeval import redaction
 from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.calls.journal import JournalLine
 from pytest_mmeval.runs.plan import Plan
 from pytest_mmeval.text import printable
 

@@ -15,7 +15,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.media.formats import SUFFIXES, recognise
-from pytest_mmeval.models.sent_media import MEDIA_FOLDER
+from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.runs.run import RUN_FILE
 from pytest_mmeval.runs.stored import read_header
 

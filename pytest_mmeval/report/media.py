@@ -20,7 +20,7 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import MAX_MEDIA_BYTES, Media
 from pytest_mmeval.media.formats import SUFFIXES
 from pytest_mmeval.media.image import Image
-from pytest_mmeval.models.sent_media import MEDIA_FOLDER
+from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 
 from .copies import COPY, Copies, media_folder
 

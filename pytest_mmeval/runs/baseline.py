@@ -11,7 +11,7 @@ import msgspec
 from pytest_mmeval.doubts import HELD_TIMES, kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metrics.measures import Kind, Measure, PooledMetric
-from pytest_mmeval.models.journal import FORMAT
+from pytest_mmeval.models.calls.journal import FORMAT
 
 from .catalog import Catalog
 from .exchanges import Exchange

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.journal import FINDING, JournalLine
+from pytest_mmeval.models.calls.journal import FINDING, JournalLine
 
 from .header import Cost
 

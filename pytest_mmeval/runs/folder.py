@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import file_name
 from pytest_mmeval.jsonio import LineWriter, dumps, write_whole
-from pytest_mmeval.models.journal import JournalLine, read_media
-from pytest_mmeval.models.sent_media import MEDIA_FOLDER
+from pytest_mmeval.models.calls.journal import JournalLine, read_media
+from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.text import short_path
 
 from .record import Record, file_content

@@ -14,7 +14,7 @@ from pytest_mmeval.doubts import (
     WRONG_LANGUAGE,
 )
 from pytest_mmeval.metric import TIME_METRICS
-from pytest_mmeval.models.journal import FORMAT, EarlierReplies, JournalLine, RequestId
+from pytest_mmeval.models.calls.journal import FORMAT, EarlierReplies, JournalLine, RequestId
 from pytest_mmeval.redaction import HIDDEN, without_secrets
 
 from .exchanges import exchange_of, is_check

@@ -4,7 +4,7 @@ import dataclasses
 from datetime import UTC, datetime
 from typing import Any, NotRequired, TypedDict, cast
 
-from pytest_mmeval.models.journal import FORMAT
+from pytest_mmeval.models.calls.journal import FORMAT
 
 from .spec import RunSpec
 

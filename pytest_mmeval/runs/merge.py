@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.journal import read_journal
+from pytest_mmeval.models.calls.journal import read_journal
 from pytest_mmeval.text import listing, short_path
 
 from .differences import Side, differences, obstacle

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.journal import FORMAT
+from pytest_mmeval.models.calls.journal import FORMAT
 
 from . import formats
 from .header import Header

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mmeval import Audio, Judge
-from pytest_mmeval.models.judge import read_verdict
+from pytest_mmeval.models.judge.judge import read_verdict
 from support.server import completion
 
 YES, NO = '{"reason": "Same.", "correct": true}', '{"reason": "Not so.", "correct": false}'

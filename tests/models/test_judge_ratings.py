@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mmeval.models.verdicts import read_rating
+from pytest_mmeval.models.judge.verdicts import read_rating
 from support.media import picture
 
 HEAD = """

@@ -9,10 +9,10 @@ from pytest_mmeval.models.http.complaints import classify
 from pytest_mmeval.models.http.faults import Denied, ModelFault, Rejected, Transient, TurnedAway
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.quirks import QUIRKS, find_quirk
+from pytest_mmeval.models.protocols.chat import ChatCompletions
+from pytest_mmeval.models.protocols.endings import BROKEN, ENDINGS
+from pytest_mmeval.models.protocols.usage import read_tokens
 from pytest_mmeval.models.providers import PROVIDERS
-from pytest_mmeval.models.wire.chat import ChatCompletions
-from pytest_mmeval.models.wire.endings import BROKEN, ENDINGS
-from pytest_mmeval.models.wire.usage import read_tokens
 from support import quiz
 from support.server import Response, completion, failure
 

@@ -12,8 +12,8 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.http.faults import Rejected, Transient
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.messages import Question, first_messages
+from pytest_mmeval.models.protocols.responses import Responses
 from pytest_mmeval.models.providers import PROVIDERS
-from pytest_mmeval.models.wire.responses import Responses
 from support import quiz
 from support.media import clip, picture, wav
 from support.responses import checked_request, failed, function_call, message, reasoning, response

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_mmeval import SetupError
 from pytest_mmeval.models.http.peer import Peer
-from pytest_mmeval.models.wire.responses_stream import ResponsesStream
+from pytest_mmeval.models.protocols.responses_stream import ResponsesStream
 from support.asking import Asking
 from support.responses import checked_request, event, events, function_call, message, reasoning, response, streamed
 from support.server import Stream

@@ -14,8 +14,8 @@ from pytest_mmeval import SampleError, SetupError
 from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.messages import Question, first_messages
+from pytest_mmeval.models.protocols.chat import ChatCompletions
 from pytest_mmeval.models.providers import PROVIDERS
-from pytest_mmeval.models.wire.chat import ChatCompletions
 from support import chat, quiz, responses
 from support.asking import Asking
 from support.media import clip

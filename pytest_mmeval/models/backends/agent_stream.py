@@ -10,9 +10,9 @@ from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.http.stream import note_firsts
+from pytest_mmeval.models.protocols.answer_start import AnswerStart
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.speech import joined
-from pytest_mmeval.models.wire.answer_start import AnswerStart
 from pytest_mmeval.text import encodable
 
 _EMPTY_WAV = re.compile(rb"RIFF.{32}data\0{4}", re.DOTALL)

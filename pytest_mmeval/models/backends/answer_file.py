@@ -14,9 +14,9 @@ from pytest_mmeval.data.tables import read_table, why_no_table
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
-from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.text import listing
 
 from .agent_call import as_reply, with_checked_audio

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from pytest_mmeval.doubts import DROPPED_MEDIA
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
-from pytest_mmeval.models.calls import NoEarlierReply
-from pytest_mmeval.models.journal import CallResult, JournalLine, Tokens
+from pytest_mmeval.models.calls.journal import CallResult, JournalLine, Tokens
+from pytest_mmeval.models.calls.sample import sample_calls
+from pytest_mmeval.models.calls.shared import NoEarlierReply
 from pytest_mmeval.models.messages import Message, Question
-from pytest_mmeval.models.sample_calls import sample_calls
 
 # Less text or media than this fills no context.
 _LITTLE_TEXT, _FEW_BYTES = 2000, 128 << 10

@@ -14,23 +14,23 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.shrinking import shrink
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
-from pytest_mmeval.models.calls import Calls
+from pytest_mmeval.models.calls.journal import CallResult, FailedTry, Tokens
+from pytest_mmeval.models.calls.sample import sample_calls
+from pytest_mmeval.models.calls.shared import Calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
 from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient, is_free, reached_server
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.transport import Transport, latest_timing
-from pytest_mmeval.models.journal import CallResult, FailedTry, Tokens
 from pytest_mmeval.models.messages import Call, Message, Question
+from pytest_mmeval.models.protocols.apis import APIS, Api, default_api, how_to_serve, suggested_by
+from pytest_mmeval.models.protocols.protocol import EncodedMedia, WireProtocol
+from pytest_mmeval.models.protocols.returned_audio import doubts_about
+from pytest_mmeval.models.protocols.usage import as_object, read_tokens
 from pytest_mmeval.models.reply import Reply, ToolCall
-from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.speech import checked_speech, is_empty_wav
 from pytest_mmeval.models.tools import use_tool
-from pytest_mmeval.models.wire.apis import APIS, Api, default_api, how_to_serve, suggested_by
-from pytest_mmeval.models.wire.protocol import EncodedMedia, WireProtocol
-from pytest_mmeval.models.wire.returned_audio import doubts_about
-from pytest_mmeval.models.wire.usage import as_object, read_tokens
 
 from .backend import Backend, Capabilities, cannot_stream
 from .media_check import MediaCheck

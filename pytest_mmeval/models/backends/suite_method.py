@@ -8,10 +8,10 @@ from typing import Any
 from pytest_mmeval.data.sample import without_answer
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.functions import Function
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
-from pytest_mmeval.models.sample_calls import sample_calls
 from pytest_mmeval.models.timing.clock import CallClock
 
 from .agent_call import OCCASIONAL, OFFERED, AgentCall

@@ -13,7 +13,7 @@ from pytest_mmeval.gates.early import EarlyStop
 from pytest_mmeval.gates.findings import Decided
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.metrics.measures import Measure
-from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.calls.journal import JournalLine
 from pytest_mmeval.plugin.collect.sources import without_outputs
 from pytest_mmeval.plugin.listener import HALT_GRACE
 from pytest_mmeval.plugin.options.values import RunOptions

@@ -12,7 +12,7 @@ from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.verdict import has_too_many_errors, verdict
 from pytest_mmeval.jsonio import loads
-from pytest_mmeval.models.journal import JournalLine, read_media
+from pytest_mmeval.models.calls.journal import JournalLine, read_media
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, PHASE, RECORD
 from pytest_mmeval.plugin.last_failed import PassedGates

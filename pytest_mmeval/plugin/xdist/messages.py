@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, assert_never, get_args
 import pybase64
 
 from pytest_mmeval.jsonio import dumps, loads
-from pytest_mmeval.models.journal import JournalLine
+from pytest_mmeval.models.calls.journal import JournalLine
 from pytest_mmeval.plugin.listener import Briefing, RunListener
 from pytest_mmeval.redaction import redact
 

@@ -8,12 +8,12 @@ import pybase64
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.models.http.endpoint import Endpoint
+from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
-from .http.endpoint import Endpoint
-from .http.peer import Peer
-from .http.traffic import Traffic
 from .journal import FINDING, FORMAT, CallResult, EarlierReplies, FailedTry, JournalLine, RequestId, sealed
 from .sent_media import stored_name
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pytest_mmeval.models.journal import MOST_TOKENS, Tokens
+from pytest_mmeval.models.calls.journal import MOST_TOKENS, Tokens
 
 
 def read_tokens(body: dict[str, Any]) -> Tokens:

@@ -10,9 +10,8 @@ from pytest_mmeval.data.sample import Sample, names_file, variant_of
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.formats import SUFFIXES
+from pytest_mmeval.models.parts import Part, text_of
 from pytest_mmeval.redaction import without_keys
-
-from .parts import Part, text_of
 
 MEDIA_FOLDER = "media"
 # For one sample. A body that cuts hours of audio into windows would otherwise hold them all until it is recorded.

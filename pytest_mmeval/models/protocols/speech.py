@@ -6,12 +6,12 @@ from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import FIRST_AUDIO
+from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.http.transport import is_file
-from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import DEFAULT_VOICE, Provider
 

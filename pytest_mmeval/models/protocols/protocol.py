@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.http.stream import StreamReader
-from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.providers import Provider
 

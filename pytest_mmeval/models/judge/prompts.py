@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.models.messages import Question, first_messages
 from pytest_mmeval.text import listing
 
-from .messages import Question, first_messages
 from .verdicts import Scale
 
 _INSTRUCTIONS = """\

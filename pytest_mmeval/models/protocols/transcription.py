@@ -5,11 +5,11 @@ from typing import Any
 
 from pytest_mmeval.answers.language_codes import find_language
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
-from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO, Provider
 from pytest_mmeval.text import encodable

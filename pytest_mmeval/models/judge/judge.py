@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.models.backends.backend import Backend
+from pytest_mmeval.models.calls.sample import sample_calls
+from pytest_mmeval.models.calls.shared import NoEarlierReply
+from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.text import listing, one_line, words
 
-from .backends.backend import Backend
-from .calls import NoEarlierReply
-from .judge_prompts import Evidence, rating_request, verdict_request
-from .messages import Question
-from .reply import Reply
-from .sample_calls import sample_calls
+from .prompts import Evidence, rating_request, verdict_request
 from .verdicts import Rating, Scale, Verdict, read_rating, read_verdict
 
 DEFAULT_JUDGE = "gpt-5.4-mini"

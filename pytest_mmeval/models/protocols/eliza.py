@@ -6,10 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import Request
-from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.text import encodable, one_line
 

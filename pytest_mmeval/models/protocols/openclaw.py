@@ -3,7 +3,7 @@
 from typing import Any
 
 from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.models.journal import Tokens
+from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.messages import Question
 
 from .agent_server import AgentServer

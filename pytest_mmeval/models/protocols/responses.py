@@ -5,9 +5,9 @@ from typing import Any
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.request import BLOB, Request
-from pytest_mmeval.models.journal import Tokens
 from pytest_mmeval.models.messages import Message, Question, ToolRequest
 from pytest_mmeval.models.parts import Part
 from pytest_mmeval.models.providers import Provider

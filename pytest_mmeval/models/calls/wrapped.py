@@ -3,9 +3,8 @@
 import contextlib
 
 from pytest_mmeval.metric import STREAM_METRICS
-
-from .reply import Reply
-from .timing.clock import CallClock
+from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.timing.clock import CallClock
 
 
 class WrappedCalls:

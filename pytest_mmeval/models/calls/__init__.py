@@ -1,0 +1,1 @@
+"""Makes, counts and journals every call, for the run and for each sample."""

@@ -1,0 +1,1 @@
+"""The `judge` fixture: what a judge is asked, and how its verdict is read."""
