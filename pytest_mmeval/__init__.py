@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .answers.wrappers import tagged as tagged
     from .answers.wrappers import without_thinking as without_thinking
     from .data.sample import Sample as Sample
-    from .data.tables import read_rows as read_rows
+    from .data.tables.reader import read_rows as read_rows
     from .data.text_files import read_text as read_text
     from .definition import Context as Context
     from .definition import benchmark as benchmark
@@ -74,7 +74,7 @@ _MODULES = {
     "language_name": "answers.language_codes",
     "load_run": "runs.catalog",
     "match_segments": "metrics.segments",
-    "read_rows": "data.tables",
+    "read_rows": "data.tables.reader",
     "read_text": "data.text_files",
     "tagged": "answers.wrappers",
     "without_thinking": "answers.wrappers",

@@ -13,7 +13,7 @@ from pytest_mmeval.text import listing
 from .cache import ShowProgress, Stored, replace_stored
 from .columns import columns_of, expected_columns, find_columns, missing_column
 from .excerpt import Span, seconds_in, span_of
-from .hub_commit import CommitCheck
+from .hub.commits import CommitCheck
 from .media_cells import Piece, is_inline, pieces
 from .rows import Fields, Row, as_text, fold, is_total, make_row
 from .source import Source

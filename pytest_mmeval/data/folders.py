@@ -13,7 +13,7 @@ from pytest_mmeval.text import listing
 from . import packed
 from .rows import Row, make_row
 from .split_names import SplitNotFound, Wanted, are_splits, purposes_in, several_splits, splits_among
-from .tables import TABLE_SUFFIXES
+from .tables.reader import TABLE_SUFFIXES
 
 # Older versions of `datasets` add a digest to each shard's name.
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})(?:-[0-9a-f]{16})?")

@@ -17,7 +17,7 @@ from .layouts.layout import Layout
 from .rows import Row, make_row
 from .source import Source, layout_of
 from .split_names import Wanted, leading_purpose
-from .tables import read_table, why_no_table
+from .tables.reader import read_table, why_no_table
 
 
 class LocalReader:

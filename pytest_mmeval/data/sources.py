@@ -12,12 +12,12 @@ from pytest_mmeval.hub import Hub
 
 from . import cache
 from .cache import ShowProgress
-from .hub import commit_of, fetch
-from .hub_commit import CommitCheck
+from .hub.commits import CommitCheck
+from .hub.copies import commit_of, fetch
+from .hub.split_choice import SplitChoice
 from .local import LocalReader
 from .rows import make_row
 from .source import Source, layout_of
-from .split_choice import SplitChoice
 from .split_names import Wanted
 
 # The revision may follow the name or the whole.

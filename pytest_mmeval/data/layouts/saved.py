@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pytest_mmeval.data.rows import Row
-from pytest_mmeval.data.tables import read_json
+from pytest_mmeval.data.tables.reader import read_json
 from pytest_mmeval.errors import SetupError
 
 from .layout import Layout
@@ -20,7 +20,7 @@ def has_splits(folder: Path) -> bool:
 
 
 def read(folder: Path) -> list[Row]:
-    from pytest_mmeval.data.arrow import read_arrow
+    from pytest_mmeval.data.tables.arrow import read_arrow
 
     state, info = read_json(folder / "state.json"), read_json(folder / "dataset_info.json")
     try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_mmeval.data.cache import Stored
 from pytest_mmeval.data.rows import Fields, Row, fold, make_row
-from pytest_mmeval.data.tables import read_json
+from pytest_mmeval.data.tables.reader import read_json
 from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES, MEDIA_SUFFIXES
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_mmeval.data.media_cells import inline_file
 from pytest_mmeval.data.rows import Row, as_text, fold
-from pytest_mmeval.data.tables import read_table, why_no_table
+from pytest_mmeval.data.tables.reader import read_table, why_no_table
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.audio import Audio

@@ -7,16 +7,17 @@ from typing import Any
 import datasets
 import huggingface_hub
 
+from pytest_mmeval.data import cache, packed
+from pytest_mmeval.data.cache import ShowProgress
+from pytest_mmeval.data.labels import label_columns, with_label_names
+from pytest_mmeval.data.progress import with_progress
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hub import Hub
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import listing, one_line
 
-from . import cache, hub_repairs, packed
-from .cache import ShowProgress
-from .hub_media import NamedFiles, with_bytes
-from .labels import label_columns, with_label_names
-from .progress import with_progress
+from . import repairs as hub_repairs
+from .named_files import NamedFiles, with_bytes
 from .split_choice import SplitChoice
 
 

@@ -12,12 +12,11 @@ from unittest import mock
 import datasets
 from datasets.utils.file_utils import xopen
 
+from pytest_mmeval.data.packed import StrictMember
+from pytest_mmeval.data.split_names import splits_among
+from pytest_mmeval.data.tables.delimited import is_unquoted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import listing
-
-from .delimited import is_unquoted
-from .packed import StrictMember
-from .split_names import splits_among
 
 _TSV_SAMPLE_BYTES = 32 << 20
 

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
+from pytest_mmeval.data import cache
+from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, file_name
 from pytest_mmeval.hub import Hub
 from pytest_mmeval.media.formats import MEDIA_SUFFIXES
 
-from . import cache
-from .cache import ShowProgress
-from .hub_commit import CommitCheck, Head
+from .commits import CommitCheck, Head
 from .split_choice import SplitChoice
 
 # The first release left no such file, and could lose media in a list, the names of labels in one, and files that

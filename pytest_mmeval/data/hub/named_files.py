@@ -13,10 +13,9 @@ import datasets
 import huggingface_hub
 from datasets.utils.file_utils import xopen
 
+from pytest_mmeval.data.cache import ShowProgress
+from pytest_mmeval.data.progress import with_progress
 from pytest_mmeval.media.formats import MEDIA_SUFFIXES
-
-from .cache import ShowProgress
-from .progress import with_progress
 
 _FILES_AT_ONCE = 8
 _ON_THE_HUB = re.compile(r"(zip://[^:]*::)?hf://(?!.*::)")

@@ -7,12 +7,11 @@ import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pytest_mmeval.data import cache
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.hub import Hub
 from pytest_mmeval.jsonio import dumps, loads, write_whole
-
-from . import cache
 
 _TIMEOUT_SECONDS = 10
 # For which one worker's answer serves the others. xdist's name for a run can be given by hand, and so may recur.

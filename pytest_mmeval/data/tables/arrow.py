@@ -10,12 +10,11 @@ import pyarrow
 import pyarrow.ipc
 import pyarrow.parquet
 
+from pytest_mmeval.data import cache
+from pytest_mmeval.data.labels import label_columns, with_label_names
+from pytest_mmeval.data.rows import Row, make_row
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest
-
-from . import cache
-from .labels import label_columns, with_label_names
-from .rows import Row, make_row
 
 _ROWS_AT_ONCE = 1024
 _MEDIA_ROWS_AT_ONCE = 8

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from pytest_mmeval.data import packed
+from pytest_mmeval.data.rows import Row, fold, make_row
+from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media import unsupported
 from pytest_mmeval.text import listing
 
-from . import packed
 from .delimited import read_delimited
-from .rows import Row, fold, make_row
-from .text_files import read_text
 
 MAX_NESTING = 100
 TABLE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")

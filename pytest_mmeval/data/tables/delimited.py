@@ -7,10 +7,9 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from pytest_mmeval.data.rows import Fields, Row, fold
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import count
-
-from .rows import Fields, Row, fold
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30

@@ -1,0 +1,1 @@
+"""Files of rows, in each format that we read."""
