@@ -18,7 +18,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 from pytest_mmeval import load_run
-from pytest_mmeval.report.html import write_report
+from pytest_mmeval.report.html.writer import write_report
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.browser import launch_chromium

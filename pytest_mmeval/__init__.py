@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from .models.service import Service as Service
     from .models.tools import Tool as Tool
     from .models.transcriber import Transcriber as Transcriber
-    from .report.timeline import Timeline as Timeline
+    from .report.html.timeline import Timeline as Timeline
     from .runs.catalog import load_run as load_run
     from .runs.run import Run as Run
     from .settings import Setting as Setting
@@ -62,7 +62,7 @@ _MODULES = {
     "Service": "models.service",
     "Setting": "settings",
     "SetupError": "errors",
-    "Timeline": "report.timeline",
+    "Timeline": "report.html.timeline",
     "Tool": "models.tools",
     "ToolCall": "models.reply",
     "ToolError": "errors",

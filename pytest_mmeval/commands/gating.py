@@ -9,15 +9,15 @@ from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.decision import decide_gates
 from pytest_mmeval.gates.findings import Decided
-from pytest_mmeval.gates.gate import Gate, distinct_gates
 from pytest_mmeval.gates.regression import Regression
-from pytest_mmeval.gates.thresholds import NO_BASELINE
+from pytest_mmeval.gates.syntax import Gate, distinct_gates
+from pytest_mmeval.gates.threshold import NO_BASELINE
 from pytest_mmeval.gates.units import wrong_limit, wrong_max_drop
 from pytest_mmeval.gates.verdict import verdict
 from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.report.junit import junit
-from pytest_mmeval.report.markdown import append_step_summary
-from pytest_mmeval.report.terminal import summary_lines, verdict_lines
+from pytest_mmeval.report.text.markdown import append_step_summary
+from pytest_mmeval.report.text.terminal import summary_lines, verdict_lines
 from pytest_mmeval.runs.baseline import baseline_text, check_fit_for_baseline, find_baseline, read_baseline
 from pytest_mmeval.runs.catalog import Catalog, load_run
 from pytest_mmeval.runs.header import AskedComparison

@@ -13,11 +13,11 @@ from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.metric import UNBOUNDED
 from pytest_mmeval.metrics.measures import standard_metric
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
-from pytest_mmeval.report.copies import media_folder
-from pytest_mmeval.report.media import MEDIA_CHOICES
-from pytest_mmeval.report.ranking import ranking_lines
+from pytest_mmeval.report.html.copies import media_folder
+from pytest_mmeval.report.html.media import MEDIA_CHOICES
 from pytest_mmeval.report.status import started, status
-from pytest_mmeval.report.terminal import summary_lines, table, verdict_lines
+from pytest_mmeval.report.text.ranking import ranking_lines
+from pytest_mmeval.report.text.terminal import summary_lines, table, verdict_lines
 from pytest_mmeval.runs.catalog import Catalog, load_run
 from pytest_mmeval.runs.header import Header
 from pytest_mmeval.runs.plan import ResultPlan
@@ -136,7 +136,7 @@ def compare_runs(options: argparse.Namespace) -> int:
 
 
 def write_page(options: argparse.Namespace) -> int:
-    from pytest_mmeval.report.html import write_report
+    from pytest_mmeval.report.html.writer import write_report
 
     runs = load_runs(options.sources)
     page = options.out or (runs[0].folder / "report.html" if len(runs) == 1 else Path("comparison.html"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.stats.estimators import Mean
 
-from .gate import Gate
+from .syntax import Gate
 
 
 def earlier_values(part: Result, before: Result, name: str, ids: Iterable[str]) -> dict[str, float]:

@@ -8,9 +8,9 @@ from pytest_mmeval.runs.plan import Plan
 from pytest_mmeval.runs.record import tags_match
 from pytest_mmeval.text import known
 
-from .gate import Gate
 from .regression import skip_of
-from .thresholds import NO_BASELINE
+from .syntax import Gate
+from .threshold import NO_BASELINE
 from .units import wrong_limit, wrong_max_drop
 
 

@@ -6,9 +6,9 @@ from pytest_mmeval.runs.header import GateDecision
 from pytest_mmeval.runs.run import Run
 
 from .findings import Decided, without_result
-from .gate import Gate
 from .regression import Regression
-from .thresholds import decide_threshold
+from .syntax import Gate
+from .threshold import decide_threshold
 
 
 def decide_gates(

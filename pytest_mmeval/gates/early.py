@@ -13,8 +13,8 @@ from pytest_mmeval.runs.spec import RunSpec
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.paired import ALPHA
 
-from .gate import Gate
 from .regression import LEAST_OVERLAP, Regression
+from .syntax import Gate
 
 # Takes a sample's id and value, and gives the decision once there is one.
 Test = Callable[[str, float], bool | None]

@@ -8,7 +8,7 @@ from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.stats.pooled import Ratio
 
 from .evidence import Evidence
-from .gate import Gate
+from .syntax import Gate
 
 _SHARE_WORDS = {"acc", "accuracy", "cer", "der", "f1", "fraction", "iou", "precision", "rate", "recall", "share", "wer"}
 

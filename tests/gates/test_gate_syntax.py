@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mmeval import SetupError
-from pytest_mmeval.gates.gate import Gate
+from pytest_mmeval.gates.syntax import Gate
 from support import quiz
 from support.server import failure
 

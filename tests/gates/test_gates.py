@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_mmeval import SetupError
-from pytest_mmeval.gates.gate import Gate
+from pytest_mmeval.gates.syntax import Gate
 from support import quiz
 
 SIXTY = lambda number: number < 6  # noqa: E731

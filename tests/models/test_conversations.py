@@ -10,7 +10,7 @@ import pytest
 from pytest_mmeval import Reply
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.models.conversation import Conversation, checked_examples, with_conversation
-from pytest_mmeval.report.media import Shelf
+from pytest_mmeval.report.html.media import Shelf
 from support.media import picture, wav
 from support.server import completion, tool_calls
 

@@ -3,8 +3,8 @@ import base64
 import pytest
 
 from pytest_mmeval.hashing import digest
-from pytest_mmeval.report import media
-from pytest_mmeval.report.media import Shelf
+from pytest_mmeval.report.html import media
+from pytest_mmeval.report.html.media import Shelf
 from support.media import clip, picture, wav
 
 

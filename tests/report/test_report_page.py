@@ -8,8 +8,8 @@ import pytest
 
 from pytest_mmeval import Metric, load_run
 from pytest_mmeval.hashing import digest
-from pytest_mmeval.report import html
-from pytest_mmeval.report.html import write_report
+from pytest_mmeval.report.html import writer as html
+from pytest_mmeval.report.html.writer import write_report
 from support import quiz
 from support.browser import seconds_played, width_shown
 from support.made_runs import make_run, record

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pytest_mmeval import Metric, Segment, Timeline, load_run
-from pytest_mmeval.report.timeline import NARROW, stacked_svg
+from pytest_mmeval.report.html.timeline import NARROW, stacked_svg
 from support import quiz
 from support.chat import whole
 from support.made_runs import make_run, record

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_mmeval import load_run
-from pytest_mmeval.report.rerun import command, narrowing
+from pytest_mmeval.report.html.rerun import command, narrowing
 from support import quiz
 
 OWN_OPTIONS = """

@@ -2,7 +2,7 @@
 
 import shutil
 
-from pytest_mmeval.report.html import write_report
+from pytest_mmeval.report.html.writer import write_report
 
 _QUIET = [
     "--disable-gpu",

@@ -15,7 +15,7 @@ import pytest
 from pytest_mmeval.bundled import offer_of
 from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.gate import Gate
+from pytest_mmeval.gates.syntax import Gate
 from pytest_mmeval.models.protocols.apis import APIS
 from pytest_mmeval.models.spec import Spec, parse_spec
 from pytest_mmeval.plugin import private

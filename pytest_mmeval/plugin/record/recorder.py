@@ -19,8 +19,8 @@ from pytest_mmeval.plugin.last_failed import PassedGates
 from pytest_mmeval.plugin.listener import Briefing
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.report.junit import GATE_NODE, VERDICT_PROPERTY
-from pytest_mmeval.report.markdown import append_step_summary
-from pytest_mmeval.report.terminal import summary_lines, verdict_lines
+from pytest_mmeval.report.text.markdown import append_step_summary
+from pytest_mmeval.report.text.terminal import summary_lines, verdict_lines
 from pytest_mmeval.runs.catalog import Catalog
 from pytest_mmeval.runs.header import Doubt, Header
 from pytest_mmeval.runs.plan import Plan
@@ -213,7 +213,7 @@ class Recorder:
             self._closing_lines.append(f"to resume: {resume_command(self._config, run.folder)}")
 
     def _write_page(self, run: Run, page: Path) -> None:
-        from pytest_mmeval.report.html import write_report
+        from pytest_mmeval.report.html.writer import write_report
 
         media = write_report([Run.read(run.folder)], page)
         beside = f", with its media in {short_path(media)}" if media else ""

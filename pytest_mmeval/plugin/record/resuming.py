@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.gate import Gate, distinct_gates
+from pytest_mmeval.gates.syntax import Gate, distinct_gates
 from pytest_mmeval.plugin.options.values import Given, RunOptions
 from pytest_mmeval.runs.catalog import Catalog
 from pytest_mmeval.runs.differences import Side, differences, obstacle

@@ -4,7 +4,7 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from pytest_mmeval import Segment, Timeline, match_segments
-from pytest_mmeval.report.timeline import stacked_svg
+from pytest_mmeval.report.html.timeline import stacked_svg
 
 TRUTH = [Segment(0, 100, "news"), Segment(100, 200, "sport"), Segment(200, 300, "weather")]
 FOUND = [Segment(0, 90, "news", 10), Segment(95, 200, "sport", 50), Segment(290, 300, "ad", 295)]

@@ -16,8 +16,8 @@ from pytest_mmeval.text import count, known
 from .causes import causes, earlier_values
 from .evidence import Evidence
 from .findings import Decided, Finding, conclude, without_result, wrong_subject
-from .gate import Gate
 from .regression import LEAST_OVERLAP, Counterpart, Regression, too_little_overlap
+from .syntax import Gate
 from .units import as_seen, wrong_limit
 
 _COMPARISONS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}

@@ -13,19 +13,20 @@ from markupsafe import Markup
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.jsonio import dumps, write_whole
+from pytest_mmeval.report import overview, summary
+from pytest_mmeval.report.candidates import run_labels, short_labels
+from pytest_mmeval.report.comparison import compare
+from pytest_mmeval.report.mistakes import Mistakes
+from pytest_mmeval.report.status import TONES, started, status
+from pytest_mmeval.report.usage import usage_lines
 from pytest_mmeval.runs.record import OUTCOMES, SCORED
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
-from . import charts, overview, summary
-from .candidates import run_labels, short_labels
-from .comparison import compare
+from . import charts
 from .copies import media_folder
 from .media import Shelf
-from .mistakes import Mistakes
 from .samples import Samples, flip_key
-from .status import TONES, started, status
-from .usage import usage_lines
 
 # A browser reads the whole page before it is open, so the text of further samples goes into the folder beside it.
 MOST_TEXT_IN_PAGE = 4_000_000

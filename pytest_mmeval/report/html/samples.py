@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from pytest_mmeval.report.candidates import Candidate, Pair, short_labels
+from pytest_mmeval.report.comparison import Comparison
+from pytest_mmeval.report.mistakes import harm
 from pytest_mmeval.runs.record import Record, tag_values
 from pytest_mmeval.text import printable
 
-from .candidates import Candidate, Pair, short_labels
 from .cells import Cells
-from .comparison import Comparison
 from .groups import Groups
 from .media import Shelf
-from .mistakes import harm
 from .rerun import command, narrowing
 from .timeline import NARROW, stacked_svg
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.report.candidates import Candidate
+from pytest_mmeval.report.comparison import Comparison, Standing
+from pytest_mmeval.report.summary import interval_text
 from pytest_mmeval.stats.intervals import Estimate
-
-from .candidates import Candidate
-from .comparison import Comparison, Standing
-from .summary import interval_text
 
 MOST_SLICES = 60
 

@@ -10,14 +10,14 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.formats import recognise
 from pytest_mmeval.media.image import Image
 from pytest_mmeval.metric import UNBOUNDED
+from pytest_mmeval.report.candidates import Candidate
+from pytest_mmeval.report.mistakes import alignment_of, harm
 from pytest_mmeval.runs.record import Record
 from pytest_mmeval.text import count
 
-from .candidates import Candidate
 from .conversations import threads_of
 from .groups import baseline_scores
 from .media import Shelf
-from .mistakes import alignment_of, harm
 
 MOST_ATTACHED_BYTES = 2 << 20
 

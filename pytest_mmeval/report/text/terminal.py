@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
+from pytest_mmeval.report import overview, summary
+from pytest_mmeval.report.usage import usage_lines
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
-
-from . import overview, summary
-from .usage import usage_lines
 
 # A line and its colour, or "bold", or "".
 Line = tuple[str, str]

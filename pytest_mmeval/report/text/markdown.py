@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.redaction import redact
+from pytest_mmeval.report import overview, summary
+from pytest_mmeval.report.usage import usage_lines
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import printable
-
-from . import overview, summary
-from .usage import usage_lines
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from pytest_mmeval.report import summary
+from pytest_mmeval.report.candidates import run_labels
+from pytest_mmeval.report.comparison import Comparison, compare
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import one_line
 
-from . import summary
-from .candidates import run_labels
-from .comparison import Comparison, compare
 from .terminal import Line, table
 
 

@@ -1,0 +1,1 @@
+"""Runs as text: for a terminal, and as Markdown."""
