@@ -18,7 +18,7 @@ from .sent_media import MEDIA_FOLDER
 # Of a run folder, its journal and a baseline file.
 FORMAT = 2
 
-# By kind, as `wire/usage.py` names them. All are whole numbers but `audio_seconds`.
+# By kind, as `protocols/usage.py` names them. All are whole numbers but `audio_seconds`.
 Tokens = dict[str, float]
 # No reply has more. A count beyond it is a mistake, and is left out like any other that makes no sense.
 MOST_TOKENS = 10**12
