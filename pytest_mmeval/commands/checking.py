@@ -33,7 +33,6 @@ def register(commands: Any) -> None:
         nargs="*",
         help="a suite, or a test file or folder of your own, which is imported; default: the current folder",
     )
-    check.add_argument("--suite", action="append", default=[], help=argparse.SUPPRESS)
     check.add_argument("--data", metavar="[SUITE=]SOURCE", action="append", default=[], help="as for pytest")
     check.add_argument("--set", metavar="column.NAME=THEIRS", action="append", default=[], help="as for pytest")
     check.add_argument(
@@ -47,7 +46,7 @@ def register(commands: Any) -> None:
 
 
 def check_data(options: argparse.Namespace) -> int:
-    benchmarks = _find([*options.sources, *options.suite] or ["."])
+    benchmarks = _find(options.sources or ["."])
     sources = _sources(options.data, [each.name for each in benchmarks])
     faults = 0
     for benchmark in benchmarks:

@@ -65,10 +65,6 @@ class Excerpt(Audio):
             return self.whole.path
         return cache.keep(self.data)
 
-    @path.setter
-    def path(self, path: Path | None) -> None:
-        self._path = self.whole.path = path
-
     @property
     def name(self) -> str:
         return f"{self.whole.name} ({self._span} s)"

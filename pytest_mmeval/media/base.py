@@ -43,10 +43,6 @@ class Media:
         self._used = True
         return self._path
 
-    @path.setter
-    def path(self, path: Path | None) -> None:
-        self._path, self._format = path, None
-
     @property
     def name(self) -> str:
         if self._path:

@@ -118,24 +118,15 @@ def test_each_shape_is_read_without_torch(project, hub):
     assert found["hf:o/configs:de (all)"] == {"a": ["de/test", two]}
 
 
-def test_a_copy_from_the_first_release_is_fetched_again_only_if_it_lost_something(project, hub, tmp_path):
+def test_a_copy_that_is_not_marked_as_whole_is_fetched_again(project, hub, tmp_path):
     row = {"id": "a", "text": "new", "audio": [{"bytes": ONE, "path": None}]}
-    wanted = dict.fromkeys(("hf:o/whole", "hf:o/lossy", "hf:o/gone"), SOUND)
-    for name in ("whole", "lossy", "gone"):
-        hub.add(f"o/{name}", {"test.parquet": parquet([row])})
-        identity = digest([project.env["HF_ENDPOINT"], Hub(f"o/{name}"), ["test"], "*"])[:12]
-        old = tmp_path / f"cache/hub/o--{name}/test-{identity}"
-        old.mkdir(parents=True)
-        lost = {} if name == "whole" else {"more": ["<44 bytes>"]}
-        for file, content in {
-            "rows.jsonl": line(id="a", text="old", **lost),
-            "count": b"1",
-            "commit": COMMIT.encode(),
-        }.items():
-            (old / file).write_bytes(content)
-    hub.add("o/gone", {"test.parquet": b"damaged"})
-    found = read(project, wanted)
-    assert [found[name]["a"][0] for name in wanted] == ["old", "new", "old"]
+    hub.add("o/set", {"test.parquet": parquet([row])})
+    identity = digest([project.env["HF_ENDPOINT"], Hub("o/set"), ["test"], "*"])[:12]
+    old = tmp_path / f"cache/hub/o--set/test-{identity}"
+    old.mkdir(parents=True)
+    for file, content in {"rows.jsonl": line(id="a", text="old"), "count": b"1", "commit": COMMIT.encode()}.items():
+        (old / file).write_bytes(content)
+    assert read(project, {"hf:o/set": SOUND})["hf:o/set"]["a"][0] == "new"
 
 
 def test_a_suite_runs_on_another_config_of_its_own_dataset(project, hub):

@@ -3,26 +3,20 @@
 import dataclasses
 import glob
 import os
-import re
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
 from pytest_mmeval.data import cache
 from pytest_mmeval.data.cache import ShowProgress
-from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, file_name
 from pytest_mmeval.hub import Hub
-from pytest_mmeval.media.formats import MEDIA_SUFFIXES
 
 from .commits import CommitCheck, Head
 from .split_choice import SplitChoice
 
-# The first release left no such file, and could lose media in a list, the names of labels in one, and files that
-# rows name. These are the signs in its rows.
+# A copy without this file may lack media or labels, and is never read.
 _WHOLE = "whole"
-_LOST_IN_LIST = re.compile(rb'"<\d+ bytes>"|":\[-?\d+[,\]]')
-_NAMES_FILE = re.compile(rb'(%b)"' % "|".join(map(re.escape, MEDIA_SUFFIXES)).encode())
 
 
 def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck) -> tuple[Path, list[str]]:
@@ -37,7 +31,7 @@ def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck)
 
     identity = digest([os.environ.get("HF_ENDPOINT"), hub, splits.names, splits.if_alone])[:12]
     name = Path("hub", file_name(hub.repo.lower().replace("/", "--")), f"{splits.names[0]}-{identity}")
-    folder = _first_copy(hub, name, fill, show)
+    folder = _first_copy(name, fill)
     if _is_pinned(hub, commit_of(folder)):
         return folder, []
     head = check.head(hub)
@@ -72,20 +66,6 @@ def _is_pinned(hub: Hub, commit: str | None) -> bool:
     return bool(commit and hub.revision and len(hub.revision) >= 7 and commit.startswith(hub.revision.lower()))
 
 
-def _first_copy(hub: Hub, name: Path, fill: Callable[[Path], None], show: ShowProgress) -> Path:
+def _first_copy(name: Path, fill: Callable[[Path], None]) -> Path:
     folder = cache.ensure(name, fill)
-    if not _may_lack_something(folder):
-        return folder
-    try:
-        return cache.ensure(name.with_name(f"{name.name}-{_WHOLE}"), fill)
-    except SetupError:
-        show(f"{hub} cannot be downloaded again, so an older copy is used. It may lack some media or labels.", True)
-        return folder
-
-
-def _may_lack_something(folder: Path) -> bool:
-    if (folder / _WHOLE).exists() or not (folder / "rows.jsonl").is_file():
-        return False
-    rows = (folder / "rows.jsonl").read_bytes()
-    has_media = b'"$media"' in rows or (folder / "files").is_dir()
-    return bool(_LOST_IN_LIST.search(rows) or (not has_media and _NAMES_FILE.search(rows)))
+    return folder if (folder / _WHOLE).exists() else cache.ensure(name.with_name(f"{name.name}-{_WHOLE}"), fill)

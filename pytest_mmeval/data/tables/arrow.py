@@ -63,10 +63,7 @@ def _rows(path: Path, schema: Any, batches: Callable[[int], Iterable[Any]], feat
 
     if not any("binary" in str(field.type) for field in schema):
         return [make_row(row, f"{path}, row {n}") for n, row in enumerate(cells(_ROWS_AT_ONCE), 1)]
-    version = cache.file_version(path)
-    # Copies from the first release hold neither media nor names of labels inside lists.
-    is_nested = any("list" in str(f.type) and ("binary" in str(f.type) or f.name in labels) for f in schema)
-    name = Path("parquet", digest([version, labels]) if is_nested or features else version)
+    name = Path("parquet", digest([cache.file_version(path), labels]))
     folder = cache.ensure(name, lambda target: cache.store_rows(cells(_MEDIA_ROWS_AT_ONCE), target))
     return cache.load_rows(folder, str(path))
 
