@@ -196,14 +196,14 @@ def test_a_huge_reply_is_an_error_at_once(project, serve):
 
 
 @pytest.mark.parametrize(
-    ("url", "env", "advice"),
+    ("url", "env", "advice", "code"),
     [
-        ("http://127.0.0.1:9/openai/deployments/m?api-version=2024-10-21", {}, "/openai/v1"),
-        ("http://127.0.0.1:9/v1", {"ALL_PROXY": "socks5://127.0.0.1:9"}, "socks5"),
+        ("http://127.0.0.1:9/openai/deployments/m?api-version=2024-10-21", {}, "/openai/v1", 4),
+        ("http://127.0.0.1:9/v1", {"ALL_PROXY": "socks5://127.0.0.1:9"}, "socks5", 2),
     ],
 )
-def test_an_address_that_cannot_work_is_explained(project, url, env, advice):
+def test_an_address_that_cannot_work_is_explained(project, url, env, advice, code):
     quiz.add(project, 1)
     run = project.pytest(f"--model=m@{url}", env=env)
-    assert run.code in (2, 4)
+    assert run.code == code
     assert advice in run.out, run

@@ -112,7 +112,8 @@ def test_x_stops_the_calls_and_passes_no_gate(project, serve, workers):
     server = serve(lambda request: "yes", delay=0.02)
     run = project.pytest(f"--model={server.spec}", "-x", "--concurrency=4", "--gate=quiz.accuracy>=0.5", *workers)
 
-    assert run.code in (1, 2), run
+    # xdist ends a run that -x stops as an interrupted one.
+    assert run.code == (2 if "2" in workers else 1), run
     assert len(server.requests) < 200
     assert run.run["complete"] is False
     assert run.verdicts == [False]

@@ -58,6 +58,8 @@ def test_no_part_of_a_key_survives_a_cut(project, serve, ending):
     quiz.add(project, 3, quiz.TEST + ending)
     server = serve(lambda request: "so " * (58 + 3 * quiz.number_of(request)) + key)
     run = project.pytest(f"--model={server.spec}", "-rA", env={"MMEVAL_API_KEY": key})
+    assert len(run.records) == 3, run
+    assert all("[key]" in record["transcript"][-1]["text"] for record in run.records), run
     files = [run.junit_path, *(path for path in run.folder.rglob("*") if path.is_file())]
     assert key[3:7].lower() not in (run.out + "".join(path.read_text() for path in files)).lower()
 
