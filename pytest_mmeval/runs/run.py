@@ -113,9 +113,14 @@ class Run:
         return None
 
     @property
+    def name(self) -> str | None:
+        """What `--name` gave it."""
+        return self.header.get("name")
+
+    @property
     def label(self) -> str:
         """The run's `--name`, or else its model."""
-        return str(self.header.get("name") or self.model)
+        return self.name or self.model
 
     @property
     def gates(self) -> list[GateDecision]:

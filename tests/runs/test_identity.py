@@ -64,6 +64,12 @@ def test_no_part_of_a_key_survives_a_cut(project, serve, ending):
     assert key[3:7].lower() not in (run.out + "".join(path.read_text() for path in files)).lower()
 
 
+def test_a_loaded_run_has_the_name_that_it_was_given(project):
+    quiz.add(project, 1)
+    folders = [project.pytest("--model=oracle", *named).folder for named in (["--name=nightly"], [])]
+    assert [load_run(folder).name for folder in folders] == ["nightly", None]
+
+
 def test_a_resumed_run_keeps_its_gates(project):
     quiz.add(project)
     good = project.pytest("--model=oracle")
