@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from pytest_mmeval import Audio, SampleError, SetupError
-from pytest_mmeval.models.calls.shared import sent_media
+from pytest_mmeval.models.calls import sent_media
 from support import chat
 from support.asking import Asking
 from support.media import clip, wav
