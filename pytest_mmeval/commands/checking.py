@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_mmeval.bundled import import_suite, suite_names
 from pytest_mmeval.data.dataset import Dataset
-from pytest_mmeval.data.inspection import Holdings, inspect_media
+from pytest_mmeval.data.inspection import MediaInventory, inspect_media
 from pytest_mmeval.data.rows import as_text, fold
 from pytest_mmeval.data.sources import is_keyword
 from pytest_mmeval.data.split_names import SplitNotFound, are_splits
@@ -150,9 +150,9 @@ class _Check:
 
     def _describe(self, dataset: Dataset, problems: list[str]) -> list[Line]:
         benchmark, source = self._benchmark, dataset.source
-        holdings = inspect_media(dataset, _show_progress)
+        inventory = inspect_media(dataset, _show_progress)
         keys = check_answers(dataset)
-        problems = [*problems, *_mixed_splits(dataset), *holdings.problems, *keys.problems]
+        problems = [*problems, *_mixed_splits(dataset), *inventory.problems, *keys.problems]
         is_sample = self._source == "bundled" and benchmark.data_is_sample
         first = dataset.sample_rows[0].place if dataset.sample_rows else ""
         facts = [
@@ -160,9 +160,9 @@ class _Check:
             ("layout", source.layout.name),
             ("rows", f"{len(dataset.rows):,}" + (f", from {_short(first)} on" if first and not is_sample else "")),
             ("columns", listing(dataset.columns, 60)),
-            *((medium, _holdings(medium, holdings)) for medium in benchmark.media_columns),
+            *((medium, _holdings(medium, inventory)) for medium in benchmark.media_columns),
             ("left out", listing(source.left_out) if source.left_out else ""),
-            *(("note", note) for note in (*holdings.notes, *keys.notes)),
+            *(("note", note) for note in (*inventory.notes, *keys.notes)),
         ]
         return self._section(dataset.split, facts, problems)
 
@@ -188,16 +188,16 @@ def _short(text: str) -> str:
     return text.replace(f"{Path.cwd()}/", "") if Path.cwd().name else text
 
 
-def _holdings(medium: str, holdings: Holdings) -> str:
-    formats = holdings.formats[medium]
+def _holdings(medium: str, inventory: MediaInventory) -> str:
+    formats = inventory.formats[medium]
     if not formats:
-        return "none that can be read" if holdings.problems else "none"
+        return "none that can be read" if inventory.problems else "none"
     kinds = ", ".join(f"{number:,} {format}" for format, number in formats.most_common())
     if medium == "image":
-        width, height = holdings.largest
+        width, height = inventory.largest
         return f"{count(formats.total(), 'picture')}: {kinds}; the largest is {width:,} by {height:,}"
-    seconds = holdings.seconds
-    rates = ", ".join(f"{rate / 1000:g}" for rate in sorted(holdings.rates))
+    seconds = inventory.seconds
+    rates = ", ".join(f"{rate / 1000:g}" for rate in sorted(inventory.rates))
     return (
         f"{count(formats.total(), 'clip')}, {sum(seconds) / 3600:,.2f} hours ({sum(seconds):,.0f} s): {kinds}; "
         f"{min(seconds):,.1f} to {max(seconds):,.1f} s each; {rates} kHz"

@@ -12,7 +12,7 @@ from pytest_mmeval.text import listing
 
 from .cache import ShowProgress, Stored, replace_stored
 from .columns import columns_of, expected_columns, find_columns, missing_column
-from .excerpt import Span, seconds_in, span_of
+from .excerpt import TimeRange, seconds_in, span_of
 from .hub.commits import CommitCheck
 from .media_cells import Piece, is_inline, pieces
 from .rows import Fields, Row, as_text, fold, is_total, make_row
@@ -28,7 +28,7 @@ class SampleRow(NamedTuple):
     fields: Fields
     place: str
     tags: Tags
-    span: Span | None = None
+    span: TimeRange | None = None
 
 
 class Dataset:
@@ -55,7 +55,7 @@ class Dataset:
         self.answer_columns, self._added = find_columns(benchmark, source, renames)
         self.source = dataclasses.replace(source, rows=[])
         rows = source.rows
-        spans: list[Span | None] = [None] * len(rows)
+        spans: list[TimeRange | None] = [None] * len(rows)
         if benchmark.prepare or benchmark.start or benchmark.end or source.layout.span:
             prepared = list(self._prepared(source))
             rows, spans = [row for row, _ in prepared], [span for _, span in prepared]
@@ -99,7 +99,7 @@ class Dataset:
             raise SetupError(problem) from None
         self._on_fault(problem)
 
-    def _prepared(self, source: Source) -> Iterator[tuple[Row, Span | None]]:
+    def _prepared(self, source: Source) -> Iterator[tuple[Row, TimeRange | None]]:
         prepare, start, end = self.benchmark.prepare, self.benchmark.start, self.benchmark.end
         for row in source.rows:
             try:
@@ -114,7 +114,7 @@ class Dataset:
             else:
                 yield row, span
 
-    def _ids(self, rows: list[Row], spans: Sequence[Span | None]) -> list[str]:
+    def _ids(self, rows: list[Row], spans: Sequence[TimeRange | None]) -> list[str]:
         column = self.benchmark.id
         if fold(column) in self.columns:
             ids = [_name_of(row.fields.get(column)) for row in rows]

@@ -25,7 +25,7 @@ _ROUNDING_SECONDS = 0.01
 _TIME = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d{1,2})?|\.\d+)", re.I)
 
 
-class Span(NamedTuple):
+class TimeRange(NamedTuple):
     """Seconds from the start of a file. Without an end, it runs to the file's."""
 
     start: float
@@ -44,17 +44,17 @@ def seconds_in(cell: Any) -> float | None:
     return int(time[1] or 0) * 3600 + int(time[2] or 0) * 60 + float(time[3].replace(",", "."))
 
 
-def span_of(start: float | None, end: float | None) -> Span | None:
+def span_of(start: float | None, end: float | None) -> TimeRange | None:
     """None for a whole file. Raises ValueError."""
     if end is not None and end <= (start or 0):
         raise ValueError(f"the clip ends at {end:g} s, which is not after its start at {start or 0:g} s")
-    return Span(start or 0.0, end) if start or end else None
+    return TimeRange(start or 0.0, end) if start or end else None
 
 
 class Excerpt(Audio):
     """In every way the cut alone: its `data` is a WAV of it, and its `path` a file of that in the cache."""
 
-    def __init__(self, source: str | os.PathLike[str] | bytes | None, span: Span, *, problem: str = "") -> None:
+    def __init__(self, source: str | os.PathLike[str] | bytes | None, span: TimeRange, *, problem: str = "") -> None:
         super().__init__(source, problem=problem)
         self.whole, self._span = Audio(source, problem=problem), span
         self._data = None

@@ -12,7 +12,7 @@ from pytest_mmeval.text import listing
 
 from . import packed
 from .rows import Row, make_row
-from .split_names import SplitNotFound, Wanted, are_splits, purposes_in, several_splits, splits_among
+from .split_names import RequestedSplit, SplitNotFound, are_splits, purposes_in, several_splits, splits_among
 from .tables.reader import TABLE_SUFFIXES
 
 # Older versions of `datasets` add a digest to each shard's name.
@@ -53,7 +53,7 @@ def named_folder(folder: Path, names: Sequence[str]) -> Path:
     return next((folder / name for name in names if (folder / name).is_dir()), folder)
 
 
-def split_folder(folder: Path, wanted: Wanted, *, all_are_splits: bool = False) -> Path | None:
+def split_folder(folder: Path, wanted: RequestedSplit, *, all_are_splits: bool = False) -> Path | None:
     """The subfolder that stands for the split, where none has its very name. None if they are not splits."""
     names = [path.name for path in subfolders_of(folder)]
     if all_are_splits or are_splits(names) or any(map(wanted.split_called, names)):
@@ -73,7 +73,7 @@ def _ending_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     ]
 
 
-def find_tables(folder: Path, wanted: Wanted) -> list[Path]:
+def find_tables(folder: Path, wanted: RequestedSplit) -> list[Path]:
     """The files that make up a split; none if the folder has no table at all."""
     plain, others = _ending_in(folder, TABLE_SUFFIXES), _ending_in(folder, _PACKED_TABLES)
     if plain:
@@ -83,7 +83,7 @@ def find_tables(folder: Path, wanted: Wanted) -> list[Path]:
     return _choose(folder, plain + others, wanted, _SHARD) if plain or others else []
 
 
-def find_archives(folder: Path, wanted: Wanted) -> list[Path]:
+def find_archives(folder: Path, wanted: RequestedSplit) -> list[Path]:
     archives = _ending_in(folder, packed.TAR_SUFFIXES)
     chosen = _choose(folder, archives, wanted, _NUMBER) if archives else []
     for column in zip(*(map(int, _NUMBER.findall(path.name)) for path in chosen), strict=True):
@@ -95,7 +95,7 @@ def find_archives(folder: Path, wanted: Wanted) -> list[Path]:
     return chosen
 
 
-def better_than(table: Path, folder: Path, wanted: Wanted) -> list[Path]:
+def better_than(table: Path, folder: Path, wanted: RequestedSplit) -> list[Path]:
     """If the folder's only table is named for another split: the archives, or subfolder with a table, of this one."""
     named = purposes_in(table.name)
     if not named or wanted.purpose in named or wanted.split_named_in(table.stem):
@@ -107,7 +107,7 @@ def better_than(table: Path, folder: Path, wanted: Wanted) -> list[Path]:
     return [folder / wanted.folder_among([path.name for path in own], folder)] if own else []
 
 
-def _choose(folder: Path, files: list[Path], wanted: Wanted, numbering: re.Pattern[str]) -> list[Path]:
+def _choose(folder: Path, files: list[Path], wanted: RequestedSplit, numbering: re.Pattern[str]) -> list[Path]:
     """The names of one split's files differ only in their `numbering`."""
 
     def are_one(paths: list[Path]) -> bool:

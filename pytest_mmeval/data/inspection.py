@@ -21,7 +21,7 @@ from .sample import Sample, Variant
 
 
 @dataclass
-class Holdings:
+class MediaInventory:
     # For `audio` and `image`, the readable pieces in each format.
     formats: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     seconds: list[float] = field(default_factory=list)
@@ -42,45 +42,45 @@ class _Picture(NamedTuple):
     size: tuple[int, int]
 
 
-def inspect_media(dataset: Dataset, show: ShowProgress) -> Holdings:
-    holdings, benchmark = Holdings(), dataset.benchmark
+def inspect_media(dataset: Dataset, show: ShowProgress) -> MediaInventory:
+    inventory, benchmark = MediaInventory(), dataset.benchmark
     media = list(benchmark.media_columns)
     if not any(dataset.pieces(row, medium) for row in dataset.rows for medium in media):
         column = next(iter(benchmark.audio + benchmark.image), None)
         # Transcripts can stand in for clips.
         if column and dataset.rows and not any(dataset.transcript(row) is not None for row in dataset.rows):
             others = {name: None for name in dataset.columns if name != fold(column)}
-            holdings.problems.append(f"no row has {media[0]}: {missing_column(column, dataset.source.name, others)}")
+            inventory.problems.append(f"no row has {media[0]}: {missing_column(column, dataset.source.name, others)}")
         elif column:
             silent = (row for row in dataset.sample_rows if dataset.transcript(row.fields) is None)
-            holdings.problems += [f"{row.place}: it has no {media[0]} and no transcript" for row in silent]
-        return holdings
+            inventory.problems += [f"{row.place}: it has no {media[0]} and no transcript" for row in silent]
+        return inventory
     variant = Variant(dataset, benchmark.modes[0], {}, None, 0)
     pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     try:
         inspected = pool.map(lambda row: _inspect_row(variant, row), dataset.sample_rows)
         for found in with_progress(inspected, len(dataset.rows), benchmark.name, "row", show):
             for each in found:
-                _add(holdings, each)
+                _add(inventory, each)
     finally:
         pool.shutdown(cancel_futures=True)
     if bare := [
         row.id for row in dataset.sample_rows if len({bool(dataset.pieces(row.fields, each)) for each in media}) > 1
     ]:
-        holdings.notes.append(f"{count(len(bare), 'row')} with audio or an image, but not both: {listing(bare)}")
-    return holdings
+        inventory.notes.append(f"{count(len(bare), 'row')} with audio or an image, but not both: {listing(bare)}")
+    return inventory
 
 
-def _add(holdings: Holdings, found: _Clip | _Picture | str) -> None:
+def _add(inventory: MediaInventory, found: _Clip | _Picture | str) -> None:
     if isinstance(found, str):
-        holdings.problems.append(found)
+        inventory.problems.append(found)
     elif isinstance(found, _Clip):
-        holdings.formats["audio"][found.format] += 1
-        holdings.seconds.append(found.seconds)
-        holdings.rates.add(found.rate)
+        inventory.formats["audio"][found.format] += 1
+        inventory.seconds.append(found.seconds)
+        inventory.rates.add(found.rate)
     else:
-        holdings.formats["image"][found.format] += 1
-        holdings.largest = max(holdings.largest, found.size, key=lambda size: size[0] * size[1])
+        inventory.formats["image"][found.format] += 1
+        inventory.largest = max(inventory.largest, found.size, key=lambda size: size[0] * size[1])
 
 
 def _inspect_row(variant: Variant, row: SampleRow) -> list[_Clip | _Picture | str]:

@@ -16,12 +16,14 @@ from .layouts import kaldi, librispeech, metadata, saved, webdataset
 from .layouts.layout import Layout
 from .rows import Row, make_row
 from .source import Source, layout_of
-from .split_names import Wanted, leading_purpose
+from .split_names import RequestedSplit, leading_purpose
 from .tables.reader import read_table, why_no_table
 
 
 class LocalReader:
-    def __init__(self, benchmark: Benchmark, wanted: Wanted, expected: Collection[str], show: ShowProgress) -> None:
+    def __init__(
+        self, benchmark: Benchmark, wanted: RequestedSplit, expected: Collection[str], show: ShowProgress
+    ) -> None:
         self._benchmark, self._wanted, self._expected, self._show = benchmark, wanted, expected, show
         self._names = benchmark.split_names(wanted.split)
         self._media_columns = benchmark.audio + benchmark.image

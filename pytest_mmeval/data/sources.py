@@ -18,7 +18,7 @@ from .hub.split_choice import SplitChoice
 from .local import LocalReader
 from .rows import make_row
 from .source import Source, layout_of
-from .split_names import Wanted
+from .split_names import RequestedSplit
 
 # The revision may follow the name or the whole.
 _HUB = re.compile(
@@ -50,13 +50,15 @@ def open_source(
             rows = [make_row(cells, f"{benchmark.name}, row {n}") for n, cells in enumerate(data, 1)]
             return Source("rows in the test", rows, benchmark.folder)
         choice = data if str(data).startswith("hf:") else Path(os.path.normpath(benchmark.folder / data))
-    wanted = Wanted(split, {name: benchmark.split_names(name) for name in benchmark.splits})
+    wanted = RequestedSplit(split, {name: benchmark.split_names(name) for name in benchmark.splits})
     if isinstance(choice, Path):
         return LocalReader(benchmark, wanted, expected, show).read(choice)
     return _open_hub(benchmark, wanted, choice, show, check)
 
 
-def _open_hub(benchmark: Benchmark, wanted: Wanted, choice: str, show: ShowProgress, check: CommitCheck) -> Source:
+def _open_hub(
+    benchmark: Benchmark, wanted: RequestedSplit, choice: str, show: ShowProgress, check: CommitCheck
+) -> Source:
     split, own = wanted.split, benchmark.hub.get(wanted.split)
     if choice != "hub":
         hub, name = _named_hub(benchmark, split, choice)

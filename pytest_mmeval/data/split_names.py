@@ -60,7 +60,7 @@ def several_splits(place: object, names: Iterable[str]) -> SplitNotFound:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class RequestedSplit:
     """A split, with every spelling of all the benchmark's splits."""
 
     split: str

@@ -11,7 +11,7 @@ from .calls.sample import sample_calls
 from .functions import on_bodies_loop
 from .http.complaints import error_inside
 from .http.faults import Transient, is_free, reached_server
-from .http.peer import Peer, checked_url
+from .http.remote_server import RemoteServer, checked_url
 from .http.request import Request
 from .http.transport import Transport
 
@@ -31,7 +31,7 @@ class Service:
 
     def check_key(self) -> None:
         """Raise `SetupError` if the key is missing or the URL unusable. Call it from a benchmark's `check`."""
-        self._peer().read_key()
+        self._remote().read_key()
 
     async def post(self, path: str, body: Mapping[str, Any], *, valid: Callable[[Any], bool] | None = None) -> Any:
         """The JSON reply. One that is not `valid` is asked for again, like an outage."""
@@ -42,7 +42,7 @@ class Service:
         calls = sample_calls().shared
         if calls.offline:
             raise SampleError(f"--offline, so {self.name} cannot be asked. Only a tool's results are reused.")
-        peer = self._peer()
+        remote = self._remote()
         last_fault: Transient | None = None
 
         async def attempt(transport: Transport) -> Any:
@@ -53,17 +53,17 @@ class Service:
             try:
                 reply, _ = await transport.post(Request(path, body))
                 if isinstance(reply, dict) and reply.get("error"):
-                    raise error_inside(peer, reply)
+                    raise error_inside(remote, reply)
                 if valid and not valid(reply):
-                    raise Transient(f"{peer.url} answered in an unexpected shape")
+                    raise Transient(f"{remote.url} answered in an unexpected shape")
             except Transient as fault:
                 last_fault = fault
                 raise
             return reply
 
-        return await calls.endpoint(peer).call(attempt)
+        return await calls.endpoint(remote).call(attempt)
 
-    def _peer(self) -> Peer:
+    def _remote(self) -> RemoteServer:
         url = checked_url(self.url, f"the {self.name} service's URL", self.key_variable)
         needed_by = f"the {self.name} service at {self.url}" if self.key_variable else None
-        return Peer(self.name, url, self.key_variable, key_header=self.key_header, key_needed_by=needed_by)
+        return RemoteServer(self.name, url, self.key_variable, key_header=self.key_header, key_needed_by=needed_by)

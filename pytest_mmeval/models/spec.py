@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.redaction import hide_secrets_in
 
-from .http.peer import checked_url
+from .http.remote_server import checked_url
 from .providers import PROVIDERS, Provider
 
 _OWN_SERVER_KEYS = {"model": "MMEVAL_API_KEY", "judge": "MMEVAL_JUDGE_API_KEY", "stt": "MMEVAL_STT_API_KEY"}

@@ -18,7 +18,7 @@ class RunListener(CallListener, Protocol):
     def count_started(self, bodies: int) -> None: ...
 
 
-class Briefing(NamedTuple):
+class ExecutorSettings(NamedTuple):
     """What the recorder tells an executor before its first body. A resumed run may bring options of its own."""
 
     concurrency: int

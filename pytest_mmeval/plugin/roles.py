@@ -23,7 +23,7 @@ from .collect.collector import Collector
 from .downloads import DownloadProgress
 from .execute.executor import Executor
 from .fixtures import make_fixtures
-from .listener import Briefing, RunListener
+from .listener import ExecutorSettings, RunListener
 from .options.values import RunOptions, read_options
 from .record.recorder import Recorder
 from .secrets import hide_secrets
@@ -121,8 +121,8 @@ class Alone(_Running):
         session.config.pluginmanager.register(self._recorder, "mmeval-recorder")
 
     def announce(self, plan: Plan) -> None:
-        if briefing := self._recorder.begin(plan):
-            self._executor.begin(briefing)
+        if executor_settings := self._recorder.begin(plan):
+            self._executor.begin(executor_settings)
 
     def finish(self) -> None:
         try:
@@ -163,7 +163,7 @@ class Worker(_Running):
     def _receive(self, packet: Packet) -> None:
         message: FromController = unpack(packet)
         match message:
-            case Briefing():
+            case ExecutorSettings():
                 self._executor.begin(message)
             case AudioSent():
                 self._recorder.take_audio(message)
@@ -185,7 +185,7 @@ class Controller:
         self._recorder = Recorder(session, options, self._stop)
         self._has_plan = False
         # None while nothing is being recorded.
-        self._briefing: Briefing | None = None
+        self._executor_settings: ExecutorSettings | None = None
         self._replies: dict[Any, list[JournalLine]] = {}
         self._orphaned: list[JournalLine] = []
         self._stop_grace: float | None = None
@@ -198,16 +198,16 @@ class Controller:
             if not self._has_plan:
                 first = msgspec.convert(plan, Plan)
                 self._check_distribution(first)
-                self._briefing, self._has_plan = self._recorder.begin(first), True
-        if not self._briefing:
+                self._executor_settings, self._has_plan = self._recorder.begin(first), True
+        if not self._executor_settings:
             return
         slot, workers = self._channels.slots.index(node), len(self._channels.slots)
         share = self._options.concurrency // workers + (slot < self._options.concurrency % workers)
         if scheduler := self._channels.scheduler:
             scheduler.shares[node] = share
             scheduler.reach = self._options.reach
-        resumed = self._briefing.resumed + self._orphaned
-        self._channels.send(node, self._briefing._replace(concurrency=share, resumed=resumed))
+        resumed = self._executor_settings.resumed + self._orphaned
+        self._channels.send(node, self._executor_settings._replace(concurrency=share, resumed=resumed))
         if self._stop_grace is not None:
             self._stop(self._stop_grace)
 
@@ -239,8 +239,8 @@ class Controller:
     def _stop(self, grace: float) -> None:
         self._stop_grace = grace
         if scheduler := self._channels.scheduler:
-            scheduler.stopped = bool(self._briefing)
-        if self._briefing:
+            scheduler.stopped = bool(self._executor_settings)
+        if self._executor_settings:
             self._channels.broadcast(Stop(grace))
 
     def _check_distribution(self, plan: Plan) -> None:

@@ -10,7 +10,7 @@ import pytest
 from pytest_mmeval import Reply
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.models.conversation import Conversation, checked_examples, with_conversation
-from pytest_mmeval.report.html.media import Shelf
+from pytest_mmeval.report.html.media import PageMedia
 from support.media import picture, wav
 from support.server import completion, tool_calls
 
@@ -217,4 +217,4 @@ def test_made_media_is_stored_once_across_workers_and_shards_and_the_datasets_is
         (None, 0),
         (f"media/{name}", 6),
     ]
-    assert Shelf(tmp_path / "page.html", "auto").describe(listed[0], folder)["verified"]
+    assert PageMedia(tmp_path / "page.html", "auto").describe(listed[0], folder)["verified"]

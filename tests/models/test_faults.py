@@ -11,7 +11,7 @@ import pytest
 from pytest_mmeval import SampleError, SetupError
 from pytest_mmeval.models.http.complaints import classify, retry_after
 from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from support import quiz
 from support.media import clip, wav
 from support.server import DROP, Response, closed_port, completion, failure
@@ -211,5 +211,5 @@ def test_neither_keys_nor_base64_are_ever_written(project, serve):
 def test_real_servers_errors_are_sorted(reference, name, kind):
     captured = json.loads((reference / "servers" / f"{name}.json").read_text())
     assert isinstance(
-        classify(Peer("model", "u", "K", "m"), captured["status"], json.dumps(captured["body"]), {}), kind
+        classify(RemoteServer("model", "u", "K", "m"), captured["status"], json.dumps(captured["body"]), {}), kind
     )

@@ -7,8 +7,8 @@ import pytest
 
 from pytest_mmeval.models.http.complaints import classify
 from pytest_mmeval.models.http.faults import Denied, ModelFault, Rejected, Transient, TurnedAway
-from pytest_mmeval.models.http.peer import Peer
 from pytest_mmeval.models.http.quirks import QUIRKS, find_quirk
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.protocols.chat import ChatCompletions
 from pytest_mmeval.models.protocols.endings import BROKEN, ENDINGS
 from pytest_mmeval.models.protocols.usage import read_tokens
@@ -16,7 +16,7 @@ from pytest_mmeval.models.providers import PROVIDERS
 from support import quiz
 from support.server import Response, completion, failure
 
-MODEL, SERVICE = Peer("model", "u", "K", "m"), Peer("search", "u", "K")
+MODEL, SERVICE = RemoteServer("model", "u", "K", "m"), RemoteServer("search", "u", "K")
 CHAT = ChatCompletions(MODEL, PROVIDERS["openai"], {})
 IN_FLIGHT = {"message": "Insufficient credits", "metadata": {"limit_source": "openrouter_in_flight_budget"}}
 # For each row of the table: a status, an error, the kind of fault, and what its message says.
@@ -59,9 +59,9 @@ SAID = {
 @pytest.mark.parametrize("quirk", QUIRKS, ids=lambda quirk: quirk.name)
 def test_each_quirk(quirk):
     status, error, kind, words = SAID[quirk.name]
-    peer = SERVICE if "service" in quirk.name else MODEL
-    fault = classify(peer, status, json.dumps({"error": error}), {})
-    assert find_quirk(status, json.dumps(error), is_service=peer is SERVICE) is quirk
+    remote = SERVICE if "service" in quirk.name else MODEL
+    fault = classify(remote, status, json.dumps({"error": error}), {})
+    assert find_quirk(status, json.dumps(error), is_service=remote is SERVICE) is quirk
     assert type(fault) is kind
     assert words in str(fault)
 

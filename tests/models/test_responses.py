@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.http.faults import Rejected, Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.messages import Question, first_messages
 from pytest_mmeval.models.protocols.responses import Responses
 from pytest_mmeval.models.providers import PROVIDERS
@@ -36,7 +36,7 @@ TALK = '''
 
 
 def protocol(**params):
-    return Responses(Peer("model", "u", "K", "m"), PROVIDERS["openai"], params)
+    return Responses(RemoteServer("model", "u", "K", "m"), PROVIDERS["openai"], params)
 
 
 def turn_of(body, **params):

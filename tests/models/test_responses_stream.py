@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_mmeval import SetupError
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.protocols.responses_stream import ResponsesStream
 from support.asking import Asking
 from support.responses import checked_request, event, events, function_call, message, reasoning, response, streamed
@@ -43,7 +43,7 @@ def test_tools_reasoning_and_usage_come_through_a_stream(serve):
     ],
 )
 def test_the_first_token_is_neither_reasoning_nor_a_blank(item, words):
-    reader = ResponsesStream(Peer("model", "u", None, "m"))
+    reader = ResponsesStream(RemoteServer("model", "u", None, "m"))
     first = next(each for each in events(response(reasoning(), item)) if "first_token" in reader.feed(each))
     assert words in first
     assert b'"output_index": 1' in first

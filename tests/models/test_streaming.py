@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from pytest_mmeval import SampleError, SetupError
 from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.messages import Question, first_messages
 from pytest_mmeval.models.protocols.chat import ChatCompletions
 from pytest_mmeval.models.providers import PROVIDERS
@@ -73,7 +73,7 @@ def hello(model):
 
 
 def turn_of(pieces):
-    protocol = ChatCompletions(Peer("model", "u", "K", "m"), PROVIDERS["openai"], {})
+    protocol = ChatCompletions(RemoteServer("model", "u", "K", "m"), PROVIDERS["openai"], {})
     _, reader = protocol.streamed(protocol.request(Question(first_messages(["Hello"])), {}))
     for piece in (*filter(None, pieces), b""):
         reader.feed(piece)

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 
-class Language(NamedTuple):
+class ChoicePhrases(NamedTuple):
     """Regular expressions, matched without case on NFKC text, where full-width punctuation has become ASCII."""
 
     # "The answer is" B, and B "is the answer".
@@ -36,7 +36,7 @@ class Language(NamedTuple):
 
 
 LANGUAGES = {
-    "English": Language(
+    "English": ChoicePhrases(
         states=r"(?:answer|(?:correct|best|right|closest|final|my|likely|appropriate|suitable) (?:option|choice|match))"
         r"(?: (?:option|choice))?(?: letter)?(?:['\"]? ?[:=]|(?=\n)| [-–—](?= \(?[A-Z]\b)"
         r"|(?: (?:to|for|from|based|given|among|here|that)\b[^.:\n]{0,80}?)? (?:is|(?:would|should|must|will) be))"
@@ -71,7 +71,7 @@ LANGUAGES = {
         explains=r"because|since|although|though|whereas",
         concludes=r"therefore|thus|hence|so|in conclusion",
     ),
-    "Chinese": Language(
+    "Chinese": ChoicePhrases(
         states=r"(?:答案|(?:正[确確]|最佳|最[终終]|最合[适適]|最接近|符合[题題]意)的?(?:[选選][项項择擇]|一[项項]))"
         r"(?:字母)?(?:[应應][该該当當]?|就|可能)? ?(?:[是为為:】]|[选選][择擇]?|(?=\(?[A-Z]))|答:|正[确確]的是"
         r"|(?:故|所以|因此|[应應][该該当當]?|我[会會]?|本[题題]),? ?[选選](?![项項])[择擇]?"
@@ -94,7 +94,7 @@ LANGUAGES = {
         concludes=r"所以|因此|故|[综綜]上",
         has_spaces=False,
     ),
-    "Japanese": Language(
+    "Japanese": ChoicePhrases(
         states=r"(?:答え|正解|正答|解答|回答|(?:正しい|適切な)(?:選択肢|もの|の)) ?(?:は,?、?|:)",
         confirms=r"(?:が(?:正解|答え)|を選(?:びます|択します|ぶ))",
         names=r"選択肢",
@@ -114,7 +114,7 @@ LANGUAGES = {
         concludes=r"したがって|従って|よって|つまり",
         has_spaces=False,
     ),
-    "Korean": Language(
+    "Korean": ChoicePhrases(
         states=r"(?:정답|답변?|(?:올바른|옳은|알맞은) (?:선택지|것)) ?(?:[은는]|:)",
         confirms=r"번?(?:[이가] 정답(?!이 아)|[을를] 선택(?:합|하겠))",
         names=r"선택지|보기|옵션",
@@ -132,7 +132,7 @@ LANGUAGES = {
         concludes=r"따라서|그러므로|결론적으로",
         has_spaces=False,
     ),
-    "French": Language(
+    "French": ChoicePhrases(
         states=r"(?:réponse|(?:bonne|meilleure) option|(?:bon|meilleur|mon) choix|(?:option|choix) correcte?)"
         r"(?: (?:correcte|finale|exacte|juste))?(?: ?:| (?:est|serait))|je choisis",
         confirms=r"est la (?:bonne réponse|réponse correcte)",
@@ -151,7 +151,7 @@ LANGUAGES = {
         explains=r"parce que?|car|puisque",
         concludes=r"donc|ainsi|par conséquent",
     ),
-    "German": Language(
+    "German": ChoicePhrases(
         states=r"(?:antwort|lösung|(?:richtige|korrekte|beste|meine) (?:option|wahl))(?: ?:| (?:ist|lautet|wäre))"
         r"|(?:ist|lautet) die (?:(?:richtige|korrekte) )?(?:antwort|lösung)(?= \(?[A-Z]\b|:)|ich wähle|richtig ist",
         confirms=r"ist die (?:richtige|korrekte) (?:antwort|lösung|option)",
@@ -169,7 +169,7 @@ LANGUAGES = {
         explains=r"weil|denn|da|obwohl",
         concludes=r"daher|somit|folglich|deshalb",
     ),
-    "Spanish": Language(
+    "Spanish": ChoicePhrases(
         states=r"(?:respuesta|(?:opción|alternativa) correcta|mejor opción)(?: (?:correcta|final))?"
         r"(?: ?:| (?:es|sería))"
         r"|elijo|escojo",
@@ -190,7 +190,7 @@ LANGUAGES = {
         explains=r"porque|ya que|aunque",
         concludes=r"por (?:lo )?tanto|así que|en conclusión",
     ),
-    "Portuguese": Language(
+    "Portuguese": ChoicePhrases(
         states=r"(?:resposta|(?:opção|alternativa) (?:correta|certa)|melhor opção)(?: (?:correta|certa|final))?"
         r"(?: ?:| (?:é|seria))|escolho|gabarito ?:",
         confirms=r"é a (?:resposta|opção|alternativa) (?:correta|certa)",
@@ -210,7 +210,7 @@ LANGUAGES = {
         explains=r"porque|pois|embora",
         concludes=r"portanto|logo|assim",
     ),
-    "Russian": Language(
+    "Russian": ChoicePhrases(
         states=r"(?:ответ|(?:правильный|верный) вариант)(?: ответа)?(?: ?[:–—-]| это| будет|(?= \(?[A-Z]\b))"
         r"|(?:ответом|вариантом) (?:является|будет)|выбираю",
         confirms=r"[–—-] (?:правильный|верный) (?:ответ|вариант)",
@@ -236,7 +236,7 @@ _LETTER = "[a-zà-öø-ÿа-яё]"
 
 
 def phrases(*kinds: str) -> str:
-    """A pattern for the phrases of these kinds, which are fields of `Language`, in any language."""
+    """A pattern for the phrases of these kinds, which are fields of `ChoicePhrases`, in any language."""
 
     def among(has_spaces: bool) -> str:
         languages = [language for language in LANGUAGES.values() if language.has_spaces == has_spaces]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_mmeval.data.excerpt import Span
+from pytest_mmeval.data.excerpt import TimeRange
 from pytest_mmeval.data.rows import Fields
 
 
@@ -20,4 +20,4 @@ class Layout:
     columns: Mapping[str, str | Callable[[Fields], Any]] = field(default_factory=dict)
     # Where else to look for a media file, from the folder of the rows.
     media_folders: tuple[str, ...] = ()
-    span: Callable[[Fields], Span | None] | None = None
+    span: Callable[[Fields], TimeRange | None] | None = None

@@ -46,7 +46,7 @@ class Load(NamedTuple):
         return Load(*map(max, self, other))
 
 
-class Finding(NamedTuple):
+class CheckOutcome(NamedTuple):
     """What one check showed. `dropped` is `all`, `first` or `last`, or None if the server read the media."""
 
     server: str
@@ -108,9 +108,9 @@ class MediaCheck:
                 continue
             async with self._checking:
                 if progress.wants(load) and progress.is_due(load):
-                    await self._check(question, Finding(self._server, kind, load, counted, None), progress)
+                    await self._check(question, CheckOutcome(self._server, kind, load, counted, None), progress)
 
-    async def _check(self, question: Question, finding: Finding, progress: _Progress) -> None:
+    async def _check(self, question: Question, finding: CheckOutcome, progress: _Progress) -> None:
         calls, is_answered = sample_calls(), True
         for which, left_out in _omissions(question, finding.kind, is_first_check=not progress.cleared.pieces):
             # Some servers refuse a request with no media at all. The other control requests then tell enough.
@@ -171,7 +171,7 @@ class MediaCheck:
             else:
                 self._cleared_earlier[kind] = self._cleared_earlier.get(kind, Load()).joined(finding.load)
 
-    def _doubt(self, finding: Finding) -> None:
+    def _doubt(self, finding: CheckOutcome) -> None:
         progress = self._progress.setdefault(finding.kind, _Progress())
         if progress.is_doubted:
             return
@@ -204,11 +204,11 @@ def _is_emptied(message: Message, left_out: Sequence[Media]) -> bool:
     )
 
 
-def _read_finding(line: JournalLine) -> Finding | None:
+def _read_finding(line: JournalLine) -> CheckOutcome | None:
     """None if the line is damaged. The check is then made again."""
     with contextlib.suppress(TypeError, KeyError, ValueError):
         kept = line["reply"]
         # A journal may have 0 for the bytes.
         load = Load(*map(int, kept["load"])).floored()
-        return Finding(kept["server"], kept["kind"], load, int(kept["tokens"]), kept["dropped"])
+        return CheckOutcome(kept["server"], kept["kind"], load, int(kept["tokens"]), kept["dropped"])
     return None

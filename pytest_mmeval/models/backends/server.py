@@ -20,7 +20,7 @@ from pytest_mmeval.models.calls.shared import Calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
 from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient, is_free, reached_server
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.transport import Transport, latest_timing
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.protocols.apis import APIS, Api, default_api, how_to_serve, suggested_by
@@ -48,7 +48,7 @@ class ServerModel(Backend):
         provider = spec.provider
         assert provider
         self._spec, self._calls, self._stream = spec, calls, stream
-        self._peer = Peer(
+        self._remote = RemoteServer(
             spec.role,
             provider.url,
             provider.key_variable,
@@ -57,10 +57,10 @@ class ServerModel(Backend):
             direct=provider.direct,
         )
         if api:
-            self._peer, self.needs_transcripts = APIS[api].protocol.peer_for(self._peer), APIS[api].is_agent
+            self._remote, self.needs_transcripts = APIS[api].protocol.peer_for(self._remote), APIS[api].is_agent
         self._apis = {call: APIS[api] if api else default_api(spec.target, call) for call in get_args(Call)}
-        self._protocols = {call: each.protocol(self._peer, provider, params) for call, each in self._apis.items()}
-        self._media_check = MediaCheck(spec.text, digest([self._peer.url, spec.target]), self._ask_without)
+        self._protocols = {call: each.protocol(self._remote, provider, params) for call, each in self._apis.items()}
+        self._media_check = MediaCheck(spec.text, digest([self._remote.url, spec.target]), self._ask_without)
         # What the name says that the model is, until it answers a call which that API does not serve.
         self._suspected = None if api else suggested_by(spec.target)
 
@@ -69,7 +69,7 @@ class ServerModel(Backend):
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if not self._calls.offline:
-            self._peer.read_key()
+            self._remote.read_key()
         # A model that only speaks is sent no media. The benchmark's clips are then references.
         for medium in media if self._apis["ask"].serves != ("speak",) else ():
             # Which calls the body makes is not known yet.
@@ -136,7 +136,7 @@ class ServerModel(Backend):
             is_replayed = False
             encoded = {id(media): await self._encode(media, question.call) for media in question.media}
             kind = "+".join(sorted({media.kind for media in question.media}) + ["tools"] * bool(question.tools))
-            endpoint = self._calls.endpoint(self._peer)
+            endpoint = self._calls.endpoint(self._remote)
             attempt = functools.partial(self._post, question, encoded, streams=self._streams(question.call))
             try:
                 return await endpoint.call(attempt, kind=kind)
@@ -164,11 +164,11 @@ class ServerModel(Backend):
             position = question.media.index(left_out[0]) if left_out else None
             identity = [*protocol.identity(question), {"without": position}]
         else:
-            identity = [self._peer.url, protocol.request(question, {}).fields]
+            identity = [self._remote.url, protocol.request(question, {}).fields]
 
         async def perform() -> CallResult:
             encoded = {id(media): await self._encode(media, question.call) for media in kept}
-            return await self._calls.endpoint(self._peer).call_aside(functools.partial(self._post, question, encoded))
+            return await self._calls.endpoint(self._remote).call_aside(functools.partial(self._post, question, encoded))
 
         return await sample_calls().make("control", identity, perform, reports_tries=True, checks=self._spec.role)
 
@@ -194,7 +194,7 @@ class ServerModel(Backend):
         try:
             received = await transport.exchange(request, reader)
             kept, tokens = protocol.read(received.body)
-            doubts = doubts_about(self._peer, received.body, is_open_ended=received.is_open_ended)
+            doubts = doubts_about(self._remote, received.body, is_open_ended=received.is_open_ended)
             doubts = {**latest_timing.get().doubts, **doubts}
             result = CallResult(kept, tokens, received.seconds, received.firsts, doubts=doubts)
             return await self._with_audio(result, question, received.body)
@@ -223,10 +223,10 @@ class ServerModel(Backend):
                 return result._replace(audio=await asyncio.to_thread(checked_speech, Audio(content)))
         except (SampleError, Transient) as damage:
             if is_answer:
-                said = f"{self._peer.url} answered with audio that cannot be played ({damage})"
+                said = f"{self._remote.url} answered with audio that cannot be played ({damage})"
                 raise (damage if isinstance(damage, Transient) else Transient(said)) from None
         if is_answer and question.call == "speak" and turn.text.strip():
-            said = f"{self._peer.url} answered in text alone"
+            said = f"{self._remote.url} answered in text alone"
             advice = "model.speak needs a chat model that speaks, or a text-to-speech model with --api=speech."
             raise Rejected(said, said, advice)
         return result

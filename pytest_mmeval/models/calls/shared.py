@@ -9,7 +9,7 @@ import pybase64
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.models.http.endpoint import Endpoint
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
@@ -49,12 +49,12 @@ class Calls:
     def __init__(self, traffic: Traffic, listener: CallListener, *, offline: bool) -> None:
         self.traffic, self.listener, self.offline = traffic, listener, offline
         self.earlier = EarlierReplies()
-        self._endpoints: dict[Peer, Endpoint] = {}
+        self._endpoints: dict[RemoteServer, Endpoint] = {}
 
-    def endpoint(self, peer: Peer) -> Endpoint:
-        if peer not in self._endpoints:
-            self._endpoints[peer] = Endpoint(peer, self.traffic)
-        return self._endpoints[peer]
+    def endpoint(self, remote: RemoteServer) -> Endpoint:
+        if remote not in self._endpoints:
+            self._endpoints[remote] = Endpoint(remote, self.traffic)
+        return self._endpoints[remote]
 
     async def make(
         self,

@@ -14,8 +14,8 @@ from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
 from .faults import Denied, ModelFault, Rejected, Transient, TurnedAway
-from .peer import Peer
 from .quirks import Blame, Quirk, find_quirk
+from .remote_server import RemoteServer
 
 _MESSAGE_KEYS = ("error", "message", "detail", "msg")
 # Other keys may quote the request or the model's text, which must not decide whose fault it is.
@@ -29,29 +29,29 @@ _VARYING = re.compile(r"[\w-]*\d[\w-]*")
 sent_text: ContextVar[str] = ContextVar("sent_text", default="")
 
 
-def classify(peer: Peer, status: int, raw: str, headers: Mapping[str, str]) -> Exception:
+def classify(remote: RemoteServer, status: int, raw: str, headers: Mapping[str, str]) -> Exception:
     """The exception for a failed request: one of those in `faults.py`."""
     body = _parsed(raw)
-    said = f"{peer.url} answered {status}: {one_line(redact(_message(body)), 300) or 'nothing'}"
+    said = f"{remote.url} answered {status}: {one_line(redact(_message(body)), 300) or 'nothing'}"
     words = " ".join(_telling(body))[:4000]
-    quirk = find_quirk(status, words, is_service=peer.model is None, sent=sent_text.get())
+    quirk = find_quirk(status, words, is_service=remote.model is None, sent=sent_text.get())
     blame, retry = quirk and quirk.blame, headers.get("x-should-retry")
     if quirk and blame is Blame.MODEL:
         return ModelFault(said, quirk.finish)
     if quirk and blame is Blame.SETUP:
-        return Denied(f"{said}\n{_advice(quirk, peer)}")
+        return Denied(f"{said}\n{_advice(quirk, remote)}")
     if retry == "true" or (retry != "false" and blame is Blame.PASSING):
         kind = Transient if status == 200 else TurnedAway
         return kind(said, wait=retry_after(headers, raw), crowded=status in _CROWDED)
     cause = said if blame is Blame.SAMPLE else _VARYING.sub("", said)
-    return Rejected(said, cause, _advice(quirk, peer) if quirk and blame is Blame.UNCLEAR else None)
+    return Rejected(said, cause, _advice(quirk, remote) if quirk and blame is Blame.UNCLEAR else None)
 
 
-def error_inside(peer: Peer, body: Any) -> Exception:
+def error_inside(remote: RemoteServer, body: Any) -> Exception:
     """The exception for an error that came with status 200."""
     error = body.get("error") if isinstance(body, dict) else None
     code = error.get("code") if isinstance(error, dict) else None
-    return classify(peer, code if code in (401, 402, 403, 429, 503) else 200, json.dumps(body), {})
+    return classify(remote, code if code in (401, 402, 403, 429, 503) else 200, json.dumps(body), {})
 
 
 def retry_after(headers: Mapping[str, str], raw: str = "") -> float | None:
@@ -66,11 +66,11 @@ def retry_after(headers: Mapping[str, str], raw: str = "") -> float | None:
     return float(delay[1]) if delay else None
 
 
-def _advice(quirk: Quirk, peer: Peer) -> str:
-    key = peer.key_variable or "the key"
-    api = " A speech recogniser needs --api=transcription, and a chat model --api=chat." * (peer.role == "model")
-    options = {"option": peer.option, "params": peer.params_option, "api_option": peer.api_option}
-    return quirk.advice.format(key=key, model=peer.model, api=api, **options)
+def _advice(quirk: Quirk, remote: RemoteServer) -> str:
+    key = remote.key_variable or "the key"
+    api = " A speech recogniser needs --api=transcription, and a chat model --api=chat." * (remote.role == "model")
+    options = {"option": remote.option, "params": remote.params_option, "api_option": remote.api_option}
+    return quirk.advice.format(key=key, model=remote.model, api=api, **options)
 
 
 def _parsed(raw: str) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 import aiohttp
 
 from .network import connection_fault, proxy_for, trusted_certificates
-from .peer import Peer
+from .remote_server import RemoteServer
 from .request import Request
 from .transport import CONNECT_SECONDS, Response, Transport
 
@@ -19,14 +19,14 @@ _IDLE_SECONDS = 5
 
 
 class DirectTransport(Transport):
-    def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
-        super().__init__(peer, key, timeout)
-        self._proxy = proxy_for(peer.url)
+    def __init__(self, remote: RemoteServer, key: str | None, timeout: float) -> None:
+        super().__init__(remote, key, timeout)
+        self._proxy = proxy_for(remote.url)
         # For each request and not for the session, whose headers aiohttp would also show to a proxy.
         self._headers = {"Accept": "application/json"}
         if key:
-            self._headers |= {peer.key_header: key} if peer.key_header else {"Authorization": f"Bearer {key}"}
-        uses_tls = any(url and url.startswith("https") for url in (peer.url, self._proxy))
+            self._headers |= {remote.key_header: key} if remote.key_header else {"Authorization": f"Bearer {key}"}
+        uses_tls = any(url and url.startswith("https") for url in (remote.url, self._proxy))
         self._certificates = trusted_certificates() if uses_tls else None
 
     @functools.cached_property
@@ -44,7 +44,7 @@ class DirectTransport(Transport):
         try:
             async with self._session.request(
                 request.method,
-                self._peer.url + request.path,
+                self._remote.url + request.path,
                 data=data,
                 headers=self._headers | headers,
                 proxy=self._proxy,
@@ -52,7 +52,7 @@ class DirectTransport(Transport):
             ) as response:
                 yield Response(response.status, response.headers, response.content.iter_any())
         except aiohttp.ClientError as error:
-            raise connection_fault(self._peer, error) from None
+            raise connection_fault(self._remote, error) from None
 
     async def _close(self) -> None:
         await self._session.close()

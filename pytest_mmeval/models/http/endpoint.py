@@ -10,7 +10,7 @@ from pytest_mmeval.text import count
 
 from .faults import Rejected, Transient, Unreachable
 from .health import Health
-from .peer import Peer
+from .remote_server import RemoteServer
 from .retries import OutOfTries, with_retries
 from .traffic import Traffic
 from .transport import Transport
@@ -35,16 +35,16 @@ class Endpoint:
     wrong, the run then stops after one request, and not after a whole burst.
     """
 
-    def __init__(self, peer: Peer, traffic: Traffic) -> None:
-        self._peer, self._traffic = peer, traffic
-        self._transport = _transport_class(peer)(peer, peer.read_key(), traffic.timeout)
-        self._limiter = traffic.limiter(peer.url)
+    def __init__(self, remote: RemoteServer, traffic: Traffic) -> None:
+        self._remote, self._traffic = remote, traffic
+        self._transport = _transport_class(remote)(remote, remote.read_key(), traffic.timeout)
+        self._limiter = traffic.limiter(remote.url)
         self._first_replies: dict[str, asyncio.Event] = {}
         self._reached = False
-        self._health = Health(peer.role, traffic)
+        self._health = Health(remote.role, traffic)
 
     async def call(self, attempt: Attempt[_T], *, kind: str = "") -> _T:
-        traffic, role, number = self._traffic, self._peer.role, self._health.start()
+        traffic, role, number = self._traffic, self._remote.role, self._health.start()
         try:
             return await with_retries(
                 lambda: self._try_in_turn(attempt, kind), traffic.retries, lambda: traffic.served[role]
@@ -117,7 +117,7 @@ class Endpoint:
             except Rejected as fault:
                 self._reached = True
                 # Decided here, and not in `call`, so that the calls behind a first request never go out.
-                if fault.advice and not self._traffic.served[self._peer.role]:
+                if fault.advice and not self._traffic.served[self._remote.role]:
                     raise self._fatal(f"{fault}\n{fault.advice}") from None
                 raise
             except SetupError as error:
@@ -133,9 +133,9 @@ class Endpoint:
         return SetupError(message)
 
 
-def _transport_class(peer: Peer) -> type[Transport]:
+def _transport_class(remote: RemoteServer) -> type[Transport]:
     """Imported only now: the SDK takes a second to load, and a run that reuses its replies needs neither."""
-    if peer.direct:
+    if remote.direct:
         from .direct import DirectTransport
 
         return DirectTransport

@@ -15,7 +15,7 @@ from pytest_mmeval.text import one_line
 
 from .complaints import classify
 from .faults import Transient, Unreachable
-from .peer import Peer
+from .remote_server import RemoteServer
 
 _PROXY_ADVICE = "Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY, or put the server's host in NO_PROXY."
 _LOGIN = re.compile(r"(?<=//)[^/@\s]+@")
@@ -80,11 +80,11 @@ def trusted_certificates() -> ssl.SSLContext:
     return context
 
 
-def connection_fault(peer: Peer, error: BaseException) -> Exception:
+def connection_fault(remote: RemoteServer, error: BaseException) -> Exception:
     while error.__cause__ and not isinstance(error, aiohttp.ClientError | SampleError):
         error = error.__cause__
     reason = one_line(redact(_LOGIN.sub("", str(error)))) or type(error).__name__
-    failed = f"cannot connect to {peer.url}: {reason}"
+    failed = f"cannot connect to {remote.url}: {reason}"
     match error:
         case SampleError():
             return error
@@ -92,12 +92,14 @@ def connection_fault(peer: Peer, error: BaseException) -> Exception:
             advice = "Its certificate is not trusted. If you know who signed it, name their file in SSL_CERT_FILE."
             return SetupError(f"{failed}\n{advice}")
         case aiohttp.ClientSSLError():
-            return Unreachable(failed, f"The secure handshake failed. Should {peer.option} have http:// for https://?")
+            return Unreachable(
+                failed, f"The secure handshake failed. Should {remote.option} have http:// for https://?"
+            )
         case aiohttp.ClientHttpProxyError(status=407):
-            return classify(peer, 407, "the proxy refused to connect", {})
+            return classify(remote, 407, "the proxy refused to connect", {})
         case aiohttp.ClientHttpProxyError() | aiohttp.ClientProxyConnectionError():
-            return Unreachable(f"cannot reach {peer.url} through the proxy: {reason}", _PROXY_ADVICE)
+            return Unreachable(f"cannot reach {remote.url} through the proxy: {reason}", _PROXY_ADVICE)
         case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
-            return Unreachable(failed, f"Is the server running? Check {peer.option}.")
+            return Unreachable(failed, f"Is the server running? Check {remote.option}.")
         case _:
-            return Transient(f"the connection to {peer.url} was dropped: {reason}")
+            return Transient(f"the connection to {remote.url} was dropped: {reason}")

@@ -10,7 +10,7 @@ import httpx2
 import openai
 
 from .network import connection_fault, proxy_for, trusted_certificates
-from .peer import Peer
+from .remote_server import RemoteServer
 from .request import Request
 from .transport import CONNECT_SECONDS, Response, Transport
 
@@ -40,13 +40,13 @@ class _Body(httpx2.AsyncByteStream):  # type: ignore[misc]
 
 
 class SdkTransport(Transport):
-    def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
-        super().__init__(peer, key, timeout)
-        self._headers: dict[str, Any] = {"Authorization": openai.omit} if peer.key_header or not key else {}
-        if peer.key_header and key:
-            self._headers[peer.key_header] = key
+    def __init__(self, remote: RemoteServer, key: str | None, timeout: float) -> None:
+        super().__init__(remote, key, timeout)
+        self._headers: dict[str, Any] = {"Authorization": openai.omit} if remote.key_header or not key else {}
+        if remote.key_header and key:
+            self._headers[remote.key_header] = key
         self._client = _Client(
-            base_url=peer.url,
+            base_url=remote.url,
             api_key=key or "none",
             admin_api_key="",
             max_retries=0,
@@ -55,11 +55,11 @@ class SdkTransport(Transport):
                 event_hooks={"response": [self._limit_error]},
                 follow_redirects=False,
                 trust_env=False,
-                proxy=proxy_for(peer.url),
+                proxy=proxy_for(remote.url),
                 verify=trusted_certificates(),
             ),
         )
-        self._client.is_openai = peer.key_variable == "OPENAI_API_KEY"
+        self._client.is_openai = remote.key_variable == "OPENAI_API_KEY"
 
     @contextlib.asynccontextmanager
     async def _open(self, request: Request) -> AsyncIterator[Response]:
@@ -74,7 +74,7 @@ class SdkTransport(Transport):
         unread = {"cast_to": object, "stream": True, "stream_cls": openai.AsyncStream[object]}
         try:
             try:
-                url = self._peer.url + request.path
+                url = self._remote.url + request.path
                 response = (await self._client.post(url, options=options, **unread, **content)).response
             except openai.APIStatusError as error:
                 response = error.response
@@ -83,7 +83,7 @@ class SdkTransport(Transport):
             finally:
                 await response.aclose()
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
-            raise connection_fault(self._peer, error) from None
+            raise connection_fault(self._remote, error) from None
 
     async def _limit_error(self, response: Any) -> None:
         """The SDK reads the body of an error itself."""

@@ -11,7 +11,7 @@ from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
 from .faults import Transient
-from .peer import Peer
+from .remote_server import RemoteServer
 
 # What passed for the first token has turned out to be thinking.
 FALSE_START = "false_start"
@@ -34,8 +34,8 @@ class StreamReader(ABC):
     reply means the same whether or not it was streamed. Each retry has a new reader.
     """
 
-    def __init__(self, peer: Peer) -> None:
-        self._peer = peer
+    def __init__(self, remote: RemoteServer) -> None:
+        self._remote = remote
         # Set once the server has said that nothing more will come.
         self.is_done = False
 
@@ -58,8 +58,8 @@ class EventReader(StreamReader):
     # The names of the events to read, where "" stands for those with none. None reads all.
     names: ClassVar[Collection[str] | None] = None
 
-    def __init__(self, peer: Peer) -> None:
-        super().__init__(peer)
+    def __init__(self, remote: RemoteServer) -> None:
+        super().__init__(remote)
         self._events = ServerEvents()
 
     @abstractmethod
@@ -90,7 +90,7 @@ class EventReader(StreamReader):
             return {"type": name, "error": event or data.decode(errors="replace")}
         if not isinstance(event, dict):
             opening = one_line(redact(data.decode(errors="replace")), 120)
-            raise Transient(f"{self._peer.url} streamed something other than a JSON object: {opening!r}")
+            raise Transient(f"{self._remote.url} streamed something other than a JSON object: {opening!r}")
         return event
 
 

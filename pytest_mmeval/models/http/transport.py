@@ -20,7 +20,7 @@ from pytest_mmeval.text import one_line
 
 from .complaints import classify
 from .faults import Transient
-from .peer import Peer
+from .remote_server import RemoteServer
 from .request import Request
 from .stream import StreamReader, note_firsts
 
@@ -63,8 +63,8 @@ class Transport(ABC):
     Follows no redirect, since that could carry a key to another host.
     """
 
-    def __init__(self, peer: Peer, key: str | None, timeout: float) -> None:
-        self._peer, self._timeout = peer, timeout
+    def __init__(self, remote: RemoteServer, key: str | None, timeout: float) -> None:
+        self._remote, self._timeout = remote, timeout
         self._starting = asyncio.Lock()
 
     async def post(self, request: Request) -> tuple[Any, float]:
@@ -125,9 +125,9 @@ class Transport(ABC):
                     await _drain(pieces)
         except (OutOfTime, TimeoutError):
             what = "did not end its stream" if is_streaming else "gave no reply"
-            raise Transient(f"{self._peer.url} {what} in {self._timeout:g} s (--request-timeout)") from None
+            raise Transient(f"{self._remote.url} {what} in {self._timeout:g} s (--request-timeout)") from None
         if not is_ok:
-            raise classify(self._peer, response.status, body.decode(errors="replace"), response.headers)
+            raise classify(self._remote, response.status, body.decode(errors="replace"), response.headers)
         if not is_streaming and not (request.wants_file and is_file(content_type)):
             received = received._replace(body=self._parsed(request, body))
         return received._replace(is_open_ended=_is_open_ended(response.headers))
@@ -135,7 +135,7 @@ class Transport(ABC):
     def _timing(self, start: float, firsts: Mapping[str, float]) -> Timing:
         seconds = _since(start)
         if any(spoils(HOLDS.of_request(Period(start, start + each)), each) for each in (seconds, *firsts.values())):
-            held = f"Code that kept Python's GIL held up replies of {self._peer.url} while they were being timed."
+            held = f"Code that kept Python's GIL held up replies of {self._remote.url} while they were being timed."
             return Timing(seconds, {HELD_TIMES.name: held})
         return Timing(seconds)
 
@@ -145,13 +145,13 @@ class Transport(ABC):
         except (ValueError, RecursionError):
             opening = one_line(redact(body.decode(errors="replace")), 120)
             wanted = "audio" if request.wants_file else "JSON"
-            raise Transient(f"{self._peer.url} answered with something other than {wanted}: {opening!r}") from None
+            raise Transient(f"{self._remote.url} answered with something other than {wanted}: {opening!r}") from None
 
     async def _within_limit(self, pieces: AsyncIterable[bytes], most: int = MOST_REPLY_BYTES) -> AsyncIterator[bytes]:
         size = 0
         async for piece in pieces:
             if (size := size + len(piece)) > most:
-                raise SampleError(f"{self._peer.url} sent a reply over the limit of {most >> 20} MiB")
+                raise SampleError(f"{self._remote.url} sent a reply over the limit of {most >> 20} MiB")
             if piece:
                 yield piece
 

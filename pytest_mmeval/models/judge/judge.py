@@ -15,7 +15,7 @@ from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.text import listing, one_line, words
 
-from .prompts import Evidence, rating_request, verdict_request
+from .prompts import JudgeInput, rating_request, verdict_request
 from .verdicts import Rating, Scale, Verdict, read_rating, read_verdict
 
 DEFAULT_JUDGE = "gpt-5.4-mini"
@@ -143,7 +143,7 @@ def _log(reason: str, seen: Iterable[Media], **details: Any) -> None:
     calls.media.place(calls.log("judge", reason, **details), list(seen))
 
 
-def _evidence(call: str, reply: object, expected: Any, context: Any, media: Media | Iterable[Media]) -> Evidence:
+def _evidence(call: str, reply: object, expected: Any, context: Any, media: Media | Iterable[Media]) -> JudgeInput:
     if not isinstance(reply, str | Reply):
         raise TypeError(f"{call} takes a Reply or its text, not {type(reply).__name__}")
     fields = {} if context is None else {"context": context}
@@ -157,7 +157,7 @@ def _evidence(call: str, reply: object, expected: Any, context: Any, media: Medi
         raise TypeError(f"{call} takes Audio and Image as `media`, not {type(strays[0]).__name__}")
     if media == []:
         sample_calls().doubt_absent_media("judge", [])
-    return Evidence({**fields, "reply": str(reply)}, [each.for_model() for each in pieces if isinstance(each, Media)])
+    return JudgeInput({**fields, "reply": str(reply)}, [each.for_model() for each in pieces if isinstance(each, Media)])
 
 
 def _checked_scale(scale: Scale, rubric: str | Mapping[float, str]) -> Scale:
@@ -196,7 +196,7 @@ def _by_name(rules: bool | Mapping[str, bool], names: Collection[str]) -> dict[s
 
 
 async def _ask_or_replay(
-    backend: Backend, evidence: Evidence, questions: dict[str, str], guidance: str, *, is_exact: bool
+    backend: Backend, evidence: JudgeInput, questions: dict[str, str], guidance: str, *, is_exact: bool
 ) -> Verdict:
     """`is_exact` says that the reply has just the expected words, and that nothing else is to be weighed."""
     request = verdict_request(evidence, questions, guidance)

@@ -21,7 +21,7 @@ Answer with one JSON object and nothing else, in this form:
 _NAMES = {"context": "its context", "expected": "the expected answer", "reply": "the reply"}
 
 
-class Evidence(NamedTuple):
+class JudgeInput(NamedTuple):
     """`fields` has the `reply`, after any `context` and `expected`."""
 
     fields: Mapping[str, Any]
@@ -38,13 +38,13 @@ class Evidence(NamedTuple):
         return [value if isinstance(value, str) else dumps(value).decode() for value in others]
 
 
-def verdict_request(evidence: Evidence, questions: Mapping[str, str], guidance: str) -> Question:
+def verdict_request(evidence: JudgeInput, questions: Mapping[str, str], guidance: str) -> Question:
     task = "Decide each of these on its own:\n" + "\n".join(f"- {name}: {text}" for name, text in questions.items())
     return _request(evidence, guidance, task, ", ".join(f'"{name}": true or false' for name in questions))
 
 
 def rating_request(
-    evidence: Evidence, question: str, scale: Scale, rubric: str | Mapping[float, str], guidance: str
+    evidence: JudgeInput, question: str, scale: Scale, rubric: str | Mapping[float, str], guidance: str
 ) -> Question:
     low, high = scale
     number = f"a {'whole ' * (isinstance(low, int) and isinstance(high, int))}number from {low:g} to {high:g}"
@@ -54,14 +54,14 @@ def rating_request(
     return _request(evidence, guidance, task, f'"rating": {number}')
 
 
-def _request(evidence: Evidence, guidance: str, task: str, form: str) -> Question:
+def _request(evidence: JudgeInput, guidance: str, task: str, form: str) -> Question:
     system = _INSTRUCTIONS.format(
         opening=_opening(evidence), guidance=f"\n{guidance.strip()}\n" if guidance else "", task=task, form=form
     )
     return Question(first_messages([*evidence.media, dumps(evidence.fields, indent=True).decode()], system))
 
 
-def _opening(evidence: Evidence) -> str:
+def _opening(evidence: JudgeInput) -> str:
     fields = evidence.fields
     held = "both" if set(fields) == {"expected", "reply"} else listing(_NAMES[name] for name in reversed(list(fields)))
     kinds = " and ".join(dict.fromkeys("audio" if each.kind == "audio" else "images" for each in evidence.media))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.providers import Provider
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
@@ -23,8 +23,8 @@ class AgentServer(WireProtocol):
     takes_params: ClassVar[Collection[str]] = ()
     sees: ClassVar[bool] = True
 
-    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
-        super().__init__(peer, provider, params)
+    def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
+        super().__init__(remote, provider, params)
         if not provider.direct:
             raise SetupError(f"{self.name} is reached at its own server, as in --model={self.example}")
         if strays := [name for name in params if name not in self.takes_params]:
@@ -50,4 +50,4 @@ class AgentServer(WireProtocol):
         )
 
     def _failure(self, words: object) -> Transient:
-        return Transient(f"{self.name} at {self._peer.url} failed: {one_line(redact(str(words)), 300)}")
+        return Transient(f"{self.name} at {self._remote.url} failed: {one_line(redact(str(words)), 300)}")

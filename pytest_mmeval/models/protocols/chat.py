@@ -39,7 +39,7 @@ class ChatCompletions(WireProtocol):
         def by_digest(message: Message) -> list[Any]:
             return [part if isinstance(part, str) else {part.kind: part.identity} for part in message.parts]
 
-        return [self._peer.url, self._fields(question, by_digest)]
+        return [self._remote.url, self._fields(question, by_digest)]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         def content(message: Message) -> str | list[dict[str, Any]]:
@@ -61,18 +61,18 @@ class ChatCompletions(WireProtocol):
         # OpenAI streams only bare samples, of which we make a WAV.
         if (audio := as_object(fields.get("audio"))).get("format") == "wav":
             fields["audio"] = audio = {**audio, "format": "pcm16"}
-        return request._replace(fields=fields), ChatStream(self._peer, audio.get("format"))
+        return request._replace(fields=fields), ChatStream(self._remote, audio.get("format"))
 
     def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
         """Keeps `text` and `finish`, the `message` to echo if it calls tools, and any `unknown_reason`."""
         if not isinstance(body, dict) or body.get("error"):
-            raise error_inside(self._peer, body)
+            raise error_inside(self._remote, body)
         choices = body.get("choices")
         choice = choices[0] if isinstance(choices, list) and choices else None
         if not isinstance(choice, dict):
-            raise Transient(f"{self._peer.url} answered with no choices")
+            raise Transient(f"{self._remote.url} answered with no choices")
         if choice.get("error"):
-            raise error_inside(self._peer, {"error": choice["error"]})
+            raise error_inside(self._remote, {"error": choice["error"]})
         reason = str(choice.get("finish_reason") or "")
         kept = self._read_message(as_object(choice.get("message")), reason, body)
         unknown = {} if meaning_of(reason) else {"unknown_reason": one_line(reason, 60)}
@@ -86,7 +86,7 @@ class ChatCompletions(WireProtocol):
         if not isinstance(content, bytes):
             if audio.get("data") is None:
                 return None
-            content = as_file(decoded(self._peer, audio["data"]), as_object(wanted).get("format"))
+            content = as_file(decoded(self._remote, audio["data"]), as_object(wanted).get("format"))
         return content if content or wanted else None
 
     def billed_so_far(self, reader: StreamReader) -> Tokens:
@@ -94,7 +94,7 @@ class ChatCompletions(WireProtocol):
         return read_tokens({"usage": reader.usage})
 
     def _read_message(self, message: dict[str, Any], reason: str, body: dict[str, Any]) -> dict[str, Any]:
-        url, text, finish = self._peer.url, _text(message), meaning_of(reason) or "stop"
+        url, text, finish = self._remote.url, _text(message), meaning_of(reason) or "stop"
         if finish == BROKEN:
             raise Transient(f"{url} broke off its reply (finish_reason {one_line(reason, 60)!r})")
         if refusal := message.get("refusal"):
@@ -139,7 +139,7 @@ class ChatCompletions(WireProtocol):
     def _fields(self, question: Question, user_content: Callable[[Message], Any]) -> dict[str, Any]:
         messages = [_message(message, user_content) for message in question.messages]
         tools = {"tools": [tool.schema for tool in question.tools]} if question.tools else {}
-        return {"model": self._peer.model, "messages": messages, **tools, **self._settings(question)}
+        return {"model": self._remote.model, "messages": messages, **tools, **self._settings(question)}
 
     def _settings(self, question: Question) -> dict[str, Any]:
         """The user's parameters. For model.speak they gain the fields that ask for speech, unless those are null."""

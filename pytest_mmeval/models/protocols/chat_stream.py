@@ -7,7 +7,7 @@ from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.stream import EventReader
 
 from .answer_start import AnswerStart
@@ -23,8 +23,8 @@ class ChatStream(EventReader):
 
     names = ("", "message", "error", "chat.completion.chunk")
 
-    def __init__(self, peer: Peer, audio_format: Any) -> None:
-        super().__init__(peer)
+    def __init__(self, remote: RemoteServer, audio_format: Any) -> None:
+        super().__init__(remote)
         self._audio_format = audio_format
         self._texts: dict[str, list[str]] = {}
         self._others: dict[str, Any] = {}
@@ -42,7 +42,7 @@ class ChatStream(EventReader):
         # Gemini repeats the usage so far on every chunk, and Groq has a place of its own for it.
         self.usage = event.get("usage") or as_object(event.get("x_groq")).get("usage") or self.usage
         if error := event.get("error") or choice.get("error"):
-            raise error_inside(self._peer, {"error": error})
+            raise error_inside(self._remote, {"error": error})
         # Of two reasons, a plain stop never hides the other.
         reason = choice.get("finish_reason")
         if reason and (self._reason in (None, "stop") or (_is_whole(self._reason) and not _is_whole(reason))):
@@ -70,10 +70,10 @@ class ChatStream(EventReader):
         # OpenAI closes a spoken reply with its expiry, and gives no reason.
         reason = self._reason or ("stop" if self._audio_is_closed else None)
         if reason is None:
-            raise Transient(f"{self._peer.url} broke off its stream before it gave a finish_reason")
+            raise Transient(f"{self._remote.url} broke off its stream before it gave a finish_reason")
         # The reason may have been that of the text alone.
         if self._has_audio and not (self._audio_is_closed or self.is_done):
-            raise Transient(f"{self._peer.url} broke off its stream before the end of the audio")
+            raise Transient(f"{self._remote.url} broke off its stream before the end of the audio")
         message: dict[str, Any] = {name: _joined(pieces) for name, pieces in self._texts.items()} | self._others
         audio = {"transcript": message.pop("transcript", None)}
         if self._has_audio:
@@ -87,7 +87,7 @@ class ChatStream(EventReader):
     def _add_audio(self, audio: dict[str, Any]) -> bool:
         if audio.get("data") is not None:
             self._has_audio = True
-            self._audio += decoded(self._peer, audio["data"])
+            self._audio += decoded(self._remote, audio["data"])
         if audio:
             has_more = audio.get("data") or audio.get("transcript")
             self._audio_is_closed = self._has_audio and bool(audio.get("expires_at")) and not has_more

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.text import encodable, one_line
@@ -28,9 +28,9 @@ class Eliza(AgentServer):
     _agent_id: str | None = None
 
     @classmethod
-    def peer_for(cls, peer: Peer) -> Peer:
-        url = peer.url.removesuffix("/v1").removesuffix("/api")
-        return dataclasses.replace(peer, url=url, key_header="x-api-key")
+    def peer_for(cls, remote: RemoteServer) -> RemoteServer:
+        url = remote.url.removesuffix("/v1").removesuffix("/api")
+        return dataclasses.replace(remote, url=url, key_header="x-api-key")
 
     def most_bytes(self, medium: str) -> int | None:
         return None
@@ -51,7 +51,7 @@ class Eliza(AgentServer):
 
     def identity(self, question: Question) -> list[Any]:
         media = [each.identity for each in question.media]
-        return ["eliza", self._peer.url, self._peer.model, question.latest.text, *media]
+        return ["eliza", self._remote.url, self._remote.model, question.latest.text, *media]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         return Request("/messages", {"content": question.latest.text, "transport": "http"})
@@ -88,22 +88,22 @@ class Eliza(AgentServer):
 
     def _checked(self, body: Any) -> dict[str, Any]:
         if not isinstance(body, dict) or body.get("error") or body.get("success") is False:
-            raise error_inside(self._peer, body)
+            raise error_inside(self._remote, body)
         return body
 
     def _find_agent(self, body: Any) -> str:
         listed = as_object(self._checked(body).get("data")).get("agents")
         if not isinstance(listed, list):
-            raise SetupError(f"{self._peer.url} lists no agents, so it is no elizaOS server. Check --model.")
+            raise SetupError(f"{self._remote.url} lists no agents, so it is no elizaOS server. Check --model.")
         running = [agent for agent in map(as_object, listed) if agent.get("status") != "inactive"]
         # The server listens before its agents have started.
         if not running:
             raise self._failure("no agent is running")
-        found = [agent for agent in running if self._peer.model in (agent.get("name"), agent.get("id"))]
+        found = [agent for agent in running if self._remote.model in (agent.get("name"), agent.get("id"))]
         if len(found) != 1:
             names = ", ".join(one_line(f"{agent.get('name')} ({agent.get('id')})", 100) for agent in running)
             raise SetupError(
-                f"{self._peer.url} runs {'several agents' if found else 'no agent'} named {self._peer.model!r}. "
+                f"{self._remote.url} runs {'several agents' if found else 'no agent'} named {self._remote.model!r}. "
                 f"In --model, give the name or the id of one of these: {names}."
             )
         return str(found[0].get("id"))

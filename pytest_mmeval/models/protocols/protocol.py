@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.faults import ModelFault
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.messages import Message, Question
@@ -45,15 +45,15 @@ class WireProtocol(ABC):
     # Whether it has `streamed`.
     can_stream: ClassVar[bool] = False
 
-    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
-        self._peer, self._provider = peer, provider
+    def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
+        self._remote, self._provider = remote, provider
         renames = dict(provider.renames)
         self._params = {renames.get(name, name): value for name, value in params.items()}
 
     @classmethod
-    def peer_for(cls, peer: Peer) -> Peer:
+    def peer_for(cls, remote: RemoteServer) -> RemoteServer:
         """The server as this protocol reaches it."""
-        return peer
+        return remote
 
     @abstractmethod
     def formats(self, medium: str) -> Collection[str]:

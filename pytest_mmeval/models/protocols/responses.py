@@ -6,7 +6,7 @@ from typing import Any
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.calls.journal import Tokens
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.messages import Message, Question, ToolRequest
 from pytest_mmeval.models.parts import Part
@@ -34,11 +34,11 @@ class Responses(WireProtocol):
     may_drop_media = True
     can_stream = True
 
-    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
-        super().__init__(peer, provider, params)
+    def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
+        super().__init__(remote, provider, params)
         for name, why in _REFUSED_PARAMS.items():
             if params.get(name) or (name == "input" and name in params):
-                raise SetupError(f"{peer.params_option} cannot set {name!r}: {why}")
+                raise SetupError(f"{remote.params_option} cannot set {name!r}: {why}")
         fields = {"store": False, "include": ["reasoning.encrypted_content"], **_respelled(self._params)}
         self._params = {name: value for name, value in fields.items() if value is not None}
 
@@ -56,7 +56,7 @@ class Responses(WireProtocol):
         def by_digest(message: Message) -> list[Any]:
             return [part if isinstance(part, str) else {part.kind: part.identity} for part in message.parts]
 
-        return [self._peer.url, "responses", self._fields(question, by_digest)]
+        return [self._remote.url, "responses", self._fields(question, by_digest)]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         def content(message: Message) -> str | list[dict[str, Any]]:
@@ -68,10 +68,10 @@ class Responses(WireProtocol):
         return Request("/responses", self._fields(question, content), blobs)
 
     def streamed(self, request: Request) -> tuple[Request, ResponsesStream]:
-        return request._replace(fields={**request.fields, "stream": True}), ResponsesStream(self._peer)
+        return request._replace(fields={**request.fields, "stream": True}), ResponsesStream(self._remote)
 
     def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
-        return read_response(self._peer, body, self._params.get("max_output_tokens")), read_tokens(body)
+        return read_response(self._remote, body, self._params.get("max_output_tokens")), read_tokens(body)
 
     def turn(self, kept: Any) -> Turn:
         text, finish, items = kept["text"], kept["finish"], kept.get("items", ())
@@ -88,7 +88,7 @@ class Responses(WireProtocol):
     def _fields(self, question: Question, user_content: Callable[[Message], Any]) -> dict[str, Any]:
         items = [item for message in question.messages for item in _items(message, user_content)]
         tools = {"tools": [_tool(tool) for tool in question.tools]} if question.tools else {}
-        return {"model": self._peer.model, "input": items, **tools, **self._params}
+        return {"model": self._remote.model, "input": items, **tools, **self._params}
 
 
 def _respelled(params: Mapping[str, Any]) -> dict[str, Any]:

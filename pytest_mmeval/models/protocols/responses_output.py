@@ -7,7 +7,7 @@ from typing import Any
 from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.models.http.complaints import classify, error_inside
 from pytest_mmeval.models.http.faults import ModelFault, Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.text import encodable, one_line
 
 from .endings import BROKEN, meaning_of
@@ -21,41 +21,43 @@ _STATUSES = (("rate_limit_exceeded", 429), ("data_residency_mismatch", 403), (r"
 _REFUSALS = ("bio_policy", "misalignment_policy_violation", "image_content_policy_violation")
 
 
-def read_response(peer: Peer, body: Any, token_limit: Any) -> dict[str, Any]:
+def read_response(remote: RemoteServer, body: Any, token_limit: Any) -> dict[str, Any]:
     """`text` and `finish`, any `unknown_reason`, and the `items` to send back if the text is not all of them."""
     if not isinstance(body, dict) or body.get("error"):
-        fault = failure_in(peer, body)
+        fault = failure_in(remote, body)
         # Returned and not raised, since the tokens that it took are billed.
         if isinstance(fault, ModelFault) and isinstance(body, dict):
             return {"text": str(fault), "finish": fault.finish}
         raise fault
     status = str(body.get("status") or "").lower()
-    finish, unknown_reason = _ending(peer, status, body)
+    finish, unknown_reason = _ending(remote, status, body)
     output = body.get("output")
     if not isinstance(output, list):
         if not (status and was_billed(body)):
-            raise Transient(f"{peer.url} answered with no output")
+            raise Transient(f"{remote.url} answered with no output")
         output = []
     items = [item for item in map(as_object, output) if isinstance(item.get("type"), str)]
     # Some servers, such as `transformers serve`, call a reply completed that ran into the limit.
     if finish == "stop" and token_limit and token_limit == read_tokens(body).get("output_tokens"):
         finish = "cut_off"
-    kept = _read_items(peer, items, finish, status, body)
+    kept = _read_items(remote, items, finish, status, body)
     unknown = {"unknown_reason": one_line(unknown_reason, 60)} if unknown_reason else {}
     return {**kept, "text": encodable(kept["text"]), **unknown}
 
 
-def failure_in(peer: Peer, body: Any) -> Exception:
+def failure_in(remote: RemoteServer, body: Any) -> Exception:
     """The exception for a failed response, or for a stream's error event."""
     error = as_object(body).get("error")
     if not error:
-        return error_inside(peer, body)
+        return error_inside(remote, body)
     code = str(as_object(error).get("code"))
     if code in _REFUSALS:
-        return ModelFault(f"{peer.url} refused ({code}): {one_line(str(error.get('message')), 300)}", "refused")
+        return ModelFault(f"{remote.url} refused ({code}): {one_line(str(error.get('message')), 300)}", "refused")
     status = next((status for codes, status in _STATUSES if re.fullmatch(codes, code)), None)
     # The rest of the body repeats the request, whose words must not decide whose fault it is.
-    return classify(peer, status, json.dumps({"error": error}), {}) if status else error_inside(peer, {"error": error})
+    return (
+        classify(remote, status, json.dumps({"error": error}), {}) if status else error_inside(remote, {"error": error})
+    )
 
 
 def says_something(item: Item) -> bool:
@@ -65,7 +67,7 @@ def says_something(item: Item) -> bool:
     return item.get("type") == "function_call" and bool(item.get("name"))
 
 
-def _ending(peer: Peer, status: str, body: dict[str, Any]) -> tuple[str, str | None]:
+def _ending(remote: RemoteServer, status: str, body: dict[str, Any]) -> tuple[str, str | None]:
     """The reply's `finish`, and the server's reason if we do not know it."""
     if status == "incomplete":
         reason = str(as_object(body.get("incomplete_details")).get("reason") or "")
@@ -74,15 +76,17 @@ def _ending(peer: Peer, status: str, body: dict[str, Any]) -> tuple[str, str | N
             return "cut_off", reason
         # It is known not to be whole, and nothing says that the model is to blame.
         if finish in (None, "stop", BROKEN):
-            raise Transient(f"{peer.url} left its reply incomplete ({one_line(reason, 60) or 'no reason given'})")
+            raise Transient(f"{remote.url} left its reply incomplete ({one_line(reason, 60) or 'no reason given'})")
         return str(finish), None
     if status in ("failed", *_UNFINISHED) or meaning_of(status) == BROKEN:
-        raise Transient(f"{peer.url} broke off its reply (status {status!r})")
+        raise Transient(f"{remote.url} broke off its reply (status {status!r})")
     finish = meaning_of(status)
     return (finish, None) if finish else ("stop", status)
 
 
-def _read_items(peer: Peer, items: list[Item], finish: str, status: str, body: dict[str, Any]) -> dict[str, Any]:
+def _read_items(
+    remote: RemoteServer, items: list[Item], finish: str, status: str, body: dict[str, Any]
+) -> dict[str, Any]:
     messages = [item for item in items if item["type"] == "message"]
     calls = [item for item in items if item["type"] == "function_call"]
     reasoning = [item for item in items if item["type"] == "reasoning"]
@@ -94,13 +98,13 @@ def _read_items(peer: Peer, items: list[Item], finish: str, status: str, body: d
     if finish != "stop":
         return {"text": text or "", "finish": finish}
     if any(item.get("status") in ("incomplete", *_UNFINISHED) for item in (*messages, *calls)):
-        raise Transient(f"{peer.url} broke off its reply (a part of it is unfinished)")
+        raise Transient(f"{remote.url} broke off its reply (a part of it is unfinished)")
     # The model has had its turn. To ask again would give it a chance that others do not get.
     is_models_own = bool(status) and was_billed(body)
     if not all(call.get("name") for call in calls):
         if is_models_own:
             return {"text": "It made a malformed tool call.", "finish": "bad_tool_call"}
-        raise Transient(f"{peer.url} answered with a malformed tool call")
+        raise Transient(f"{remote.url} answered with a malformed tool call")
     if calls or (text and text.strip()):
         is_plain = not calls and not any(map(_can_go_back, reasoning)) and not any(m.get("phase") for m in messages)
         return {"text": text or "", "finish": "stop", **({} if is_plain else {"items": _to_send_back(items)})}
@@ -108,7 +112,7 @@ def _read_items(peer: Peer, items: list[Item], finish: str, status: str, body: d
         thinking = _joined([*reasoning, *messages], "content", "text") or _joined(reasoning, "summary", "text")
         return {"text": thinking or "", "finish": "only_reasoning"}
     if not is_models_own and (text is None or status != "completed"):
-        raise Transient(f"{peer.url} answered with no content (status {one_line(status, 60) or 'missing'})")
+        raise Transient(f"{remote.url} answered with no content (status {one_line(status, 60) or 'missing'})")
     return {"text": text or "", "finish": "stop"}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_mmeval.metric import FIRST_TOKEN
 from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.stream import EventReader
 
 from .answer_start import AnswerStart
@@ -22,8 +22,8 @@ class ResponsesStream(EventReader):
     Deltas only stop the clock. No reply is made of them, so a stream that breaks off cannot become a short answer.
     """
 
-    def __init__(self, peer: Peer) -> None:
-        super().__init__(peer)
+    def __init__(self, remote: RemoteServer) -> None:
+        super().__init__(remote)
         self._answer = AnswerStart()
         # Of the item that is being streamed.
         self._is_commentary = False
@@ -34,7 +34,7 @@ class ResponsesStream(EventReader):
         kind = str(event.get("type")).removeprefix("response.")
         if kind == "error" or event.get("error"):
             said = {name: event.get(name) for name in ("code", "message")}
-            raise failure_in(self._peer, {"error": event.get("error") or said})
+            raise failure_in(self._remote, {"error": event.get("error") or said})
         if kind in _DELTAS:
             delta = event.get("delta")
             return self._answer.feed(delta) if isinstance(delta, str) and not self._is_commentary else []
@@ -50,7 +50,7 @@ class ResponsesStream(EventReader):
 
     def body(self) -> dict[str, Any]:
         if self._response is None:
-            raise Transient(f"{self._peer.url} broke off its stream before the response was completed")
+            raise Transient(f"{self._remote.url} broke off its stream before the response was completed")
         return self._response
 
     def _whole(self, ending: str, response: dict[str, Any]) -> dict[str, Any]:

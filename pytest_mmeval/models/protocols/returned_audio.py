@@ -11,7 +11,7 @@ from pytest_mmeval.doubts import UNVERIFIED_AUDIO
 from pytest_mmeval.media import mp3
 from pytest_mmeval.media.formats import recognise
 from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 
 # OpenAI's, for audio that has no header to say.
 _PCM_RATE = 24_000
@@ -20,11 +20,11 @@ _WAV_WITH_A_SAMPLE = re.compile(rb"RIFF.*?data.{6}", re.DOTALL)
 _TEXT = re.compile(rb"[\s!-~]{16,}|\s*\{\s*\".*\}\s*", re.DOTALL)
 
 
-def decoded(peer: Peer, data: Any) -> bytes:
+def decoded(remote: RemoteServer, data: Any) -> bytes:
     try:
         return pybase64.b64decode("".join(data.split()), validate=True)
     except (ValueError, AttributeError):
-        raise Transient(f"{peer.url} answered with audio that is not base64") from None
+        raise Transient(f"{remote.url} answered with audio that is not base64") from None
 
 
 def has_samples(begun: bytes | bytearray) -> bool:
@@ -44,11 +44,11 @@ def _is_bare(content: bytes) -> bool:
     return format is None and not _TEXT.fullmatch(content)
 
 
-def doubts_about(peer: Peer, body: Any, *, is_open_ended: bool) -> dict[str, str]:
+def doubts_about(remote: RemoteServer, body: Any, *, is_open_ended: bool) -> dict[str, str]:
     """Of a reply whose audio has been checked. One in JSON or in events has an end of its own."""
     if not is_open_ended or not isinstance(body, bytes) or not body or _vouches_for_length(body):
         return {}
-    unseen = f"{peer.url} sent speech that ends with its connection and states no length, so it may have broken off."
+    unseen = f"{remote.url} sent speech that ends with its connection and states no length, so it may have broken off."
     return {UNVERIFIED_AUDIO.name: unseen}
 
 

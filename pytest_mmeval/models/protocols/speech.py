@@ -8,7 +8,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import FIRST_AUDIO
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.http.transport import is_file
@@ -25,10 +25,10 @@ class Speech(WireProtocol):
     is_bare = True
     can_stream = True
 
-    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
-        super().__init__(peer, provider, params)
+    def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
+        super().__init__(remote, provider, params)
         if "input" in params or params.get("stream_format") not in (None, "audio"):
-            raise SetupError(f"{peer.params_option} cannot set 'input' or 'stream_format' at the speech endpoint")
+            raise SetupError(f"{remote.params_option} cannot set 'input' or 'stream_format' at the speech endpoint")
         self._format = params.get("response_format", "wav")
 
     def formats(self, medium: str) -> Collection[str]:
@@ -38,7 +38,7 @@ class Speech(WireProtocol):
         return None
 
     def identity(self, question: Question) -> list[Any]:
-        return [self._peer.url, "speech", self._fields(question)]
+        return [self._remote.url, "speech", self._fields(question)]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         return Request("/audio/speech", self._fields(question), wants_file=True, is_bulky=True)
@@ -50,11 +50,11 @@ class Speech(WireProtocol):
                 f"--stream needs the response_format wav or pcm. In {self._format}, a header that is sent at once "
                 "would pass for the first audio."
             )
-        return request, _SpeechStream(self._peer)
+        return request, _SpeechStream(self._remote)
 
     def read(self, body: Any) -> tuple[dict[str, Any], Tokens]:
         if not isinstance(body, bytes):
-            raise error_inside(self._peer, body)
+            raise error_inside(self._remote, body)
         return {"text": "", "finish": "stop"}, {}
 
     def audio(self, question: Question, body: Any) -> bytes:
@@ -66,15 +66,15 @@ class Speech(WireProtocol):
     def _fields(self, question: Question) -> dict[str, Any]:
         """The user's parameters come last, and one that is null drops a field."""
         own = {"input": question.latest.text, "voice": question.voice or DEFAULT_VOICE, "response_format": "wav"}
-        fields = {"model": self._peer.model, **own, **self._params}
+        fields = {"model": self._remote.model, **own, **self._params}
         return {name: value for name, value in fields.items() if value is not None}
 
 
 class _SpeechStream(StreamReader):
     """The file has no mark at its end. It is HTTP, or else its header, that tells whether it broke off."""
 
-    def __init__(self, peer: Peer) -> None:
-        super().__init__(peer)
+    def __init__(self, remote: RemoteServer) -> None:
+        super().__init__(remote)
         self._content = bytearray()
 
     def is_stream(self, content_type: str, opening: bytes) -> bool:

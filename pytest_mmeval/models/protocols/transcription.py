@@ -8,7 +8,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.http.peer import Peer
+from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO, Provider
@@ -21,13 +21,13 @@ from .usage import read_tokens, was_billed
 class Transcriptions(WireProtocol):
     is_bare = True
 
-    def __init__(self, peer: Peer, provider: Provider, params: Mapping[str, Any]) -> None:
-        super().__init__(peer, provider, params)
+    def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
+        super().__init__(remote, provider, params)
         if "file" in params:
-            raise SetupError(f"{peer.params_option} cannot set 'file'")
+            raise SetupError(f"{remote.params_option} cannot set 'file'")
         if (format := params.get("response_format")) in ("srt", "vtt"):
             raise SetupError(
-                f"{peer.params_option}=response_format={format}: the times in subtitles would count as words. "
+                f"{remote.params_option}=response_format={format}: the times in subtitles would count as words. "
                 "Use json, verbose_json or text."
             )
 
@@ -40,22 +40,22 @@ class Transcriptions(WireProtocol):
     def identity(self, question: Question) -> list[Any]:
         (clip,) = question.media
         fields = self._fields(question)
-        return [self._peer.url, self._peer.model, clip.identity, *([fields] if fields else [])]
+        return [self._remote.url, self._remote.model, clip.identity, *([fields] if fields else [])]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         ((format, content),) = encoded.values()
-        fields = {"model": self._peer.model, **self._fields(question)}
+        fields = {"model": self._remote.model, **self._fields(question)}
         # Servers tell the format by the name's extension.
         files = {"file": (f"audio.{format}", content)}
         return Request("/audio/transcriptions", fields, files=files, wants_text=fields.get("response_format") == "text")
 
     def read(self, body: Any) -> tuple[str, Tokens]:
         if not isinstance(body, dict) or body.get("error"):
-            raise error_inside(self._peer, body)
+            raise error_inside(self._remote, body)
         # An empty transcript is what a clip without speech gives.
         text = "" if body.get("text", False) is None and was_billed(body) else body.get("text")
         if not isinstance(text, str):
-            raise Transient(f"{self._peer.url} answered with no transcript")
+            raise Transient(f"{self._remote.url} answered with no transcript")
         return encodable(text.strip()), read_tokens(body)
 
     def turn(self, kept: Any) -> Turn:
@@ -65,7 +65,7 @@ class Transcriptions(WireProtocol):
         """Those beside the model and the clip. The user's parameters come last, and one that is null drops a field."""
         code = question.language and _two_letters(question.language)
         language: dict[str, Any] = {"language": code}
-        if (self._peer.model or "").startswith("gpt-transcribe") or "languages" in self._params:
+        if (self._remote.model or "").startswith("gpt-transcribe") or "languages" in self._params:
             is_given = code and "language" not in self._params
             language = {"languages": [code] if is_given else None}
         fields = {**language, "prompt": question.latest.text or None, **self._params}

@@ -18,7 +18,7 @@ from pytest_mmeval.models.judge.judge import Judge
 from pytest_mmeval.models.model import Model
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, find_override, takes_stt
-from pytest_mmeval.plugin.listener import HALT_GRACE, Briefing, RunListener
+from pytest_mmeval.plugin.listener import HALT_GRACE, ExecutorSettings, RunListener
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.runs.formats import RepliesOfAnyFormat
 from pytest_mmeval.text import count
@@ -84,12 +84,14 @@ class Executor:
         self._is_strict = options.strict_samples
         self._noted: set[str] = set()
 
-    def begin(self, briefing: Briefing) -> None:
+    def begin(self, executor_settings: ExecutorSettings) -> None:
         traffic, calls = self._traffic, self._calls
-        traffic.concurrency, traffic.max_errors = max(1, briefing.concurrency), briefing.max_errors
-        calls.earlier = RepliesOfAnyFormat(without_exact_verdicts=briefing.without_exact_verdicts)
-        self._is_strict = briefing.strict_samples
-        if lost := calls.earlier.add(briefing.reused, shared=True) + calls.earlier.add(briefing.resumed, shared=False):
+        traffic.concurrency, traffic.max_errors = max(1, executor_settings.concurrency), executor_settings.max_errors
+        calls.earlier = RepliesOfAnyFormat(without_exact_verdicts=executor_settings.without_exact_verdicts)
+        self._is_strict = executor_settings.strict_samples
+        if lost := calls.earlier.add(executor_settings.reused, shared=True) + calls.earlier.add(
+            executor_settings.resumed, shared=False
+        ):
             self._recorder.note(
                 f"Not reused: {count(lost, 'earlier reply')} in which a key was hidden that is not set now."
             )

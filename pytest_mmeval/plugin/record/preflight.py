@@ -11,7 +11,7 @@ from pytest_mmeval.gates.regression import Regression, skip_of
 from pytest_mmeval.models.calls.journal import read_journal
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.collect.skipped import is_whole_collection, suites_left_out
-from pytest_mmeval.plugin.listener import Briefing
+from pytest_mmeval.plugin.listener import ExecutorSettings
 from pytest_mmeval.plugin.options.table import OPTIONS
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.runs import formats
@@ -80,7 +80,9 @@ def check_out_is_free(options: RunOptions) -> None:
         raise SetupError(f"--resume: there is no run in {short_path(out)}")
 
 
-def brief(options: RunOptions, plan: Plan, resumed: Path | None, reused: Path | None, header: Header) -> Briefing:
+def brief(
+    options: RunOptions, plan: Plan, resumed: Path | None, reused: Path | None, header: Header
+) -> ExecutorSettings:
     """Reads the journals of the runs that are resumed and reused. What is amiss with them goes into the header."""
     earlier = [read_header(folder / RUN_FILE) for folder in (resumed, reused) if folder]
     formats.carry_over(earlier, header, offline=options.offline)
@@ -89,7 +91,7 @@ def brief(options: RunOptions, plan: Plan, resumed: Path | None, reused: Path | 
         lines = read_journal(folder / JOURNAL_FILE, header["notes"].append) if folder else []
         journals.append(formats.upgrade_journal(lines, plan.results))
     lacks_verdicts = formats.lacks_exact_verdicts(header)
-    return Briefing(options.concurrency, options.max_errors, options.strict_samples, lacks_verdicts, *journals)
+    return ExecutorSettings(options.concurrency, options.max_errors, options.strict_samples, lacks_verdicts, *journals)
 
 
 def find_regression(

@@ -16,7 +16,7 @@ from pytest_mmeval.models.calls.journal import JournalLine, read_media
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, PHASE, RECORD
 from pytest_mmeval.plugin.last_failed import PassedGates
-from pytest_mmeval.plugin.listener import Briefing
+from pytest_mmeval.plugin.listener import ExecutorSettings
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.report.junit import GATE_NODE, VERDICT_PROPERTY
 from pytest_mmeval.report.text.markdown import append_step_summary
@@ -69,7 +69,7 @@ class Recorder:
         if not options.dry:
             preflight.check_out_is_free(options)
 
-    def begin(self, plan: Plan) -> Briefing | None:
+    def begin(self, plan: Plan) -> ExecutorSettings | None:
         """None if there is nothing to record. Raises SetupError, before any call."""
         config, options = self._config, self._options
         if (
@@ -92,7 +92,7 @@ class Recorder:
         folder = earlier.folder if earlier else options.out or catalog.new_folder()
         header = first_header(config, options, plan, spec)
         reused = catalog.find(options.reuse.text, options.reuse.folder) if options.reuse else None
-        briefing = preflight.brief(options, plan, folder if earlier else None, reused, header)
+        executor_settings = preflight.brief(options, plan, folder if earlier else None, reused, header)
         self._audio_folders = [folder, reused] if reused else [folder]
         regression = preflight.find_regression(config, options, plan, folder, earlier)
         if regression and header["against"]:
@@ -103,11 +103,11 @@ class Recorder:
             header["notes"].append("The resumed run did not keep its agent's code, so a change to that is not seen.")
         inherited = _lasting_doubts(read_header(reused / RUN_FILE)) if reused else []
         run = Run(folder, header, plan.results, [])
-        self._live = LiveRun(run, plan, options, regression, briefing.resumed, self._stop, inherited)
+        self._live = LiveRun(run, plan, options, regression, executor_settings.resumed, self._stop, inherited)
         self._passed = PassedGates(config, options, plan, spec, regression)
         self._progress = RunProgress(config, plan)
         catalog.remember(folder)
-        return briefing
+        return executor_settings
 
     def add_reply(self, line: JournalLine, reused: bool) -> None:
         if live := self._live:

@@ -10,7 +10,7 @@ import pybase64
 
 from pytest_mmeval.jsonio import dumps, loads
 from pytest_mmeval.models.calls.journal import JournalLine
-from pytest_mmeval.plugin.listener import Briefing, RunListener
+from pytest_mmeval.plugin.listener import ExecutorSettings, RunListener
 from pytest_mmeval.redaction import redact
 
 
@@ -80,7 +80,7 @@ class Stop(NamedTuple):
 
 RunEvent = Replied | Doubted | Noted | Halted | Started
 FromWorker = Planned | Refused | Downloading | AudioWanted | RunEvent
-FromController = Briefing | AudioSent | Inherit | ServedElsewhere | Stop
+FromController = ExecutorSettings | AudioSent | Inherit | ServedElsewhere | Stop
 
 # execnet carries only built-in types, so a message travels as its place in this list and its fields as JSON.
 _TYPES = get_args(FromWorker | FromController)

@@ -17,7 +17,7 @@ from pytest_mmeval.text import count
 
 from .conversations import threads_of
 from .groups import baseline_scores
-from .media import Shelf
+from .media import PageMedia
 
 MOST_ATTACHED_BYTES = 2 << 20
 
@@ -33,8 +33,8 @@ _TURN_FIELDS = ("role", "text", "name", "refused", "verdict", "rating", "finish"
 class Cells:
     """Those of one run in one result."""
 
-    def __init__(self, candidate: Candidate, shelf: Shelf) -> None:
-        self._part, self._folder, self._shelf = candidate.part, candidate.run.folder, shelf
+    def __init__(self, candidate: Candidate, page_media: PageMedia) -> None:
+        self._part, self._folder, self._page_media = candidate.part, candidate.run.folder, page_media
         self._baseline = baseline_scores(candidate.run, candidate.part)
 
     def of(self, record: Record, has_timeline: bool) -> dict[str, Any]:
@@ -85,7 +85,7 @@ class Cells:
         return f"chrf {self._number('chrf', record.scores['chrf'])}"
 
     def _media(self, reference: Mapping[str, Any]) -> dict[str, Any]:
-        return self._shelf.describe(reference, self._folder)
+        return self._page_media.describe(reference, self._folder)
 
     def _turn(self, turn: dict[str, Any]) -> dict[str, Any]:
         kept = {name: turn[name] for name in _TURN_FIELDS if name in turn}

@@ -14,7 +14,7 @@ MOST_SLICES = 60
 Figures = Mapping[str, Estimate]
 
 
-class Span(NamedTuple):
+class Extent(NamedTuple):
     start: float
     width: float
 
@@ -33,9 +33,9 @@ class Scale(NamedTuple):
     def at(self, value: float) -> float:
         return round(min(100, max(0, 100 * (value - self.low) / (self.high - self.low))), 2)
 
-    def span(self, first: float, second: float) -> Span:
+    def span(self, first: float, second: float) -> Extent:
         start, end = sorted((self.at(first), self.at(second)))
-        return Span(start, round(end - start, 2))
+        return Extent(start, round(end - start, 2))
 
 
 class Mark(NamedTuple):
@@ -51,8 +51,8 @@ class Bar(NamedTuple):
     mean: str
     interval: str
     n: int
-    fill: Span
-    whisker: Span | None
+    fill: Extent
+    whisker: Extent | None
     marks: list[Mark]
     # Alone and without a range, a bar would be full whatever its value.
     has_scale: bool = True
@@ -155,14 +155,14 @@ class Charts:
         )
 
 
-def differences(figures: Sequence[Mapping[str, Any]]) -> list[tuple[float, Span | None]]:
+def differences(figures: Sequence[Mapping[str, Any]]) -> list[tuple[float, Extent | None]]:
     """Each paired difference's mean and interval, on one scale with zero in the middle."""
     reach = 1.05 * max((abs(each[end] or 0) for each in figures for end in ("mean", "low", "high")), default=0) or 1
     scale = Scale(-reach, reach)
     return [(scale.at(each["mean"]), _whisker(each, scale)) for each in figures]
 
 
-def _whisker(figure: Mapping[str, Any], scale: Scale) -> Span | None:
+def _whisker(figure: Mapping[str, Any], scale: Scale) -> Extent | None:
     return None if figure["low"] is None else scale.span(figure["low"], figure["high"])
 
 

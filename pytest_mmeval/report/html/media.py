@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import pybase64
 
-from pytest_mmeval.data.excerpt import Excerpt, Span
+from pytest_mmeval.data.excerpt import Excerpt, TimeRange
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.hashing import digest, file_digest
 from pytest_mmeval.jsonio import write_whole
@@ -51,7 +51,7 @@ class _File:
     converted: bytes | None
 
 
-class Shelf:
+class PageMedia:
     """Collects the media that a page shows. `choice` is one of `MEDIA_CHOICES`."""
 
     def __init__(self, page: Path, choice: str) -> None:
@@ -71,7 +71,7 @@ class Shelf:
         name = Path(path or "").name
         if run_folder and recorded and reference.get("file"):
             path = str(run_folder / MEDIA_FOLDER / Path(reference["file"]).name)
-        span = Span(*reference["span"]) if reference.get("span") else None
+        span = TimeRange(*reference["span"]) if reference.get("span") else None
         key = kind, path, recorded, name, span, run_folder
         if key not in self._described:
             found: dict[str, Any]
@@ -128,7 +128,7 @@ class Shelf:
     def _address(self, name: str) -> str:
         return f"{quote(self._folder.name, errors='surrogateescape')}/{name}"
 
-    def _take(self, kind: Any, path: str | None, recorded: str | None, span: Span | None, copies: Copies) -> int:
+    def _take(self, kind: Any, path: str | None, recorded: str | None, span: TimeRange | None, copies: Copies) -> int:
         if not path or kind not in _KINDS:
             raise SampleError("it came as bytes, of which the run kept no file")
         origin = digest([path, span] if span else path)[:8]

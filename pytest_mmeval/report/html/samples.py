@@ -13,7 +13,7 @@ from pytest_mmeval.text import printable
 
 from .cells import Cells
 from .groups import Groups
-from .media import Shelf
+from .media import PageMedia
 from .rerun import command, narrowing
 from .timeline import NARROW, stacked_svg
 
@@ -45,7 +45,7 @@ def flip_key(result: int, pair: Pair, direction: str) -> str:
 
 
 class Samples:
-    def __init__(self, labels: Sequence[str], comparisons: Sequence[Comparison], shelf: Shelf) -> None:
+    def __init__(self, labels: Sequence[str], comparisons: Sequence[Comparison], page_media: PageMedia) -> None:
         self._labels, self._comparisons = labels, comparisons
         rows: dict[tuple[int, str, int], _Row] = {}
         for result, comparison in enumerate(comparisons):
@@ -65,7 +65,7 @@ class Samples:
         self.groups = Groups(
             lambda record: places[id(record)], lambda record: owners[id(record)] if len(labels) > 1 else None
         )
-        self._cells = {each: Cells(each, shelf) for comparison in comparisons for each in comparison.candidates}
+        self._cells = {each: Cells(each, page_media) for comparison in comparisons for each in comparison.candidates}
 
     def index(self) -> Any:
         return _as_text(

@@ -25,7 +25,7 @@ from pytest_mmeval.text import count, printable, short_path
 
 from . import charts
 from .copies import media_folder
-from .media import Shelf
+from .media import PageMedia
 from .samples import Samples, flip_key
 
 # A browser reads the whole page before it is open, so the text of further samples goes into the folder beside it.
@@ -47,13 +47,13 @@ _SCRIPTS = (
 
 def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted: Collection[str] = ()) -> Path | None:
     """Returns the folder that must travel with the page, if it has one."""
-    labels, comparisons, shelf = run_labels(runs), compare(runs, accepted), Shelf(page, media)
-    samples = Samples(labels, comparisons, shelf)
+    labels, comparisons, page_media = run_labels(runs), compare(runs, accepted), PageMedia(page, media)
+    samples = Samples(labels, comparisons, page_media)
     chunks = [_json(chunk) for chunk in samples.chunks()]
     sizes = itertools.accumulate(map(len, chunks))
     inside = len(chunks) if media in ("embed", "none") else sum(size <= MOST_TEXT_IN_PAGE for size in sizes)
     # A page on disk may not fetch JSON, but it may load a script.
-    outside = [shelf.add_script(f"document.currentScript.rows = {chunk};".encode()) for chunk in chunks[inside:]]
+    outside = [page_media.add_script(f"document.currentScript.rows = {chunk};".encode()) for chunk in chunks[inside:]]
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     text = (
         _templates()
@@ -67,15 +67,15 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted:
             index=lambda: _json(samples.index()),
             chunks=chunks[:inside],
             scripts=_json([None] * inside + outside),
-            media=_json(shelf.publish()),
-            copies=_json(shelf.names if shelf.embeds else []),
+            media=_json(page_media.publish()),
+            copies=_json(page_media.names if page_media.embeds else []),
             style=Markup("\n".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
     write_whole(page, text.encode())
-    return None if shelf.embeds else media_folder(page)
+    return None if page_media.embeds else media_folder(page)
 
 
 def _templates() -> jinja2.Environment:

@@ -9,7 +9,7 @@ from pytest_mmeval.errors import SetupError
 
 
 @dataclass(frozen=True)
-class Peer:
+class RemoteServer:
     """A server in one role. The key goes in `key_header`, or else as a bearer token."""
 
     role: str
