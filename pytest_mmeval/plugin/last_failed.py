@@ -37,7 +37,7 @@ class PassedGates:
             self._keys[regression.name] = digest([subject, options.max_drop, scope])
         stored = self._cache.get(_CACHE_KEY, []) if self._cache else []
         self.before = {name for name, key in self._keys.items() if key in stored}
-        # A run that is killed has passed nothing.
+        # Forget them until this run ends. If it is killed, the next --lf must not take its gates for passed.
         if stored:
             self._store([])
 

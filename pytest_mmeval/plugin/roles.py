@@ -202,7 +202,9 @@ class Controller:
         if not self._executor_settings:
             return
         slot, workers = self._channels.slots.index(node), len(self._channels.slots)
-        share = self._options.concurrency // workers + (slot < self._options.concurrency % workers)
+        share, remainder = divmod(self._options.concurrency, workers)
+        if slot < remainder:
+            share += 1
         if scheduler := self._channels.scheduler:
             scheduler.shares[node] = share
             scheduler.reach = self._options.reach
@@ -217,9 +219,10 @@ class Controller:
             self._channels.send(node, AudioSent(pybase64.b64encode_as_string(content)))
             return
         if isinstance(event, Replied):
-            self._replies.setdefault(node, []).append(kept := event.line.copy())
-            # The run folder has the audio.
+            # Keep each reply in case its worker crashes, but not its audio, which is in the run folder.
+            kept = event.line.copy()
             kept.pop("base64", None)
+            self._replies.setdefault(node, []).append(kept)
             role, now = event.line["role"], time.monotonic()
             if not event.reused and "fault" not in event.line and now > self._next_heartbeat.get(role, 0):
                 self._next_heartbeat[role] = now + _HEARTBEAT_SECONDS

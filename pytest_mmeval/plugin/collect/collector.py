@@ -75,11 +75,13 @@ class Collector:
         parameters = []
         if has_model:
             self._benchmarks.append(benchmark)
-            try:
-                for split, mode, _ in wanted if self._problem is None else ():
+            for split, mode, _ in wanted:
+                if self._problem:
+                    break
+                try:
                     parameters += self._parameters(self._loader.variant(benchmark, split, mode))
-            except SetupError as problem:
-                self._problem = problem
+                except SetupError as problem:
+                    self._problem = problem
         elif wanted:
             self._idle.append(benchmark.name)
             split, mode, category = wanted[0]
@@ -91,7 +93,11 @@ class Collector:
         self._variants.append(variant)
         dataset, repeats = variant.dataset, self._options.repeats
         benchmark = dataset.benchmark
-        prefix = f"{dataset.split}-" * (len(benchmark.splits) > 1) + f"{variant.mode}-" * (len(benchmark.modes) > 1)
+        prefix = ""
+        if len(benchmark.splits) > 1:
+            prefix += f"{dataset.split}-"
+        if len(benchmark.modes) > 1:
+            prefix += f"{variant.mode}-"
         # Fresh marks for each item would nearly double collection time.
         distinct = {id(row.tags): row.tags for row in dataset.sample_rows}
         marks = {
@@ -108,7 +114,7 @@ class Collector:
         ]
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        """Before -m and -k, to tell a parameter value that is gone from one that was left out."""
+        """Notes each result before -m and -k apply, so that a comparison can tell a deselected one from a lost one."""
         if (self._options.against or self._options.shard) and (case := self._case_of(item)):
             self._collected.add((case.benchmark.name, case.sample.split, case.mode))
 
@@ -116,19 +122,21 @@ class Collector:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         self.cases = {item: case for item in items if (case := self._case_of(item))}
         ids = set(self._options.samples)
-        dropped = {
-            item
-            for item in items
-            if (item not in self.cases and _params_of(item).get("sample") is _RuledOut)
-            or (ids and item in self.cases and self.cases[item].sample.id not in ids)
-            or (self._options.only and item.nodeid.partition("::")[2] != self._options.only)
-        }
+        dropped = {item for item in items if not self._is_wanted(item, ids)}
         self._selected = [item for item in items if item not in dropped]
         if self._options.limit or self._options.shard:
             self._draw({item: self.cases[item] for item in self._selected if item in self.cases})
         if dropped := dropped | self._not_drawn | self._other_shards:
             self._config.hook.pytest_deselected(items=[item for item in items if item in dropped])
             items[:] = [item for item in items if item not in dropped]
+
+    def _is_wanted(self, item: pytest.Item, ids: set[str]) -> bool:
+        """By `--only`, and by the `ids` of `--sample`."""
+        if self._options.only and item.nodeid.partition("::")[2] != self._options.only:
+            return False
+        if case := self.cases.get(item):
+            return not ids or case.sample.id in ids
+        return _params_of(item).get("sample") is not _RuledOut
 
     def _case_of(self, item: pytest.Item) -> Case | None:
         sample = _params_of(item).get("sample")

@@ -21,8 +21,11 @@ _MODELS = ("model", "judge", "stt")
 
 def scoring_files(item: pytest.Function, benchmark: Benchmark, *, is_bundled: bool) -> dict[str, str]:
     """Of the body, and of its fixtures other than those that answer."""
-    sources = Sources(item.config.rootpath, *(() if is_bundled else (benchmark.folder,)))
-    if not is_bundled:
+    if is_bundled:
+        # A shipped suite's own code goes by the version of the package.
+        sources = Sources(item.config.rootpath)
+    else:
+        sources = Sources(item.config.rootpath, benchmark.folder)
         sources.add_function(inspect.unwrap(benchmark.body))
     for name in private.requested_fixtures(item):
         _add_fixture(sources, item, name, ignored=_MODELS)
@@ -42,7 +45,9 @@ def code_of(item: pytest.Function, fixtures: Iterable[str], specs: Iterable[Spec
     for name in fixtures:
         _add_fixture(gathered[0], item, name, ignored=())
     for spec in specs:
-        module, _, name = spec.target.rpartition(":") if spec and spec.kind == "agent" else ("", "", "")
+        if spec is None or spec.kind != "agent":
+            continue
+        module, _, name = spec.target.rpartition(":")
         if file := getattr(sys.modules.get(module), "__file__", None):
             gathered.append(Sources(root, Path(file).parents[module.count(".")]))
             gathered[-1].add(Path(file), name.partition(".")[0])

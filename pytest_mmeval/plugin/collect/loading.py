@@ -23,7 +23,10 @@ def chosen_data(benchmark: Benchmark, options: RunOptions) -> Given | None:
 
 
 def _keys(benchmark: Benchmark) -> list[str]:
-    return [*benchmark.settings, *(["prompt"] if benchmark.prompt is not None else [])]
+    keys = list(benchmark.settings)
+    if benchmark.prompt is not None:
+        keys.append("prompt")
+    return keys
 
 
 def chosen_settings(benchmark: Benchmark, options: RunOptions) -> dict[str, Given]:

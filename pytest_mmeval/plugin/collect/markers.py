@@ -82,8 +82,11 @@ class Markers:
             return
         for split, mode in itertools.product(benchmark.splits, benchmark.modes):
             # A split or mode other than the default runs only where its own marker is why it is selected.
-            needed = [self._split_markers(benchmark, split)] if split != benchmark.splits[0] else []
-            needed += [self._mode_markers(mode)] if mode != benchmark.modes[0] else []
+            needed = []
+            if split != benchmark.splits[0]:
+                needed.append(self._split_markers(benchmark, split))
+            if mode != benchmark.modes[0]:
+                needed.append(self._mode_markers(mode))
             for category in (*benchmark.categories, ""):
                 names = set(self._names(benchmark, split, mode, [category]))
                 if self._could_select(benchmark, definition, names, needed):
@@ -148,13 +151,17 @@ def _mark(name: str) -> pytest.MarkDecorator:
 
 def _tag_marks(tags: Tags) -> Iterator[pytest.MarkDecorator]:
     """One mark for each combination of values, so that `tag(a=…, b=…)` works, with 1990 as well as '1990'."""
-    spellings = [
-        [
-            each
-            for value in tag_values(tags, name)
-            for each in ((value, int(value)) if value.isdecimal() and len(value) < 18 else (value,))
-        ]
-        for name in tags
-    ]
-    for values in itertools.product(*spellings) if tags else ():
+    if not tags:
+        return
+    spellings = [_spellings(tag_values(tags, name)) for name in tags]
+    for values in itertools.product(*spellings):
         yield pytest.mark.tag.with_args(**dict(zip(tags, values, strict=True)))
+
+
+def _spellings(values: list[str]) -> list[str | int]:
+    spellings: list[str | int] = []
+    for value in values:
+        spellings.append(value)
+        if value.isdecimal() and len(value) < 18:
+            spellings.append(int(value))
+    return spellings

@@ -37,23 +37,23 @@ class ParameterLabels:
         if benchmark is None or not calls or len(calls[0][0]) == 1:
             return
         steps = _step_of_each_name(list(calls[0][0]), metafunc.definition)
-        # All of them first: one parameter's id may hold the secret of another.
+        # Learn the secrets of all values before naming any, since one parameter's id may hold another's secret.
         given = {(name, id(value)): value for params, _ in calls for name, value in params.items() if name != "sample"}
         for (name, _), value in given.items():
             hide_secrets_in({name: value})
-            # A traceback shows an object's fields.
+            # An object's fields may hold secrets too, and a traceback would show them.
             hide_secrets_in(getattr(value, "__dict__", None))
         positions: Counter[str] = Counter()
         safe_texts, safe_ids = _SafeNames(), _SafeNames()
         for index, (params, ids) in enumerate(calls):
-            # A hidden id leaves the others out of step with their parameters.
+            # With `pytest.HIDDEN_PARAM` an id lacks a part, and we cannot tell which part belongs to which parameter.
             in_step = len(ids) == len(set(steps.values()))
             for name, value in params.items():
                 if name != "sample" and (key := (benchmark, name, id(value))) not in self._labels:
                     label = _label(name, value, ids[steps[name]] if in_step else None, positions[name])
                     self._labels[key] = label._replace(text=safe_texts.of(name, label.text, {name: value}))
                     positions[name] += 1
-            # An item's id goes to JUnit, the records and pytest's cache.
+            # An item's id goes to JUnit, the records and pytest's cache, so it must hold no secret.
             renamed = list(ids)
             for step, part in enumerate(ids):
                 named = {name: params[name] for name in params if steps[name] == step or not in_step}
@@ -97,7 +97,9 @@ def _step_of_each_name(names: list[str], definition: pytest.Function) -> dict[st
     leaders = {}
     for mark in definition.iter_markers("parametrize"):
         given = mark.args[0] if mark.args else mark.kwargs["argnames"]
-        together = [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+        if isinstance(given, str):
+            given = given.split(",")
+        together = [name.strip() for name in given]
         leaders.update(dict.fromkeys(together, together[0]))
     order = list(dict.fromkeys(leaders.get(name, name) for name in names))
     return {name: order.index(leaders.get(name, name)) for name in names}

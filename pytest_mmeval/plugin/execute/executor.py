@@ -192,8 +192,11 @@ class Executor:
 
     def _start_loop(self) -> BodyLoop:
         # While some bodies wait on the judge or the transcriber, others can keep the model busy.
-        uses_judge = any("judge" in getattr(item, "fixturenames", ()) for item in self.cases)
-        endpoints = 1 + uses_judge + bool(self._options.stt)
+        endpoints = 1
+        if any("judge" in getattr(item, "fixturenames", ()) for item in self.cases):
+            endpoints += 1
+        if self._options.stt:
+            endpoints += 1
         self._loop = BodyLoop(
             self._calls,
             self._traffic.concurrency * endpoints,

@@ -56,7 +56,8 @@ def _sort_fixtures(item: pytest.Function) -> tuple[str | None, list[pytest.Fixtu
                 return f"the fixture {name!r} is missing", []
             if found and not is_ours(found[-1]) and not private.is_parameter(found[-1]):
                 wider[name] = found[-1]
-                in_the_way |= {root: None} if found[-1].scope == "function" else {}
+                if found[-1].scope == "function":
+                    in_the_way[root] = None
     if not in_the_way:
         return None, list(wider.values())
     obstacle = f"it uses the function-scoped fixture {listing(map(repr, in_the_way))}"

@@ -37,13 +37,21 @@ def _pieces() -> list[Any] | None:
     return held.pieces if held else None
 
 
+def _standard_stream(file: object) -> str | None:
+    """The name in `sys` of what `print` would write to, if that is a standard stream."""
+    if file is None or file is sys.stdout:
+        return "stdout"
+    if file is sys.stderr:
+        return "stderr"
+    return None
+
+
 def route(patch: pytest.MonkeyPatch) -> None:
     plain_print, call_handlers = builtins.print, logging.Logger.callHandlers
 
     def routed_print(*values: Any, **options: Any) -> None:
-        file = options.get("file")
-        stream = "stdout" if file is None or file is sys.stdout else "stderr" if file is sys.stderr else None
-        # A StringIO there is the body's own doing, as with contextlib.redirect_stdout.
+        stream = _standard_stream(options.get("file"))
+        # If the stream is a StringIO, the body has redirected it and wants the text there.
         if stream and (pieces := _pieces()) is not None and type(getattr(sys, stream)) is not io.StringIO:
             text = io.StringIO()
             plain_print(*values, **{**options, "file": text})
@@ -57,7 +65,7 @@ def route(patch: pytest.MonkeyPatch) -> None:
         else:
             call_handlers(logger, record)
 
-    # Libraries that look builtins up by name, such as Numba, must find it.
+    # Libraries such as Numba look a builtin up by its own name and module, so ours must have those of `print`.
     routed_print.__name__ = routed_print.__qualname__ = "print"
     routed_print.__module__ = "builtins"
     patch.setattr(builtins, "print", routed_print)

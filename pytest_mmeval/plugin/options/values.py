@@ -108,6 +108,11 @@ class RunOptions:
     notes: list[str]
 
     @property
+    def gate_count(self) -> int:
+        """--against is one more gate."""
+        return len(self.gates) + (1 if self.against else 0)
+
+    @property
     def reach(self) -> int | None:
         """How many items may start ahead of their turn. Only --stop-early limits it, for those calls may be wasted."""
         return 3 * self.concurrency if self.stop_early else None
@@ -119,17 +124,15 @@ class _Reader:
         here = config.invocation_params.dir
         beside_ini = config.inipath.parent if config.inipath else here
         for option in OPTIONS:
-            sources = (
-                (_configured(config, option.key), beside_ini, True),
-                (config.getoption(option.key), here, False),
-            )
-            self._values[option.name] = [
-                Given(str(each), folder, configured)
-                for value, folder, configured in sources
-                for each in (value if isinstance(value, list) else [value])
-                if each is not None and each is not False
-            ]
-        for name in NOT_FOR_ONE_ITEM if self._values["only"] else ():
+            configured = [Given(text, beside_ini, True) for text in _texts(_configured(config, option.key))]
+            typed = [Given(text, here, False) for text in _texts(config.getoption(option.key))]
+            self._values[option.name] = configured + typed
+        if self._values["only"]:
+            self._drop_what_is_for_whole_runs(config)
+
+    def _drop_what_is_for_whole_runs(self, config: pytest.Config) -> None:
+        """Under --only, these count only if they were typed in this very command."""
+        for name in NOT_FOR_ONE_ITEM:
             is_typed = bool(values_in(config.invocation_params.args, name))
             self._values[name] = [given for given in self._values[name] if is_typed and not given.configured]
 
@@ -159,7 +162,8 @@ class _Reader:
         except ValueError:
             value = math.nan
         if not least <= value < math.inf:
-            raise SetupError(f"--{name}={given.text}: expected a {'whole ' * (kind is int)}number, at least {least:g}")
+            expected = "a whole number" if kind is int else "a number"
+            raise SetupError(f"--{name}={given.text}: expected {expected}, at least {least:g}")
         return value
 
     def pairs(self, name: str) -> dict[str, Given]:
@@ -175,9 +179,17 @@ class _Reader:
         params = {key: _json_or_text(given.text) for key, given in self.pairs(name).items()}
         for key in _RESERVED_PARAMS:
             if key in params and (key, params[key]) not in (("stream", False), ("n", 1)):
-                instead = {"n": ": use --repeats", "stream": ": use --stream" * (name == "param")}
+                instead = {"n": ": use --repeats"}
+                if name == "param":
+                    instead["stream"] = ": use --stream"
                 raise SetupError(f"--{name} cannot set {key!r}{instead.get(key, '')}")
         return params
+
+
+def _texts(value: object) -> list[str]:
+    """An option's values. One that is unset, or a flag that is off, has none."""
+    values = value if isinstance(value, list) else [value]
+    return [str(each) for each in values if each is not None and each is not False]
 
 
 def _configured(config: pytest.Config, key: str) -> Any:

@@ -68,8 +68,9 @@ class LiveRun:
                 self._meter.add(line, reused)
                 self._write(self._folder.add_reply, line)
             self._check_cost()
-        for doubt in self._inherited if reused and line["role"] == "model" else ():
-            self.doubt(doubt["kind"], doubt["message"])
+        if reused and line["role"] == "model":
+            for doubt in self._inherited:
+                self.doubt(doubt["kind"], doubt["message"])
 
     def halt(self, reason: str, grace: float = HALT_GRACE) -> None:
         with self._lock:
@@ -77,13 +78,13 @@ class LiveRun:
         self._stop(grace)
 
     def doubt(self, kind: str, text: str) -> None:
-        """Against all results, as one server answers for them all."""
+        """Records a doubt against every result of the run, since one server answers for them all."""
         with self._lock:
             if self._closed or any(each["kind"] == kind for each in self._header["doubts"]):
                 return
             results = [list(result.key) for result in self._plan.results]
             self._header["doubts"].append(Doubt(kind=kind, message=redact(text), results=results))
-            # At once, so that a kill cannot lose it.
+            # Write it at once, so that it is not lost if the process is killed.
             self._write(self._folder.write_header, self._first)
         if kind_named(kind).stops_run and kind not in self._header["accepted"]:
             self._is_doubted = True
@@ -140,7 +141,7 @@ class LiveRun:
             self._stop(0)
 
     def forget_outputs(self, root: Path) -> None:
-        """A file that the run itself wrote to tells neither its scorer nor its agent."""
+        """Takes the files that the run itself wrote to, such as a log, out of what identifies its scorer and agent."""
         for result in self._plan.results:
             result.files = without_outputs(result.files, root)
         cast(dict[str, Any], self._header)["model_files"] = without_outputs(self._plan.model_files, root)
@@ -170,7 +171,7 @@ class LiveRun:
         return run
 
     def add_late_failure(self, run: Run, what: str) -> None:
-        """To the run that `close` gave."""
+        """Adds a failure to the run that `close` has already finished."""
         self.add_other_failure(what)
         self._write(self._folder.write_header, run)
 

@@ -39,7 +39,8 @@ def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
     if options.model and not plan.results and not (config.option.markexpr or config.option.keyword):
         _check_no_gate_was_skipped(options, plan)
     typed = [f"--gate={gate.name!r}" for gate in options.gates if not gate.configured]
-    typed += ["--against"] if options.against and not options.against.configured else []
+    if options.against and not options.against.configured:
+        typed.append("--against")
     if typed and not plan.suites:
         cause = (
             "there is no model to judge. Pass --model=SPEC" if options.model is None else "no benchmark was collected"
@@ -49,8 +50,10 @@ def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
     def exists_elsewhere(suite: str) -> bool:
         return not is_whole_collection(config) and (suite in suite_names() or suite in suites_left_out(config))
 
-    for gate in options.gates if plan.results or typed else ():
-        check_gate(gate, plan, exists_elsewhere, may_compare=bool(options.against or options.shard or options.dry))
+    if plan.results or typed:
+        may_compare = bool(options.against or options.shard or options.dry)
+        for gate in options.gates:
+            check_gate(gate, plan, exists_elsewhere, may_compare=may_compare)
     if typed and not plan.results:
         raise SetupError(f"{typed[0]} has nothing to judge: no sample is selected. Check -m and -k.")
     if options.against:
@@ -58,7 +61,7 @@ def check_gates(config: pytest.Config, options: RunOptions, plan: Plan) -> None:
 
 
 def _check_no_gate_was_skipped(options: RunOptions, plan: Plan) -> None:
-    """Where nothing runs at all. Otherwise each gate answers for its own suite."""
+    """For a run in which no sample runs at all. In any other, each gate fails by itself if its suite was skipped."""
     reasons = [skip_of(gate.suite, list(plan.suites), plan.skipped_suites) for gate in options.gates]
     if options.against:
         reasons += plan.skipped_suites.values()
@@ -80,7 +83,7 @@ def check_out_is_free(options: RunOptions) -> None:
         raise SetupError(f"--resume: there is no run in {short_path(out)}")
 
 
-def brief(
+def executor_settings(
     options: RunOptions, plan: Plan, resumed: Path | None, reused: Path | None, header: Header
 ) -> ExecutorSettings:
     """Reads the journals of the runs that are resumed and reused. What is amiss with them goes into the header."""

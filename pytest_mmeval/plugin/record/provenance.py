@@ -76,7 +76,7 @@ def first_header(config: pytest.Config, options: RunOptions, plan: Plan, spec: R
 
 
 def _collection(config: pytest.Config, options: RunOptions, plan: Plan) -> Collection:
-    # To find out takes a search of the project, which only a comparison needs.
+    # Finding the suites that were left out takes a search of the project, and only a comparison needs them.
     left_out = suites_left_out(config) if options.against or options.shard else ["*"]
     # Even a whole project has a shipped suite only if --suite names it.
     suites = dict.fromkeys([*plan.suites, *suite_names(), *sorted(left_out)])

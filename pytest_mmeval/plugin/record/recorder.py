@@ -92,7 +92,7 @@ class Recorder:
         folder = earlier.folder if earlier else options.out or catalog.new_folder()
         header = first_header(config, options, plan, spec)
         reused = catalog.find(options.reuse.text, options.reuse.folder) if options.reuse else None
-        executor_settings = preflight.brief(options, plan, folder if earlier else None, reused, header)
+        executor_settings = preflight.executor_settings(options, plan, folder if earlier else None, reused, header)
         self._audio_folders = [folder, reused] if reused else [folder]
         regression = preflight.find_regression(config, options, plan, folder, earlier)
         if regression and header["against"]:
@@ -154,9 +154,11 @@ class Recorder:
             # pytest-rerunfailures gives the outcome "rerun" to a try that another will follow.
             is_final = record.outcome != "error" or report.outcome != _RERUN
             if is_final and live.add(record):
-                self._error_reports += record.outcome == "error" and report.failed
-                # The failure stands in the run, though pytest counts only the last try.
-                self._hidden_failures += report.outcome == _RERUN
+                if record.outcome == "error" and report.failed:
+                    self._error_reports += 1
+                if report.outcome == _RERUN:
+                    # The failure stands in the run, though pytest counts only the last try.
+                    self._hidden_failures += 1
                 self._progress.add(record)
         elif report.skipped and getattr(report, OUTCOME, None) != NOT_RUN:
             live.skip(report.nodeid)
@@ -169,7 +171,7 @@ class Recorder:
             self._stop(0)
 
     def pytest_runtest_logstart(self) -> None:
-        gates = 0 if self._options.shard else len(self._options.gates) + bool(self._options.against)
+        gates = 0 if self._options.shard else self._options.gate_count
         if self._live:
             self._session.testscollected = len(self._plan.items) + len(self._plan.other_tests) + gates
             private.tell_sugar(self._config, self._session.testscollected)
@@ -252,10 +254,10 @@ class Recorder:
         run, live = self._run, self._closed
         if run is None or live is None:
             return
-        # With more shards than samples, an empty one has done its part.
+        # Having no tests is no failure here: with more shards than samples, some shards are empty.
         has_failed = session.exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         if has_failed and not verdict(run.header).exit_code:
-            # Such as pytest-cov's --cov-fail-under. The verdict must not read PASSED on a red build.
+            # Something else failed the build, such as pytest-cov's --cov-fail-under. The verdict must not say PASSED.
             cause = "a test file that was not collected, an interruption, or another plugin's check"
             live.add_late_failure(run, cause)
             self._report("mmeval::run", "setup", "failed", cause, **{OUTCOME: _STOPPED})
@@ -274,7 +276,8 @@ class Recorder:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
         """After pytest's own list of failures, so that the verdict is the last thing to be read."""
         for report in terminalreporter.stats.get("error", ()):
-            # It passed for one of the setup for JUnit's sake, and pytest would head it so.
+            # JUnit writes <error> only for the setup phase, so we gave our errors that phase. JUnit has them now.
+            # Put the real phase back, or pytest would print "ERROR at setup of".
             report.when = getattr(report, PHASE, report.when)
         yield
         if self._run:
@@ -289,7 +292,7 @@ class Recorder:
             terminalreporter.write_line(f"mmeval: {line}", yellow=True)
 
     def _why_nothing_ran(self) -> str | None:
-        gates = len(self._options.gates) + bool(self._options.against)
+        gates = self._options.gate_count
         unjudged = f" Skipped with them: {count(gates, 'gate')}." if gates else ""
         if self._plan.idle:
             advice = "Pass --model=SPEC, or --model=oracle for a self-check."
@@ -302,5 +305,5 @@ class Recorder:
 
 
 def _lasting_doubts(header: Header) -> list[Doubt]:
-    """Those that its replies would not raise again by themselves."""
+    """The doubts that must be carried over with a run's replies, since replaying those would not raise them again."""
     return [doubt for doubt in header["doubts"] if kind_named(doubt["kind"]).stops_run]

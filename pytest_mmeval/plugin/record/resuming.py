@@ -113,7 +113,7 @@ def _lost_samples(earlier: Run, plan: Plan, spec: RunSpec, name: str) -> str | N
 
 
 def _changed_setup(earlier: Run, plan: Plan, spec: RunSpec, name: str) -> str | None:
-    """That of a run which has no score yet may change, as when a wrong option stopped it."""
+    """What differs from the earlier run. Anything may while that has no score, as when a wrong option stopped it."""
     if all(record.outcome == "error" for record in earlier.records):
         return None
     for index, result in enumerate(plan.results):

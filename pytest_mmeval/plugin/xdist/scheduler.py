@@ -68,5 +68,6 @@ class LoadScheduling(load.LoadScheduling):  # type: ignore[misc]
         for node, hand in hands.items():
             if hand:
                 private.deal(self, node, hand)
-        for node in ready if not self.pending else ():
-            node.shutdown()
+        if not self.pending:
+            for node in ready:
+                node.shutdown()
