@@ -1,7 +1,7 @@
 """What the plugin knows about a benchmark's item."""
 
 import inspect
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,8 +26,6 @@ class Override(NamedTuple):
     wraps_ours: bool
     # The names of the fixtures and parameters that its value may depend on, its own among them.
     depends_on: frozenset[str]
-    # Whether it builds its value from that of --model or --judge.
-    reads_option: bool = False
     # Where a fixture is defined. Two conftest files, or two classes, may each have one of the same label.
     home: str = ""
 
@@ -44,13 +42,13 @@ def find_override(item: pytest.Function, name: str) -> Override | None:
         return Override(f"the {name} parameter", False, frozenset([name]))
     if is_ours(definitions[-1]):
         return None
-    wraps_ours = all(_asks_for(name, each) for each in definitions if not is_ours(each))
+    everything = private.fixture_definitions(item)
+    wraps_ours = all(_asks_for(name, each, everything) for each in definitions if not is_ours(each))
     function = definitions[-1].func
-    needed = needed_by(name, private.fixture_definitions(item))
-    reads_option = any(_reads_option(each.func, name) for group in needed.values() for each in group)
+    needed = needed_by(name, everything)
     label, file = f"fixture {function.__module__}.{function.__name__}", Path(inspect.getfile(inspect.unwrap(function)))
     place = file.relative_to(item.config.rootpath).as_posix() if file.is_relative_to(item.config.rootpath) else ""
-    return Override(label, wraps_ours, frozenset(needed), reads_option, f"{place}::{function.__qualname__}")
+    return Override(label, wraps_ours, frozenset(needed), f"{place}::{function.__qualname__}")
 
 
 def takes_stt(item: pytest.Function) -> bool:
@@ -58,9 +56,9 @@ def takes_stt(item: pytest.Function) -> bool:
     return "stt" in item.fixturenames and ((override := find_override(item, "stt")) is None or override.wraps_ours)
 
 
-def _asks_for(name: str, definition: pytest.FixtureDef[Any]) -> bool:
-    mentioned = _mentioned_in(definition.func)
-    return name in definition.argnames or ("getfixturevalue" in mentioned and name in mentioned)
+def _asks_for(name: str, definition: pytest.FixtureDef[Any], definitions: Mapping[str, Definitions]) -> bool:
+    """Whether the fixture takes `name` as an argument, itself or by way of another fixture."""
+    return any(name in needed_by(argument, definitions) for argument in definition.argnames)
 
 
 def needed_by(
@@ -74,16 +72,6 @@ def needed_by(
             needed[name] = definitions.get(name, ())
             names += [argument for each in needed[name] for argument in each.argnames]
     return needed
-
-
-def _mentioned_in(function: Callable[..., Any]) -> tuple[Any, ...]:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return (*code.co_consts, *code.co_names) if code else ()
-
-
-def _reads_option(function: Callable[..., Any], name: str) -> bool:
-    mentioned = _mentioned_in(function)
-    return f"mmeval_{name}" in mentioned or f"--mmeval-{name}" in mentioned
 
 
 class Label(NamedTuple):

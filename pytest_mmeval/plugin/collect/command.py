@@ -65,7 +65,7 @@ def arguments(item: pytest.Function, case: Case, options: RunOptions) -> list[st
         target, folder = "::".join([short_path(item.path), *names]), item.path.parent
     return [
         target,
-        *_folders_with_options(config, folder, [*configured, *kept]),
+        *_folders_with_options(config, folder),
         *_same_configuration(config, folder, kept),
         *_words(kept),
         *_against_configured(config, configured, case, options),
@@ -149,13 +149,8 @@ def _same_configuration(config: pytest.Config, folder: Path, kept: list[Argument
     return ["-c", short_path(config.inipath)]
 
 
-def _folders_with_options(config: pytest.Config, folder: Path, used: list[Argument]) -> list[str]:
+def _folders_with_options(config: pytest.Config, folder: Path) -> list[str]:
     """pytest knows the options of a conftest file only if a path leads to it."""
-    flags, folders = {each.flag for each in used if each.flag}, []
-    for hook in config.hook.pytest_addoption.get_hookimpls():
-        code = getattr(hook.function, "__code__", None)
-        if code and hook.plugin_name.endswith("conftest.py") and any(flag in code.co_consts for flag in flags):
-            home = Path(hook.plugin_name).parent
-            if not folder.is_relative_to(home):
-                folders.append(short_path(home))
-    return folders
+    plugins = [hook.plugin_name for hook in config.hook.pytest_addoption.get_hookimpls()]
+    homes = [Path(plugin).parent for plugin in plugins if plugin.endswith("conftest.py")]
+    return [short_path(home) for home in homes if not folder.is_relative_to(home)]

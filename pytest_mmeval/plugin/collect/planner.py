@@ -112,7 +112,7 @@ class Planner:
         left_out = {id(row.tags): row.tags for row in dataset.sample_rows if row.id not in kept}
         override = find_override(first, "model")
         model, kind = self._note_model(override)
-        named = self._options.model if override and not override.reads_option else None
+        named = self._options.model if override else None
         can = capabilities_of(kind)
         if not self._options.dry and not all(
             item in self._not_rerun or private.will_be_skipped(item) for item in items
@@ -137,7 +137,7 @@ class Planner:
             else False
         )
         has_judge, own_judge = "judge" in first.fixturenames, find_override(first, "judge")
-        replaces_judge = own_judge and not (own_judge.wraps_ours or own_judge.reads_option)
+        replaces_judge = own_judge and not own_judge.wraps_ours
         judge_code = self._judge_code(first)
         return ResultPlan(
             suite=benchmark.name,

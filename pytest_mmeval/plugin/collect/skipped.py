@@ -1,4 +1,8 @@
-"""Which benchmarks a test file declares, where pytest did not collect it."""
+"""Which benchmarks a test file declares, where pytest did not collect it.
+
+Such a file was skipped or ruled out by the user, so it must not be imported, and only its text can tell. No score rests
+on this: it decides whether a gate on an absent suite is skipped or is refused as a typing mistake.
+"""
 
 import fnmatch
 import os
