@@ -22,6 +22,7 @@ _NEEDED = {
     "_pytest.junitxml": ("xml_key",),
     "_pytest.fixtures": ("FuncFixtureInfo",),
 }
+_SKIPPING_MARKS = ("skip", "skipif", "xfail")
 
 
 def missing_part() -> str | None:
@@ -156,6 +157,11 @@ def collect_everything_under_lf(config: pytest.Config) -> None:
             config.pluginmanager.unregister(name=name)
 
 
+def set_location(item: pytest.Item, location: tuple[str, int | None, str]) -> None:
+    """`Item.location` is a cached property, which pytest then need not compute."""
+    vars(item)["location"] = location
+
+
 def argument_names(item: pytest.Function) -> Sequence[str]:
     return item._fixtureinfo.argnames
 
@@ -172,6 +178,8 @@ def is_parameter(definition: pytest.FixtureDef[Any]) -> bool:
 
 def will_be_skipped(item: pytest.Item) -> bool:
     """By its marks. A mark that cannot be evaluated fails the item's setup, so that body never runs either."""
+    if not any(mark.name in _SKIPPING_MARKS for node in item.listchain() for mark in node.own_markers):
+        return False
     from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
     try:

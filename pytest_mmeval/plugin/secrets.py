@@ -40,7 +40,8 @@ def hide_in_report(report: pytest.TestReport | pytest.CollectReport, safe: Calla
         report.longrepr = changed
     if isinstance(report, pytest.TestReport) and hasattr(report, "wasxfail"):
         report.wasxfail = safe(report.wasxfail)
-    report.sections = [(title, safe(content)) for title, content in report.sections]
+    if report.sections:
+        report.sections = [(title, safe(content)) for title, content in report.sections]
 
 
 class _SafeReports:
@@ -49,7 +50,8 @@ class _SafeReports:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         hide_in_report(report, safe_message)
-        report.user_properties = [_safe_property(each) for each in report.user_properties]
+        if report.user_properties:
+            report.user_properties = [_safe_property(each) for each in report.user_properties]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -59,6 +61,9 @@ class _SafeReports:
 def _safe_property(pair: tuple[str, object]) -> tuple[str, object]:
     name, value = pair
     if isinstance(value, float) or name == "mmeval.outcome":
+        return pair
+    # A score that is a truth value is a 0 or a 1, and is in every item's reports.
+    if isinstance(value, int) and value in (0, 1):
         return pair
     text = str(value)
     safe = safe_message(without_secrets({name: text})[name])

@@ -16,8 +16,7 @@ from pytest_mmeval.models.factory import ModelFactory
 from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.judge.judge import Judge
 from pytest_mmeval.models.model import Model
-from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.case import Case, find_override, takes_stt
+from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.plugin.listener import HALT_GRACE, ExecutorSettings, RunListener
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.runs.formats import RepliesOfAnyFormat
@@ -25,8 +24,10 @@ from pytest_mmeval.text import count
 
 from . import outcomes, output
 from .job import Job
-from .lookahead import IGNORED_FIXTURES, Lookahead, needs_of
+from .lookahead import Lookahead
 from .loop import BodyLoop
+from .shortcuts import Shortcuts
+from .wiring import IGNORED_FIXTURES, Origin, wiring_of
 
 _POLL_SECONDS = 0.05
 
@@ -76,6 +77,7 @@ class Executor:
         self.queued: Callable[[int, int], list[int]] | None = None
         self._debugging = any(config.getoption(name, False) for name in ("usepdb", "trace"))
         self._lookahead = Lookahead(self._coming, options.reach)
+        self._shortcuts = Shortcuts()
         self._jobs: dict[pytest.Item, Job] = {}
         self._loop: BodyLoop | None = None
         self._patch = pytest.MonkeyPatch()
@@ -126,7 +128,12 @@ class Executor:
             job = self._jobs.get(item)
             if job is None or not job.started or self._wait(job).was_stopped:
                 self._abandoned = True
-        return self._abandoned or None
+        if self._abandoned:
+            return True
+        if item in self._jobs and isinstance(item, pytest.Function):
+            self._shortcuts.set_location(item)
+            self._shortcuts.set_arguments(item, self._jobs[item].arguments[1])
+        return None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
@@ -163,7 +170,8 @@ class Executor:
 
     def job_for(self, item: pytest.Item) -> Job:
         if item not in self._jobs:
-            self._jobs[item] = Job(self.cases[item], self._calls, isinstance(item, pytest.Function) and takes_stt(item))
+            takes_stt = isinstance(item, pytest.Function) and wiring_of(item).takes_stt
+            self._jobs[item] = Job(self.cases[item], self._calls, takes_stt)
         return self._jobs[item]
 
     def _finish_body(self, item: pytest.Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -207,7 +215,7 @@ class Executor:
         return self._loop
 
     def _runs_ahead(self, item: pytest.Function) -> bool:
-        obstacle = "--pdb turns it off" if self._debugging else needs_of(item).obstacle
+        obstacle = "--pdb turns it off" if self._debugging else wiring_of(item).obstacle
         if self._options.distribution == "worksteal":
             obstacle = "--dist=worksteal turns it off"
         if obstacle and item.originalname not in self._noted:
@@ -222,7 +230,7 @@ class Executor:
         for item in self._lookahead.startable(current, wanted):
             if item in self.cases and isinstance(item, pytest.Function):
                 try:
-                    arguments = {name: self._value(name, item, current) for name in private.argument_names(item)}
+                    arguments = self._arguments(item, current)
                     # For a method, pytest has made each item an instance of its own.
                     args = () if item.instance is None else (item.instance,)
                     jobs.append(self._prepare(item, args, arguments, hold_output=True))
@@ -231,30 +239,35 @@ class Executor:
         if jobs:
             loop.submit(jobs)
 
-    def _value(self, name: str, item: pytest.Function, current: pytest.Function) -> object:
-        """What a fixture will be for an item whose wider-scoped fixtures are those of the current one."""
-        definition = private.fixture_definitions(item)[name][-1]
-        if private.is_parameter(definition):
-            return item.callspec.params[name]
-        if name in ("model", "judge", "stt") and find_override(item, name) is None:
-            return getattr(self.factory, name)
-        return self.job_for(item).score if definition.scope == "function" else current.funcargs[name]
+    def _arguments(self, item: pytest.Function, current: pytest.Function) -> dict[str, Any]:
+        """What pytest will give an item whose wider-scoped fixtures are those of the current one."""
+        arguments = {}
+        for name, origin in wiring_of(item).origins.items():
+            if origin is Origin.PARAMETER:
+                arguments[name] = item.callspec.params[name]
+            elif origin is Origin.USERS_FIXTURE:
+                arguments[name] = current.funcargs[name]
+            elif name == "score":
+                arguments[name] = self.job_for(item).score
+            else:
+                arguments[name] = getattr(self.factory, name)
+        return arguments
 
     def _prepare(
         self, item: pytest.Function, args: tuple[Any, ...], kwargs: dict[str, Any], *, hold_output: bool
     ) -> Job:
-        job = self.job_for(item)
-        for name in ("model", "judge"):
-            if name in kwargs and (override := find_override(item, name)):
+        job, wiring = self.job_for(item), wiring_of(item)
+        for name, override in wiring.overrides.items():
+            if name in kwargs:
                 value, parameters = kwargs[name], job.case.identity_of(override)
-                if "stt" in override.depends_on and takes_stt(item):
+                if "stt" in override.depends_on and wiring.takes_stt:
                     parameters += f" {self.factory.stt_label}"
                 kwargs[name] = self.factory.adopt(
                     name, value, override.label, parameters, wraps_ours=override.wraps_ours
                 )
                 if not isinstance(kwargs[name], Model | Judge):
                     job.has_all_replies = False
-        job.has_own_model = find_override(item, "model") is not None
+        job.has_own_model = "model" in wiring.overrides
         job.arguments = args, kwargs
         job.output = output.HeldOutput() if hold_output else None
         return job

@@ -97,21 +97,25 @@ class LiveRun:
     def count_started(self, bodies: int) -> None:
         self._started += bodies
 
-    def add(self, record: Record) -> bool:
-        """Returns whether the record stands. To let a rerun replace a score would keep the best of several tries."""
+    def add(self, record: Record) -> Record | None:
+        """Returns the record as it is kept in memory, or None if an earlier one stands.
+
+        A rerun never replaces a score, as that would keep the best of several tries.
+        """
         if record.nodeid in self._scored:
             self.note("Some samples were rerun. A rerun replaces an error, but a score or a failure stands.")
-            return False
+            return None
+        planned = self.planned[record.nodeid]
         if record.outcome != "error":
-            self._scored.add(record.nodeid)
-        record.position = self.planned[record.nodeid].position
+            self._scored.add(planned.nodeid)
+        record.position = planned.position
         self.waiting.discard(record.nodeid)
         self._write(self._folder.add_record, record)
-        planned = self.planned[record.nodeid]
-        self._records.append(_slim(record, planned, self._plan.results[planned.result].key))
+        kept = _slim(record, planned, self._plan.results[planned.result].key)
+        self._records.append(kept)
         if self._early:
             self._early.add(record)
-        return True
+        return kept
 
     def add_crash(self, nodeid: str, message: str) -> None:
         """The item that a worker was at when it died. Any body that it was running may be the cause."""

@@ -28,6 +28,7 @@ class RunProgress:
         self._total = len(plan.items)
         self._running: dict[tuple[ResultKey, str], RunningMean | RunningPooled] = {}
         self._metrics: dict[tuple[ResultKey, str], Metric] = {}
+        self._uncounted: dict[ResultKey, list[Record]] = {}
         self._outcomes: Counter[str] = Counter()
         self._start = self._first = time.monotonic()
         self._interval = _FIRST_SECONDS
@@ -38,16 +39,23 @@ class RunProgress:
             self._first = time.monotonic()
             self._next = max(self._next, self._first + _FIRST_SECONDS / 2)
         self._outcomes[record.outcome] += 1
-        plan = self._plans[record.result_key]
-        sample = Result(plan, [record])
-        if (name := sample.headline) and (value := sample.read(name, record)) is not None:
-            key, metric = (record.result_key, name), sample.metrics[name]
-            if key not in self._running:
-                self._running[key] = metric.estimator.running()
-            self._running[key].add(value)
-            # An undeclared metric is a share only until some value is no truth value.
-            if key not in self._metrics or not metric.is_share:
-                self._metrics[key] = metric
+        if self._terminal:
+            self._uncounted.setdefault(record.result_key, []).append(record)
+
+    def _count(self, result: Result) -> None:
+        """Adds a result's newest records to its running score."""
+        name = result.headline
+        if name is None:
+            return
+        key, metric = (result.plan.key, name), result.metrics[name]
+        for record in result.records:
+            if (value := result.read(name, record)) is not None:
+                if key not in self._running:
+                    self._running[key] = metric.estimator.running()
+                self._running[key].add(value)
+        # An undeclared metric is a share only until some value is no truth value.
+        if key not in self._metrics or not metric.is_share:
+            self._metrics[key] = metric
 
     def show_if_due(self, done: int) -> None:
         now = time.monotonic()
@@ -57,6 +65,9 @@ class RunProgress:
             self._interval * 1.5, _SLOWEST_ON_SCREEN if private.is_on_screen(self._terminal) else _SLOWEST_IN_LOG
         )
         self._next = now + self._interval
+        for result_key, records in self._uncounted.items():
+            self._count(Result(self._plans[result_key], records))
+        self._uncounted.clear()
         pieces = [f"{done:,}/{self._total:,}"]
         for (key, name), running in self._running.items():
             pieces.append(f"{self._plans[key].title} {name} {self._metrics[key, name].show(running.figure)}")

@@ -153,28 +153,30 @@ class Recorder:
             record = msgspec.convert(loads(line), Record)
             # pytest-rerunfailures gives the outcome "rerun" to a try that another will follow.
             is_final = record.outcome != "error" or report.outcome != _RERUN
-            if is_final and live.add(record):
+            if is_final and (kept := live.add(record)):
                 if record.outcome == "error" and report.failed:
                     self._error_reports += 1
                 if report.outcome == _RERUN:
                     # The failure stands in the run, though pytest counts only the last try.
                     self._hidden_failures += 1
-                self._progress.add(record)
+                self._progress.add(kept)
         elif report.skipped and getattr(report, OUTCOME, None) != NOT_RUN:
             live.skip(report.nodeid)
         elif report.failed and (report.when == "teardown" or report.nodeid not in live.planned):
             live.add_other_failure(report.nodeid)
-        if report.nodeid in live.planned and report.when != "call" and report.passed:
+        if report.nodeid in live.planned and (report.passed or getattr(report, OUTCOME, None) == "missed"):
             # pytest keeps every report to the end. Keywords are most of its memory, and no hook needs them any more.
             report.keywords = _NO_KEYWORDS
         if self._session.shouldfail:
             self._stop(0)
 
     def pytest_runtest_logstart(self) -> None:
+        """Counts the gates into pytest's percentage. xdist resets the count whenever a worker has collected."""
         gates = 0 if self._options.shard else self._options.gate_count
-        if self._live:
-            self._session.testscollected = len(self._plan.items) + len(self._plan.other_tests) + gates
-            private.tell_sugar(self._config, self._session.testscollected)
+        total = len(self._plan.items) + len(self._plan.other_tests) + gates
+        if self._live and self._session.testscollected != total:
+            self._session.testscollected = total
+            private.tell_sugar(self._config, total)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logfinish(self, nodeid: str) -> None:

@@ -1,0 +1,33 @@
+"""Spares pytest work that it would repeat for each item. With a quick model, that work is much of a run's time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pytest
+
+from pytest_mmeval.plugin import private
+
+from .wiring import Origin, wiring_of
+
+
+class Shortcuts:
+    def __init__(self) -> None:
+        # The file and the line of each test function.
+        self._places: dict[object, tuple[str, int | None]] = {}
+
+    def set_location(self, item: pytest.Function) -> None:
+        """pytest would look up the function's file and line again for each of its items."""
+        function = item.function
+        if function not in self._places:
+            path, line, _ = item.location
+            self._places[function] = path, line
+        private.set_location(item, (*self._places[function], item.getmodpath()))
+
+    def set_arguments(self, item: pytest.Function, arguments: Mapping[str, Any]) -> None:
+        """The body has started with these. Its sample and our own fixtures need no setting up or tearing down."""
+        if item.funcargs is None:
+            return  # it is being run again
+        origins = wiring_of(item).origins
+        for name, value in arguments.items():
+            if name == "sample" or origins[name] is Origin.OUR_FIXTURE:
+                item.funcargs[name] = value
