@@ -1,6 +1,6 @@
 """Runs pytest-mmeval and the alternatives in turn on one workload, and prints medians and ratios.
 
-    python benchmarks/speed/run.py [--rounds 5] [--inspect-python PYTHON] [--only NAME…]
+    python benchmarks/speed/run.py [--rounds 5] [--inspect-python PYTHON] [--only NAME…] [--sums 30000]
 
 Inspect AI runs if you give the Python of an environment that has `inspect-ai` and `openai`. Needs Linux.
 """
@@ -26,12 +26,21 @@ PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 # Only the plugins in use, so that whatever else is installed counts against neither side.
 PLAIN_ENV = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "xdist.plugin"}
 OURS_ENV = PLAIN_ENV | {"PYTEST_PLUGINS": "xdist.plugin,pytest_mmeval.plugin.entry"}
+RATIOS = [
+    ("mmeval", "openai"),
+    ("mmeval", "aiohttp"),
+    ("xdist", "mmeval"),
+    ("inspect", "mmeval"),
+    ("mmeval-10000", "mmeval"),
+    ("mmeval-collect", "plain-collect"),
+    ("mmeval-instant", "plain-instant"),
+]
 
 
 class Case(NamedTuple):
     command: list[str]
     env: dict[str, str]
-    questions: int = 1000
+    questions: str = "1000.jsonl"
 
 
 def write_workload(folder: Path) -> None:
@@ -62,6 +71,17 @@ def write_workload(folder: Path) -> None:
     (folder / "test_nothing.py").write_text("def test_nothing(): pass\n")
 
 
+def write_sums(folder: Path, count: int) -> None:
+    """Questions in text alone, for an agent that answers at once."""
+    with (folder / "sums.jsonl").open("w") as file:
+        for number in range(count):
+            question, answer = f"What is {number} plus {number % 97}?", str(number + number % 97)
+            row = {"id": f"q{number}", "question": question, "answer": answer, "topic": f"topic {number % 10}"}
+            file.write(json.dumps(row) + "\n")
+    for name in ("instant_ours.py", "instant_plain.py"):
+        (folder / f"test_{name}").write_text((HERE / name).read_text())
+
+
 @contextlib.contextmanager
 def serving() -> Iterator[str]:
     """Gives the server's origin."""
@@ -76,8 +96,9 @@ def serving() -> Iterator[str]:
 def cases(origin: str, inspect_python: str | None) -> dict[str, Case]:
     def ours(size: int, *more: str, pace: str = "even") -> Case:
         options = ["--suite=mmau", f"--data={size}.jsonl", f"--model=m@{origin}/{pace}/v1", "--concurrency=64"]
-        return Case([*PYTEST, *options, "-n", "0", "--junitxml=junit.xml", *more], OURS_ENV, size)
+        return Case([*PYTEST, *options, "-n", "0", "--junitxml=junit.xml", *more], OURS_ENV, f"{size}.jsonl")
 
+    instant = [*PYTEST, "--junitxml=junit.xml"]
     found = {
         "mmeval": ours(1000),
         "openai": Case([sys.executable, str(HERE / "bare_openai.py")], {}),
@@ -87,7 +108,11 @@ def cases(origin: str, inspect_python: str | None) -> dict[str, Case]:
         "mmeval-10000": ours(10_000),
         "mmeval-slow": ours(1000, pace="slow"),
         "mmeval-collect": ours(10_000, "--collect-only"),
-        "plain-collect": Case([*PYTEST, "test_plain.py", "--collect-only"], PLAIN_ENV, 10_000),
+        "plain-collect": Case([*PYTEST, "test_plain.py", "--collect-only"], PLAIN_ENV, "10000.jsonl"),
+        "mmeval-instant": Case(
+            [*instant, "test_instant_ours.py", "--model=py:instant_agent:answer"], OURS_ENV, "sums.jsonl"
+        ),
+        "plain-instant": Case([*instant, "test_instant_plain.py"], PLAIN_ENV, "sums.jsonl"),
         "as-guest": Case([*PYTEST, "test_nothing.py"], OURS_ENV),
         "without-us": Case([*PYTEST, "test_nothing.py"], PLAIN_ENV),
     }
@@ -102,7 +127,7 @@ def measure(case: Case, folder: Path, origin: str) -> tuple[float, float]:
         "PYTHONPATH": os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")])),
         "PYTHONDONTWRITEBYTECODE": "",
         "BENCHMARK_URL": f"{origin}/even/v1",
-        "BENCHMARK_QUESTIONS": str(folder / f"{case.questions}.jsonl"),
+        "BENCHMARK_QUESTIONS": str(folder / case.questions),
     }
     with (folder / "log").open("w") as log:
         start = time.perf_counter()
@@ -119,8 +144,7 @@ def report(results: dict[str, list[tuple[float, float]]]) -> None:
     peak = {name: statistics.median(megabytes for _, megabytes in runs) for name, runs in results.items()}
     for name, runs in results.items():
         print(f"{name:15} {wall[name]:7.2f} s ({min(runs)[0]:.2f} to {max(runs)[0]:.2f}) {peak[name]:6.0f} MB")
-    ratios = [("mmeval", "openai"), ("mmeval", "aiohttp"), ("xdist", "mmeval"), ("inspect", "mmeval")]
-    for a, b in [*ratios, ("mmeval-10000", "mmeval"), ("mmeval-collect", "plain-collect")]:
+    for a, b in RATIOS:
         if a in wall and b in wall:
             print(f"{a} / {b}: {wall[a] / wall[b]:.2f}× the time, {peak[a] / peak[b]:.2f}× the memory")
     for a, b in [("mmeval-slow", "mmeval"), ("as-guest", "without-us")]:
@@ -133,11 +157,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--inspect-python")
     parser.add_argument("--only", nargs="+")
+    parser.add_argument("--sums", type=int, default=30_000, help="how many samples the instant agent answers")
     options = parser.parse_args()
     with serving() as origin, tempfile.TemporaryDirectory() as folder:
         chosen = {k: v for k, v in cases(origin, options.inspect_python).items() if k in (options.only or [k])}
         results: dict[str, list[tuple[float, float]]] = {name: [] for name in chosen}
         write_workload(Path(folder))
+        write_sums(Path(folder), options.sums)
         for _ in range(options.rounds):
             for name, case in chosen.items():
                 results[name].append(measure(case, Path(folder), origin))
