@@ -11,9 +11,9 @@ from typing import Any
 from pytest_mmeval.bundled import import_suite, suite_names
 from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.data.inspection import MediaInventory, inspect_media
+from pytest_mmeval.data.opening import is_keyword
 from pytest_mmeval.data.rows import as_text, fold
-from pytest_mmeval.data.sources import is_keyword
-from pytest_mmeval.data.split_names import SplitNotFound, are_splits
+from pytest_mmeval.data.splits import SplitNotFound, are_splits
 from pytest_mmeval.definition import DEFAULT, Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.redaction import redact

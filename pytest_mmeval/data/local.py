@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import os
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -10,13 +11,13 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.formats import AUDIO_FORMATS, IMAGE_FORMATS
 from pytest_mmeval.text import listing
 
-from . import cache, folders, packed
+from . import cache, packed, splits
 from .cache import ShowProgress
-from .layouts import kaldi, librispeech, metadata, saved, webdataset
+from .layouts import kaldi, librispeech, media_folder, metadata, saved, webdataset
 from .layouts.layout import Layout
 from .rows import Row, make_row
 from .source import Source, layout_of
-from .split_names import RequestedSplit, leading_purpose
+from .splits import RequestedSplit, leading_purpose
 from .tables.reader import read_table, why_no_table
 
 
@@ -32,7 +33,7 @@ class LocalReader:
         if not path.exists():
             raise SetupError(f"{self._benchmark.name}: there is no file or folder {path}")
         if self._benchmark.read:
-            folder = folders.named_folder(path, self._names) if path.is_dir() else path.parent
+            folder = splits.named_folder(path, self._names) if path.is_dir() else path.parent
             found = self._benchmark.read(folder if path.is_dir() else path)
             return Source(str(path), [make_row(cells, f"{path}, row {n}") for n, cells in enumerate(found, 1)], folder)
         return dataclasses.replace(self._folder(path) if path.is_dir() else self._file(path), name=str(path))
@@ -42,36 +43,36 @@ class LocalReader:
         if path.name in kaldi.FILES and (folder / "wav.scp").is_file():
             return self._folder(folder)
         if path.name.endswith(librispeech.SUFFIX):
-            own = [each for each in folders.files_in(folder) if each.name.startswith(path.name.partition(".")[0] + "-")]
+            own = [each for each in files_in(folder) if each.name.startswith(path.name.partition(".")[0] + "-")]
             return Source("", librispeech.read(folder, [path, *own]), folder, librispeech.LAYOUT)
         return self._archives([path]) if packed.is_tar(path) else self._tables([path])
 
     def _folder(self, folder: Path, *, is_split: bool = False) -> Source:
-        if not is_split and (named := folders.named_folder(folder, self._names)) != folder:
+        if not is_split and (named := splits.named_folder(folder, self._names)) != folder:
             return self._folder(named, is_split=True)
         if saved.is_dataset(folder):
             rows = saved.read(folder)
             return Source("", rows, folder, layout_of(rows, saved.LAYOUT))
         if (folder / "wav.scp").is_file():
             return Source("", kaldi.read(folder), folder, kaldi.LAYOUT)
-        if tables := folders.find_tables(folder, self._wanted):
-            if better := folders.better_than(tables[0], folder, self._wanted):
+        if tables := splits.find_tables(folder, self._wanted):
+            if better := splits.better_than(tables[0], folder, self._wanted):
                 return self._folder(better[0], is_split=True) if better[0].is_dir() else self._archives(better)
             return self._own_rows(self._tables(tables), tables[0])
         if not is_split and (split := self._split_folder(folder)):
             return self._folder(split, is_split=True)
         # Bare media cannot serve a benchmark that needs more columns, so a folder around a table is passed through.
         needs_table = set(self._benchmark.columns) - {"id", "label", *self._media_columns}
-        if needs_table and (tables := folders.find_tables(_unwrapped(folder), self._wanted)):
+        if needs_table and (tables := splits.find_tables(_unwrapped(folder), self._wanted)):
             return self._own_rows(self._tables(tables), tables[0])
-        files = folders.files_in(folder)
-        media = folders.media_among(files, AUDIO_FORMATS if self._benchmark.audio else IMAGE_FORMATS)
-        if not media and (archives := folders.find_archives(folder, self._wanted)):
+        files = files_in(folder)
+        media = media_folder.media_among(files, AUDIO_FORMATS if self._benchmark.audio else IMAGE_FORMATS)
+        if not media and (archives := splits.find_archives(folder, self._wanted)):
             return self._archives(archives)
-        folders.check_unmixed(folder, media)
+        splits.check_unmixed(folder, media)
         if any(path.name.endswith(librispeech.SUFFIX) for path in files):
             return Source("", librispeech.read(folder, files), folder, librispeech.LAYOUT)
-        rows = folders.media_rows(folder, media, (*self._media_columns, "file")[0])
+        rows = media_folder.media_rows(folder, media, (*self._media_columns, "file")[0])
         left_out = tuple(path.relative_to(folder).as_posix() for path in sorted(set(files) - set(media)))
         return Source("", rows, folder, Layout("a folder of media"), left_out=left_out)
 
@@ -85,9 +86,9 @@ class LocalReader:
         return dataclasses.replace(source, rows=list(rows))
 
     def _split_folder(self, folder: Path) -> Path | None:
-        found = folders.split_folder(folder, self._wanted, all_are_splits=saved.has_splits(folder))
+        found = splits.split_folder(folder, self._wanted, all_are_splits=saved.has_splits(folder))
         if found is None and (folder / "data").is_dir():
-            return folders.split_folder(folder / "data", self._wanted)
+            return splits.split_folder(folder / "data", self._wanted)
         return found
 
     def _tables(self, tables: Sequence[Path]) -> Source:
@@ -103,7 +104,7 @@ class LocalReader:
         rows: list[Row] = []
         for archive in archives:
             folder = self._unpacked(archive)
-            files = folders.files_in(folder)
+            files = files_in(folder)
             if len(archives) == 1 and not webdataset.is_in(folder, files):
                 return dataclasses.replace(self._folder(_unwrapped(folder)), confined_to=folder)
             if not rows and not webdataset.is_in(folder, files):
@@ -120,6 +121,29 @@ class LocalReader:
 
 def _unwrapped(folder: Path) -> Path:
     """Most archives hold all in one folder."""
-    inside = folders.subfolders_of(folder)
+    inside = splits.subfolders_of(folder)
     is_wrapper = len(inside) == 1 and not any(path.is_file() and path.name[0] != "." for path in folder.iterdir())
     return _unwrapped(inside[0]) if is_wrapper and not leading_purpose(inside[0].name) else folder
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, but for hidden ones. A link to a folder is followed, unless its files would then come twice."""
+    found, entered = [], [folder.resolve()]
+
+    def is_new(path: Path) -> bool:
+        if not path.is_symlink():
+            return True
+        target = path.resolve()
+        if any(target.is_relative_to(each) or each.is_relative_to(target) for each in entered):
+            return False
+        entered.append(target)
+        return True
+
+    def refuse(error: OSError) -> None:
+        raise SetupError(f"cannot read {error.filename}: {error.strerror}")
+
+    for parent, subfolders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        visible = (name for name in sorted(subfolders) if not name.startswith(".") and name != "__MACOSX")
+        subfolders[:] = [name for name in visible if is_new(Path(parent, name))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)

@@ -1,30 +1,21 @@
-"""Finds the rows that `--data` names."""
+"""Opens what `--data` names: the benchmark's own data, a path or a dataset on the Hub."""
 
 import dataclasses
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path
 
 from pytest_mmeval.definition import DEFAULT, Benchmark
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.hub import Hub
 
 from . import cache
 from .cache import ShowProgress
-from .hub.commits import CommitCheck
-from .hub.copies import commit_of, fetch
-from .hub.split_choice import SplitChoice
+from .hub.choice import SplitChoice, named_hub
+from .hub.copies import CommitCheck, commit_of, fetch
 from .local import LocalReader
 from .rows import make_row
 from .source import Source, layout_of
-from .split_names import RequestedSplit
-
-# The revision may follow the name or the whole.
-_HUB = re.compile(
-    r"hf:(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<early>[^\s:]+))?"
-    r"(?::(?P<config>[^:@]*)(?::(?P<split>[\w.-]+))?(?:@(?P<late>[^\s:]+))?)?"
-)
+from .splits import RequestedSplit
 
 
 def is_keyword(source: str) -> bool:
@@ -61,7 +52,7 @@ def _open_hub(
 ) -> Source:
     split, own = wanted.split, benchmark.hub.get(wanted.split)
     if choice != "hub":
-        hub, name = _named_hub(benchmark, split, choice)
+        hub, name = named_hub(benchmark, split, choice)
     elif own is None:
         raise SetupError(f"{benchmark.name} has no dataset of its own on the Hub. Pass --data=PATH or hf:….")
     else:
@@ -80,25 +71,3 @@ def _open_hub(
     return Source(
         name, rows, folder / "files", layout, confined_to=folder / "files", commit=commit_of(folder), notes=notes
     )
-
-
-def _named_hub(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, str]:
-    """The dataset, and what to call it."""
-    parts = _HUB.fullmatch(choice)
-    if parts is None or (parts["early"] and parts["late"]):
-        raise SetupError(
-            f"--data={choice}: expected hf:OWNER/NAME[:CONFIG[:SPLIT]][@REVISION], as in hf:google/fleurs:de_de:test"
-        )
-    repo, is_precise = parts["repo"], bool(parts["config"] or parts["split"])
-    declared = {name: hub for name, hub in benchmark.hub.items() if hub.repo.lower() == repo.lower()}
-    if declared and split not in declared and not is_precise:
-        other = next(iter(declared))
-        raise SetupError(f"hf:{repo} is {benchmark.name}'s {other} split, not {split}. Add -m {other}.")
-    hub = declared.get(split, Hub(repo))
-    if parts["config"] not in (None, "", hub.config):
-        # What the benchmark says of one config's splits and files need not hold for another.
-        hub = Hub(hub.repo, config=parts["config"], revision=hub.revision)
-    if parts["split"] not in (None, hub.split):
-        hub = dataclasses.replace(hub, split=parts["split"], files=None)
-    hub = dataclasses.replace(hub, revision=parts["early"] or parts["late"] or hub.revision)
-    return hub, choice if is_precise else str(hub)

@@ -1,0 +1,62 @@
+"""Which dataset on the Hub `--data` names, and which of its splits to take."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.hub import Hub
+from pytest_mmeval.text import listing
+
+# The revision may follow the name or the whole.
+_HUB = re.compile(
+    r"hf:(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<early>[^\s:]+))?"
+    r"(?::(?P<config>[^:@]*)(?::(?P<split>[\w.-]+))?(?:@(?P<late>[^\s:]+))?)?"
+)
+
+
+class SplitChoice(NamedTuple):
+    """The first split in `names` that the dataset has.
+
+    Failing that, a dataset's only split serves if it is `if_alone`, or if that is `*`. With `takes_any`, so does `test`
+    or any only split.
+    """
+
+    names: Sequence[str]
+    if_alone: str | None
+    takes_any: bool = False
+
+    def among(self, offered: Sequence[str], hub: Hub) -> str:
+        names = [*self.names, "test"] if self.takes_any else self.names
+        if found := next((name for name in names if name in offered), None):
+            return found
+        if len(offered) == 1 and (self.takes_any or self.if_alone in ("*", offered[0])):
+            return offered[0]
+        raise SetupError(
+            f"{hub} has no split {'test' if self.takes_any else names[0]!r}. Its splits: {listing(offered, 200)}. "
+            f"Name one: --data=hf:{hub.repo}:{hub.config or ''}:{offered[-1]}"
+        )
+
+
+def named_hub(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, str]:
+    """The dataset, and what to call it."""
+    parts = _HUB.fullmatch(choice)
+    if parts is None or (parts["early"] and parts["late"]):
+        raise SetupError(
+            f"--data={choice}: expected hf:OWNER/NAME[:CONFIG[:SPLIT]][@REVISION], as in hf:google/fleurs:de_de:test"
+        )
+    repo, is_precise = parts["repo"], bool(parts["config"] or parts["split"])
+    declared = {name: hub for name, hub in benchmark.hub.items() if hub.repo.lower() == repo.lower()}
+    if declared and split not in declared and not is_precise:
+        other = next(iter(declared))
+        raise SetupError(f"hf:{repo} is {benchmark.name}'s {other} split, not {split}. Add -m {other}.")
+    hub = declared.get(split, Hub(repo))
+    if parts["config"] not in (None, "", hub.config):
+        # What the benchmark says of one config's splits and files need not hold for another.
+        hub = Hub(hub.repo, config=parts["config"], revision=hub.revision)
+    if parts["split"] not in (None, hub.split):
+        hub = dataclasses.replace(hub, split=parts["split"], files=None)
+    hub = dataclasses.replace(hub, revision=parts["early"] or parts["late"] or hub.revision)
+    return hub, choice if is_precise else str(hub)

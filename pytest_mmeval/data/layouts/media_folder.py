@@ -1,0 +1,36 @@
+"""A folder of media with no table, perhaps sorted into a subfolder for each label."""
+
+import codecs
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from pytest_mmeval.data.rows import Row, make_row
+from pytest_mmeval.media.formats import MEDIA_SUFFIXES, recognise_file
+
+
+def media_among(files: Sequence[Path], formats: Collection[str]) -> list[Path]:
+    """By their suffix, or else by content in one of these formats."""
+    return [path for path in files if path.suffix.lower() in MEDIA_SUFFIXES or _format_of(path) in formats]
+
+
+def _format_of(path: Path) -> str | None:
+    if path.suffix.lower() == ".txt" or not path.is_file():
+        return None
+    try:
+        with path.open("rb") as file:
+            # UTF-16 starts as MPEG audio does.
+            return None if file.read(2) == codecs.BOM_UTF16_LE else recognise_file(file)
+    except OSError:
+        return None
+
+
+def media_rows(folder: Path, media: Sequence[Path], column: str) -> list[Row]:
+    """A row for each media file, whose `label` is the name of its subfolder."""
+    rows = []
+    for path in media:
+        relative = path.relative_to(folder)
+        cells = {"id": relative.with_suffix("").as_posix(), column: relative.as_posix()}
+        if relative.parent.name:
+            cells["label"] = relative.parent.name
+        rows.append(make_row(cells, str(path)))
+    return rows
