@@ -13,11 +13,11 @@ from pytest_mmeval.text import listing
 from .cache import ShowProgress, Stored, replace_stored
 from .columns import columns_of, expected_columns, find_columns, missing_column
 from .excerpt import TimeRange, seconds_in, span_of
-from .hub.commits import CommitCheck
+from .hub.copies import CommitCheck
 from .media_cells import Piece, is_inline, pieces
+from .opening import open_source
 from .rows import Fields, Row, as_text, fold, is_total, make_row
 from .source import Source
-from .sources import open_source
 from .tags import Tags, read_tags
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.data.dataset import Dataset
-from pytest_mmeval.data.hub.commits import CommitCheck
+from pytest_mmeval.data.hub.copies import CommitCheck
+from pytest_mmeval.data.opening import is_keyword as is_keyword
 from pytest_mmeval.data.sample import Variant
-from pytest_mmeval.data.sources import is_keyword as is_keyword
 from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
