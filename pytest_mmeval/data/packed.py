@@ -5,13 +5,11 @@ import contextlib
 import gzip
 import lzma
 import os
-import posixpath
 import re
-import shutil
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
@@ -40,10 +38,11 @@ _BYTES_A_FILE = 4096
 class _Limited:
     """A file's unpacked bytes, counted."""
 
-    def __init__(self, file: Any, path: Path, most: int | None) -> None:
-        self._file, self._path, self._read = file, path, 0
-        self._most = max(FLOOR_BYTES, MOST_TIMES * path.stat().st_size)
-        self._most = min(self._most, most or self._most)
+    def __init__(self, file: Any, packed_size: int, most: int | None, name: str) -> None:
+        self._file, self._name, self._read = file, name, 0
+        self._most = max(FLOOR_BYTES, MOST_TIMES * packed_size)
+        if most is not None:
+            self._most = min(self._most, most)
 
     def read(self, size: int) -> bytes:
         piece: bytes = self._file.read(size)
@@ -54,21 +53,22 @@ class _Limited:
     def check(self, size: int) -> None:
         if size > self._most:
             raise SetupError(
-                f"{self._path} unpacks to more than the limit of {self._most >> 20:,} MiB for a file of its size. "
+                f"{self._name} unpacks to more than the limit of {self._most >> 20:,} MiB for a file of its size. "
                 "If you trust it, unpack it yourself."
             )
 
 
-class StrictMember(tarfile.TarInfo):
+class _StrictMember(tarfile.TarInfo):
     """`tarfile` takes a missing or damaged header for the archive's end, which would lose the rest unnoticed."""
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
         try:
             return super().fromtarfile(archive)
+        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
+            # The block of zeros with which a whole archive ends.
+            raise
         except tarfile.HeaderError as error:
-            if type(error).__name__ == "EOFHeaderError":
-                raise
             raise tarfile.ReadError(str(error)) from None
 
 
@@ -79,14 +79,17 @@ def _opener(path: Path) -> Callable[[Path], Any] | None:
 
 
 @contextlib.contextmanager
-def _unpacking(path: Path, most: int | None = None) -> Iterator[_Limited]:
+def _unpacking(path: Path, most: int | None = None, title: str | None = None) -> Iterator[_Limited]:
+    """Errors call the file by its `title`, if it has one."""
+    name = title or str(path)
     try:
-        with opener(path) if (opener := _opener(path)) else path.open("rb") as file:
-            yield _Limited(file, path, most)
+        opener = _opener(path)
+        with opener(path) if opener else path.open("rb") as file:
+            yield _Limited(file, path.stat().st_size, most, name)
     except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, tarfile.TarError) as error:
         if isinstance(error, OSError) and error.strerror:
-            raise SetupError(f"cannot read {path}: {error.strerror}") from None
-        raise SetupError(f"{path} is damaged or cut short: {error}") from None
+            raise SetupError(f"cannot read {name}: {error.strerror}") from None
+        raise SetupError(f"{name} is damaged or cut short: {error}") from None
 
 
 def read_bytes(path: Path, most: int) -> bytes:
@@ -105,45 +108,62 @@ def is_tar(path: Path) -> bool:
         return file.read(512)[257:262] == b"ustar"
 
 
+def check_whole(archive: Path, title: str) -> None:
+    """Raises SetupError if a tar is damaged, cut short or over the limit. Nothing is unpacked."""
+    with _reading_tar(archive, title) as (_, members):
+        for _member in members:
+            pass
+
+
 def unpack(archive: Path, folder: Path, title: str, show: ShowProgress) -> None:
-    with _unpacking(archive) as file:
-        stream: Any = file
-        with tarfile.open(fileobj=stream, mode="r|", tarinfo=StrictMember, bufsize=1 << 16) as tar:
-            size, links = 0, {}
-            for member in with_progress(tar, None, title, "file", show):
-                file.check(size := size + max(member.size, _BYTES_A_FILE))
-                # Read as on Windows, a name can leave its folder in every way that it can elsewhere.
-                if (name := PureWindowsPath(member.name)).anchor or ".." in name.parts:
-                    raise SetupError(f"{title} names a file outside its own folder: {member.name!r}")
+    with _reading_tar(archive, title) as (tar, members):
+        links = []
+        try:
+            for member in with_progress(members, None, title, "file", show):
                 if member.issym() or member.islnk():
-                    start = posixpath.dirname(member.name) if member.issym() else ""
-                    links[member.name] = posixpath.join(start, member.linkname)
-                _write(tar, member, folder / member.name, title)
-            # Reading to the end also tests the checksum of a compressed file.
-            while rest := tar.fileobj.read(_PIECE_BYTES):
-                if rest.strip(b"\0"):
-                    raise SetupError(f"{title}: more follows the archive's end. If several were joined, part them.")
-        for link, original in links.items():
-            _stand_in(folder / link, folder / original, folder)
+                    links.append(member)
+                elif member.isfile():
+                    if (folder / tarfile.data_filter(member, str(folder)).name).exists():
+                        raise SetupError(f"{title} holds {member.name!r} twice")
+                    tar.extract(member, folder, set_attrs=False, filter="data")
+            # A link may come before the file that it leads to.
+            for link in links:
+                _replace_link(link, folder)
+        except tarfile.FilterError as error:
+            raise SetupError(f"{title} names a file outside its own folder: {error.tarinfo.name!r}") from None
 
 
-def _stand_in(link: Path, original: Path, folder: Path) -> None:
-    """A link to one of the archive's own files becomes that file. Any other could lead anywhere."""
-    original = Path(os.path.normpath(original))
-    if link.exists():
+@contextlib.contextmanager
+def _reading_tar(archive: Path, title: str) -> Iterator[tuple[tarfile.TarFile, Iterator[tarfile.TarInfo]]]:
+    def members() -> Iterator[tarfile.TarInfo]:
+        # Sparse files and empty ones take more room on the disk than in the archive, so that room is counted too.
+        size_on_disk = 0
+        for member in tar:
+            size_on_disk += max(member.size, _BYTES_A_FILE)
+            file.check(size_on_disk)
+            yield member
+        # Reading to the end also tests the checksum of a compressed file.
+        while rest := tar.fileobj.read(_PIECE_BYTES):
+            if rest.strip(b"\0"):
+                raise SetupError(f"{title}: more follows the archive's end. If several were joined, part them.")
+
+    with _unpacking(archive, title=title) as file:
+        stream: Any = file
+        with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictMember, bufsize=1 << 16) as tar:
+            yield tar, members()
+
+
+def _replace_link(link: tarfile.TarInfo, folder: Path) -> None:
+    """A link to one of the archive's own files becomes that file. No symbolic link is ever made."""
+    # The `data` filter would refuse the archive for a link that leads outside. This one checks only the link's name.
+    path = folder / tarfile.tar_filter(link, str(folder)).name
+    if path.exists():
         return
-    link.parent.mkdir(parents=True, exist_ok=True)
-    if original.is_relative_to(os.path.normpath(folder)) and original.is_file():
-        os.link(original, link)
-    elif link.suffix.lower() in MEDIA_SUFFIXES:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    start = path.parent if link.issym() else folder
+    original = (start / link.linkname).resolve()
+    if original.is_relative_to(folder.resolve()) and original.is_file():
+        os.link(original, path)
+    elif path.suffix.lower() in MEDIA_SUFFIXES:
         # Its sample is then an error, and does not vanish.
-        link.write_bytes(unsupported.STRAY_LINK)
-
-
-def _write(tar: tarfile.TarFile, member: tarfile.TarInfo, target: Path, title: str) -> None:
-    if member.isfile() and (content := tar.extractfile(member)):
-        if target.exists():
-            raise SetupError(f"{title} holds {member.name!r} twice")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("wb") as file:
-            shutil.copyfileobj(content, file)
+        path.write_bytes(unsupported.STRAY_LINK)
