@@ -3,25 +3,28 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.formats import AUDIO_FORMATS, IMAGE_FORMATS
-from pytest_mmeval.text import listing
+from pytest_mmeval.text import listing, short_path
 
 from . import cache, packed, splits
 from .cache import ShowProgress
-from .layouts import kaldi, librispeech, media_folder, metadata, saved, webdataset
-from .layouts.layout import Layout
+from .layouts import media_folder, metadata, saved, webdataset
+from .layouts.registry import first_to_read, with_table_layout
 from .rows import Row, make_row
-from .source import Source, layout_of
+from .source import Source
 from .splits import RequestedSplit, leading_purpose
 from .tables.reader import read_table, why_no_table
 
 
 class LocalReader:
+    """Finds the split's file or folder, unpacks it if need be, and offers it to the layouts."""
+
     def __init__(
         self, benchmark: Benchmark, wanted: RequestedSplit, expected: Collection[str], show: ShowProgress
     ) -> None:
@@ -33,53 +36,64 @@ class LocalReader:
         if not path.exists():
             raise SetupError(f"{self._benchmark.name}: there is no file or folder {path}")
         if self._benchmark.read:
-            folder = splits.named_folder(path, self._names) if path.is_dir() else path.parent
-            found = self._benchmark.read(folder if path.is_dir() else path)
-            return Source(str(path), [make_row(cells, f"{path}, row {n}") for n, cells in enumerate(found, 1)], folder)
-        return dataclasses.replace(self._folder(path) if path.is_dir() else self._file(path), name=str(path))
+            return self._with_own_reader(path, self._benchmark.read)
+        source = self._folder(path) if path.is_dir() else self._file(path)
+        return dataclasses.replace(source, name=str(path))
+
+    def _with_own_reader(self, path: Path, read: Callable[[Path], Iterable[Mapping[str, Any]]]) -> Source:
+        if path.is_dir():
+            folder = splits.named_folder(path, self._names) or path
+            found = read(folder)
+        else:
+            folder = path.parent
+            found = read(path)
+        return Source(str(path), [make_row(cells, f"{path}, row {n}") for n, cells in enumerate(found, 1)], folder)
 
     def _file(self, path: Path) -> Source:
-        folder = path.parent
-        if path.name in kaldi.FILES and (folder / "wav.scp").is_file():
-            return self._folder(folder)
-        if path.name.endswith(librispeech.SUFFIX):
-            own = [each for each in files_in(folder) if each.name.startswith(path.name.partition(".")[0] + "-")]
-            return Source("", librispeech.read(folder, [path, *own]), folder, librispeech.LAYOUT)
+        if source := first_to_read(lambda layout: layout.from_file(path)):
+            return with_table_layout(source)
         return self._archives([path]) if packed.is_tar(path) else self._tables([path])
 
     def _folder(self, folder: Path, *, is_split: bool = False) -> Source:
-        if not is_split and (named := splits.named_folder(folder, self._names)) != folder:
+        """With `is_split`, the folder is known to be the split, so its subfolders are not taken for splits."""
+        if not is_split and (named := splits.named_folder(folder, self._names)):
             return self._folder(named, is_split=True)
-        if saved.is_dataset(folder):
-            rows = saved.read(folder)
-            return Source("", rows, folder, layout_of(rows, saved.LAYOUT))
-        if (folder / "wav.scp").is_file():
-            return Source("", kaldi.read(folder), folder, kaldi.LAYOUT)
+        if source := first_to_read(lambda layout: layout.from_folder(folder)):
+            return with_table_layout(source)
         if tables := splits.find_tables(folder, self._wanted):
-            if better := splits.better_than(tables[0], folder, self._wanted):
-                return self._folder(better[0], is_split=True) if better[0].is_dir() else self._archives(better)
-            return self._own_rows(self._tables(tables), tables[0])
+            return self._folder_with_tables(folder, tables)
         if not is_split and (split := self._split_folder(folder)):
             return self._folder(split, is_split=True)
-        # Bare media cannot serve a benchmark that needs more columns, so a folder around a table is passed through.
+        # Media alone cannot serve a benchmark that needs more columns, so its table may lie one folder further in.
         needs_table = set(self._benchmark.columns) - {"id", "label", *self._media_columns}
         if needs_table and (tables := splits.find_tables(_unwrapped(folder), self._wanted)):
-            return self._own_rows(self._tables(tables), tables[0])
-        files = files_in(folder)
+            return self._rows_of_split(tables)
+        return self._folder_without_table(folder)
+
+    def _folder_with_tables(self, folder: Path, tables: Sequence[Path]) -> Source:
+        # Beside `train.csv`, the test split may be in `test.tar` or in `test/`.
+        if splits.is_named_for_another(tables[0], self._wanted):
+            if splits.has_archive_for(folder, self._wanted):
+                return self._archives(splits.find_archives(folder, self._wanted))
+            if subfolder := splits.subfolder_with_table(folder, self._wanted):
+                return self._folder(subfolder, is_split=True)
+        return self._rows_of_split(tables)
+
+    def _folder_without_table(self, folder: Path) -> Source:
+        files = _files_in(folder)
         media = media_folder.media_among(files, AUDIO_FORMATS if self._benchmark.audio else IMAGE_FORMATS)
         if not media and (archives := splits.find_archives(folder, self._wanted)):
             return self._archives(archives)
         splits.check_unmixed(folder, media)
-        if any(path.name.endswith(librispeech.SUFFIX) for path in files):
-            return Source("", librispeech.read(folder, files), folder, librispeech.LAYOUT)
-        rows = media_folder.media_rows(folder, media, (*self._media_columns, "file")[0])
-        left_out = tuple(path.relative_to(folder).as_posix() for path in sorted(set(files) - set(media)))
-        return Source("", rows, folder, Layout("a folder of media"), left_out=left_out)
+        if source := first_to_read(lambda layout: layout.from_files(folder, files)):
+            return with_table_layout(source)
+        return media_folder.read(folder, files, media, self._media_columns[0] if self._media_columns else "file")
 
-    def _own_rows(self, source: Source, table: Path) -> Source:
+    def _rows_of_split(self, tables: Sequence[Path]) -> Source:
         """One `metadata.csv` may describe the media of all the split folders beside it."""
-        column = metadata.column_of(source.rows) if table.name.lower().startswith("metadata.") else None
-        if column is None:
+        source, table = self._tables(tables), tables[0]
+        column = metadata.media_column(source.rows)
+        if column is None or not table.name.lower().startswith("metadata."):
             return source
         paths = [PurePosixPath(str(row.fields.get(column)).replace("\\", "/")) for row in source.rows]
         rows = itertools.compress(source.rows, self._wanted.holds(paths, table.parent))
@@ -93,41 +107,43 @@ class LocalReader:
 
     def _tables(self, tables: Sequence[Path]) -> Source:
         rows = [row for table in tables for row in read_table(table, self._expected)]
-        layout = layout_of(rows)
+        source = with_table_layout(Source(str(tables[0]), rows, tables[0].parent))
         # A benchmark that prepares its rows and requires no column may make sense of anything.
-        knows_better = layout.name or (self._benchmark.prepare and not self._benchmark.columns)
-        if rows and not knows_better and (reason := why_no_table(rows, self._expected)):
+        takes_anything = self._benchmark.prepare and not self._benchmark.columns
+        if rows and not source.layout.name and not takes_anything and (reason := why_no_table(rows, self._expected)):
             raise SetupError(f"{tables[0]}: {reason}")
-        return Source("", rows, tables[0].parent, layout)
+        return source
 
     def _archives(self, archives: Sequence[Path]) -> Source:
+        """One packed folder, or WebDataset shards."""
         rows: list[Row] = []
         for archive in archives:
             folder = self._unpacked(archive)
-            files = files_in(folder)
-            if len(archives) == 1 and not webdataset.is_in(folder, files):
-                return dataclasses.replace(self._folder(_unwrapped(folder)), confined_to=folder)
-            if not rows and not webdataset.is_in(folder, files):
+            files = _files_in(folder)
+            # The first archive decides, since the last shard may hold too little to look like one.
+            if not rows and not webdataset.is_shard(folder, files):
+                if len(archives) == 1:
+                    return dataclasses.replace(self._folder(_unwrapped(folder)), confined_to=folder)
                 names = listing(each.name for each in archives)
                 raise SetupError(f"{archive.parent}: {names} are not WebDataset shards. Name one, or unpack them.")
             own = self._wanted.holds([path.relative_to(folder) for path in files], archive)
-            rows += webdataset.read(folder, list(itertools.compress(files, own)), archive)
-        return Source("", rows, folder, layout_of(rows), confined_to=folder)
+            rows += webdataset.read_shard(folder, list(itertools.compress(files, own)), archive)
+        return with_table_layout(Source(str(archives[0]), rows, folder, confined_to=folder))
 
     def _unpacked(self, archive: Path) -> Path:
         name = Path("archives", cache.file_version(archive))
-        return cache.ensure(name, lambda target: packed.unpack(archive, target, archive.name, self._show))
+        return cache.ensure(name, lambda target: packed.unpack(archive, target, short_path(archive), self._show))
 
 
 def _unwrapped(folder: Path) -> Path:
-    """Most archives hold all in one folder."""
+    """Passes through folders that hold only one other folder, as most archives do."""
     inside = splits.subfolders_of(folder)
     is_wrapper = len(inside) == 1 and not any(path.is_file() and path.name[0] != "." for path in folder.iterdir())
     return _unwrapped(inside[0]) if is_wrapper and not leading_purpose(inside[0].name) else folder
 
 
-def files_in(folder: Path) -> list[Path]:
-    """At any depth, but for hidden ones. A link to a folder is followed, unless its files would then come twice."""
+def _files_in(folder: Path) -> list[Path]:
+    """At any depth, without hidden ones. A link to a folder is followed, unless its files would then come twice."""
     found, entered = [], [folder.resolve()]
 
     def is_new(path: Path) -> bool:

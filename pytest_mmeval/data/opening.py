@@ -5,16 +5,18 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from pytest_mmeval.definition import DEFAULT, Benchmark
+from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 
 from . import cache
 from .cache import ShowProgress
-from .hub.choice import SplitChoice, named_hub
+from .hub.choice import choose_dataset, choose_splits
 from .hub.copies import CommitCheck, commit_of, fetch
+from .layouts import webdataset
+from .layouts.registry import with_table_layout
 from .local import LocalReader
 from .rows import make_row
-from .source import Source, layout_of
+from .source import Source
 from .splits import RequestedSplit
 
 
@@ -50,24 +52,13 @@ def open_source(
 def _open_hub(
     benchmark: Benchmark, wanted: RequestedSplit, choice: str, show: ShowProgress, check: CommitCheck
 ) -> Source:
-    split, own = wanted.split, benchmark.hub.get(wanted.split)
-    if choice != "hub":
-        hub, name = named_hub(benchmark, split, choice)
-    elif own is None:
-        raise SetupError(f"{benchmark.name} has no dataset of its own on the Hub. Pass --data=PATH or hf:….")
-    else:
-        hub, name = own, str(own)
-    if split == DEFAULT:
-        splits = SplitChoice([hub.split or "test"], None if hub.split else "*")
-    else:
-        names = [hub.split] if hub.split else benchmark.split_names(split)
-        splits = SplitChoice(names, own.split if own else None, takes_any=wanted.takes_any and not hub.split)
-    folder, notes = fetch(hub, splits, show, check)
-    rows = cache.load_rows(folder, name)
-    layout = layout_of(rows)
-    if layout.name == "WebDataset" and any(column in rows[0].fields for column in benchmark.image):
-        # A benchmark that names the picture's own column has its samples named after the pictures.
-        layout = dataclasses.replace(layout, columns={k: v for k, v in layout.columns.items() if k != "id"})
-    return Source(
-        name, rows, folder / "files", layout, confined_to=folder / "files", commit=commit_of(folder), notes=notes
-    )
+    hub, name = choose_dataset(benchmark, wanted.split, choice)
+    folder, notes = fetch(hub, choose_splits(benchmark, wanted, hub), show, check)
+    rows, files = cache.load_rows(folder, name), folder / "files"
+    source = with_table_layout(Source(name, rows, files, confined_to=files, commit=commit_of(folder), notes=notes))
+    layout = source.layout
+    if layout.columns.get("id") == webdataset.KEY and any(column in rows[0].fields for column in benchmark.image):
+        # A benchmark that names the picture's own column has its samples named after the pictures, not the keys.
+        columns = {ours: theirs for ours, theirs in layout.columns.items() if ours != "id"}
+        return dataclasses.replace(source, layout=dataclasses.replace(layout, columns=columns))
+    return source

@@ -1,6 +1,7 @@
-"""Rows as they were found, and where their media is."""
+"""Rows as they were found, what their layout says of them, and where their media is."""
 
 import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,22 +9,35 @@ from typing import Any
 from pytest_mmeval.errors import SampleError
 
 from .cache import Stored
-from .layouts import common_voice, metadata, nemo, vlmevalkit, webdataset
-from .layouts.layout import Layout
+from .excerpt import TimeRange
 from .media_cells import Unreadable, inline_file
-from .rows import Row
+from .rows import Fields, Row
 
 _LONGEST_PATH = 4096
 
 
 @dataclass(frozen=True)
-class Source:
-    """Rows that were downloaded or unpacked may name no file outside `confined_to`."""
+class Layout:
+    """What a layout says of its rows. They keep their own columns, so a benchmark may still map those itself."""
 
+    # As `mmeval check` shows it. A plain table has no name.
+    name: str = ""
+    # Each of our column names, with the layout's column for it, or a function that makes the cell from the row.
+    # `id`, `audio` and `image` stand for whatever the benchmark calls those columns.
+    columns: Mapping[str, str | Callable[[Fields], Any]] = field(default_factory=dict)
+    # Where else to look for a media file, relative to the folder of the rows.
+    media_folders: tuple[str, ...] = ()
+    # The part of its audio file that a row means. It may raise ValueError.
+    span: Callable[[Fields], TimeRange | None] | None = None
+
+
+@dataclass(frozen=True)
+class Source:
     name: str
     rows: list[Row]
     media_folder: Path
     layout: Layout = field(default_factory=Layout)
+    # Rows that were downloaded or unpacked may name no file outside this folder.
     confined_to: Path | None = None
     commit: str | None = None
     # The files in a folder of media that gave no row.
@@ -55,9 +69,3 @@ class Source:
         if self.confined_to and not path.resolve().is_relative_to(self.confined_to.resolve()):
             raise SampleError(f"a downloaded or packed dataset may not name {name!r}, which is outside its own folder")
         return path if name else None
-
-
-def layout_of(rows: list[Row], otherwise: Layout | None = None) -> Layout:
-    """Of a table, by its columns."""
-    known = (each.recognise(rows) for each in (common_voice, nemo, vlmevalkit, webdataset, metadata) if rows)
-    return next(filter(None, known), otherwise or Layout())

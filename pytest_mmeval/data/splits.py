@@ -59,8 +59,9 @@ def splits_among(paths: Iterable[PurePath]) -> dict[PurePath, list[str]]:
     """Each folder in which these files part into several splits, with the names of those."""
     children = defaultdict(set)
     for parent in {path.parent for path in paths}:
-        for folder in (parent, *parent.parents)[:-1]:
-            children[folder.parent].add(folder.name)
+        for folder in (parent, *parent.parents):
+            if folder.name:
+                children[folder.parent].add(folder.name)
     return {parent: sorted(names) for parent, names in sorted(children.items()) if len(names) > 1 and are_splits(names)}
 
 
@@ -78,7 +79,11 @@ class RequestedSplit:
     @property
     def purpose(self) -> str | None:
         """Which customary split may stand in for it: `test` for a default whose name says nothing."""
-        purpose = leading_purpose(self.split) or ("test" if self.split == next(iter(self.spellings)) else None)
+        purpose = leading_purpose(self.split)
+        is_default = self.split == next(iter(self.spellings))
+        if purpose is None and is_default:
+            purpose = "test"
+        # It cannot stand in if the benchmark has another split of that name.
         others = (name for split, names in self.spellings.items() if split != self.split for name in names)
         return None if any(_PURPOSES.get(name) == purpose for name in others) else purpose
 
@@ -99,14 +104,17 @@ class RequestedSplit:
 
     def folder_among(self, names: Sequence[str], place: object) -> str:
         """Which of these folders, each a split, stands for this one."""
-        free, purpose = [name for name in names if self.split_called(name) is None], self.purpose
+        purpose = self.purpose
+        free = [name for name in names if self.split_called(name) is None]
+        # From the surest match to the loosest.
         fitting = (
             [name for name in names if self.split_called(name) == self.split]
             or [name for name in free if purpose and _PURPOSES.get(name.lower()) == purpose]
             or [name for name in free if purpose and leading_purpose(name) == purpose]
             or [name for name in free if purposes_in(name) == {purpose}]
-            or (free if self.takes_any and len(names) == 1 else [])
         )
+        if not fitting and self.takes_any and len(names) == 1:
+            fitting = free
         if len(fitting) == 1:
             return fitting[0]
         if fitting or self.takes_any:
@@ -126,8 +134,8 @@ def subfolders_of(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX")))
 
 
-def named_folder(folder: Path, names: Sequence[str]) -> Path:
-    return next((folder / name for name in names if (folder / name).is_dir()), folder)
+def named_folder(folder: Path, names: Sequence[str]) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_dir()), None)
 
 
 def split_folder(folder: Path, wanted: RequestedSplit, *, all_are_splits: bool = False) -> Path | None:
@@ -153,39 +161,54 @@ def _ending_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
 def find_tables(folder: Path, wanted: RequestedSplit) -> list[Path]:
     """The files that make up a split; none if the folder has no table at all."""
     plain, others = _ending_in(folder, TABLE_SUFFIXES), _ending_in(folder, _PACKED_TABLES)
+
+    def split_of(path: Path) -> tuple[str | None, set[str]]:
+        return wanted.split_named_in(path.stem), purposes_in(path.name)
+
     if plain:
-        # Beside plain tables, a compressed one counts only as a split that they lack.
-        present = [(wanted.split_named_in(path.stem), purposes_in(path.name)) for path in plain] + [(None, set())]
-        others = [path for path in others if (wanted.split_named_in(path.stem), purposes_in(path.name)) not in present]
+        # Beside plain tables, a compressed one counts only if it is named for a split that they lack.
+        present = [split_of(path) for path in plain]
+        others = [path for path in others if any(split_of(path)) and split_of(path) not in present]
     return _choose(folder, plain + others, wanted, _SHARD) if plain or others else []
 
 
 def find_archives(folder: Path, wanted: RequestedSplit) -> list[Path]:
     archives = _ending_in(folder, packed.TAR_SUFFIXES)
-    chosen = _choose(folder, archives, wanted, _NUMBER) if archives else []
-    for column in zip(*(map(int, _NUMBER.findall(path.name)) for path in chosen), strict=True):
-        numbers = set(column)
-        gaps = [number + 1 for number in numbers if number + 1 not in numbers]
-        if len(numbers) == len(chosen) and len(gaps) > 1:
-            found = listing(path.name for path in chosen)
-            raise SetupError(f"{folder}: shard {min(gaps)} is missing from {found}. Fetch it, or name one file.")
-    return chosen
-
-
-def better_than(table: Path, folder: Path, wanted: RequestedSplit) -> list[Path]:
-    """If the folder's only table is named for another split: the archives, or subfolder with a table, of this one."""
-    named = purposes_in(table.name)
-    if not named or wanted.purpose in named or wanted.split_named_in(table.stem):
+    if not archives:
         return []
-    if any(purposes_in(path.name) == {wanted.purpose} for path in _ending_in(folder, packed.TAR_SUFFIXES)):
-        return find_archives(folder, wanted)
-    own = [path for path in subfolders_of(folder) if purposes_in(path.name) == {wanted.purpose}]
-    own = [path for path in own if _ending_in(path, TABLE_SUFFIXES + _PACKED_TABLES)]
-    return [folder / wanted.folder_among([path.name for path in own], folder)] if own else []
+    shards = _choose(folder, archives, wanted, _NUMBER)
+    # A name such as `v2-003.tar` has several numbers. The one that differs from shard to shard counts them.
+    numbers_by_shard = [[int(number) for number in _NUMBER.findall(path.name)] for path in shards]
+    for at_one_position in zip(*numbers_by_shard, strict=True):
+        numbers = set(at_one_position)
+        before_gaps = [number for number in numbers if number + 1 not in numbers and number != max(numbers)]
+        if len(numbers) == len(shards) and before_gaps:
+            missing, found = min(before_gaps) + 1, listing(path.name for path in shards)
+            raise SetupError(f"{folder}: shard {missing} is missing from {found}. Fetch it, or name one file.")
+    return shards
+
+
+def is_named_for_another(table: Path, wanted: RequestedSplit) -> bool:
+    """Whether it has the customary name of another split, as `train.csv` has when `test` is wanted."""
+    purposes = purposes_in(table.name)
+    return bool(purposes) and wanted.purpose not in purposes and not wanted.split_named_in(table.stem)
+
+
+def has_archive_for(folder: Path, wanted: RequestedSplit) -> bool:
+    return any(purposes_in(path.name) == {wanted.purpose} for path in _ending_in(folder, packed.TAR_SUFFIXES))
+
+
+def subfolder_with_table(folder: Path, wanted: RequestedSplit) -> Path | None:
+    names = [
+        path.name
+        for path in subfolders_of(folder)
+        if purposes_in(path.name) == {wanted.purpose} and _ending_in(path, TABLE_SUFFIXES + _PACKED_TABLES)
+    ]
+    return folder / wanted.folder_among(names, folder) if names else None
 
 
 def _choose(folder: Path, files: list[Path], wanted: RequestedSplit, numbering: re.Pattern[str]) -> list[Path]:
-    """The names of one split's files differ only in their `numbering`."""
+    """The files of the wanted split. If there are several, their names differ only in their `numbering`."""
 
     def are_one(paths: list[Path]) -> bool:
         return len({(path.parent, numbering.sub("", path.name)) for path in paths}) == 1

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mmeval import Audio, Image, SampleError, SetupError, read_rows
+from pytest_mmeval.data.tables.reader import read_table
 from support import quiz
 from support.hub_server import parquet
 from support.media import clip, picture, wav
@@ -37,6 +38,7 @@ SAVED = {
     "json": json.dumps(ROWS, indent=1).encode("utf-16"),
     "wrapped json": json.dumps({"version": 1, "data": ROWS}).encode(),
     "json lines": "\r\n\r\n".join(map(json.dumps, ROWS)).encode(),
+    "objects over several lines": "".join(json.dumps(row, indent=1) for row in ROWS).encode(),
     "parquet": parquet(ROWS),
 }
 
@@ -63,6 +65,20 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, pairs, delim
     assert read_rows(path, ["id", "a", "b"]) == rows
 
 
+@given(st.lists(st.tuples(cells, st.sampled_from([None, 1]), st.integers(0, 2)), min_size=1, max_size=5), st.booleans())
+def test_each_json_object_knows_the_line_on_which_it_starts(tmp_path_factory, objects, in_a_list):
+    path, text, expected = tmp_path_factory.getbasetemp() / "written.json", "", []
+    for cell, indent, line_ends in objects:
+        if in_a_list:
+            text += "," if text else "["
+        text += "\n" * line_ends
+        line = text.count("\n") + 1
+        expected.append(({"a": [cell]}, f"{path}, line {line}"))
+        text += json.dumps({"a": [cell]}, indent=indent, ensure_ascii=False)
+    path.write_bytes(f"{text}\n]".encode() if in_a_list else text.encode())
+    assert read_table(path) == expected
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -74,8 +90,10 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, pairs, delim
         ("a.csv", b"PK\x03\x04", "workbook"),
         ("a.csv", b" \n", "empty"),
         ("a.jsonl", b'{"id": 1}\n{"id": 2\n{"id": 3}\n', "a.jsonl, line 3: not valid JSON"),
-        ("a.json", b'[{"id": 1},\n{"id": 2}', "a.json, line 2: not valid JSON: the file ends"),
+        ("a.json", b'[{"id": 1},\n{"id": 2}', "a.json, line 2: not valid JSON"),
         ("a.json", b'[{"id": 1},\n7]', "a.json, line 2: expected an object"),
+        ("a.json", b'[{"id": 1}]\n[{"id": 2}]', "a.json, line 1: expected an object"),
+        ("a.jsonl", b'{"id": 1}\n\n7\n', "a.jsonl, line 3: expected an object"),
         ("a.json", b"[" * 100_000, "nested deeper than"),
         ("a.json", b'[{"a":' + b"[" * 101 + b"]" * 101 + b"}]", "nested deeper than"),
         ("a.parquet", parquet(ROWS)[:-20], "cannot read it as Parquet"),

@@ -81,6 +81,7 @@ def test_each_shape_is_read_without_torch(project, hub):
         "zipped-classes": {"data.zip": zipped({"owl/a.wav": ONE, "wren/b.wav": TWO})},
         "zipped-splits": {"data.zip": zipped({"train/a.wav": ONE, "test/b.wav": TWO})},
         "cut-shard": {"test-0.tar": tar({"a.wav": ONE, "a.txt": b"one", "b.wav": TWO, "b.txt": b"two"})[:2048]},
+        "uneven-shard": {"test-0.tar": tar({f"{n}.wav": ONE for n in range(6)} | {"5.txt": b"a field more"})},
         "unquoted": {"test.tsv": b'id\ttext\na\t"Come\nb\tNone\nc\tin"\n'},
         "shards": {
             "test-0.tar": tar({"a.wav": ONE, "a.txt": b"one"}),
@@ -105,7 +106,8 @@ def test_each_shape_is_read_without_torch(project, hub):
     assert found["hf:o/zipped"] == found["hf:o/folder"]
     assert found["hf:o/zipped-classes"] == found["hf:o/classes"]
     assert "one zip holds the splits test, train" in found["hf:o/zipped-splits"]
-    assert "cannot download" in found["hf:o/cut-shard"]
+    assert "test-0.tar is damaged or cut short" in found["hf:o/cut-shard"]
+    assert len(found["hf:o/uneven-shard"]) == 6
     assert found["hf:o/unquoted"] == {"a": ['"Come'], "b": ["None"], "c": ['in"']}
     assert found["hf:o/shards"] == {"a": ["one", one], "b": ["two", two]}
     assert found["hf:o/lists"] == {"a": [["dog", "cat"], picture(seed=1).hex(), picture(seed=2).hex()]}

@@ -15,6 +15,10 @@ from hypothesis import strategies as st
 
 from pytest_mmeval import SampleError, SetupError, read_rows
 from pytest_mmeval.data import packed
+from pytest_mmeval.data.layouts import registry
+from pytest_mmeval.data.layouts.reader import LayoutReader
+from pytest_mmeval.data.rows import make_row
+from pytest_mmeval.data.source import Layout, Source
 from support.hub_server import IMAGE, parquet
 from support.loading import SPEECH, samples_of
 from support.media import picture, tar, wav
@@ -165,13 +169,13 @@ SHARD = {"a.wav": wav(0), "a.txt": b"one", "b.wav": wav(1), "b.txt": b"two"}
     ("content", "message"),
     [
         (tar({"../out.txt": b""}), "outside its own folder"),
-        (tar({"a/..\\..\\out.txt": b""}), "outside its own folder"),
+        (tar({"a/../../out.txt": b""}), "outside its own folder"),
         (tar([*SHARD.items(), ("a.txt", b"again")]), "holds 'a.txt' twice"),
         (tar(SHARD)[:3584], "cut short"),
         (tar(SHARD)[:5000], "cut short"),
         (tar(SHARD) + tar({"c.wav": wav(2), "c.txt": b"three"}), "more follows the archive's end"),
     ],
-    ids=["parent", "backslashes", "twice", "between samples", "within a file", "joined"],
+    ids=["parent", "parent of a subfolder", "twice", "between samples", "within a file", "joined"],
 )
 def test_a_bad_archive_is_refused(project, content, message):
     with pytest.raises(SetupError, match=message):
@@ -244,6 +248,41 @@ def test_an_archive_reaches_no_file_outside_by_a_link_or_a_row(project):
         samples["row"].audio.encoded()
     with pytest.raises(SampleError, match="a link to a file that its archive does not hold"):
         samples["link"].audio.encoded()
+
+
+def test_a_leading_slash_in_an_archive_starts_at_its_own_folder(project):
+    outside = project.path / "outside"
+    path = project.write("a.tar", tar({f"{outside}/{name}": content for name, content in SHARD.items()}))
+    assert [sample["text"] for sample in samples_of(path, **SPEECH).values()] == ["one", "two"]
+    assert not outside.exists()
+
+
+def test_a_link_that_leads_to_itself_is_its_samples_error(project):
+    path = project.write("a.tar", tar({"a.wav": wav()}))
+    with tarfile.open(path, "a") as archive:
+        link = tarfile.TarInfo("loop.wav")
+        link.type, link.linkname = tarfile.SYMTYPE, "loop.wav"
+        archive.addfile(link)
+    with pytest.raises(SampleError, match="a link to a file that its archive does not hold"):
+        samples_of(path, audio="audio")["loop"].audio.encoded()
+
+
+class Sidecars(LayoutReader):
+    """Each clip's words are in a .lab file beside it."""
+
+    def from_files(self, folder, files):
+        labels = [path for path in files if path.suffix == ".lab"]
+        rows = [make_row({"clip": f"{path.stem}.wav", "words": path.read_text()}, str(path)) for path in labels]
+        return Source(str(folder), rows, folder, Layout("sidecars", {"audio": "clip", "text": "words"}))
+
+
+def test_a_new_layout_needs_only_its_line_in_the_registry(project, monkeypatch):
+    monkeypatch.setattr(registry, "READERS", (*registry.READERS, Sidecars()))
+    for split in ("train", "test"):
+        project.write(f"set/{split}/a.wav", wav(split))
+        project.write(f"set/{split}/a.lab", split.encode())
+    (sample,) = samples_of(project.path / "set", **SPEECH).values()
+    assert (sample["text"], sample.audio.data) == ("test", wav("test"))
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])

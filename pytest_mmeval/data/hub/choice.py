@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.data.splits import RequestedSplit
+from pytest_mmeval.definition import DEFAULT, Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hub import Hub
 from pytest_mmeval.text import listing
 
-# The revision may follow the name or the whole.
+# The revision may come early, after the dataset's name, or late, after the config and the split.
 _HUB = re.compile(
     r"hf:(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<early>[^\s:]+))?"
     r"(?::(?P<config>[^:@]*)(?::(?P<split>[\w.-]+))?(?:@(?P<late>[^\s:]+))?)?"
@@ -18,14 +19,13 @@ _HUB = re.compile(
 
 
 class SplitChoice(NamedTuple):
-    """The first split in `names` that the dataset has.
+    """Which split to take, decided once the Hub has said which there are."""
 
-    Failing that, a dataset's only split serves if it is `if_alone`, or if that is `*`. With `takes_any`, so does `test`
-    or any only split.
-    """
-
+    # The first of these that the dataset has is taken.
     names: Sequence[str]
+    # Failing that, a dataset's only split serves if it has this name. `*` stands for any name.
     if_alone: str | None
+    # Whether `test`, or else an only split of any name, serves too.
     takes_any: bool = False
 
     def among(self, offered: Sequence[str], hub: Hub) -> str:
@@ -40,8 +40,26 @@ class SplitChoice(NamedTuple):
         )
 
 
-def named_hub(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, str]:
-    """The dataset, and what to call it."""
+def choose_splits(benchmark: Benchmark, wanted: RequestedSplit, hub: Hub) -> SplitChoice:
+    if wanted.split == DEFAULT:
+        return SplitChoice([hub.split], if_alone=None) if hub.split else SplitChoice(["test"], if_alone="*")
+    declared = benchmark.hub.get(wanted.split)
+    if_alone = declared.split if declared else None
+    if hub.split:
+        return SplitChoice([hub.split], if_alone)
+    return SplitChoice(benchmark.split_names(wanted.split), if_alone, wanted.takes_any)
+
+
+def choose_dataset(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, str]:
+    """The dataset that `hub` or `hf:…` means, and what to call it."""
+    if choice != "hub":
+        return _named_dataset(benchmark, split, choice)
+    if split not in benchmark.hub:
+        raise SetupError(f"{benchmark.name} has no dataset of its own on the Hub. Pass --data=PATH or hf:….")
+    return benchmark.hub[split], str(benchmark.hub[split])
+
+
+def _named_dataset(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, str]:
     parts = _HUB.fullmatch(choice)
     if parts is None or (parts["early"] and parts["late"]):
         raise SetupError(

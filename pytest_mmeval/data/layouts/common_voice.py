@@ -1,13 +1,18 @@
 """Common Voice: a TSV for each split, beside a folder of clips."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
-from pytest_mmeval.data.rows import Row
+from pytest_mmeval.data.source import Layout, Source
 
-from .layout import Layout
+from .reader import LayoutReader
+
+_LAYOUT = Layout(
+    "Common Voice", {"audio": "path", "text": "sentence", "speaker": "client_id"}, media_folders=("clips",)
+)
 
 
-def recognise(rows: Sequence[Row]) -> Layout | None:
-    if not {"client_id", "path", "sentence"} <= rows[0].fields.keys():
-        return None
-    return Layout("Common Voice", {"audio": "path", "text": "sentence", "speaker": "client_id"}, ("clips",))
+class CommonVoice(LayoutReader):
+    def from_table(self, table: Source) -> Source | None:
+        if not {"client_id", "path", "sentence"} <= table.rows[0].fields.keys():
+            return None
+        return replace(table, layout=_LAYOUT)

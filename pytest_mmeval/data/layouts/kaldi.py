@@ -7,29 +7,39 @@ from typing import Any
 from pytest_mmeval.data.excerpt import seconds_in, span_of
 from pytest_mmeval.data.media_cells import Unreadable
 from pytest_mmeval.data.rows import Row, make_row
+from pytest_mmeval.data.source import Layout, Source
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import listing, one_line
 
 from .keyed_lines import Line, read_lines, read_mapping
-from .layout import Layout
+from .reader import LayoutReader
 
-# Paths start from the recipe's folder, which holds data/SPLIT.
-LAYOUT = Layout(
+# The paths in wav.scp start from the recipe's folder, two levels above data/SPLIT.
+_LAYOUT = Layout(
     "Kaldi",
     {"id": "id", "audio": "audio"},
     media_folders=("../..",),
     span=lambda fields: span_of(fields.get("start"), fields.get("end")),
 )
-FILES = ("wav.scp", "text", "segments", "utt2spk")
+_FILES = ("wav.scp", "text", "segments", "utt2spk")
 # Commands that only decode a file, which we can do ourselves.
 _DECODES = re.compile(r"(?:flac(?: +-[cds]+)+|(?:\S*/)?sph2pipe +-f +wav(?: +-p)?) +([\w./+-]+) *\|")
 
 
-def read(folder: Path) -> list[Row]:
+class Kaldi(LayoutReader):
+    def from_file(self, path: Path) -> Source | None:
+        return self.from_folder(path.parent) if path.name in _FILES else None
+
+    def from_folder(self, folder: Path) -> Source | None:
+        if not (folder / "wav.scp").is_file():
+            return None
+        return Source(str(folder), _rows(folder), folder, _LAYOUT)
+
+
+def _rows(folder: Path) -> list[Row]:
     recordings = read_mapping(folder / "wav.scp")
-    speakers, segments = (
-        read_mapping(path) if path.is_file() else None for path in (folder / "utt2spk", folder / "segments")
-    )
+    speakers = read_mapping(folder / "utt2spk") if (folder / "utt2spk").is_file() else None
+    segments = read_mapping(folder / "segments") if (folder / "segments").is_file() else None
     clips = recordings if segments is None else segments
     has_text = (folder / "text").is_file()
     utterances = read_lines(folder / "text") if has_text else list(clips.values())
@@ -37,7 +47,9 @@ def read(folder: Path) -> list[Row]:
         raise SetupError(f"{folder / 'text'} has no line for {listing(bare)}")
     rows = []
     for id, text, place in utterances:
-        cells: dict[str, Any] = {"id": id, **({"text": text} if has_text else {})}
+        cells: dict[str, Any] = {"id": id}
+        if has_text:
+            cells["text"] = text
         if id not in clips:
             cells["audio"] = Unreadable(f"{'wav.scp' if segments is None else 'segments'} has no line for {id!r}")
         elif segments is None:
@@ -69,11 +81,12 @@ def _segment(line: Line, recordings: dict[str, Line]) -> dict[str, Any]:
         if len(words) != 3:
             raise ValueError("expected an utterance, a recording, a start and an end")
         start = seconds_in(words[1]) or 0.0
+        # An end of -1 is the end of the recording.
         end = None if re.fullmatch(r"-1(\.0*)?", words[2]) else seconds_in(words[2])
         span_of(start, end)
     except ValueError as error:
         raise SetupError(f"{line.place}: {error}") from None
-    duration = end and round(end - start, 6)
+    duration = None if end is None else round(end - start, 6)
     return {
         "audio": _file_of(words[0], recordings),
         "recording": words[0],

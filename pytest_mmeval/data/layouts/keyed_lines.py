@@ -14,13 +14,19 @@ class Line(NamedTuple):
 
 
 def read_lines(path: Path) -> list[Line]:
-    lines = enumerate((line.replace("\ufeff", "").split(None, 1) for line in read_text(path).split("\n")), 1)
-    return [Line(words[0], "".join(words[1:]).strip(), f"{path}, line {number}") for number, words in lines if words]
+    lines = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        # Files that were joined end to end may have a byte order mark at the start of any line.
+        words = line.replace("\ufeff", "").split(None, 1)
+        if words:
+            lines.append(Line(words[0], "".join(words[1:]).strip(), f"{path}, line {number}"))
+    return lines
 
 
 def read_mapping(path: Path) -> dict[str, Line]:
     found: dict[str, Line] = {}
     for line in read_lines(path):
-        if found.setdefault(line.key, line) is not line:
+        if line.key in found:
             raise SetupError(f"{line.place}: {line.key!r} is repeated from {found[line.key].place}")
+        found[line.key] = line
     return found

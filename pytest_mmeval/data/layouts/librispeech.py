@@ -1,31 +1,48 @@
 """LibriSpeech: SPEAKER/CHAPTER/ holds the clips, and their words in a `.trans.txt`."""
 
+import glob
 from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_mmeval.data.rows import Row, make_row
+from pytest_mmeval.data.source import Layout, Source
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.formats import AUDIO_SUFFIXES
 from pytest_mmeval.text import listing
 
 from .keyed_lines import read_lines
-from .layout import Layout
+from .reader import LayoutReader
 
-LAYOUT = Layout("LibriSpeech", {"id": "id", "audio": "audio"})
-SUFFIX = ".trans.txt"
+_LAYOUT = Layout("LibriSpeech", {"id": "id", "audio": "audio"})
+_SUFFIX = ".trans.txt"
 
 
-def read(folder: Path, files: Sequence[Path]) -> list[Row]:
-    """`files` are all that is in the folder."""
+class LibriSpeech(LayoutReader):
+    def from_file(self, path: Path) -> Source | None:
+        if not path.name.endswith(_SUFFIX):
+            return None
+        chapter = path.name.partition(".")[0]
+        clips = sorted(path.parent.rglob(f"{glob.escape(chapter)}-*"))
+        return self.from_files(path.parent, [path, *clips])
+
+    def from_files(self, folder: Path, files: Sequence[Path]) -> Source | None:
+        if not any(path.name.endswith(_SUFFIX) for path in files):
+            return None
+        return Source(str(folder), _rows(folder, files), folder, _LAYOUT)
+
+
+def _rows(folder: Path, files: Sequence[Path]) -> list[Row]:
+    # Reversed, so that of one clip in two formats the first by name is kept.
     clips = {path.with_suffix(""): path for path in reversed(files) if path.suffix.lower() in AUDIO_SUFFIXES}
     rows, transcribed = [], set()
-    for transcripts in (path for path in files if path.name.endswith(SUFFIX)):
+    for transcripts in (path for path in files if path.name.endswith(_SUFFIX)):
         for id, text, place in read_lines(transcripts):
-            transcribed.add(stem := transcripts.parent / id.replace("/", "_"))
+            stem = transcripts.parent / id.replace("/", "_")
+            transcribed.add(stem)
             clip = clips.get(stem, Path(f"{stem}.flac")).relative_to(folder).as_posix()
             speaker, _, rest = id.partition("-")
             cells = {"id": id, "audio": clip, "text": text, "speaker": speaker, "chapter": rest.partition("-")[0]}
             rows.append(make_row(cells, place))
     if bare := sorted(path.relative_to(folder) for stem, path in clips.items() if stem not in transcribed):
-        raise SetupError(f"{folder}: no line of a {SUFFIX} file transcribes {listing(bare)}")
+        raise SetupError(f"{folder}: no line of a {_SUFFIX} file transcribes {listing(bare)}")
     return rows

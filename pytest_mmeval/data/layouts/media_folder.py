@@ -1,10 +1,14 @@
-"""A folder of media with no table, perhaps sorted into a subfolder for each label."""
+"""A folder of media with no table, perhaps sorted into a subfolder for each label.
+
+It is not in the registry, since it takes any folder that no other layout does.
+"""
 
 import codecs
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from pytest_mmeval.data.rows import Row, make_row
+from pytest_mmeval.data.rows import make_row
+from pytest_mmeval.data.source import Layout, Source
 from pytest_mmeval.media.formats import MEDIA_SUFFIXES, recognise_file
 
 
@@ -24,8 +28,8 @@ def _format_of(path: Path) -> str | None:
         return None
 
 
-def media_rows(folder: Path, media: Sequence[Path], column: str) -> list[Row]:
-    """A row for each media file, whose `label` is the name of its subfolder."""
+def read(folder: Path, files: Sequence[Path], media: Sequence[Path], column: str) -> Source:
+    """A row for each of the files that is media, whose `label` is the name of its subfolder."""
     rows = []
     for path in media:
         relative = path.relative_to(folder)
@@ -33,4 +37,5 @@ def media_rows(folder: Path, media: Sequence[Path], column: str) -> list[Row]:
         if relative.parent.name:
             cells["label"] = relative.parent.name
         rows.append(make_row(cells, str(path)))
-    return rows
+    left_out = tuple(path.relative_to(folder).as_posix() for path in sorted(set(files) - set(media)))
+    return Source(str(folder), rows, folder, Layout("a folder of media"), left_out=left_out)

@@ -1,21 +1,26 @@
 """NeMo manifests: a line of JSON for each clip, which with an `offset` is a cut of its file."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pytest_mmeval.data.excerpt import TimeRange, seconds_in, span_of
 from pytest_mmeval.data.rows import Fields, Row, as_text
+from pytest_mmeval.data.source import Layout, Source
 
-from .layout import Layout
+from .reader import LayoutReader
 
 
-def recognise(rows: Sequence[Row]) -> Layout | None:
-    if "audio_filepath" not in rows[0].fields:
-        return None
-    return Layout("NeMo manifest", {"audio": "audio_filepath", "speaker": "speaker_id"}, span=_span(rows))
+class NemoManifest(LayoutReader):
+    def from_table(self, table: Source) -> Source | None:
+        if "audio_filepath" not in table.rows[0].fields:
+            return None
+        columns = {"audio": "audio_filepath", "speaker": "speaker_id"}
+        return replace(table, layout=Layout("NeMo manifest", columns, span=_span(table.rows)))
 
 
 def _span(rows: Sequence[Row]) -> Callable[[Fields], TimeRange | None]:
-    # Alone, a duration only describes its file. But the first cut of a file may leave out its offset of 0.
+    # A row with a duration and no offset means its whole file, unless other rows are cut from that file.
+    # Then it is the first cut, which left out its offset of 0.
     cut_files = {str(row.fields.get("audio_filepath")) for row in rows if as_text(row.fields.get("offset"))}
 
     def span(fields: Fields) -> TimeRange | None:

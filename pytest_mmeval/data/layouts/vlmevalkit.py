@@ -3,23 +3,38 @@
 import itertools
 import string
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from pytest_mmeval.data.media_cells import is_inline, pieces
 from pytest_mmeval.data.rows import Fields, Row, as_text
+from pytest_mmeval.data.source import Layout, Source
 
-from .layout import Layout
+from .reader import LayoutReader
+
+# A cell that is longer than this holds a picture, and cannot be an index.
+_LONGEST_INDEX = 64
 
 
-def recognise(rows: Sequence[Row]) -> Layout | None:
-    if not {"index", "image"} <= rows[0].fields.keys() or not any(map(_has_picture, rows)):
-        return None
-    # A row that shares another's picture holds that row's index.
+class VlmEvalKit(LayoutReader):
+    def from_table(self, table: Source) -> Source | None:
+        first = table.rows[0].fields
+        if "index" not in first or "image" not in first or not any(map(_has_picture, table.rows)):
+            return None
+        _fill_in_shared_pictures(table.rows)
+        columns: dict[str, Any] = {"id": _index, "image": "image"}
+        if "a" in first:
+            columns |= {"options": _options, "choices": _options}
+        return replace(table, layout=Layout("VLMEvalKit", columns))
+
+
+def _fill_in_shared_pictures(rows: Sequence[Row]) -> None:
+    """A row that shares another's picture holds that row's index in its place."""
     pictures = {_index(row.fields): row.fields.get("image") for row in rows}
     for row in rows:
-        if len(cell := as_text(row.fields.get("image"))) <= 64 and cell.removesuffix(".0") in pictures:
+        cell = as_text(row.fields.get("image"))
+        if len(cell) <= _LONGEST_INDEX and cell.removesuffix(".0") in pictures:
             row.fields["image"] = pictures[cell.removesuffix(".0")]
-    options = dict.fromkeys(("options", "choices"), _options) if "a" in rows[0].fields else {}
-    return Layout("VLMEvalKit", {"id": _index, "image": "image", **options})
 
 
 def _index(fields: Fields) -> str:

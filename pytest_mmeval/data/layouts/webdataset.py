@@ -3,50 +3,78 @@
 import functools
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.data.cache import Stored
 from pytest_mmeval.data.rows import Fields, Row, fold, make_row
-from pytest_mmeval.data.tables.reader import read_json
+from pytest_mmeval.data.source import Layout, Source
+from pytest_mmeval.data.tables.json_rows import read_json
 from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES, MEDIA_SUFFIXES
 
-from .layout import Layout
+from .reader import LayoutReader
 
-_KEY = fold("__key__")
-_DESCRIBES_ALL = re.compile(r"(\.(csv|tsv|jsonl|parquet)|^metadata\.json|^wav\.scp)$")
+KEY = fold("__key__")
+# A file that describes all the media beside it, which no shard has.
+_TABLE = re.compile(r"(\.(csv|tsv|jsonl|parquet)|^metadata\.json|^wav\.scp)$")
+# The suffixes of the fields that fill each of our columns.
+_SUFFIXES = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES, "text": (".txt", ".transcript"), "label": (".cls",)}
+# Each sample's files by their field, under the sample's key.
 _Samples = dict[str, dict[str, Path]]
+
+
+class WebDataset(LayoutReader):
+    """Knows the rows of shards, whether `read_shard` made them or `datasets` did."""
+
+    def from_table(self, table: Source) -> Source | None:
+        if KEY not in table.rows[0].fields:
+            return None
+        columns: dict[str, Any] = {"id": KEY}
+        present = dict.fromkeys(column for row in table.rows for column in row.fields)
+        for name, suffixes in _SUFFIXES.items():
+            found = _ending_in(present, suffixes)
+            if len(found) > 1 and name != "text":
+                # Samples may differ in format, one `jpg` and the next `png`.
+                columns[name] = functools.partial(_filled, found)
+            elif found:
+                columns[name] = found[0]
+        for name in dict.fromkeys(name for row in table.rows for name in _json_of(row.fields)):
+            columns.setdefault(fold(name), functools.partial(_json_field, name))
+        return replace(table, layout=Layout("WebDataset", columns))
 
 
 def _samples(folder: Path, files: Sequence[Path]) -> _Samples:
     """WebDataset ends a key at the first dot. But `talk.1.wav` beside `talk.1.txt` is a sample of its own."""
     by_first_dot: _Samples = {}
     by_last_dot: _Samples = {}
-    for path in (path for path in files if "." in path.name):
+    for path in files:
+        if "." not in path.name:
+            continue
         parent = path.parent.relative_to(folder)
-        for samples, (stem, field) in (
-            (by_first_dot, path.name.split(".", 1)),
-            (by_last_dot, path.name.rsplit(".", 1)),
-        ):
-            samples.setdefault((parent / stem).as_posix(), {})[field] = path
+        stem, field = path.name.split(".", 1)
+        by_first_dot.setdefault((parent / stem).as_posix(), {})[field] = path
+        stem, field = path.name.rsplit(".", 1)
+        by_last_dot.setdefault((parent / stem).as_posix(), {})[field] = path
     return max(by_first_dot, by_last_dot, key=lambda samples: sum(map(_is_described, samples.values())))
 
 
 def _is_described(sample: dict[str, Path]) -> bool:
     """Whether it has both media and something else."""
-    return len({path.suffix.lower() in MEDIA_SUFFIXES for path in sample.values()}) == 2
+    is_media = [path.suffix.lower() in MEDIA_SUFFIXES for path in sample.values()]
+    return any(is_media) and not all(is_media)
 
 
-def is_in(folder: Path, files: Sequence[Path]) -> bool:
+def is_shard(folder: Path, files: Sequence[Path]) -> bool:
     """Whether these files, unpacked from a tar, come in samples. If not, the tar is only a packed folder."""
     samples = _samples(folder, files).values()
     others = [each for each in samples if not _is_described(each)]
-    has_table = any(_DESCRIBES_ALL.search(path.name) for each in others for path in each.values())
+    has_table = any(_TABLE.search(path.name) for each in others for path in each.values())
     return bool(samples) and 2 * len(others) <= len(samples) and not has_table
 
 
-def read(folder: Path, files: Sequence[Path], archive: Path) -> Iterator[Row]:
+def read_shard(folder: Path, files: Sequence[Path], archive: Path) -> Iterator[Row]:
     """With the columns that `datasets` gives such rows."""
     for key, fields in _samples(folder, files).items():
         cells = {field: _cell(path, f"{key}.{field}") for field, path in fields.items()}
@@ -60,22 +88,6 @@ def _cell(path: Path, name: str) -> Any:
     return read_json(path) if suffix == ".json" else Stored(path, name)
 
 
-def recognise(rows: Sequence[Row]) -> Layout | None:
-    if _KEY not in rows[0].fields:
-        return None
-    columns: dict[str, Any] = {"id": _KEY}
-    present = dict.fromkeys(column for row in rows for column in row.fields)
-    kinds = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES, "text": (".txt", ".transcript"), "label": (".cls",)}
-    for name, suffixes in kinds.items():
-        if found := _ending_in(present, suffixes):
-            # Samples may differ in format, one `jpg` and the next `png`.
-            columns[name] = found[0] if len(found) == 1 or name == "text" else functools.partial(_filled, found)
-    described = (cell for row in rows if isinstance(cell := row.fields.get("json"), dict))
-    for name in dict.fromkeys(name for cell in described for name in cell):
-        columns.setdefault(fold(name), functools.partial(_described, name))
-    return Layout("WebDataset", columns)
-
-
 def _ending_in(columns: Collection[str], suffixes: Collection[str]) -> list[str]:
     return [column for column in columns if f".{column.rpartition('.')[2]}" in suffixes]
 
@@ -85,5 +97,10 @@ def _filled(columns: Sequence[str], fields: Fields) -> Any:
     return cells[0] if len(cells) == 1 else cells
 
 
-def _described(name: str, fields: Fields) -> Any:
-    return described.get(name) if isinstance(described := fields.get("json"), dict) else None
+def _json_of(fields: Fields) -> dict[str, Any]:
+    cell = fields.get("json")
+    return cell if isinstance(cell, dict) else {}
+
+
+def _json_field(name: str, fields: Fields) -> Any:
+    return _json_of(fields).get(name)

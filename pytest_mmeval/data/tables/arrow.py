@@ -6,10 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow
-import pyarrow.ipc
-import pyarrow.parquet
-
 from pytest_mmeval.data import cache
 from pytest_mmeval.data.labels import label_columns, with_label_names
 from pytest_mmeval.data.rows import Row, make_row
@@ -23,6 +19,8 @@ _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 def read_parquet(path: Path) -> list[Row]:
+    import pyarrow.parquet
+
     with _reading(path, "Parquet"):
         # By default it reads ahead, and keeps all that it has read.
         file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=_BUFFER_BYTES)
@@ -30,6 +28,8 @@ def read_parquet(path: Path) -> list[Row]:
 
 
 def read_arrow(path: Path, features: Any = None) -> list[Row]:
+    import pyarrow.ipc
+
     with _reading(path, "Arrow"), pyarrow.OSFile(str(path)) as file:
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
@@ -49,6 +49,8 @@ def read_arrow(path: Path, features: Any = None) -> list[Row]:
 
 @contextlib.contextmanager
 def _reading(path: Path, format: str) -> Iterator[None]:
+    import pyarrow
+
     try:
         yield
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:

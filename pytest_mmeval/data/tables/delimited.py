@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_mmeval.data.rows import Fields, Row, fold
 from pytest_mmeval.errors import SetupError
@@ -19,16 +20,28 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _NEVER_QUOTED = {"client_id", "path", "sentence"}
 
 
+class _Header(NamedTuple):
+    """A line that may be the header, when it is split at this delimiter."""
+
+    line: int
+    delimiter: str
+    expected_names: int
+    filled_cells: int
+
+    def likelihood(self) -> tuple[int, int]:
+        return self.expected_names, self.filled_cells
+
+
 def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row]:
+    # A cell may hold a picture as base64. The csv module has this limit only for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
     wanted = {fold(name) for name in expected}
-    (_, _, header_line), delimiter = max(
-        ((_best_header(text, delimiter, wanted), delimiter) for delimiter in _DELIMITERS),
-        key=lambda found: found[0][:2],
-    )
+    best = max((_best_header(text, delimiter, wanted) for delimiter in _DELIMITERS), key=_Header.likelihood)
+    header_line, delimiter = best.line, best.delimiter
     is_plain = delimiter == "\t" and is_unquoted(text, path, header_line)
     lines = _split_at_tabs(text, header_line) if is_plain else _lines(text, delimiter, path, header_line)
-    header = [fold(name) for name in next(lines, (0, []))[1]]
+    _, names = next(lines, (header_line, []))
+    header = [fold(name) for name in names]
     if twins := [name for name in header if name and header.count(name) > 1]:
         raise SetupError(f"{path}, line {header_line}: two columns are named {twins[0]!r}")
     width = max((index + 1 for index, name in enumerate(header) if name), default=0)
@@ -61,9 +74,9 @@ def is_unquoted(text: str, path: Path, start: int = 1) -> bool:
     if '"' not in text:
         return False
     _, header = next(_split_at_tabs(text, start))
-    if any('"' in name for name in header) or any(
-        len(cells) != len(header) for _, cells in _split_at_tabs(text, start)
-    ):
+    if any('"' in name for name in header):
+        return False
+    if any(len(cells) != len(header) for _, cells in _split_at_tabs(text, start)):
         return False
     if _NEVER_QUOTED.issubset(header) and '""' not in text:
         return True
@@ -88,15 +101,16 @@ def _lines(text: str, delimiter: str, path: Path, start: int = 1) -> Iterator[tu
         raise SetupError(f"{path}, line {line}: a quote is unclosed or out of place ({error})") from None
 
 
-def _best_header(text: str, delimiter: str, wanted: set[str]) -> tuple[int, int, int]:
-    """The likeliest header: how many expected columns it names, how many cells it fills, and its line."""
+def _best_header(text: str, delimiter: str, wanted: set[str]) -> _Header:
     candidates = []
     for line, raw in enumerate(itertools.islice(_raw_lines(text), _HEADER_WITHIN), 1):
         with contextlib.suppress(csv.Error):
             cells = next(csv.reader([raw], delimiter=delimiter, skipinitialspace=True), [])
             if filled := [fold(cell) for cell in cells if cell.strip()]:
-                candidates.append((len(wanted.intersection(filled)), len(filled), line))
-    if any(named for named, _, _ in candidates):
-        return max(candidates, key=lambda found: found[:2])
+                candidates.append(_Header(line, delimiter, len(wanted.intersection(filled)), len(filled)))
+    if not candidates:
+        return _Header(1, delimiter, expected_names=0, filled_cells=0)
+    if any(each.expected_names for each in candidates):
+        return max(candidates, key=_Header.likelihood)
     # With no name to go by, only a lone cell is taken for a title: a wider row might be the header.
-    return next((found for found in candidates if found[1] > 1), candidates[0] if candidates else (0, 0, 1))
+    return next((each for each in candidates if each.filled_cells > 1), candidates[0])
