@@ -60,6 +60,7 @@ def offer_of(name: str) -> importlib.metadata.EntryPoint | None:
 def import_suite(name: str) -> ModuleType:
     if entry := offer_of(name):
         return _import_offer(entry)
+    # The folder is imported under a name of our own, since a user's project may have a package called `suites`.
     if _PACKAGE not in sys.modules:
         spec = importlib.util.spec_from_file_location(_PACKAGE, suites_folder() / "__init__.py")
         assert spec
@@ -72,6 +73,6 @@ def _import_offer(entry: importlib.metadata.EntryPoint) -> ModuleType:
         return importlib.import_module(entry.module)
     except KeyboardInterrupt:
         raise
-    except BaseException as error:  # sys.exit and pytest.skip raise what is no Exception
+    except BaseException as error:  # `except Exception` would miss sys.exit and pytest.skip.
         cause = f"{type(error).__name__}: {error}"
         raise SetupError(f"cannot import the suite {entry.name!r} of {package_of(entry)}: {cause}") from None

@@ -18,7 +18,7 @@ USAGE_ERROR = 4
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        """The exit codes are pytest's, where argparse's 2 means a run cut short."""
+        """argparse would exit with 2. Our exit codes are pytest's, in which 2 means that a run was cut short."""
         self.print_usage(sys.stderr)
         self.exit(USAGE_ERROR, f"{self.prog}: {printable(redact(message))}\n")
 

@@ -14,13 +14,14 @@ def digest(value: Any) -> str:
 
 
 def rank(*parts: object) -> int:
-    """A number that looks random and depends on nothing but the parts."""
+    """A number that looks random and depends on nothing but the parts. It has 53 bits, so a float holds it."""
     return xxhash.xxh3_64_intdigest("\x1f".join(map(str, parts)).encode(errors="replace")) >> 11
 
 
 def file_name(text: str) -> str:
     """A name that is safe on any file system, and different for different texts."""
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text).lstrip(".")[:80]
+    # Some file systems ignore case, so a name with capitals gets the digest too.
     return safe if safe == text.lower() else f"{safe}-{digest(text)[:6]}"
 
 

@@ -31,12 +31,19 @@ def _plain(value: object) -> Any:
 
 
 def dumps(value: Any, *, sort_keys: bool = False, indent: bool = False) -> bytes:
-    options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS * sort_keys | orjson.OPT_INDENT_2 * indent
+    """Digests are taken of these bytes, so the way in which a value is written must never change."""
+    options = orjson.OPT_NON_STR_KEYS
+    if sort_keys:
+        options |= orjson.OPT_SORT_KEYS
+    if indent:
+        options |= orjson.OPT_INDENT_2
     try:
         return orjson.dumps(value, default=_plain, option=options)
-    except TypeError:  # a lone surrogate or a huge integer
+    except TypeError:
+        # orjson refuses a lone surrogate and an integer of over 64 bits, either of which a server may send.
         text = json.dumps(value, default=_plain, sort_keys=sort_keys, ensure_ascii=False)
-        if "NaN" in text or "Infinity" in text:  # which JSON lacks, and orjson writes as null
+        if "NaN" in text or "Infinity" in text:
+            # JSON has no such numbers. They become null, as they do with orjson.
             text = json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
         return encodable(text).encode()
 
@@ -45,7 +52,8 @@ def loads(content: bytes | str) -> Any:
     """Reads whatever `dumps` wrote. Raises ValueError."""
     try:
         return orjson.loads(content)
-    except orjson.JSONDecodeError:  # perhaps only a huge integer
+    except orjson.JSONDecodeError:
+        # orjson refuses an integer that is too large for a float, which `dumps` may have written.
         try:
             return json.loads(content, parse_constant=lambda _: None)
         except RecursionError:

@@ -45,8 +45,10 @@ def count(number: int, noun: str) -> str:
 
 def listing(names: Iterable[object], most: int = 12, *, width: int = 60) -> str:
     shown = [one_line(str(name), width) for name in names]
+    if not shown:
+        return "none"
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more if shown else "none"
+    return ", ".join(shown[:most]) + more
 
 
 def known(name: str, names: Iterable[str]) -> str:

@@ -107,7 +107,7 @@ def _renames(pairs: Sequence[str], benchmark: Benchmark, benchmarks: Sequence[Be
 def _show_progress(line: str, is_last: bool) -> None:
     if sys.stderr.isatty():
         line = printable(line)[: shutil.get_terminal_size().columns - 1]
-        print(f"\r{line}\x1b[K", end="\n" * is_last, file=sys.stderr, flush=True)
+        print(f"\r{line}\x1b[K", end="\n" if is_last else "", file=sys.stderr, flush=True)
     elif is_last:
         print(printable(line), file=sys.stderr, flush=True)
 
@@ -124,23 +124,30 @@ class _Check:
         for name in asked:
             if name not in spelled:
                 raise SetupError(f"--split={name}: {benchmark.name} has no such split. {known(name, benchmark.splits)}")
-        needed = [spelled[name] for name in asked] or [*benchmark.splits[:1], *filter(None, [benchmark.examples])]
-        # Each split on the Hub is a download of its own.
+        # These must be there. The benchmark's other splits are checked if the data has them.
+        needed = [spelled[name] for name in asked]
+        if not asked:
+            needed.append(benchmark.splits[0])
+            if benchmark.examples:
+                needed.append(benchmark.examples)
+        # On the Hub the others are not tried, since each is a download of its own.
         is_remote = str(benchmark.data if self._source == "bundled" else self._source).startswith(("hf:", "hub"))
+        tried = needed if asked or is_remote else benchmark.splits
+        # Each split that was found, with the place of its first row.
         checked: dict[str, str | None] = {}
-        for split in dict.fromkeys(needed if asked or is_remote else benchmark.splits):
+        for split in dict.fromkeys(tried):
             problems: list[str] = []
             try:
                 dataset = Dataset(benchmark, split, self._source, renames, _show_progress, problems.append)
             except SetupError as error:
                 if split in needed:
                     raise
-                # A benchmark's own reader has no other way to say that a split is absent.
+                # Any error of a benchmark's own `read` may only mean that the split is absent, so it is no fault.
                 if not isinstance(error, SplitNotFound) and not benchmark.read:
                     checked[split] = None
                     yield self._section(split, [], [str(error)])
                 continue
-            # A single file serves as any split.
+            # A single file serves as every split, and is described only once.
             start = dataset.sample_rows[0].place if dataset.sample_rows else ""
             if split in needed or start not in checked.values():
                 yield self._describe(dataset, problems)
@@ -160,7 +167,7 @@ class _Check:
             ("layout", source.layout.name),
             ("rows", f"{len(dataset.rows):,}" + (f", from {_short(first)} on" if first and not is_sample else "")),
             ("columns", listing(dataset.columns, 60)),
-            *((medium, _holdings(medium, inventory)) for medium in benchmark.media_columns),
+            *((medium, _media_summary(medium, inventory)) for medium in benchmark.media_columns),
             ("left out", listing(source.left_out) if source.left_out else ""),
             *(("note", note) for note in (*inventory.notes, *keys.notes)),
         ]
@@ -178,17 +185,18 @@ class _Check:
 
 
 def _mixed_splits(dataset: Dataset) -> Iterator[str]:
-    """A run takes every row of a table, whatever its `split` column says. To slice by that column is to mean it."""
+    """A run takes every row, whatever its `split` column says. That is a fault unless the benchmark slices by it."""
     names = sorted({as_text(row.get("split")) for row in dataset.rows} - {""})
     if len(names) > 1 and are_splits(names) and "split" not in map(fold, dataset.benchmark.tags):
         yield f"the 'split' column has {listing(names)}, which would be scored together. Give each a file of its own."
 
 
 def _short(text: str) -> str:
+    """With paths relative to the current folder, unless that is the root."""
     return text.replace(f"{Path.cwd()}/", "") if Path.cwd().name else text
 
 
-def _holdings(medium: str, inventory: MediaInventory) -> str:
+def _media_summary(medium: str, inventory: MediaInventory) -> str:
     formats = inventory.formats[medium]
     if not formats:
         return "none that can be read" if inventory.problems else "none"

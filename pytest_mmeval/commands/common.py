@@ -25,14 +25,17 @@ def add_accept_option(command: argparse.ArgumentParser) -> None:
 
 def load_runs(names: Sequence[str]) -> list[Run]:
     """Each run once, by however many names it was given. With none, the last. A baseline file may be among them."""
+    names = names or ["last"]
     files = [name for name in names if is_baseline_file(Path(name))]
-    runs = {name: load_run(name) for name in names or ["last"] if name not in files}
+    runs = {name: load_run(name) for name in names if name not in files}
     baselines = {}
     for name in files:
         baseline = read_baseline(Path(name).absolute())
         baseline.header["name"] = name
         baselines[name] = beside_runs(baseline, list(runs.values()))
-    return list({run.folder.resolve(): run for run in map((runs | baselines).__getitem__, names or runs)}.values())
+    by_name = runs | baselines
+    by_folder = {by_name[name].folder.resolve(): by_name[name] for name in names}
+    return list(by_folder.values())
 
 
 def check_is_no_part_of_a_run(file: Path, *, beside: Sequence[Run] = ()) -> None:

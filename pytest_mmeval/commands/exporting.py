@@ -22,7 +22,8 @@ from .common import RUN_HELP, check_is_no_part_of_a_run, load_runs, print_lines
 Columns = dict[str, list[Any]]
 
 _FORMATS = ("csv", "parquet")
-# What makes a spreadsheet read a cell as a formula, and the mark that stops it.
+# A spreadsheet reads a cell that starts like this as a formula, unless an apostrophe comes first. A cell that starts
+# with an apostrophe of its own gets one too, so that it is not lost.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t']")
 
 

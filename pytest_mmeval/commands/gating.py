@@ -62,7 +62,9 @@ def write_baseline(options: argparse.Namespace) -> int:
             before = _size(read_baseline(options.file))
     write_whole(options.file, baseline_text(run).encode())
     print(f"wrote {options.file}: {count(samples, 'sample')}, and {count(run.errors, 'error')} left out")
-    notes = [f"the baseline that it replaces had {count(before, 'sample')}."] if samples < before else []
+    notes = []
+    if samples < before:
+        notes.append(f"the baseline that it replaces had {count(before, 'sample')}.")
     if run.spec.rerun:
         notes.append("its run has only what --lf reran, so --against will not compare with it.")
     if run.spec.blind:
@@ -111,7 +113,8 @@ def _regression(
     shards: list[Run], options: argparse.Namespace, catalog: Catalog, accepted: list[str]
 ) -> Regression | None:
     given = [shard.header["against"] for shard in shards if shard.header["against"]]
-    if len(names := {each["run"] for each in given}) > 1 and not options.against:
+    names = {each["run"] for each in given}
+    if len(names) > 1 and not options.against:
         raise SetupError(f"mismatched shards: they were given --against={listing(sorted(names))}. Name the one to use.")
     asked = min(given, key=lambda each: each["max_drop"], default=AskedComparison(run="", max_drop=0.0))
     name = options.against or asked["run"]
@@ -125,7 +128,7 @@ def _regression(
 
 
 def _check_limits(shards: list[Run], gates: list[Gate], regression: Regression | None) -> None:
-    """A usage error, as under pytest."""
+    """A limit in the wrong units, or a cap without a baseline, is a usage error here as it is under pytest."""
     for first in shards[0].parts:
         records = [record for shard in shards for record in shard.records if record.result_key == first.plan.key]
         part = Result(first.plan, records)

@@ -37,16 +37,17 @@ def list_suites(options: argparse.Namespace) -> int:
         if source in suite_names():
             lines += _describe_suite(source, is_asked_for=bool(options.sources))
         elif Path(source).exists():
-            modules = [(str(path), import_file(path)) for path in benchmark_files(Path(source))]
-            lines += [
-                line for how, module in modules for each in declared_in(module) for line in _describe(each, module, how)
-            ]
+            for path in benchmark_files(Path(source)):
+                module = import_file(path)
+                for benchmark in declared_in(module):
+                    lines += _describe(benchmark, module, str(path))
         else:
             raise SetupError(f"{source!r} is no bundled suite, file or folder. {known(source, suite_names())}")
     if not lines:
         raise SetupError(f"there is no @benchmark in {', '.join(options.sources)}")
     hints = ["""Select markers, splits and modes with -m NAME, and tags with -m "tag(NAME='VALUE')"."""]
-    hints += [] if options.sources else ["For benchmarks of your own: mmeval list PATH"]
+    if not options.sources:
+        hints.append("For benchmarks of your own: mmeval list PATH")
     print_lines([*lines, *((hint, "") for hint in hints)])
     return 0
 
@@ -62,13 +63,15 @@ def _describe_suite(name: str, *, is_asked_for: bool) -> Iterator[Line]:
             raise
         yield from ((f"WARNING: {problem}", "yellow"), ("", ""))
         return
-    for hidden in offers().get(name, ()) if name in bundled_names() else ():
-        yield f"WARNING: {package_of(hidden)} also offers a suite {name!r}. The name means the bundled one.", "yellow"
+    if name in bundled_names():
+        for hidden in map(package_of, offers().get(name, ())):
+            yield f"WARNING: {hidden} also offers a suite {name!r}. The name means the bundled one.", "yellow"
     for benchmark in benchmarks:
         yield from _describe(benchmark, module, f"--suite={name}", package_of(offer) if offer else None)
 
 
 def benchmark_files(path: Path) -> Iterator[Path]:
+    """In a folder, only the test files that name this package and its decorator, so that no other is imported."""
     if path.is_file():
         yield path
     for folder, subfolders, files in os.walk(path):
@@ -77,7 +80,10 @@ def benchmark_files(path: Path) -> Iterator[Path]:
         )
         tests = (Path(folder, name) for name in sorted(files) if name.startswith("test_") or name.endswith("_test.py"))
         for test in tests:
-            if test.suffix == ".py" and b"pytest_mmeval" in (source := test.read_bytes()) and b"benchmark(" in source:
+            if test.suffix != ".py":
+                continue
+            source = test.read_bytes()
+            if b"pytest_mmeval" in source and b"benchmark(" in source:
                 yield test
 
 
@@ -92,38 +98,42 @@ def import_file(path: Path) -> ModuleType:
         return importlib.import_module(name)
     except KeyboardInterrupt:
         raise
-    except BaseException as error:  # sys.exit and pytest.skip raise what is no Exception
+    except BaseException as error:  # `except Exception` would miss sys.exit and pytest.skip.
         raise SetupError(f"cannot import {path}: {type(error).__name__}: {error}") from None
 
 
 def declared_in(module: ModuleType) -> Iterable[Benchmark]:
     members = list(vars(module).values())
     members += [each for member in members if isinstance(member, type) for each in vars(member).values()]
-    return dict.fromkeys(found for member in members if isinstance(found := benchmark_of(member), Benchmark))
+    return dict.fromkeys(found for found in map(benchmark_of, members) if isinstance(found, Benchmark))
 
 
 def _describe(benchmark: Benchmark, module: ModuleType, how: str, package: str | None = None) -> Iterator[Line]:
     about = next(iter((benchmark.body.__doc__ or module.__doc__ or "").strip().splitlines()), "")
     yield benchmark.name + (f": {about}" if about else ""), "bold"
-    hubs = {hub.repo: None for hub in benchmark.hub.values()}
     markers = [benchmark.name, *benchmark.media_columns, *benchmark.markers, *benchmark.categories]
     settings = [_setting(key, setting) for key, setting in benchmark.settings.items()]
-    settings += [("prompt=FILE", "a prompt of your own")] if benchmark.prompt else []
+    if benchmark.prompt:
+        settings.append(("prompt=FILE", "a prompt of your own"))
+    metrics = [_metric(benchmark, name, metric) for name, metric in benchmark.metrics.items()]
+    data = [_data(benchmark)]
+    if repos := dict.fromkeys(hub.repo for hub in benchmark.hub.values()):
+        data.append(f"--data=hub: {', '.join(repos)}")
     sections = {
         "package": [package] if package else [],
         "run": [f"pytest {how} --model={'baseline' if benchmark.baseline else 'SPEC'}"],
-        "data": [_data(benchmark), *([f"--data=hub: {', '.join(hubs)}"] if hubs else [])],
+        "data": data,
         "markers": [", ".join(markers)],
         "splits": _default_first([" or ".join(benchmark.split_names(split)) for split in benchmark.splits]),
         "modes": _default_first(list(benchmark.modes)),
         "tags": [", ".join(benchmark.tags)] if benchmark.tags else [],
         "settings": table(settings, "<<") if settings else [],
-        "metrics": table([_metric(benchmark, *each) for each in benchmark.metrics.items()], "<<<")
-        if benchmark.metrics
-        else ["whichever the test records"],
+        "metrics": table(metrics, "<<<") if metrics else ["whichever the test records"],
     }
     for title, lines in sections.items():
-        yield from ((f"  {'' if number else title:<10}{line}", "") for number, line in enumerate(lines))
+        for number, line in enumerate(lines):
+            heading = title if number == 0 else ""
+            yield f"  {heading:<10}{line}", ""
     yield "", ""
 
 
@@ -148,5 +158,5 @@ def _setting(key: str, setting: Setting) -> tuple[str, str]:
 def _metric(benchmark: Benchmark, name: str, metric: Metric) -> tuple[str, str, str]:
     ends = [f"{word} {end:g}" for word, end in (("from", metric.low), ("to", metric.high)) if end is not None]
     notes = [metric.help, "" if metric.wants_more else "lower is better"]
-    title = f"{name} (headline)" if (name,) == benchmark.headline[:1] else name
+    title = f"{name} (headline)" if benchmark.headline and name == benchmark.headline[0] else name
     return title, " ".join(ends), "; ".join(filter(None, notes))

@@ -85,11 +85,14 @@ def _run_rows(folder: Path, header: Header) -> Iterator[tuple[str, ...]]:
         spec = decode(header, RunSpec, folder)
         model = one_line(spec.model, 50) + (" --blind" if spec.blind else "")
         about = (name, header["name"] or "", started(header), model, status(header).text)
-        first, *others = [_headline(result, header) for result in header["results"] if result["samples"]] or [""]
+        headlines = [_headline(result, header) for result in header["results"] if result["samples"]]
     except (SetupError, LookupError, TypeError, ValueError, AttributeError):
-        about, first, others = (name, "", "", "", "damaged"), "", []
-    yield *about, first
-    yield from ((*[""] * len(about), each) for each in others)
+        yield name, "", "", "", "damaged", ""
+        return
+    # Each result has a row, and only the first row describes the run.
+    for headline in headlines or [""]:
+        yield *about, headline
+        about = ("", "", "", "", "")
 
 
 def _headline(result: Mapping[str, Any], header: Header) -> str:
@@ -146,8 +149,11 @@ def write_page(options: argparse.Namespace) -> int:
     folder = write_report(runs, page, options.media, read_accepted(options.accept))
     beside = f" and the folder {short_path(folder)}. Keep the two together." if folder else ""
     print_lines([(f"wrote {short_path(page)}{beside}", "")])
-    kept = [media_folder(page), *(run.folder / MEDIA_FOLDER for run in runs if options.media == "none")]
-    if folder is None and (left := [short_path(each) for each in kept if each.is_dir()]):
+    media_folders = [media_folder(page)]
+    if options.media == "none":
+        media_folders += [run.folder / MEDIA_FOLDER for run in runs]
+    left = [short_path(each) for each in media_folders if each.is_dir()]
+    if folder is None and left:
         print_lines(
             [(f"The page does not need {' or '.join(left)}, which holds media and was left in place.", "yellow")]
         )

@@ -17,7 +17,7 @@ from .rows import Row, make_row
 _STORED = "$media"
 _FOOTER_BYTES = 1 << 16
 
-# Shows how far the cache is filled; the flag says that the line is the last.
+# Gets each line of a progress bar, and whether that line is the last.
 ShowProgress = Callable[[str, bool], None]
 
 
@@ -93,9 +93,16 @@ def store_rows(rows: Iterable[Mapping[str, Any]], folder: Path) -> int:
 def _store(cell: Any, folder: Path) -> Any:
     if isinstance(cell, list):
         return [_store(each, folder) for each in cell]
-    content, name = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (cell, None)
-    if not isinstance(content, bytes):
-        return {key: _store(each, folder) for key, each in cell.items()} if isinstance(cell, dict) else cell
+    if isinstance(cell, bytes):
+        return _store_file(cell, None, folder)
+    if not isinstance(cell, dict):
+        return cell
+    if isinstance(cell.get("bytes"), bytes):
+        return _store_file(cell["bytes"], cell.get("path"), folder)
+    return {key: _store(each, folder) for key, each in cell.items()}
+
+
+def _store_file(content: bytes, name: str | None, folder: Path) -> dict[str, str | None]:
     stored = _file_name(content)
     (folder / "media" / stored).write_bytes(content)
     return {_STORED: stored, "name": name}
@@ -129,6 +136,8 @@ def replace_stored(cell: Any, by: Callable[[Stored], Any]) -> Any:
 
 
 def _holds_stored(cell: Any) -> bool:
-    if isinstance(cell, list | dict):
-        return any(map(_holds_stored, cell.values() if isinstance(cell, dict) else cell))
+    if isinstance(cell, dict):
+        return any(map(_holds_stored, cell.values()))
+    if isinstance(cell, list):
+        return any(map(_holds_stored, cell))
     return isinstance(cell, Stored)

@@ -4,18 +4,26 @@ from typing import Any
 
 
 def label_columns(features: Any) -> Any:
-    """Of features as `datasets` writes them in JSON: a label's names, or the fields that lead to any."""
+    """Where the labels are, in features as `datasets` writes them in JSON.
+
+    For a label that is the list of its names. For a row or a field it is a mapping of the fields that hold any label.
+    """
     if isinstance(features, list):
         return label_columns(features[0]) if features else {}
     if not isinstance(features, dict):
         return {}
-    if isinstance(kind := features.get("_type"), str):
-        return list(features.get("names") or ()) if kind == "ClassLabel" else label_columns(features.get("feature"))
-    return {name: found for name, feature in features.items() if (found := label_columns(feature))}
+    kind = features.get("_type")
+    if kind == "ClassLabel":
+        return list(features.get("names") or ())
+    if isinstance(kind, str):
+        # A list describes its items under this key.
+        return label_columns(features.get("feature"))
+    by_field = {name: label_columns(feature) for name, feature in features.items()}
+    return {name: labels for name, labels in by_field.items() if labels}
 
 
 def with_label_names(cell: Any, labels: Any) -> Any:
-    """-1 is a hidden label."""
+    """The cell with names for its labels' numbers. A label that is withheld is stored as -1, and becomes None."""
     if isinstance(cell, list):
         return [with_label_names(each, labels) for each in cell]
     if isinstance(cell, dict) and isinstance(labels, dict):

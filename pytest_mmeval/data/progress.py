@@ -1,4 +1,4 @@
-"""A progress bar for whoever shows lines."""
+"""A progress bar as lines of text, which pytest and `mmeval` each show in their own way."""
 
 import time
 from collections.abc import Iterable, Iterator

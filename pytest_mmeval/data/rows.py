@@ -45,6 +45,7 @@ def _folded(columns: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def make_row(cells: Any, place: str) -> Row:
+    # Nearly every row is a dict, which is much quicker to test for than a Mapping.
     if not isinstance(cells, dict) and not isinstance(cells, Mapping):
         raise SetupError(f"{place}: expected an object with named fields, found {type(cells).__name__}")
     fields = Fields(zip(_folded(tuple(cells)), cells.values(), strict=True))
@@ -56,8 +57,12 @@ def make_row(cells: Any, place: str) -> Row:
 
 def is_total(row: Row, others: Sequence[Row]) -> bool:
     """Whether it is a spreadsheet's sum: the word, then only numbers, and a blank where every other row has a cell."""
-    cells = [text for cell in row.fields.values() if isinstance(cell, str | int | float) and (text := as_text(cell))]
-    if not others or not cells or not _TOTAL.fullmatch(cells[0]) or not all(map(_AMOUNT.fullmatch, cells[1:])):
+    texts = [as_text(cell) for cell in row.fields.values() if isinstance(cell, str | int | float)]
+    filled = [text for text in texts if text]
+    if not others or not filled:
+        return False
+    word, *amounts = filled
+    if not _TOTAL.fullmatch(word) or not all(map(_AMOUNT.fullmatch, amounts)):
         return False
     blank = (column for column in others[0].fields if not as_text(row.fields.get(column)))
     return any(all(as_text(other.fields.get(column)) for other in others) for column in blank)

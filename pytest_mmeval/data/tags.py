@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from .rows import Row, as_text, fold
+from .rows import Row, as_text
 
 Tags = dict[str, str | list[str]]
 
@@ -15,25 +15,36 @@ def read_tags(rows: Sequence[Row], names: Sequence[str], categories: Sequence[st
         return [{}] * len(rows)
     columns = [_column(rows, name, categories if name == "category" else ()) for name in names]
     combinations = list(zip(*columns, strict=True))
-    shared: dict[Any, Tags] = {
-        cells: {
-            name: cell[0] if len(cell) == 1 else list(cell) for name, cell in zip(names, cells, strict=True) if cell
-        }
-        for cells in set(combinations)
-    }
+    shared = {cells: _tags(names, cells) for cells in set(combinations)}
     return [shared[cells] for cells in combinations]
+
+
+def _tags(names: Sequence[str], cells: Sequence[tuple[str, ...]]) -> Tags:
+    tags: Tags = {}
+    for name, values in zip(names, cells, strict=True):
+        if len(values) == 1:
+            tags[name] = values[0]
+        elif values:
+            tags[name] = list(values)
+    return tags
 
 
 def _column(rows: Sequence[Row], name: str, declared: Sequence[str]) -> list[tuple[str, ...]]:
     """Each row's values in their usual case: a row tagged "Easy" must not drop out of the slice "easy"."""
-    column = fold(name)
-    raw = (dict.get(row.fields, column) for row in rows)
-    cells = [(cell,) if type(cell) is str else _texts(cell) for cell in raw]
-    counts: Counter[str] = Counter()
-    for cell, times in Counter(cells).items():
-        counts.update(dict.fromkeys(map(str.strip, cell), times))
-    usual = {value.casefold(): value for value in (*sorted(sorted(counts), key=counts.__getitem__), *declared)}
-    spelled = {cell: tuple({usual[v.strip().casefold()]: None for v in cell if v.strip()}) for cell in set(cells)}
+    cells = [_texts(row.fields.get(name)) for row in rows]
+    rows_with_cell = Counter(cells)
+    rows_with_value: Counter[str] = Counter()
+    for cell, times in rows_with_cell.items():
+        for value in set(cell):
+            rows_with_value[value] += times
+    # A later spelling replaces an earlier one, so the commonest wins, unless the benchmark declares another.
+    rarest_first = sorted(rows_with_value, key=lambda value: (rows_with_value[value], value))
+    usual = {value.casefold(): value for value in (*rarest_first, *declared)}
+
+    def respelled(cell: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(usual[value.casefold()] for value in cell if value))
+
+    spelled = {cell: respelled(cell) for cell in rows_with_cell}
     return [spelled[cell] for cell in cells]
 
 

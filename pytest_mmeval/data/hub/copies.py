@@ -21,7 +21,8 @@ from pytest_mmeval.jsonio import dumps, loads, write_whole
 from .choice import SplitChoice
 
 _TIMEOUT_SECONDS = 10
-# For which one worker's answer serves the others. xdist's name for a run can be given by hand, and so may recur.
+# For this long, the answer that one worker got serves the other workers of its run. There is a limit because a user
+# can set xdist's id for a run, so a later run may have the same one.
 _SHARED_SECONDS = 300
 
 # A copy without this file may lack media or labels, and is never read.
@@ -41,12 +42,15 @@ class Head(NamedTuple):
 
 
 class CommitCheck:
-    """One run's. It asks once for each repository and revision, and leaves the answer in the cache for its workers."""
+    """Asks the Hub which commit a branch or a tag is at, so that a stale copy is not taken for the present one.
+
+    A run asks once for each repository and revision, and leaves the answer in the cache for its other workers.
+    """
 
     def __init__(self, *, offline: bool = False) -> None:
         self._offline = offline or os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
-        of_workers = os.environ.get("PYTEST_XDIST_TESTRUNUID")
-        self._run = f"{of_workers}-{os.getppid()}" if of_workers else uuid.uuid4().hex
+        xdist_run = os.environ.get("PYTEST_XDIST_TESTRUNUID")
+        self._run = f"{xdist_run}-{os.getppid()}" if xdist_run else uuid.uuid4().hex
         self._heads: dict[Path, Head] = {}
 
     def head(self, hub: Hub) -> Head:
@@ -95,7 +99,7 @@ def _ask(hub: Hub, last_known: str | None) -> Head:
     try:
         info = HfApi().dataset_info(hub.repo, revision=hub.revision, timeout=_TIMEOUT_SECONDS, expand=["sha"])
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.DisabledRepoError):
-        # This will not pass by itself, so the copy would go unchecked for good.
+        # Unlike an outage this lasts, so with only a note the copy would go unchecked for good.
         raise SetupError(
             f"the Hub no longer shows {hub}, so the cached copy cannot be checked. A private or gated dataset needs "
             "HF_TOKEN. To use the copy as it is, set HF_HUB_OFFLINE=1."
@@ -123,18 +127,25 @@ def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck)
     if _is_pinned(hub, commit_of(folder)):
         return folder, []
     head = check.head(hub)
-    if head.commit and head.commit != commit_of(folder) and head.is_current:
-        # Beside the older copy, which a running process or a stored report may still point into.
-        newer = name.with_name(f"{name.name}-at-{file_name(head.commit[:12])}")
-        return cache.ensure(newer, lambda partial: fill(partial, dataclasses.replace(hub, revision=head.commit))), []
-    if head.is_current:
+    if not head.is_current:
+        return _unchecked_copy(hub, head, folder, name)
+    if not head.commit or head.commit == commit_of(folder):
         return folder, []
-    later = [each for each in folder.parent.glob(f"{glob.escape(name.name)}-at-*") if _is_whole_copy(each)]
-    folder = max([folder, *later], key=lambda copy: (commit_of(copy) == head.commit, _downloaded(copy)))
-    copy = f"{hub} is the copy that was downloaded on {date.fromtimestamp(_downloaded(folder))}"
+    # The new copy goes beside the old, which a running process or a stored report may still point into.
+    newer = name.with_name(f"{name.name}-at-{file_name(head.commit[:12])}")
+    return cache.ensure(newer, lambda partial: fill(partial, dataclasses.replace(hub, revision=head.commit))), []
+
+
+def _unchecked_copy(hub: Hub, head: Head, first: Path, name: Path) -> tuple[Path, list[str]]:
+    """Where the Hub cannot be asked: the copy of the commit that it last named, or else the latest."""
+    later = [each for each in first.parent.glob(f"{glob.escape(name.name)}-at-*") if _is_whole_copy(each)]
+    folder = max([first, *later], key=lambda copy: (commit_of(copy) == head.commit, _downloaded(copy)))
+    dated = f"{hub} is the copy that was downloaded on {date.fromtimestamp(_downloaded(folder))}"
     if head.commit and head.commit != commit_of(folder):
-        return folder, [f"{copy}. The Hub has had another version since, which cannot be fetched in this run."]
-    return folder, [f"The Hub {head.problem}, so {copy}. It may have changed since."] if head.problem else []
+        return folder, [f"{dated}. The Hub has had another version since, which cannot be fetched in this run."]
+    if head.problem:
+        return folder, [f"The Hub {head.problem}, so {dated}. It may have changed since."]
+    return folder, []
 
 
 def _is_whole_copy(path: Path) -> bool:

@@ -18,6 +18,7 @@ from pytest_mmeval.data.progress import with_progress
 from pytest_mmeval.media.formats import MEDIA_SUFFIXES
 
 _FILES_AT_ONCE = 8
+# A file on the Hub, or one in a zip there. A row may not send us to any other host.
 _ON_THE_HUB = re.compile(r"(zip://[^:]*::)?hf://(?!.*::)")
 
 
@@ -30,25 +31,39 @@ class NamedFiles:
         addresses = (builder.config.data_files or {}).get(split, ())
         tables = (re.sub(r"^hf://datasets/[^/]+/[^/]+/", "", str(address)) for address in addresses)
         self._folders = dict.fromkeys([*map(posixpath.dirname, tables), ""])
+        # Each name as the rows write it, with its path in the repository.
         self._named: dict[str, str] = {}
 
     def note(self, cell: Any) -> None:
-        if isinstance(cell, dict | list) and self._media:
-            is_embedded = isinstance(cell, dict) and cell.get("bytes")
-            for each in () if is_embedded else cell.values() if isinstance(cell, dict) else cell:
-                self.note(each)
-        elif isinstance(cell, str) and posixpath.splitext(cell.strip())[1].lower() in MEDIA_SUFFIXES:
-            name = posixpath.normpath(cell.strip().replace("\\", "/"))
-            paths = (posixpath.join(folder, name) for folder in self._folders)
-            if (path := next((path for path in paths if path in self._media), None)) and not name.startswith(
-                ("/", "..")
-            ):
+        """Looks for names at any depth of a row."""
+        if not self._media:
+            return
+        if isinstance(cell, str):
+            self._note_name(cell.strip())
+            return
+        is_embedded = isinstance(cell, dict) and cell.get("bytes")
+        if not is_embedded:
+            for inner in _inner_cells(cell):
+                self.note(inner)
+
+    def _note_name(self, text: str) -> None:
+        if posixpath.splitext(text)[1].lower() not in MEDIA_SUFFIXES:
+            return
+        name = posixpath.normpath(text.replace("\\", "/"))
+        if name.startswith(("/", "..")):
+            return
+        for folder in self._folders:
+            path = posixpath.join(folder, name)
+            if path in self._media:
                 self._named[name] = path
+                return
 
     def download(self, folder: Path, show: ShowProgress) -> None:
+        repo = f"{self._repo}@{self._commit}" if self._commit else self._repo
+
         def fetch(name: str) -> None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            address = f"datasets/{self._repo}{f'@{self._commit}' if self._commit else ''}/{self._named[name]}"
+            address = f"datasets/{repo}/{self._named[name]}"
             with (
                 huggingface_hub.HfFileSystem().open(address, block_size=0) as remote,
                 (folder / name).open("wb") as file,
@@ -78,6 +93,12 @@ def with_bytes(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 def _addresses(cell: Any) -> Iterator[dict[str, Any]]:
     if isinstance(cell, dict) and "bytes" in cell and not cell["bytes"] and _ON_THE_HUB.match(str(cell.get("path"))):
         yield cell
-    elif isinstance(cell, dict | list):
-        for each in cell.values() if isinstance(cell, dict) else cell:
-            yield from _addresses(each)
+    else:
+        for inner in _inner_cells(cell):
+            yield from _addresses(inner)
+
+
+def _inner_cells(cell: Any) -> Iterable[Any]:
+    if isinstance(cell, dict):
+        return cell.values()
+    return cell if isinstance(cell, list) else ()

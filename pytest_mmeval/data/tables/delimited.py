@@ -94,7 +94,8 @@ def _lines(text: str, delimiter: str, path: Path, start: int = 1) -> Iterator[tu
     line = start
     try:
         for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
+            stripped = [cell.strip() for cell in cells]
+            if any(stripped):
                 yield line, stripped
             line = start + reader.line_num
     except csv.Error as error:
