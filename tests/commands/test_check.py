@@ -2,6 +2,10 @@
 
 import pytest
 
+from pytest_mmeval.bundled import import_suite
+from pytest_mmeval.commands.answer_keys import check_answers
+from pytest_mmeval.commands.suites import declared_in
+from pytest_mmeval.data.dataset import Dataset
 from support.media import clip, picture, wav
 
 BODY = """
@@ -10,7 +14,7 @@ BODY = """
     @benchmark("quiz", data="data", audio="clip", image="photo", splits=["test", "train", "extra"], prepare=PREPARE)
     async def test_quiz(sample, model, score):
         open("ran", "w")
-        Choices(sample["choices"], sample["answer"]MORE)
+        Choices(sample["choices"], sample["answer"])
 """
 
 
@@ -18,8 +22,8 @@ def row(id, clip="a.wav", **cells):
     return {"id": id, "clip": clip, "choices": ["Wren", "Owl"], "answer": "Owl", **cells}
 
 
-def add(project, rows, more="", prepare="None"):
-    project.write("test_quiz.py", BODY.replace("MORE", more).replace("PREPARE", prepare))
+def add(project, rows, prepare="None"):
+    project.write("test_quiz.py", BODY.replace("PREPARE", prepare))
     project.write("data/test.jsonl", rows)
     project.write("data/a.wav", wav(seconds=36, rate=8000))
     project.write("data/b.flac", clip("FLAC", seconds=2))
@@ -53,7 +57,7 @@ def test_every_fault_is_named_with_its_row(project):
         row("m1"),
         row(""),
         row("cut", "cut.flac"),
-        row("photo", photo="a.wav"),
+        row("photo", photo="a.wav", answer="B"),
         row("bare", ""),
         row("ambiguous", choices=["C", "A", "B"], answer="A"),
         row("stray", answer="Gull"),
@@ -92,16 +96,49 @@ def test_what_a_folder_lacks_and_what_is_left_out_of_it_are_named(project):
     project.write("loose/a.wav", wav())
     project.write("loose/b.ac3", b"\x0b\x77")
     checked = project.mmeval("check", "--data=loose")
-    assert checked.code == 1, checked
+    assert checked.code == 0, checked
     assert "loose has no column 'answer'" in checked.out
     assert "left out  b.ac3" in checked.out
 
 
-def test_a_key_that_the_benchmark_explains_is_named_but_no_problem(project):
-    add(project, [row("q7", choices=["C", "A", "B"], answer="A")], more=', answer_is="letter"')
+@pytest.mark.parametrize(
+    ("keys", "code", "finding"),
+    [
+        (["B", "b", "(A)"], 0, "another's text in q7. The other keys are letters"),
+        (["Owl", "Wren"], 0, "another's text in q7. The other keys are texts"),
+        ([], 0, "another's text in q7. See that Choices gets"),
+        (["B", "Owl"], 1, "line 1: the answer 'A' is ambiguous"),
+        (["B", "C"], 1, "line 3: the answer 'C' is not among the choices"),
+        (["Owl", "Wren", "b"], 1, "line 4: the answer 'b' is not among the choices"),
+        ([0, 1], 0, "no option's letter or text in 2 of 3 rows"),
+        (["B", "AB", ["Wren", "Owl"]], 0, "names several options, which Choices refuses, in r1, r2"),
+    ],
+    ids=["letters", "texts", "alone", "mixed", "broken", "letter among texts", "numbers", "several"],
+)
+def test_a_key_is_judged_by_the_others_in_its_column(project, keys, code, finding):
+    others = [row(f"r{number}", "b.flac", answer=key) for number, key in enumerate(keys)]
+    add(project, [row("q7", "b.flac", choices=["C", "A", "B"], answer="A"), *others])
     checked = project.mmeval("check")
-    assert checked.code == 0, checked
-    assert "says which it means: the 'answer' of q7" in checked.out
+    assert checked.code == code, checked
+    assert finding in checked.out
+
+
+@pytest.mark.parametrize(
+    ("file", "broken"),
+    [
+        ("mmau/mmau-test-mini.json", 0),
+        ("mmau/mmau-test-mini.broken.json", 146),
+        ("vision/mmmu_llava.jsonl", 0),
+        ("vision/mmmu_pro_gpt4o_direct.jsonl", 0),
+    ],
+)
+def test_of_real_keys_only_the_broken_are_problems(reference, file, broken):
+    (suite,) = declared_in(import_suite("mmau" if file.startswith("mmau") else "mmmu"))
+    dataset = Dataset(suite, suite.splits[0], reference / file, {}, lambda line, is_last: None)
+    problems, (note,) = check_answers(dataset)
+    assert len(problems) == broken
+    assert all("is not among the choices" in problem for problem in problems)
+    assert "one option's letter and another's text" in note
 
 
 def test_a_suite_is_checked_on_other_data_with_its_columns_mapped(project):
