@@ -167,7 +167,7 @@ class _Check:
             ("layout", source.layout.name),
             ("rows", f"{len(dataset.rows):,}" + (f", from {_short(first)} on" if first and not is_sample else "")),
             ("columns", listing(dataset.columns, 60)),
-            *((medium, _media_summary(medium, inventory)) for medium in benchmark.media_columns),
+            *((medium, _holdings(medium, inventory)) for medium in benchmark.media_columns),
             ("left out", listing(source.left_out) if source.left_out else ""),
             *(("note", note) for note in (*inventory.notes, *keys.notes)),
         ]
@@ -196,7 +196,7 @@ def _short(text: str) -> str:
     return text.replace(f"{Path.cwd()}/", "") if Path.cwd().name else text
 
 
-def _media_summary(medium: str, inventory: MediaInventory) -> str:
+def _holdings(medium: str, inventory: MediaInventory) -> str:
     formats = inventory.formats[medium]
     if not formats:
         return "none that can be read" if inventory.problems else "none"
