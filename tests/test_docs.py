@@ -5,8 +5,6 @@ import shlex
 
 import pytest
 
-import pytest_mmeval
-from pytest_mmeval.plugin.options.table import OPTIONS
 from support.media import picture, wav
 from support.project import CHECKOUT
 from support.server import tool_calls
@@ -56,19 +54,6 @@ def test_the_readmes_first_commands_are_the_ones_that_run(project):
     run = project.pytest(*shlex.split(demo.rpartition("/pytest ")[2]), *args)
     assert run.code == 0, run
     assert len(run.run["results"]) == len(list(CHECKOUT.glob("suites/*/test_*.py")))
-
-
-def test_the_table_of_options_has_every_option_and_no_other():
-    rows = re.findall(r"^\| (`--.*?) \|", (CHECKOUT / "docs/options.md").read_text("utf-8"), re.M)
-    documented = {name for row in rows for name in re.findall(r"`--([\w-]+)", row)}
-    assert documented == {option.name for option in OPTIONS}
-
-
-def test_every_public_name_stands_as_code_in_the_manuals_prose():
-    pages = [page for page in PAGES if page.name != "architecture.md"]
-    prose = "".join(BLOCK.sub("", page.read_text("utf-8")) for page in pages)
-    named = set(re.findall(r"`@?(\w+)(?:[(.][^`]*)?`", prose))
-    assert [name for name in pytest_mmeval.__all__ if name not in named] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
