@@ -17,7 +17,7 @@ from . import cache
 from .rows import as_text
 
 if TYPE_CHECKING:
-    from pytest_mmeval.media.sound import Frames
+    from pytest_mmeval.media.audio.sound import Frames
 
 # Times are rounded, and lossy formats blur a file's end. Kaldi allows as much.
 _OVERSHOOT_SECONDS = 0.5
@@ -83,7 +83,7 @@ class Excerpt(Audio):
             super().find_digest()
 
     def frames(self, start: float = 0) -> "Frames":
-        from pytest_mmeval.media import sound
+        from pytest_mmeval.media.audio import sound
 
         self._used = True
         if self._is_all:
@@ -121,7 +121,7 @@ class Excerpt(Audio):
         return self._data is not None and super().is_ready(accepted)
 
     def _read(self) -> bytes:
-        from pytest_mmeval.media import sound
+        from pytest_mmeval.media.audio import sound
 
         return self.whole.data if self._is_all else sound.to_wav(self.frames(), self.name, MAX_MEDIA_BYTES)
 

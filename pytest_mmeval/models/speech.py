@@ -50,7 +50,7 @@ def is_silent(audio: Audio) -> bool:
 
 
 def joined(clips: Sequence[Audio]) -> Audio:
-    from pytest_mmeval.media import sound
+    from pytest_mmeval.media.audio import sound
 
     if len(clips) == 1:
         return clips[0]

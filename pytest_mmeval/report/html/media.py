@@ -194,7 +194,7 @@ def _for_browsers(media: Media) -> tuple[str, bytes | None]:
     if format == "wav" and isinstance(media, Audio):
         import soundfile
 
-        from pytest_mmeval.media import sound
+        from pytest_mmeval.media.audio import sound
 
         if soundfile.info(str(media.path)).subtype not in _PLAYABLE_WAV:
             return format, sound.to_wav(media.frames(), media.name, MAX_MEDIA_BYTES)
@@ -214,12 +214,10 @@ def _header_reads(media: Media, format: str) -> bool:
         return True
     import soundfile
 
-    from pytest_mmeval.media import audio_decoders
+    from pytest_mmeval.media.audio import decoders
 
     if format in ("m4a", "aac", "webm"):
-        return not audio_decoders.can_decode(format) or bool(
-            next(audio_decoders.frames(str(media.path), format, media.name))
-        )
+        return not decoders.can_decode(format) or bool(next(decoders.frames(str(media.path), format, media.name)))
     try:
         return bool(soundfile.info(str(media.path)).frames)
     except soundfile.LibsndfileError:

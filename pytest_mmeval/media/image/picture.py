@@ -9,9 +9,8 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from pytest_mmeval.errors import SampleError
-
-from .base import Media
-from .formats import IMAGE_FORMATS
+from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.formats import IMAGE_FORMATS
 
 if TYPE_CHECKING:
     import PIL.Image

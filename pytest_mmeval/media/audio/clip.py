@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.base import MAX_MEDIA_BYTES, Media
+from pytest_mmeval.media.formats import AUDIO_FORMATS, NEEDS_AV
 
-from .base import MAX_MEDIA_BYTES, Media
 from .containers import Contents, Damaged, survey
-from .formats import AUDIO_FORMATS, NEEDS_AV
 
 if TYPE_CHECKING:
     from .sound import Frames, Samples
@@ -73,7 +73,7 @@ class Audio(Media):
         contents = self._contents
         if all(part.seconds for part in contents.parts):
             return sum(part.seconds or 0 for part in contents.parts)
-        from .audio_decoders import Decoder
+        from .decoders import Decoder
 
         with self._opened() as file:
             return round(Decoder(file, contents, self.format, self.name).seconds(), 6)
@@ -92,7 +92,7 @@ class Audio(Media):
 
     def frames(self, start: float = 0) -> Frames:
         """The sound from this second on, in pieces of frames by channels, each with its rate."""
-        from .audio_decoders import Decoder
+        from .decoders import Decoder
 
         self._used = True
         contents, format = self._contents, self.format
@@ -115,7 +115,7 @@ class Audio(Media):
         return format, part.prefix + data[part.start : part.end]
 
     def _check_by_decoding(self) -> None:
-        from .audio_decoders import can_decode
+        from .decoders import can_decode
 
         if not self._is_checked and can_decode(self.format):
             collections.deque(self.frames(), maxlen=0)

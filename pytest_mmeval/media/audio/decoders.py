@@ -10,9 +10,9 @@ import numpy
 import soundfile
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.formats import NEEDS_AV
 
 from .containers import Contents, Part, survey
-from .formats import NEEDS_AV
 from .sound import Frames
 
 # FFmpeg is told the format, since left to guess it would also follow playlists to other files.

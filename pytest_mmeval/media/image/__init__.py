@@ -1,0 +1,3 @@
+"""Pictures."""
+
+from .picture import Image as Image
