@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from .hub import Hub
+from .media.kinds import KINDS
+from .media.transforms import can_be_cut
 from .metric import Metric
 from .settings import Setting
 
@@ -48,8 +50,8 @@ class Benchmark:
     prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None
     id: str
     repeated_rows: bool
-    audio: tuple[str, ...]
-    image: tuple[str, ...]
+    # For each kind of media that it declares, the columns that hold it.
+    media_columns: Mapping[str, tuple[str, ...]]
     start: str | None
     end: str | None
     answer: tuple[str, ...]
@@ -75,8 +77,8 @@ class Benchmark:
     check: Callable[[Context], None] | None
 
     @property
-    def media_columns(self) -> dict[str, tuple[str, ...]]:
-        return {kind: columns for kind, columns in (("audio", self.audio), ("image", self.image)) if columns}
+    def all_media_columns(self) -> tuple[str, ...]:
+        return tuple(column for columns in self.media_columns.values() for column in columns)
 
     def split_names(self, split: str) -> list[str]:
         """A split under every spelling, its own first."""
@@ -86,6 +88,13 @@ class Benchmark:
 
 def _names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _media_columns(name: str, declared: Mapping[str, str | Sequence[str] | None]) -> dict[str, tuple[str, ...]]:
+    for keyword in declared:
+        if keyword not in KINDS:
+            raise TypeError(f"benchmark {name!r}: @benchmark got an unexpected keyword argument {keyword!r}")
+    return {kind: _names(columns) for kind in KINDS if (columns := declared.get(kind))}
 
 
 def benchmark(
@@ -123,6 +132,7 @@ def benchmark(
     find_reply: Callable[[Path, Any], Any] | None = None,
     needs_hearing: bool | Sequence[str] = False,
     check: Callable[[Context], None] | None = None,
+    **other_media: str | Sequence[str] | None,
 ) -> Callable[[Body], Callable[..., None]]:
     """Turn an `async def` test into a benchmark, with one test item for each sample.
 
@@ -160,15 +170,19 @@ def benchmark(
         find_reply: Given the path of `--model=file:PATH` and a sample, finds its reply in a format of your own.
         needs_hearing: True, or the categories, whose score through `--stt` is only a floor.
         check: Runs before any call for each selected split and mode, and may raise `SetupError`.
+        other_media: As `audio` and `image`, for any other kind of media, by its name.
     """
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]*", name):
         raise TypeError(f'@benchmark needs a name of letters, digits, - and _, as in "birds"; got {name!r}')
-    if (start or end) and not audio:
+    media_columns = _media_columns(name, {"audio": audio, "image": image, **other_media})
+    if (start or end) and not any(map(can_be_cut, media_columns)):
         raise TypeError(f"benchmark {name!r}: start= and end= cut a clip, so they need audio=")
     split_list = _names(splits) or (DEFAULT,)
     if examples is not None and examples not in _names(splits):
         raise TypeError(f"benchmark {name!r}: examples={examples!r} is not among its `splits`")
-    hub = Hub(hub.removeprefix("hf:")) if isinstance(hub, str) else hub
+    if isinstance(hub, str):
+        hub = Hub(hub.removeprefix("hf:"))
+    tag_columns = ("category", *_names(tags)) if categories else _names(tags)
     declared = dict(metrics) if isinstance(metrics, Mapping) else dict.fromkeys(_names(metrics), Metric())
     if declared and (strays := set(_names(headline)) - set(declared)):
         raise TypeError(f"benchmark {name!r}: the headline {min(strays)!r} is not among its metrics")
@@ -199,14 +213,13 @@ def benchmark(
             prepare=prepare,
             id=id,
             repeated_rows=repeated_rows,
-            audio=_names(audio or ()),
-            image=_names(image or ()),
+            media_columns=media_columns,
             start=start,
             end=end,
             answer=_names(answer),
             columns=_names(columns),
             aliases={column: _names(others) for column, others in (aliases or {}).items()},
-            tags=tuple(dict.fromkeys((("category",) if categories else ()) + _names(tags))),
+            tags=tuple(dict.fromkeys(tag_columns)),
             cluster=cluster,
             categories=_names(categories),
             splits=split_list,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.text import listing
 
 from .rows import Row, fold
@@ -30,8 +31,7 @@ def expected_columns(benchmark: Benchmark, renames: Mapping[str, str]) -> set[st
         *benchmark.answer,
         *benchmark.tags,
         *filter(None, [benchmark.cluster, benchmark.start, benchmark.end]),
-        *benchmark.audio,
-        *benchmark.image,
+        *benchmark.all_media_columns,
         *renames.values(),
         *(alias for aliases in benchmark.aliases.values() for alias in aliases),
     }
@@ -64,13 +64,22 @@ def find_columns(benchmark: Benchmark, source: Source, renames: Mapping[str, str
             raise SetupError(f"{benchmark.name}: {missing_column(name, source.name, present)}")
     _copy(source.rows, theirs)
 
+    copies = list(theirs.items())
+    copies += [(name, column) for name, column in offered.items() if isinstance(column, str)]
+    added = frozenset() if benchmark.prepare else frozenset(offered)
+    return FoundColumns(_answer_columns(benchmark, copies), added)
+
+
+def _answer_columns(benchmark: Benchmark, copies: list[tuple[str, str]]) -> frozenset[str]:
+    """The declared answers, the columns that those were copied from, and any other copy of either."""
     answers = {fold(name) for column in benchmark.answer for name in (column, *benchmark.aliases.get(column, ()))}
-    copies = [*theirs.items(), *((name, column) for name, column in offered.items() if isinstance(column, str))]
-    for name, column in copies:
-        answers |= {column} if name in answers else set()
-    for name, column in reversed(copies):
-        answers |= {name} if column in answers else set()
-    return FoundColumns(frozenset(answers), frozenset(() if benchmark.prepare else offered))
+    for copy, original in copies:
+        if copy in answers:
+            answers.add(original)
+    for copy, original in reversed(copies):
+        if original in answers:
+            answers.add(copy)
+    return frozenset(answers)
 
 
 def _aliased(benchmark: Benchmark, present: Mapping[str, None]) -> dict[str, str]:
@@ -83,18 +92,26 @@ def _aliased(benchmark: Benchmark, present: Mapping[str, None]) -> dict[str, str
 
 def _from_layout(benchmark: Benchmark, source: Source, taken: set[str], expected: set[str]) -> dict[str, Any]:
     """What the layout offers, under the benchmark's names, where it has nothing else."""
-    ours = {"id": (benchmark.id,), "audio": benchmark.audio, "image": benchmark.image}
-    # The fingerprint of such a benchmark is all that `prepare` returns, which columns unasked for would change.
-    only_expected = benchmark.prepare and not benchmark.columns
+    ours = {kind: benchmark.media_columns.get(kind, ()) for kind in KINDS}
+    ours["id"] = (benchmark.id,)
+    # Without `columns=`, a row's fingerprint covers all that `prepare` returns. An extra column would change it.
+    takes_only_expected = benchmark.prepare is not None and not benchmark.columns
+    expected = {fold(name) for name in expected}
     offered = {}
     for name, column in source.layout.columns.items():
         names = [fold(each) for each in ours.get(name, (name,))]
-        is_wanted = names and taken.isdisjoint(names) and (not only_expected or names[0] in map(fold, expected))
-        if is_wanted and (callable(column) or column in taken):
+        if not names or not taken.isdisjoint(names):
+            continue
+        if takes_only_expected and names[0] not in expected:
+            continue
+        if callable(column) or column in taken:
             offered[names[0]] = column
     return offered
 
 
 def _copy(rows: list[Row], theirs: Mapping[str, Any]) -> None:
-    for fields, _ in rows if theirs else ():
+    """Each value of `theirs` is a column to copy, or a function of the row's cells."""
+    if not theirs:
+        return
+    for fields, _ in rows:
         fields.update({name: each(fields) if callable(each) else fields.get(each) for name, each in theirs.items()})

@@ -60,9 +60,8 @@ class Dataset:
             prepared = list(self._prepared(source))
             rows, spans = [row for row, _ in prepared], [span for _, span in prepared]
         self.columns = columns_of(rows)
-        for column in filter(None, (benchmark.cluster, benchmark.start, benchmark.end) if rows else ()):
-            if fold(column) not in self.columns and (column == benchmark.cluster or not source.layout.span):
-                raise SetupError(f"{benchmark.name}: {missing_column(column, source.name, self.columns)}")
+        if rows:
+            self._check_columns()
         tags = read_tags(rows, benchmark.tags, benchmark.categories)
         described = zip(self._ids(rows, spans), rows, tags, spans, strict=True)
         self.sample_rows = [SampleRow(id, row.fields, row.place, tags, span) for id, row, tags, span in described]
@@ -70,7 +69,7 @@ class Dataset:
         self._check_unique()
 
     def pieces(self, fields: Fields, medium: str) -> list[Piece]:
-        """What a row names of `audio` or `image`."""
+        """What a row names of one kind of media."""
         return pieces(fields, self.benchmark.media_columns.get(medium, ()))
 
     def transcript(self, fields: Fields) -> str | None:
@@ -88,7 +87,7 @@ class Dataset:
     def fingerprint(self, fields: Fields) -> str:
         """Changes when the question or its answer does, but not when the files move."""
         benchmark = self.benchmark
-        media = {fold(column) for column in benchmark.audio + benchmark.image}
+        media = {fold(column) for column in benchmark.all_media_columns}
         declared = filter(None, (*benchmark.columns, *benchmark.answer, benchmark.start, benchmark.end))
         columns = map(fold, declared) if benchmark.columns else fields.keys() - self._added
         kept = {name: fields.get(name) for name in columns if name not in media}
@@ -99,6 +98,16 @@ class Dataset:
             raise SetupError(problem) from None
         self._on_fault(problem)
 
+    def _check_columns(self) -> None:
+        benchmark = self.benchmark
+        needed = [benchmark.cluster]
+        # A layout such as Kaldi's gives the times itself.
+        if not self.source.layout.span:
+            needed += [benchmark.start, benchmark.end]
+        for column in needed:
+            if column and fold(column) not in self.columns:
+                raise SetupError(f"{benchmark.name}: {missing_column(column, self.source.name, self.columns)}")
+
     def _prepared(self, source: Source) -> Iterator[tuple[Row, TimeRange | None]]:
         prepare, start, end = self.benchmark.prepare, self.benchmark.start, self.benchmark.end
         for row in source.rows:
@@ -106,7 +115,7 @@ class Dataset:
                 span = source.layout.span(row.fields) if source.layout.span else None
                 row = make_row(prepare(row.fields), row.place) if prepare else row
                 if start in row.fields or end in row.fields:
-                    span = span_of(*(seconds_in(column and row.fields.get(column)) for column in (start, end)))
+                    span = span_of(_time_in(row, start), _time_in(row, end))
             except KeyError as error:
                 self._fault(f"{row.place}: there is no field {error}")
             except (ValueError, SampleError) as error:
@@ -118,11 +127,12 @@ class Dataset:
         column = self.benchmark.id
         if fold(column) in self.columns:
             ids = [_name_of(row.fields.get(column)) for row in rows]
-            for id, row in zip(ids, rows, strict=True) if "" in ids else ():
+            for id, row in zip(ids, rows, strict=True):
                 if not id:
                     self._fault(f"{row.place}: the {column!r} is empty")
             return ids
-        media = self.benchmark.audio or self.benchmark.image
+        # Without ids, a row is named for its media of the first kind.
+        media = next(iter(self.benchmark.media_columns.values()), ())
         names = ["+".join(filter(None, (_name_of(row.fields.get(column)) for column in media))) for row in rows]
         if len(set(names)) < len(names):
             names = [f"{name}@{span}" if name and span else name for name, span in zip(names, spans, strict=True)]
@@ -133,11 +143,21 @@ class Dataset:
 
     def _check_unique(self) -> None:
         first: dict[str, SampleRow] = {}
-        repeated = [row for row in self.sample_rows if row.id and first.setdefault(row.id, row) is not row]
-        others = {row.id: None for row in repeated[1:] if self._on_fault is None}
+        repeated = []
+        for row in self.sample_rows:
+            if row.id in first:
+                repeated.append(row)
+            elif row.id:
+                first[row.id] = row
+        # Without an `on_fault` only the first fault is seen, so that one names the others.
+        others = {} if self._on_fault else dict.fromkeys(row.id for row in repeated[1:])
         for row in repeated:
             also = f" Also repeated: {listing(others)}." if others else ""
             self._fault(f"{row.place}: the id {row.id!r} is repeated from {first[row.id].place}.{also}")
+
+
+def _time_in(row: Row, column: str | None) -> float | None:
+    return seconds_in(row.fields.get(column)) if column else None
 
 
 def _numbered(ids: list[str]) -> Iterator[str]:

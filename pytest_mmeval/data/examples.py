@@ -16,7 +16,7 @@ from .rows import as_text, fold
 def candidates(pool: Dataset, dataset: Dataset, row: SampleRow, seed: int) -> Iterator[SampleRow]:
     """The pool's rows in an order of this row's own, without the row itself under whatever id."""
     generator = random.Random(rank(seed, "examples", dataset.split, row.id))
-    # A shuffle that costs only as much as is taken from it.
+    # This is a Fisher-Yates shuffle that stores only its swaps, so a few draws from a large pool cost little.
     moved: dict[int, int] = {}
     for left in range(len(pool.sample_rows), 0, -1):
         drawn = generator.randrange(left)
@@ -33,7 +33,7 @@ def _asks_alike(candidate: SampleRow, row: SampleRow, dataset: Dataset) -> bool:
     without media the longest text does.
     """
     benchmark = dataset.benchmark
-    media = {fold(column) for column in benchmark.audio + benchmark.image}
+    media = {fold(column) for column in benchmark.all_media_columns}
     no_question = {*map(fold, (benchmark.id, *benchmark.answer)), *dataset.answer_columns, *media}
 
     def text(row: SampleRow, column: str) -> str:
@@ -49,11 +49,14 @@ def _asks_alike(candidate: SampleRow, row: SampleRow, dataset: Dataset) -> bool:
     if any(dataset.pieces(row.fields, medium) for medium in benchmark.media_columns):
         return True
     others = [column for column in row.fields if column not in {*no_question, *map(fold, benchmark.tags)}]
-    return agree(sorted(others, key=lambda column: len(text(row, column)))[-1:])
+    if not others:
+        return True
+    longest = max(reversed(others), key=lambda column: len(text(row, column)))
+    return agree([longest])
 
 
 def _media(dataset: Dataset, row: SampleRow) -> list[object]:
-    """By content, since each split may have its own copy of a file."""
+    """What identifies a row's media. That is its content, since each split may have its own copy of a file."""
     found: list[object] = [row.span]
     for medium in dataset.benchmark.media_columns:
         for piece in dataset.pieces(row.fields, medium):

@@ -4,104 +4,101 @@ import os
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.media.audio import Audio
-from pytest_mmeval.media.image import Image
+from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.kinds import KINDS
+from pytest_mmeval.media.transforms import Edited
 from pytest_mmeval.text import count, listing
 
 from .cache import ShowProgress
 from .columns import missing_column
 from .dataset import Dataset, SampleRow
-from .excerpt import Excerpt
 from .progress import with_progress
 from .rows import fold
-from .sample import Sample, Variant
+from .sample import Sample, Variant, media_of
+
+
+class Inspected(NamedTuple):
+    """A piece of media that could be read. `facts` is what its kind found."""
+
+    kind: str
+    format: str
+    facts: Any
 
 
 @dataclass
 class MediaInventory:
-    # For `audio` and `image`, the readable pieces in each format.
-    formats: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    seconds: list[float] = field(default_factory=list)
-    rates: set[int] = field(default_factory=set)
-    largest: tuple[int, int] = (0, 0)
+    readable: list[Inspected] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-
-class _Clip(NamedTuple):
-    format: str
-    seconds: float
-    rate: int
-
-
-class _Picture(NamedTuple):
-    format: str
-    size: tuple[int, int]
+    def summary(self, kind: str) -> str:
+        pieces = [each for each in self.readable if each.kind == kind]
+        if not pieces:
+            return "none that can be read" if self.problems else "none"
+        by_format = Counter(each.format for each in pieces)
+        formats = ", ".join(f"{number:,} {format}" for format, number in by_format.most_common())
+        return KINDS[kind].summarise([each.facts for each in pieces], count(len(pieces), KINDS[kind].noun), formats)
 
 
 def inspect_media(dataset: Dataset, show: ShowProgress) -> MediaInventory:
-    inventory, benchmark = MediaInventory(), dataset.benchmark
-    media = list(benchmark.media_columns)
-    if not any(dataset.pieces(row, medium) for row in dataset.rows for medium in media):
-        column = next(iter(benchmark.audio + benchmark.image), None)
-        # Transcripts can stand in for clips.
-        if column and dataset.rows and not any(dataset.transcript(row) is not None for row in dataset.rows):
-            others = {name: None for name in dataset.columns if name != fold(column)}
-            inventory.problems.append(f"no row has {media[0]}: {missing_column(column, dataset.source.name, others)}")
-        elif column:
-            silent = (row for row in dataset.sample_rows if dataset.transcript(row.fields) is None)
-            inventory.problems += [f"{row.place}: it has no {media[0]} and no transcript" for row in silent]
-        return inventory
+    benchmark = dataset.benchmark
+    if not benchmark.media_columns or not dataset.rows:
+        return MediaInventory()
+    if not any(dataset.pieces(row, kind) for row in dataset.rows for kind in benchmark.media_columns):
+        return MediaInventory(problems=_problems_without_media(dataset))
+    inventory = MediaInventory(notes=_notes_on_mixed_rows(dataset))
     variant = Variant(dataset, benchmark.modes[0], {}, None, 0)
     pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     try:
         inspected = pool.map(lambda row: _inspect_row(variant, row), dataset.sample_rows)
         for found in with_progress(inspected, len(dataset.rows), benchmark.name, "row", show):
-            for each in found:
-                _add(inventory, each)
+            inventory.readable += found.readable
+            inventory.problems += found.problems
     finally:
         pool.shutdown(cancel_futures=True)
-    if bare := [
-        row.id for row in dataset.sample_rows if len({bool(dataset.pieces(row.fields, each)) for each in media}) > 1
-    ]:
-        inventory.notes.append(f"{count(len(bare), 'row')} with audio or an image, but not both: {listing(bare)}")
     return inventory
 
 
-def _add(inventory: MediaInventory, found: _Clip | _Picture | str) -> None:
-    if isinstance(found, str):
-        inventory.problems.append(found)
-    elif isinstance(found, _Clip):
-        inventory.formats["audio"][found.format] += 1
-        inventory.seconds.append(found.seconds)
-        inventory.rates.add(found.rate)
-    else:
-        inventory.formats["image"][found.format] += 1
-        inventory.largest = max(inventory.largest, found.size, key=lambda size: size[0] * size[1])
+def _problems_without_media(dataset: Dataset) -> list[str]:
+    """Of a split in which no row has any media. That is no fault where transcripts stand in for clips."""
+    kind, columns = next(iter(dataset.benchmark.media_columns.items()))
+    bare = [row for row in dataset.sample_rows if dataset.transcript(row.fields) is None]
+    if len(bare) < len(dataset.rows):
+        return [f"{row.place}: it has no {kind} and no transcript" for row in bare]
+    others = {name: None for name in dataset.columns if name != fold(columns[0])}
+    return [f"no row has {kind}: {missing_column(columns[0], dataset.source.name, others)}"]
 
 
-def _inspect_row(variant: Variant, row: SampleRow) -> list[_Clip | _Picture | str]:
-    sample, benchmark = Sample(variant, row), variant.dataset.benchmark
-    media: list[Audio | Image] = [
-        *(sample.clips if benchmark.audio else ()),
-        *(sample.images if benchmark.image else ()),
-    ]
-    if not media and variant.dataset.transcript(row.fields) is None:
-        return [f"{row.place}: it has no {' and no '.join(benchmark.media_columns)}"]
-    found: list[_Clip | _Picture | str] = []
-    for each in media:
+def _notes_on_mixed_rows(dataset: Dataset) -> list[str]:
+    """Names the rows that have one of the declared kinds of media and lack another."""
+    kinds = dataset.benchmark.media_columns
+    ids_by_lack: dict[str, list[str]] = defaultdict(list)
+    for row in dataset.sample_rows:
+        present = [kind for kind in kinds if dataset.pieces(row.fields, kind)]
+        absent = [kind for kind in kinds if kind not in present]
+        if present and absent:
+            ids_by_lack[f"{' and '.join(present)} but no {' or '.join(absent)}"].append(row.id)
+    return [f"{count(len(ids), 'row')} with {lack}: {listing(ids)}" for lack, ids in ids_by_lack.items()]
+
+
+def _inspect_row(variant: Variant, row: SampleRow) -> MediaInventory:
+    found, dataset = MediaInventory(), variant.dataset
+    pieces = media_of(Sample(variant, row))
+    if not pieces and dataset.transcript(row.fields) is None:
+        found.problems.append(f"{row.place}: it has no {' and no '.join(dataset.benchmark.media_columns)}")
+    for media in pieces:
         try:
-            found.append(_Picture(each.format, each.open().size) if isinstance(each, Image) else _decode(each))
+            facts = media.inspect()
+            found.readable.append(Inspected(media.kind, _stored_format(media), facts))
         except SampleError as error:
-            found.append(str(error) if str(error).startswith(row.place) else f"{row.place}: {error}")
+            problem = str(error)
+            found.problems.append(problem if problem.startswith(row.place) else f"{row.place}: {problem}")
     return found
 
 
-def _decode(clip: Audio) -> _Clip:
-    seconds, rate = 0.0, 0
-    for piece, rate in clip.frames():
-        seconds += len(piece) / rate
-    return _Clip((clip.whole if isinstance(clip, Excerpt) else clip).format, seconds, rate)
+def _stored_format(media: Media) -> str:
+    """For a cut, that of the file which it is cut from."""
+    return _stored_format(media.source.original) if isinstance(media.source, Edited) else media.format

@@ -1,4 +1,4 @@
-"""The clips or pictures that a row names, in one column or several, each alone or in a list."""
+"""The media that a row names, in one column or several, each alone or in a list."""
 
 import ast
 import binascii
@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import pybase64
 
+from pytest_mmeval import cache_root
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media import cache
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.formats import recognise
 
-from . import cache
 from .cache import Stored
 from .rows import Fields
 
@@ -30,16 +31,22 @@ class Unreadable:
 
 
 class Piece(NamedTuple):
-    """What names one clip or picture. `number` counts from 1, and an empty cell uses one up."""
+    """The cell, or the item of a cell's list, that names one piece of media."""
 
     cell: Any
     column: str
+    # It counts from 1, and an empty cell uses up a number.
     number: int
 
 
 def pieces(fields: Fields, columns: Sequence[str]) -> list[Piece]:
-    slots = [(cell, column) for column in columns for cell in _listed(fields.get(column)) or [None]]
-    return [Piece(cell, column, number) for number, (cell, column) in enumerate(slots, 1) if not _is_empty(cell)]
+    found, number = [], 0
+    for column in columns:
+        for cell in _listed(fields.get(column)) or [None]:
+            number += 1
+            if not _is_empty(cell):
+                found.append(Piece(cell, column, number))
+    return found
 
 
 def _listed(cell: Any) -> Sequence[Any]:
@@ -57,9 +64,13 @@ def _is_empty(cell: Any) -> bool:
 
 
 def is_inline(cell: Any) -> bool:
-    """Whether a cell is media as base64. No file's name starts so, and one would have a dot."""
+    """Whether a cell holds media as base64."""
     start = _BASE64.match(cell) if isinstance(cell, str) else None
-    return bool(start and "." not in cell[start.end() :][-8:] and recognise(pybase64.b64decode(start[1])))
+    if start is None:
+        return False
+    # A long path may look like base64 at its start, but it ends in a suffix, and base64 has no dots.
+    has_suffix = "." in cell[start.end() :][-8:]
+    return not has_suffix and recognise(pybase64.b64decode(start[1])) is not None
 
 
 def inline_file(cell: Any) -> Path | None:
@@ -74,5 +85,5 @@ def inline_file(cell: Any) -> Path | None:
     except (KeyError, TypeError, ValueError, RuntimeError):
         raise SampleError("expected an `array` of samples and a `sampling_rate`") from None
     except OSError as error:
-        raise SampleError(f"cannot write its media to {cache.root()}: {error.strerror}") from None
+        raise SampleError(f"cannot write its media to {cache_root.root()}: {error.strerror}") from None
     return None

@@ -9,19 +9,20 @@ import random
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import rank
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.image import Image
+from pytest_mmeval.media.kinds import KINDS
+from pytest_mmeval.media.transforms import cut
 
 from .cache import replace_stored
 from .columns import missing_column
 from .dataset import Dataset, SampleRow
 from .examples import candidates
-from .excerpt import Excerpt
 from .media_cells import Piece
 from .rows import Fields, fold
 from .tags import Tags
@@ -117,22 +118,34 @@ class Sample(Mapping[str, Any]):
     @property
     def audio(self) -> Audio:
         """The row's one clip."""
-        return self._only(Audio, "clips")
+        return self._only(Audio)
 
     @property
     def image(self) -> Image:
         """The row's one picture."""
-        return self._only(Image, "images")
+        return self._only(Image)
 
     @property
     def clips(self) -> list[Audio]:
         """Every clip of the row, in the order of the columns. Each knows its `column` and `number`."""
-        return [each for each in self._open(Audio) if each.number]
+        return self._every(Audio)
 
     @property
     def images(self) -> list[Image]:
         """Every picture of the row, in the order of the columns. Each knows its `column` and `number`."""
-        return [each for each in self._open(Image) if each.number]
+        return self._every(Image)
+
+    # Hidden from type checkers, which would otherwise let any misspelled attribute pass.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """Every other kind of media has the same two attributes."""
+            for kind in KINDS.values():
+                if name == kind.kind:
+                    return self._only(kind)
+                if name == kind.plural:
+                    return self._every(kind)
+            return object.__getattribute__(self, name)
 
     def random(self, purpose: str = "") -> random.Random:
         """A generator that depends only on `--seed`, the sample, its repeat and the purpose."""
@@ -150,9 +163,12 @@ class Sample(Mapping[str, Any]):
         found = list(itertools.islice(filter(where, drawn) if where else drawn, count))
         if len(found) < count:
             problem = f"{count} examples are wanted, and {pool.source.name} has only {len(found)} that can serve"
-            if len(pool.sample_rows) >= count and not where:
+            # The fault is this sample's alone if `where` ruled rows out, and otherwise the benchmark's.
+            if where:
+                raise SampleError(f"{self.place}: {problem}")
+            if len(pool.sample_rows) >= count:
                 problem += ". The others look like copies of the sample: name the question's cells in `columns=`"
-            raise SampleError(f"{self.place}: {problem}") if where else SetupError(problem)
+            raise SetupError(problem)
         return found
 
     def prompt(self, **values: object) -> str:
@@ -164,22 +180,27 @@ class Sample(Mapping[str, Any]):
         template = self._variant.prompt
         if template is None or original is None:
             raise SetupError("sample.prompt() needs a template: @benchmark(…, prompt=…)")
-        for name in _PLACEHOLDER.findall(original) if template is not original else ():
-            if name not in _PLACEHOLDER.findall(template):
-                template = f"{template.rstrip()}\n\n{{{name}}}"
+        if template is not original:
+            for name in _PLACEHOLDER.findall(original):
+                if name not in _PLACEHOLDER.findall(template):
+                    template = f"{template.rstrip()}\n\n{{{name}}}"
 
         def fill(match: re.Match[str]) -> str:
             name = match[1]
             if name not in values and name not in self._variant.dataset.columns:
                 raise SetupError(f"the prompt names {{{name}}}, but there is only: {', '.join([*values, *self])}")
-            if (value := values[name] if name in values else self[name]) is None:
+            value = values[name] if name in values else self[name]
+            if value is None:
                 raise SampleError(f"{self.place}: the prompt needs {name!r}, which is null")
             return str(value)
 
         return _PLACEHOLDER.sub(fill, template)
 
-    def _only(self, kind: type[_M], plural: str) -> _M:
-        media = self._open(kind)
+    def _every(self, kind: type[_M]) -> list[_M]:
+        return [each for each in self._open(kind) if each.number]
+
+    def _only(self, kind: type[_M]) -> _M:
+        media, plural = self._open(kind), kind.plural
         if len(media) > 1:
             raise SampleError(
                 f"{self.place}: this row has {len(media)} {plural}, and sample.{kind.kind} is for one. "
@@ -205,13 +226,16 @@ class Sample(Mapping[str, Any]):
             source, problem = self._variant.dataset.source.locate(piece.cell), f"it has no {kind.kind}"
         except SampleError as error:
             source, problem = None, str(error)
-        span, problem = self._row.span, f"{self.place}: {problem}"
-        media: Any = Excerpt(source, span, problem=problem) if span and kind is Audio else kind(source, problem=problem)
+        media = kind(source, problem=f"{self.place}: {problem}")
         media.column, media.number = piece.column, piece.number
-        return cast(_M, media)
+        if span := self._row.span:
+            return cast(_M, cut(media, span.start, span.end))
+        return media
 
     def _add_transcript(self, clip: Audio) -> None:
-        if isinstance(transcript := self.get("transcript"), str) and (transcript or not clip.given):
+        transcript = self.get("transcript")
+        # Beside a clip, an empty cell means that no one transcribed it. Without one, it means that nothing was said.
+        if isinstance(transcript, str) and (transcript or not clip.given):
             clip.transcript = transcript
             clip._transcript_is_answer = "transcript" in self._variant.dataset.answer_columns
 
@@ -228,10 +252,15 @@ def cluster_of(sample: Sample) -> str | None:
     return sample._variant.dataset.cluster(sample._row.fields)
 
 
-def release_media(sample: Sample) -> list[Media]:
-    """The media that the row names. The sample forgets it, so that its bytes can be freed."""
+def media_of(sample: Sample) -> list[Media]:
+    """All the media that the row names, of whichever kind."""
     declared = sample._variant.dataset.benchmark.media_columns
-    media = [each for kind in declared for each in (sample.clips if kind == "audio" else sample.images)]
+    return [media for kind in declared for media in sample._every(KINDS[kind])]
+
+
+def release_media(sample: Sample) -> list[Media]:
+    """The media that the row gives. The sample forgets it, so that its bytes can be freed."""
+    media = media_of(sample)
     sample._media = {}
     return [each for each in media if each.given]
 
@@ -250,7 +279,6 @@ def names_file(sample: Sample, path: str) -> bool:
 
 def without_answer(sample: Sample) -> Sample:
     """The sample as a baseline may see it."""
-
     dataset = copy.copy(sample._variant.dataset)
     hidden = dataset.answer_columns
     fields = Fields({name: cell for name, cell in sample._row.fields.items() if name not in hidden})

@@ -1,1 +1,13 @@
-"""Clips and pictures, read only when their bytes are needed."""
+"""Media, read only when its bytes are needed. Each kind and each edit has one line here."""
+
+from .audio import Audio
+from .audio.cut import Cut
+from .image import Image
+from .kinds import register_kind
+from .transforms import register_edit
+
+# A record lists a row's media in this order, so a new kind goes last.
+register_kind(Audio)
+register_kind(Image)
+
+register_edit(Cut)

@@ -1,49 +1,46 @@
-"""Media formats, recognised by their first bytes."""
+"""Tells a file's format by its content. Each kind of media adds its formats here when it is registered."""
 
 import io
 import re
-from typing import BinaryIO
+from collections.abc import Callable, Mapping
+from typing import BinaryIO, NamedTuple
 
-from . import mp3
+_SIGNATURE_BYTES = 32
 
-_SIGNATURES = {
-    name: re.compile(pattern, re.DOTALL)
-    for name, pattern in {
-        "wav": rb"RIFF....WAVE",
-        "rf64": rb"(RF64|RIFX)....WAVE|riff\x2e\x91",
-        "flac": rb"fLaC",
-        "ogg": rb"OggS",
-        "aiff": rb"FORM....AIF[FC]",
-        "au": rb"\.snd",
-        "caf": rb"caff",
-        "sphere": rb"NIST_1A",
-        "amr": rb"#!AMR",
-        "wma": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
-        "webm": rb"\x1a\x45\xdf\xa3",
-        "avif": rb"....ftyp(avi[fs]|m[is]f1(....){1,4}avi[fs])",
-        "heic": rb"....ftyp(he[iv][cxms]|m[is]f1)",
-        "m4a": rb"....ftyp",
-        "png": rb"\x89PNG\r\n\x1a\n",
-        "jpeg": rb"\xff\xd8\xff",
-        "gif": rb"GIF8[79]a",
-        "webp": rb"RIFF....WEBP",
-        "tiff": rb"II[*+]\x00|MM\x00[*+]",
-        "bmp": rb"BM....\x00\x00\x00\x00",
-        "aac": rb"\xff[\xf0\xf1\xf8\xf9]",
-        "mp3": rb"ID3|\xff[\xe2-\xe7\xf2-\xf7\xfa-\xff]",
-    }.items()
-}
-_HEAD_BYTES = 32
+Recogniser = Callable[[BinaryIO], str | None]
 
-IMAGE_FORMATS = frozenset({"png", "jpeg", "gif", "webp", "tiff", "bmp", "avif", "heic"})
-AUDIO_FORMATS = frozenset(_SIGNATURES) - IMAGE_FORMATS
-# libsndfile reads the others.
-NEEDS_AV = frozenset({"m4a", "aac", "webm", "amr", "wma"})
-SUFFIXES = {name: f".{name}" for name in _SIGNATURES} | {"jpeg": ".jpg", "rf64": ".wav", "sphere": ".sph"}
-# For where only a file's name is at hand.
-IMAGE_SUFFIXES = frozenset({*(SUFFIXES[name] for name in IMAGE_FORMATS), ".jpeg", ".tif", ".heif"})
-AUDIO_SUFFIXES = frozenset({*(SUFFIXES[name] for name in AUDIO_FORMATS), ".opus", ".oga", ".aif", ".mp4"})
-MEDIA_SUFFIXES = IMAGE_SUFFIXES | AUDIO_SUFFIXES
+
+class Format(NamedTuple):
+    # A regular expression for the first bytes of a file.
+    signature: bytes
+    # We write the first of these, and know a file by any of them.
+    suffixes: tuple[str, ...]
+    # Its MIME type, if browsers can play or show it.
+    browser_type: str | None = None
+
+
+# The suffix that we write for each format, by the format's name.
+SUFFIXES: dict[str, str] = {}
+MEDIA_SUFFIXES: set[str] = set()
+_RECOGNISERS: list[Recogniser] = []
+
+
+def add_formats(formats: Mapping[str, Format], recogniser: Recogniser) -> None:
+    for name, format in formats.items():
+        SUFFIXES[name] = format.suffixes[0]
+        MEDIA_SUFFIXES.update(format.suffixes)
+    # Later kinds are asked first. Audio comes last, since it guesses at an MP3 that has no signature.
+    _RECOGNISERS.insert(0, recogniser)
+
+
+def by_signature(formats: Mapping[str, Format], file: BinaryIO, start: int = 0) -> str | None:
+    """The first of these formats whose signature the file has at `start`."""
+    file.seek(start)
+    head = file.read(_SIGNATURE_BYTES)
+    for name, format in formats.items():
+        if re.match(format.signature, head, re.DOTALL):
+            return name
+    return None
 
 
 def recognise(content: bytes) -> str | None:
@@ -51,11 +48,8 @@ def recognise(content: bytes) -> str | None:
 
 
 def recognise_file(file: BinaryIO) -> str | None:
-    # Taggers put ID3 before any kind of audio.
-    start = mp3.after_tags(file, 0)
-    file.seek(start)
-    head = file.read(_HEAD_BYTES)
-    found = next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None)
-    if found in (None, "aac") and mp3.starts_mid_frame(file, start):
-        return "mp3"
-    return found or ("mp3" if start else None)
+    """The name of its format, of whichever kind."""
+    for recogniser in _RECOGNISERS:
+        if format := recogniser(file):
+            return format
+    return None

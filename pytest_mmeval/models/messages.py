@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.media.base import Media
 
 from .parts import Part, text_of
@@ -29,10 +30,18 @@ class ToolRequest:
 
     @property
     def parsed_arguments(self) -> Any:
-        """Or the arguments as they came, if they are no JSON."""
+        """The arguments read as JSON, or as they came if they are no JSON."""
         with contextlib.suppress(ValueError, TypeError, RecursionError):
             return json.loads(self.arguments)
         return self.arguments
+
+    @property
+    def arguments_to_send_back(self) -> str:
+        """Always a JSON object. Servers parse the history, and would refuse all of it for the model's bad JSON."""
+        parsed = self.parsed_arguments
+        if not isinstance(parsed, dict):
+            return "{}"
+        return self.arguments if isinstance(self.arguments, str) else dumps(parsed).decode()
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,7 @@ class Message:
     native: Mapping[str, Any] | None = None
     # In a tool's message to a Python function, which makes no requests: what it called.
     tool_call: ToolCall | None = None
-    # Of the clips, for a backend that takes it beside them.
+    # The words in its clips, for a backend that takes those beside the clips.
     transcript: str | None = None
     is_example: bool = False
 
@@ -67,9 +76,9 @@ class Question:
     tools: Sequence[Tool] = ()
     max_turns: int = 1
     call: Call = "ask"
-    # Of a clip to transcribe.
+    # The language of a clip to transcribe.
     language: str | None = None
-    # In which to speak.
+    # The voice in which to speak.
     voice: str | None = None
 
     @property
@@ -95,4 +104,6 @@ class Question:
 
 
 def first_messages(parts: Sequence[Part], system: str | None = None) -> list[Message]:
-    return [*([Message("system", [system])] if system else []), Message("user", parts)]
+    if system:
+        return [Message("system", [system]), Message("user", parts)]
+    return [Message("user", parts)]

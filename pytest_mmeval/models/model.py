@@ -1,14 +1,16 @@
 """The `model` fixture."""
 
 import asyncio
-import copy
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.media.audio import Audio, silence
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.audio.clip import silence
+from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.transforms import Transform
 
 from .backends.backend import Backend
 from .calls.sample import is_wrapped, sample_calls
@@ -41,8 +43,8 @@ class Model:
     _backend: Backend = field(repr=False)
     _transcriber: Backend | None = field(repr=False)
     _system: str | None = field(repr=False)
-    _blind: bool = field(repr=False)
-    _silence: bool = field(repr=False)
+    # Applied to each piece of media before the model, or a recogniser in front of it, gets it.
+    _transform: Transform = field(repr=False)
 
     async def ask(
         self,
@@ -67,7 +69,7 @@ class Model:
         calls = sample_calls()
         earlier = None if after is None else self._ending_in(after)
         calls.models[self.name] = None
-        if after is None and self._backend.capabilities.reads_media and not self._blind:
+        if after is None and self._backend.capabilities.reads_media and not self._transform.withholds:
             calls.doubt_absent_media("model", asked)
         with calls.one_request(), calls.watching(), calls.sending() as place:
             earlier = earlier or self._opening(self._system)
@@ -96,11 +98,17 @@ class Model:
         calls, is_bare = sample_calls(), self._backend.is_bare("transcribe")
         calls.models[self.name] = None
         self._note_unused_options(is_bare)
-        clip = silence() if self._blind else copy.copy(audio.for_model())
-        clip.transcript = None
-        parts: list[Part] = [clip] if is_bare or self._silence or not self._blind else []
-        if prompt or not is_bare:
-            parts.append(prompt or _TRANSCRIBE.format(language=f" (language: {language})" if language else ""))
+        parts: list[Part] = []
+        clip = self._transform.apply(audio)
+        if isinstance(clip, Audio):
+            parts.append(clip.for_model().without_transcript())
+        elif is_bare:
+            # The transcription endpoint takes no request without a clip.
+            parts.append(silence())
+        if prompt:
+            parts.append(prompt)
+        elif not is_bare:
+            parts.append(_TRANSCRIBE.format(language=f" (language: {language})" if language else ""))
         with calls.one_request(), calls.watching(), calls.sending() as place:
             messages = [*self._opening(None if is_bare else self._system).messages, Message("user", parts)]
             place(calls.log("user", messages[-1].text, call="transcribe", language=language), parts)
@@ -166,7 +174,7 @@ class Model:
         # A clip without speech has an empty transcript.
         if is_blank and self._backend.capabilities.misses_when_blank and question.call != "transcribe":
             calls.note_empty_reply()
-        # A server needs its tool calls back in its own form, so it keeps them itself.
+        # A server's reply brings its conversation, with tool calls in the server's form. For others we build it.
         uses = (Message("tool", [use.result], tool_call=use) for use in reply.tool_calls)
         before = kept.messages if kept else (*question.messages, *uses)
         whole = Conversation((*before, as_message(reply)), (self, calls), len(calls.transcript) - 1)
@@ -175,8 +183,13 @@ class Model:
     async def _user_message(
         self, parts: Sequence[Part], place: Callable[..., None], *, example: bool, after: int | None
     ) -> Message:
-        """The message as it is sent, after `--blind` and `--stt`. The transcript gets its turn."""
-        given = self._blinded(parts) if self._blind else [self._as_given(part) for part in parts]
+        """The message as it is sent, after the transform and `--stt`. It is also logged as a turn."""
+        given: list[Part] = []
+        for part in parts:
+            if isinstance(part, str):
+                given.append(part)
+            elif media := self._as_given(part):
+                given.append(media)
         turn = sample_calls().log("user", text_of(given), example=example, after=after)
         can = self._backend.capabilities
         uses_transcripts = can.reads_media and (self._hears_through_text or can.takes_transcript_beside_clip)
@@ -184,7 +197,9 @@ class Model:
         kept: list[Part] = []
         transcripts = []
         for part in given:
-            heard = await self._transcript(part, example) if uses_transcripts and isinstance(part, Audio) else None
+            heard = None
+            if uses_transcripts and isinstance(part, Audio):
+                heard = await self._transcript(part, example)
             if heard is not None:
                 transcripts.append(heard)
             if heard is None or can.takes_transcript_beside_clip:
@@ -195,24 +210,22 @@ class Model:
         place(turn, kept)
         return Message("user", sent, transcript="\n".join(transcripts) if transcripts else None, is_example=example)
 
-    def _as_given(self, part: Part) -> Part:
-        """A named --stt is what is evaluated, so a row's transcript stands in only where there is no clip to hear."""
-        if isinstance(part, str):
-            return part
-        part = part.for_model()
-        if self._cascade and isinstance(part, Audio) and part.given and part.transcript is not None:
-            part = copy.copy(part)
-            part.transcript = None
-        return part
+    def _as_given(self, original: Media) -> Media | None:
+        # What stands in for withheld media has no words in it, so there is nothing to transcribe.
+        if self._transform.withholds and self._hears_through_text:
+            return None
+        media = self._transform.apply(original)
+        if media is None:
+            return None
+        media = media.for_model()
+        # A named --stt is being evaluated too, so a row's transcript serves only where there is no clip to hear.
+        if self._cascade and isinstance(media, Audio) and media.given and media.transcript is not None:
+            return media.without_transcript()
+        return media
 
     @property
     def _hears_through_text(self) -> bool:
         return self._cascade is not None or self._backend.needs_transcripts
-
-    def _blinded(self, parts: Sequence[Part]) -> list[Part]:
-        hears_silence = self._silence and not self._hears_through_text
-        kept = (part for part in parts if isinstance(part, str) or (hears_silence and isinstance(part, Audio)))
-        return [part if isinstance(part, str) else silence() for part in kept]
 
     async def _transcript(self, clip: Audio, example: bool) -> str | None:
         calls = sample_calls()
@@ -224,6 +237,7 @@ class Model:
         if (transcriber := self._cascade) is None:
             return None
         with calls.sending() as place:
-            place(turn := calls.log("transcript", "", example=example), [clip])
+            turn = calls.log("transcript", "", example=example)
+            place(turn, [clip])
             turn["text"] = text = await words_in(clip, transcriber)
         return text

@@ -1,6 +1,5 @@
 """The audio that a model returns, from whichever backend."""
 
-import copy
 import itertools
 import math
 import struct
@@ -8,7 +7,6 @@ from collections.abc import Sequence
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
-from pytest_mmeval.media.base import MAX_MEDIA_BYTES
 
 # About three steps of 16-bit audio, so that dither alone is still silence.
 _QUIETEST = 1e-4
@@ -22,9 +20,8 @@ def checked_speech(audio: Audio) -> Audio:
     Raises SampleError unless it decodes to the end and has some length. It may take a while, so use a thread.
     """
     _, content = audio.encoded()
-    # The dataset's own stays a reference. Any other file may be gone or overwritten by the next call.
-    clip = Audio(content) if audio.column is None else copy.copy(audio)
-    clip.transcript = None
+    # A dataset's clip stays a reference. Any other file may be gone by the next call, so its bytes are kept.
+    clip = Audio(content) if audio.column is None else audio.without_transcript()
     if any(math.isnan(piece.sum()) for piece, _ in clip.frames()):
         raise SampleError("some of its samples are not numbers")
     return clip
@@ -55,4 +52,4 @@ def joined(clips: Sequence[Audio]) -> Audio:
     if len(clips) == 1:
         return clips[0]
     frames = itertools.chain.from_iterable(clip.frames() for clip in clips)
-    return Audio(sound.to_wav(frames, "the streamed audio", MAX_MEDIA_BYTES))
+    return Audio(sound.to_wav(frames, "the streamed audio"))

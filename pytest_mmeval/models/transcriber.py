@@ -1,6 +1,5 @@
 """The `stt` fixture."""
 
-import copy
 from dataclasses import dataclass, field
 
 from pytest_mmeval.errors import SampleError
@@ -32,8 +31,7 @@ class Transcriber:
                     "stt.transcribe got no audio, as the reply has none. Use model.speak. For model.ask, a chat model "
                     "speaks only if --param sets `modalities` and `audio`."
                 )
-            clip = copy.copy(audio.for_model())
-            clip.transcript = None
+            clip = audio.for_model().without_transcript()
             turn = calls.log("transcript", "", source=self.name)
             if not calls.media.is_returned(audio):
                 place(turn, [clip])
@@ -44,7 +42,7 @@ class Transcriber:
 async def words_in(clip: Audio, recogniser: Backend, language: str | None = None) -> str:
     """A recogniser that gives no answer has failed, and has not heard silence."""
     question = Question(first_messages([clip]), call="transcribe", language=language or None)
-    # With any test of use, a reply that was no answer is not kept, so --resume asks again.
+    # Passing `usable` keeps an unfinished reply from being reused, so --resume asks again.
     reply = await recogniser.answer(question, usable=lambda text: True)
     if not reply.finished:
         raise SampleError(f"--stt gave no transcript ({reply.finish})")

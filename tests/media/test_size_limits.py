@@ -6,7 +6,7 @@ import numpy
 import PIL.Image
 import soundfile
 
-from pytest_mmeval.media.shrinking import shrink
+from pytest_mmeval import Audio, Image
 from support import quiz
 from support.media import clip
 
@@ -14,14 +14,14 @@ from support.media import clip
 def test_a_picture_shrinks_with_every_pixel_kept():
     picture = PIL.Image.linear_gradient("L").convert("RGB")
     picture.save(loose := io.BytesIO(), "PNG", compress_level=0)
-    _, content = shrink("image", "png", loose.getvalue(), {"png", "jpeg"})
+    _, content = Image.shrunk("png", loose.getvalue(), {"png", "jpeg"})
     assert len(content) < len(loose.getvalue()) / 10
     assert PIL.Image.open(io.BytesIO(content)).tobytes() == picture.tobytes()
 
 
 def test_a_clip_shrinks_with_every_sample_kept_and_equal_channels_as_one():
     original = clip("WAV", "PCM_16", channels=6)
-    format, content = shrink("audio", "wav", original, {"wav", "flac"})
+    format, content = Audio.shrunk("wav", original, {"wav", "flac"})
     assert format == "flac"
     assert numpy.array_equal(soundfile.read(io.BytesIO(content))[0], soundfile.read(io.BytesIO(original))[0][:, 0])
 

@@ -1,9 +1,8 @@
 """A clip is heard whole, in the format that is named, or it is an error."""
 
-import contextlib
 import functools
-import importlib.util
 import io
+import re
 import struct
 
 import numpy
@@ -18,6 +17,7 @@ from support.media import clip, encode, heard, tone, wav
 
 ID3 = b"ID3\3\0\0\0\0\0\x64" + (b"TIT2" + struct.pack(">IH", 5, 0) + b"\0tone").ljust(100, b"\0")
 BARE = {"id3v2_version": "0", "write_xing": "0"}
+CLEAN_ERRORS = "corrupt|cut short|no sound in it|not audio in a known format|this is "
 EVERY_FORMAT = {"wav", "mp3", "flac", "ogg", "aac", "m4a", "webm"}
 
 
@@ -208,14 +208,6 @@ def test_an_ogg_that_lacks_whole_pages_is_an_error():
         Audio(b"".join(pages[:3] + pages[4:])).samples()
 
 
-def test_without_pyav_a_clip_is_whole_or_says_how_to_get_it(monkeypatch):
-    vbr, piped = made("vbr mp3 without a header"), made("flac of unknown length")
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert len(Audio(vbr).samples()) == pytest.approx(64_000, abs=1000)
-    with pytest.raises(SampleError, match="pip install av"):
-        Audio(piped).encoded(EVERY_FORMAT)
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [(b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"), (b"<!DOCTYPE html>", "a web page")],
@@ -226,11 +218,21 @@ def test_what_is_no_clip_is_named(content, message):
 
 
 @settings(max_examples=150)
-@given(st.sampled_from([*ORDINARY, *AWKWARD]), st.integers(0, 400), st.binary(max_size=8), st.integers(1, 6000))
+@given(
+    name=st.sampled_from([*ORDINARY, *AWKWARD]),
+    at=st.integers(0, 400),
+    junk=st.binary(max_size=8),
+    length=st.none() | st.integers(1, 6000),
+)
 def test_any_damage_gives_sound_or_a_clean_error(name, at, junk, length):
     content = made(name)
     audio = Audio((content[:at] + junk + content[at + len(junk) :])[:length])
-    assert len(audio.identity) == 32
-    with contextlib.suppress(SampleError):
-        assert audio.encoded({"wav", "mp3"})[1]
-        assert audio.seconds >= 0
+    try:
+        format, sent = audio.encoded({"wav", "mp3"})
+    except SampleError as error:
+        assert re.match(rf"{audio.name}: .*({CLEAN_ERRORS})", str(error))
+    else:
+        # Whatever goes out must be a file in which a server's plain decoder hears as much as we do.
+        assert recognise(sent) == format
+        assert heard(sent) > 0
+        assert heard(sent) == pytest.approx(audio.seconds, abs=0.08)

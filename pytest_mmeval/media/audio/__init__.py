@@ -1,4 +1,3 @@
 """Clips."""
 
 from .clip import Audio as Audio
-from .clip import silence as silence

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from pytest_mmeval.media import mp3
+from . import mp3
 
 # Writers that stream put a huge size where they do not know the real one.
 _UNKNOWN_SIZE = 1_000_000_000

@@ -1,7 +1,6 @@
 """Streams of decoded audio: through soundfile, or through PyAV for what soundfile cannot read."""
 
 import collections
-import importlib.util
 import io
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -10,9 +9,9 @@ import numpy
 import soundfile
 
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.media.formats import NEEDS_AV
 
-from .containers import Contents, Part, survey
+from .containers import Contents, Part
+from .formats import NEEDS_FFMPEG
 from .sound import Frames
 
 # FFmpeg is told the format, since left to guess it would also follow playlists to other files.
@@ -63,16 +62,6 @@ class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
         return False
 
 
-def can_decode(format: str) -> bool:
-    return format not in NEEDS_AV or importlib.util.find_spec("av") is not None
-
-
-def frames(path: str, format: str, name: str) -> Frames:
-    """Of a file in one of the formats that need PyAV."""
-    with open(path, "rb") as file:
-        yield from Decoder(file, survey(file, format), format, name).frames()
-
-
 class Decoder:
     """Decodes an open file, part after part."""
 
@@ -108,16 +97,13 @@ class Decoder:
             return float(opened.frames / opened.samplerate)
 
     def _open(self, part: Part) -> Any:
-        """None if the part is for FFmpeg."""
-        problem = f"decoding {'this ' * (self._format not in NEEDS_AV)}{self._format} needs PyAV: pip install av"
-        if self._format not in NEEDS_AV and not part.needs_ffmpeg:
-            try:
-                return _SoundFile(self._as_file(part))
-            except soundfile.LibsndfileError as error:
-                problem = f"the audio is corrupt ({error.error_string}), or {problem}"
-        if importlib.util.find_spec("av") is None:
-            raise SampleError(f"{self._name}: {problem}")
-        return None
+        """The part as soundfile opens it, or None if FFmpeg is to decode it."""
+        if self._format in NEEDS_FFMPEG or part.needs_ffmpeg:
+            return None
+        try:
+            return _SoundFile(self._as_file(part))
+        except soundfile.LibsndfileError:
+            return None
 
     def _as_file(self, part: Part) -> Any:
         is_all = not part.prefix and part.end - part.start == self._file.seek(0, io.SEEK_END)

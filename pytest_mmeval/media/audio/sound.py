@@ -1,4 +1,4 @@
-"""Streams of decoded sound: resampled, cut into blocks, or written as WAV."""
+"""Streams of decoded sound: resampled, cut into blocks, or written as a file."""
 
 import io
 import itertools
@@ -11,6 +11,7 @@ import soxr
 from numpy.typing import NDArray
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.sources import MAX_MEDIA_BYTES
 
 Samples = NDArray[numpy.float32]
 # Pieces of sound, each frames by channels, with their rate. Files that were joined may differ in both.
@@ -29,7 +30,7 @@ def _converted(pieces: Frames, rate: int, channels: int) -> Iterator[Samples]:
 
 
 def first_seconds(pieces: Frames, seconds: float) -> Frames:
-    """Decodes no more than it gives."""
+    """The start of a stream. What follows it is never decoded."""
     for piece, rate in pieces:
         wanted = round(seconds * rate)
         yield piece[:wanted], rate
@@ -63,13 +64,33 @@ def joined(blocks: Iterable[Samples], name: str, most: int) -> Samples:
     return numpy.concatenate(kept)
 
 
-def to_wav(pieces: Frames, name: str, most_bytes: int) -> bytes:
+def to_wav(pieces: Frames, name: str) -> bytes:
     """16-bit PCM, at the rate and with the channels that the clip starts with."""
     first, rate = next(pieces)
     wav = io.BytesIO()
     with soundfile.SoundFile(wav, "w", rate, first.shape[1], "PCM_16", format="WAV") as file:
         for piece in _converted(itertools.chain([(first, rate)], pieces), rate, first.shape[1]):
             file.write(numpy.clip(piece, -1, 1))
-            if wav.tell() > most_bytes:
-                raise SampleError(f"{name}: over the limit of {most_bytes >> 20} MiB a request, once decoded")
+            if wav.tell() > MAX_MEDIA_BYTES:
+                raise SampleError(f"{name}: over the limit of {MAX_MEDIA_BYTES >> 20} MiB a request, once decoded")
     return wav.getvalue()
+
+
+def exact_flac(wav: bytes) -> bytes | None:
+    """The very same samples as FLAC, with equal channels as one. None if FLAC cannot hold them, as with most floats."""
+    try:
+        with soundfile.SoundFile(io.BytesIO(wav)) as file:
+            precision = "float64" if file.subtype in ("DOUBLE", "PCM_32") else "float32"
+            samples, rate = file.read(dtype=precision, always_2d=True), file.samplerate
+        if (samples == samples[:, :1]).all():
+            samples = samples[:, :1]
+        for bits in (16, 24):
+            steps = samples * 2 ** (bits - 1)
+            if (steps == numpy.rint(steps)).all() and samples.min() >= -1 and samples.max() < 1:
+                flac = io.BytesIO()
+                soundfile.write(flac, steps.astype("int32") << (32 - bits), rate, f"PCM_{bits}", format="FLAC")
+                return flac.getvalue()
+    except soundfile.LibsndfileError:
+        # FLAC has limits of its own, such as eight channels.
+        return None
+    return None

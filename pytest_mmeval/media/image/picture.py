@@ -5,29 +5,42 @@ from __future__ import annotations
 import contextlib
 import io
 import struct
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.base import Media
-from pytest_mmeval.media.formats import IMAGE_FORMATS
+
+from .formats import FORMATS, WIRE_FORMS
 
 if TYPE_CHECKING:
     import PIL.Image
 
 MAX_PIXELS = 80_000_000
 _EXIF_WITHIN = 1 << 17
+_PNG_DEPTH_AT = 24
 # The bit depth and colour type of a PNG in grey, RGB or a palette.
 _PLAIN_PNG = {bytes([depth, colours]) for depth in (1, 2, 4, 8) for colours in (0, 2, 3)}
+
+
+class PictureFacts(NamedTuple):
+    width: int
+    height: int
 
 
 class Image(Media):
     """A picture: a path or encoded bytes."""
 
     kind = "image"
-    formats = IMAGE_FORMATS
-    # Set once it has been decoded and found fit to send, which need not be done twice.
-    _is_sound_png = False
+    plural = "images"
+    noun = "picture"
+    named_to_judge = "images"
+    formats = FORMATS
+    wire_forms = WIRE_FORMS
+    element = "img"
+
+    # Set once a PNG has been decoded and found fit to send, so that it is not decoded again.
+    _is_checked_png = False
 
     def open(self, *, as_stored: bool = False) -> PIL.Image.Image:
         """The decoded picture: upright and in eight bits a channel, unless it is wanted `as_stored`."""
@@ -38,30 +51,52 @@ class Image(Media):
             return picture if as_stored else appearance.as_seen(picture)
 
     def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
-        from . import appearance
-
         if self.is_ready(accepted):
             return self.format, self.data
         with self._decoding() as picture:
+            # An identity that is known already tells this without more decoding.
             misleads = self._misleads() if self._identity is None else self._identity != self.digest
-            moving = self.format in ("gif", "webp") and getattr(picture, "is_animated", False)
+            is_animated = self.format in ("gif", "webp") and getattr(picture, "is_animated", False)
+            is_accepted = accepted is None or (self.format in accepted and not is_animated)
             picture.load()
-            if not misleads and (accepted is None or (self.format in accepted and not moving)):
+            if is_accepted and not misleads:
                 return self.format, self.data
-            seen, file = appearance.flattened(appearance.as_seen(picture)), io.BytesIO()
             # As PNG, a camera's photograph would be too large for most services.
-            is_photo = self.format in ("jpeg", "heic") and (accepted is None or "jpeg" in accepted)
-            if seen.mode not in (("L", "RGB") if is_photo else ("1", "L", "P", "RGB", "RGBA")):
-                seen = seen.convert("RGBA" if seen.has_transparency_data and not is_photo else "RGB")
-                seen.info.pop("icc_profile", None)
-            if is_photo:
-                seen.save(file, "JPEG", quality=95, icc_profile=seen.info.get("icc_profile"))
-            else:
-                seen.save(file, "PNG")
-            return "jpeg" if is_photo else "png", file.getvalue()
+            if self.format in ("jpeg", "heic") and (accepted is None or "jpeg" in accepted):
+                return "jpeg", _as_jpeg(picture)
+            return "png", _as_png(picture)
 
     def is_ready(self, accepted: Collection[str] | None) -> bool:
-        return self._is_sound_png and (accepted is None or "png" in accepted)
+        return self._is_checked_png and (accepted is None or "png" in accepted)
+
+    @classmethod
+    def shrunk(cls, format: str, content: bytes, accepted: Collection[str]) -> tuple[str, bytes]:
+        import PIL.Image
+
+        # Pillow would keep only the first frame of an animated PNG, and only 8 bits of 16-bit colour.
+        if format != "png" or b"acTL" in content[:1000] or content[_PNG_DEPTH_AT] == 16:
+            return format, content
+        picture, file = PIL.Image.open(io.BytesIO(content)), io.BytesIO()
+        picture.save(file, "PNG", optimize=True, exif=picture.getexif())
+        return format, min(content, file.getvalue(), key=len)
+
+    def inspect(self) -> PictureFacts:
+        return PictureFacts(*self.open().size)
+
+    @classmethod
+    def summarise(cls, facts: Sequence[PictureFacts], counted: str, formats: str) -> str:
+        largest = max(facts, key=lambda picture: picture.width * picture.height)
+        return f"{counted}: {formats}; the largest is {largest.width:,} by {largest.height:,}"
+
+    def _opens_as_stored(self) -> bool:
+        import PIL.Image
+
+        with self.source.opened() as file:
+            try:
+                PIL.Image.open(file)
+            except (OSError, ValueError, PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning):
+                return False
+        return True
 
     def _misleads(self) -> bool:
         if self._is_quickly_examined():
@@ -69,21 +104,22 @@ class Image(Media):
         from . import appearance
 
         with self._decoding() as picture:
-            if self.format == "png":  # which may keep its EXIF after its pixels
+            # A PNG may keep its EXIF after its pixels.
+            if self.format == "png":
                 picture.load()
             misleads = (
                 appearance.is_deep(picture) or appearance.is_turned(picture) or appearance.is_see_through(picture)
             )
-        self._is_sound_png = self.format == "png" and not misleads
+        self._is_checked_png = self.format == "png" and not misleads
         return misleads
 
     def _is_quickly_examined(self) -> bool:
-        """Most pictures lack the very bytes that could turn them, deepen them or make them transparent."""
+        """Whether the bytes alone show that it is not turned by EXIF, deeper than eight bits, or transparent."""
         data = self.data
         if data.startswith(b"\x89PNG"):
             # These chunks come before the pixels, or in the case of EXIF perhaps after them.
             ends = data[: data.find(b"IDAT")] + data[-_EXIF_WITHIN:]
-            return data[24:26] in _PLAIN_PNG and b"tRNS" not in ends and b"eXIf" not in ends
+            return data[_PNG_DEPTH_AT : _PNG_DEPTH_AT + 2] in _PLAIN_PNG and b"tRNS" not in ends and b"eXIf" not in ends
         return data.startswith(b"\xff\xd8") and data.find(b"Exif\0", 0, _EXIF_WITHIN) < 0
 
     @contextlib.contextmanager
@@ -112,3 +148,27 @@ class Image(Media):
             raise SampleError(f"{self.name}: reading HEIC needs pillow-heif: pip install pillow-heif") from None
         pillow_heif.register_heif_opener()
         return "HEIF"
+
+
+def _as_jpeg(picture: PIL.Image.Image) -> bytes:
+    seen, file = _as_seen_in(picture, ("L", "RGB")), io.BytesIO()
+    seen.save(file, "JPEG", quality=95, icc_profile=seen.info.get("icc_profile"))
+    return file.getvalue()
+
+
+def _as_png(picture: PIL.Image.Image) -> bytes:
+    seen, file = _as_seen_in(picture, ("1", "L", "P", "RGB", "RGBA")), io.BytesIO()
+    seen.save(file, "PNG")
+    return file.getvalue()
+
+
+def _as_seen_in(picture: PIL.Image.Image, modes: Collection[str]) -> PIL.Image.Image:
+    """The picture as a person sees it, in one of these modes of Pillow."""
+    from . import appearance
+
+    seen = appearance.flattened(appearance.as_seen(picture))
+    if seen.mode not in modes:
+        seen = seen.convert("RGBA" if seen.has_transparency_data and "RGBA" in modes else "RGB")
+        # The profile was that of the former mode.
+        seen.info.pop("icc_profile", None)
+    return seen

@@ -10,6 +10,8 @@ from pytest_mmeval.doubts import UNREAD_RESULT
 from pytest_mmeval.errors import RunStopped, SampleError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.calls.wrapped import WrappedCalls
 from pytest_mmeval.models.functions import Function, call
@@ -25,8 +27,12 @@ from pytest_mmeval.text import encodable, one_line
 from .agent_stream import AgentStream
 
 OCCASIONAL = ("language", "history", "voice")
-OFFERED = ("prompt", "audio", "image", "transcript", "media", "parts", "system", "params", "tools", "call", *OCCASIONAL)
 _RESULT_KEYS = ("error", "text", "generated_text", "content", "choices")
+
+
+def offered_names() -> tuple[str, ...]:
+    """The parameters that an agent may name. Each kind of media is one of them."""
+    return ("prompt", *KINDS, "transcript", "media", "parts", "system", "params", "tools", "call", *OCCASIONAL)
 
 
 def as_reply(returned: Any, label: str) -> Reply:
@@ -88,12 +94,10 @@ class AgentCall:
         question = self._question
         is_written_out = self._needs_history and question.history and "history" not in function.wanted
         message = _written_out(question) if is_written_out else question.latest
-        heard, seen = (_last_with(kind, question) for kind in ("audio", "image"))
         offer = {
             "prompt": message.text,
-            "audio": next((each for each in heard.media if each.given and each.kind == "audio"), None),
-            "image": next((each for each in seen.media if each.given and each.kind == "image"), None),
-            "transcript": heard.transcript,
+            **{kind: _latest_piece(kind, question) for kind in KINDS},
+            "transcript": _last_with("audio", question).transcript,
             "media": [each for each in message.media if each.given],
             "parts": list(message.parts),
             "history": [_as_turn(each) for each in question.history],
@@ -162,8 +166,15 @@ class AgentCall:
 
 def _last_with(kind: str, question: Question) -> Message:
     """A follow-up is about the last clip or picture that was sent, but never about an example's."""
-    own = (message for message in reversed(question.messages) if not message.is_example)
-    return next((message for message in own if any(each.kind == kind for each in message.media)), question.latest)
+    for message in reversed(question.messages):
+        if not message.is_example and any(each.kind == kind for each in message.media):
+            return message
+    return question.latest
+
+
+def _latest_piece(kind: str, question: Question) -> Media | None:
+    """The first piece of this kind in the last message that has any."""
+    return next((each for each in _last_with(kind, question).media if each.given and each.kind == kind), None)
 
 
 def _as_turn(message: Message) -> dict[str, Any]:
@@ -185,7 +196,9 @@ def _written_out(question: Question) -> Message:
     for message in (*question.history, question.latest):
         use = message.tool_call
         speaker = f"Tool {use.name}({dumps(use.arguments).decode()})" if use else message.role.capitalize()
-        parts += [f"{speaker}{' (example)' * message.is_example}:", *message.parts]
+        if message.is_example:
+            speaker += " (example)"
+        parts += [f"{speaker}:", *message.parts]
         if message.transcript is not None and message is not question.latest:
             parts.append(transcript_as_text(message.transcript))
     return Message("user", parts)

@@ -10,10 +10,12 @@ from typing import NamedTuple
 from pytest_mmeval.doubts import DROPPED_MEDIA
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.models.calls.journal import CallResult, JournalLine, Tokens
 from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.calls.shared import NoEarlierReply
 from pytest_mmeval.models.messages import Message, Question
+from pytest_mmeval.text import count
 
 # Less text or media than this fills no context.
 _LITTLE_TEXT, _FEW_BYTES = 2000, 128 << 10
@@ -178,8 +180,7 @@ class MediaCheck:
         progress.is_doubted = True
         what = f"the {finding.kind}"
         if finding.dropped != "all" and finding.load.pieces > 1:
-            pieces = "clips" if finding.kind == "audio" else "pictures"
-            what = f"the {finding.dropped} of {finding.load.pieces:,} {pieces}"
+            what = f"the {finding.dropped} of {count(finding.load.pieces, KINDS[finding.kind].noun)}"
         sample_calls().shared.listener.doubt(
             DROPPED_MEDIA.name,
             f"{self._model} drops {what} silently: a request took {finding.tokens:,} prompt tokens with it, "

@@ -64,7 +64,7 @@ def _request(evidence: JudgeInput, guidance: str, task: str, form: str) -> Quest
 def _opening(evidence: JudgeInput) -> str:
     fields = evidence.fields
     held = "both" if set(fields) == {"expected", "reply"} else listing(_NAMES[name] for name in reversed(list(fields)))
-    kinds = " and ".join(dict.fromkeys("audio" if each.kind == "audio" else "images" for each in evidence.media))
+    kinds = " and ".join(dict.fromkeys(each.named_to_judge for each in evidence.media))
     return (
         f"You grade a reply{' against the expected answer' * ('expected' in fields)}. The user's message is "
         + (f"the {kinds} that the reply is about, and then " if kinds else "")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.providers import Provider
@@ -21,19 +22,21 @@ class AgentServer(WireProtocol):
     example: ClassVar[str]
     # The fields of a request that it passes on to its model.
     takes_params: ClassVar[Collection[str]] = ()
-    sees: ClassVar[bool] = True
+    # The kinds of media that it passes on to its model.
+    takes_media: ClassVar[Collection[str]] = ("image",)
 
     def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
         super().__init__(remote, provider, params)
         if not provider.direct:
             raise SetupError(f"{self.name} is reached at its own server, as in --model={self.example}")
         if strays := [name for name in params if name not in self.takes_params]:
-            taken = f"It passes on only {', '.join(self.takes_params)}." if self.takes_params else None
-            fix = taken or "Set it in the agent's own configuration."
+            fix = "Set it in the agent's own configuration."
+            if self.takes_params:
+                fix = f"It passes on only {', '.join(self.takes_params)}."
             raise SetupError(f"--param cannot set {strays[0]!r}: {self.name} would not give it to its model. {fix}")
 
     def formats(self, medium: str) -> Collection[str]:
-        return self._provider.images if medium == "image" and self.sees else ()
+        return super().formats(medium) if medium in self.takes_media else ()
 
     def refusal_of(self, medium: str) -> SetupError:
         if medium == "audio":
@@ -41,7 +44,8 @@ class AgentServer(WireProtocol):
                 f"{self.name} cannot hear. Transcribe first with --stt=SPEC, or give every sample a `transcript`. "
                 "In a benchmark that takes the `stt` fixture, only the latter works."
             )
-        return SetupError(f"{self.name} takes no pictures through its server. To run without them, pass --blind.")
+        noun = KINDS[medium].noun if medium in KINDS else medium
+        return SetupError(f"{self.name} takes no {noun}s through its server. To run without them, pass --blind.")
 
     def _ignores_tools(self) -> SetupError:
         return SetupError(

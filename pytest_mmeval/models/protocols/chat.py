@@ -1,22 +1,20 @@
 """Chat completions. No field of a reply is trusted to be there."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
-from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
 from pytest_mmeval.models.http.faults import Transient
-from pytest_mmeval.models.http.request import BLOB, Request
+from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.messages import Message, Question, ToolRequest
-from pytest_mmeval.models.parts import Part
 from pytest_mmeval.models.providers import DEFAULT_VOICE
 from pytest_mmeval.text import encodable, one_line
 
 from .chat_stream import ChatStream
 from .endings import BROKEN, CALLS_TOOLS, meaning_of
-from .protocol import EncodedMedia, Turn, WireProtocol
+from .protocol import EncodedMedia, Turn, WireProtocol, blobs_of, by_identity
 from .returned_audio import as_file, decoded
 from .usage import as_object, has_thought, read_tokens, was_billed
 
@@ -26,31 +24,16 @@ _ECHOED = (*_REASONING, "extra_content")
 
 
 class ChatCompletions(WireProtocol):
+    form_name = "chat"
     may_drop_media = True
     can_stream = True
 
-    def formats(self, medium: str) -> Collection[str]:
-        return self._provider.chat_audio if medium == "audio" else self._provider.images
-
-    def most_bytes(self, medium: str) -> int | None:
-        return self._provider.most_image_bytes if medium == "image" else None
-
     def identity(self, question: Question) -> list[Any]:
-        def by_digest(message: Message) -> list[Any]:
-            return [part if isinstance(part, str) else {part.kind: part.identity} for part in message.parts]
-
-        return [self._remote.url, self._fields(question, by_digest)]
+        return [self._remote.url, self._fields(question, by_identity)]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
-        def content(message: Message) -> str | list[dict[str, Any]]:
-            if not message.media:
-                return message.text
-            return [
-                _content_part(part, encoded) for part in message.parts if isinstance(part, str) or id(part) in encoded
-            ]
-
-        blobs = [encoded[id(media)][1] for media in question.media if id(media) in encoded]
-        fields = self._fields(question, content)
+        fields = self._fields(question, lambda message: self._content(message, encoded, "text"))
+        blobs = blobs_of(question, encoded)
         return Request("/chat/completions", fields, blobs, is_bulky="audio" in fields or "modalities" in fields)
 
     def streamed(self, request: Request) -> tuple[Request, ChatStream]:
@@ -101,7 +84,7 @@ class ChatCompletions(WireProtocol):
             return {"text": str(refusal), "finish": "refused"}
         if finish != "stop":
             return {"text": text or "", "finish": finish}
-        # The model has had its turn. To ask again would give it a chance that others do not get.
+        # A reply that was finished and billed is the model's own. A retry would give it a second chance.
         is_models_own = bool(reason) and was_billed(body)
         if calls := message.get("tool_calls"):
             if not isinstance(calls, list) or not all(as_object(as_object(call).get("function")) for call in calls):
@@ -161,23 +144,9 @@ def _message(message: Message, user_content: Callable[[Message], Any]) -> dict[s
 
 
 def _tool_call(request: ToolRequest) -> dict[str, Any]:
-    """Servers parse the arguments in the history, and would refuse the whole chat for the model's bad JSON."""
-    call, arguments = request.native, request.arguments
-    if not isinstance(parsed := request.parsed_arguments, dict):
-        arguments = "{}"
-    elif not isinstance(arguments, str):
-        arguments = dumps(parsed).decode()
-    function = {**call["function"], "arguments": arguments}
+    call = request.native
+    function = {**call["function"], "arguments": request.arguments_to_send_back}
     return {**call, "id": request.id, "type": call.get("type") or "function", "function": function}
-
-
-def _content_part(part: Part, encoded: EncodedMedia) -> dict[str, Any]:
-    if isinstance(part, str):
-        return {"type": "text", "text": part}
-    format, _ = encoded[id(part)]
-    if part.kind == "audio":
-        return {"type": "input_audio", "input_audio": {"data": BLOB, "format": format}}
-    return {"type": "image_url", "image_url": {"url": f"data:image/{format};base64,{BLOB}"}}
 
 
 def _text(message: dict[str, Any]) -> str | None:
@@ -186,4 +155,6 @@ def _text(message: dict[str, Any]) -> str | None:
         texts = [part["text"] for part in map(as_object, content) if isinstance(part.get("text"), str)]
         return "".join(texts) if texts else None
     spoken = as_object(message.get("audio")).get("transcript")
-    return next((text for text in (content or None, spoken, content) if isinstance(text, str)), None)
+    if isinstance(spoken, str) and not (content and isinstance(content, str)):
+        return spoken
+    return content if isinstance(content, str) else None

@@ -24,16 +24,13 @@ _MOST_CHARACTERS = 4000
 class Eliza(AgentServer):
     name = "elizaOS"
     example = "Eliza@http://127.0.0.1:3000"
-    sees = False
+    takes_media = ()
     _agent_id: str | None = None
 
     @classmethod
     def peer_for(cls, remote: RemoteServer) -> RemoteServer:
         url = remote.url.removesuffix("/v1").removesuffix("/api")
         return dataclasses.replace(remote, url=url, key_header="x-api-key")
-
-    def most_bytes(self, medium: str) -> int | None:
-        return None
 
     def check(self, question: Question) -> None:
         if question.tools:
@@ -45,8 +42,9 @@ class Eliza(AgentServer):
                 "elizaOS cannot be given examples or earlier turns, and this benchmark sends some. "
                 "Ask in one message, or choose another --model."
             )
-        # As JavaScript counts them.
-        if (length := len(question.latest.text.encode("utf-16-le", "surrogatepass")) // 2) > _MOST_CHARACTERS:
+        # The server counts as JavaScript does, in units of UTF-16.
+        length = len(question.latest.text.encode("utf-16-le", "surrogatepass")) // 2
+        if length > _MOST_CHARACTERS:
             raise SampleError(f"elizaOS takes {_MOST_CHARACTERS:,} characters at most, and this message has {length:,}")
 
     def identity(self, question: Question) -> list[Any]:

@@ -5,15 +5,17 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media.base import WireForm
+from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.remote_server import RemoteServer
-from pytest_mmeval.models.http.request import Request
+from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.providers import Provider
 
-# For each clip and picture, by its `id()`: a format, and the bytes in that format.
+# For each piece of media, by its `id()`: a format, and the bytes in that format.
 EncodedMedia = Mapping[int, tuple[str, bytes]]
 # Makes a request, and gives the reply's JSON.
 Send = Callable[[Request], Awaitable[Any]]
@@ -38,6 +40,8 @@ class WireProtocol(ABC):
     version could make.
     """
 
+    # The key of its form in each kind's `wire_forms`.
+    form_name: ClassVar[str] = ""
     # Whether a server could leave out the media and still answer.
     may_drop_media: ClassVar[bool] = False
     # Whether the endpoint does one thing, and so takes no instruction and no system prompt.
@@ -55,20 +59,50 @@ class WireProtocol(ABC):
         """The server as this protocol reaches it."""
         return remote
 
-    @abstractmethod
     def formats(self, medium: str) -> Collection[str]:
-        """Those in which the server takes `audio` or an `image`; none if it takes no such thing."""
+        """Those in which the server takes this kind of media; none if it takes no such thing."""
+        form = self._form(medium)
+        return self._provider.media_formats.get(medium, form.formats) if form else ()
+
+    def most_bytes(self, medium: str) -> int | None:
+        """The service's limit on one piece of this kind, if it is known."""
+        form = self._form(medium)
+        if form is None or self._provider.direct:
+            return None
+        return self._provider.most_media_bytes.get(medium, form.most_bytes)
 
     def refusal_of(self, medium: str) -> SetupError | None:
-        """Its own words for a medium that has no `formats`."""
-        return None
+        """The error for a kind that has no `formats`. None for audio, where the backend knows what to advise."""
+        if medium == "audio":
+            return None
+        remote = self._remote
+        if self._form(medium):
+            problem = f"that service takes no {medium}"
+        else:
+            problem = f"the {self.form_name} protocol has no form for {medium}"
+        return SetupError(
+            f"{remote.model} at {remote.url} cannot be asked: {problem}. "
+            f"Choose another {remote.option} or {remote.api_option}."
+        )
+
+    def _form(self, medium: str) -> WireForm | None:
+        return KINDS[medium].wire_forms.get(self.form_name) if medium in KINDS else None
+
+    def _content(self, message: Message, encoded: EncodedMedia, text_type: str) -> str | list[dict[str, Any]]:
+        """A user's message, with a placeholder where each of the request's `blobs` will go."""
+        if not message.media:
+            return message.text
+        content = []
+        for part in message.parts:
+            if isinstance(part, str):
+                content.append({"type": text_type, "text": part})
+            elif id(part) in encoded:
+                format, _ = encoded[id(part)]
+                content.append(part.wire_forms[self.form_name].part(format, BLOB))
+        return content
 
     def check(self, question: Question) -> None:  # noqa: B027
         """Raises if the server would leave out a part of the question."""
-
-    @abstractmethod
-    def most_bytes(self, medium: str) -> int | None:
-        """The service's limit on one clip or picture, if it is known."""
 
     @abstractmethod
     def identity(self, question: Question) -> list[Any]:
@@ -105,3 +139,13 @@ class WireProtocol(ABC):
     @abstractmethod
     def turn(self, kept: Any) -> Turn:
         """From what `read` returned, be that now or in an earlier run."""
+
+
+def blobs_of(question: Question, encoded: EncodedMedia) -> list[bytes]:
+    """The bytes of the media that is sent, in the order of the messages."""
+    return [encoded[id(media)][1] for media in question.media if id(media) in encoded]
+
+
+def by_identity(message: Message) -> list[Any]:
+    """A message's content as a journal knows it."""
+    return [part if isinstance(part, str) else {part.kind: part.identity} for part in message.parts]

@@ -1,26 +1,21 @@
 """The Responses API, without state on the server: each request carries the whole conversation."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.remote_server import RemoteServer
-from pytest_mmeval.models.http.request import BLOB, Request
+from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Message, Question, ToolRequest
-from pytest_mmeval.models.parts import Part
 from pytest_mmeval.models.providers import Provider
 from pytest_mmeval.models.tools import Tool
 
-from .protocol import EncodedMedia, Turn, WireProtocol
+from .protocol import EncodedMedia, Turn, WireProtocol, blobs_of, by_identity
 from .responses_output import read_response
 from .responses_stream import ResponsesStream
 from .usage import as_object, read_tokens
 
-_AUDIO_TYPES = {"wav": "wav", "mp3": "mpeg", "m4a": "mp4", "webm": "webm", "ogg": "ogg"}
-# OpenAI takes a data URL of 50 MiB, prefix included.
-_MOST_AUDIO_BYTES = 37 << 20
 _SHARES_HISTORY = "every sample would see that history"
 _REFUSED_PARAMS = {
     "input": "the benchmark writes it",
@@ -31,6 +26,7 @@ _REFUSED_PARAMS = {
 
 
 class Responses(WireProtocol):
+    form_name = "responses"
     may_drop_media = True
     can_stream = True
 
@@ -42,30 +38,12 @@ class Responses(WireProtocol):
         fields = {"store": False, "include": ["reasoning.encrypted_content"], **_respelled(self._params)}
         self._params = {name: value for name, value in fields.items() if value is not None}
 
-    def formats(self, medium: str) -> Collection[str]:
-        if medium == "audio":
-            return _AUDIO_TYPES.keys() if self._provider.chat_audio else ()
-        return self._provider.images
-
-    def most_bytes(self, medium: str) -> int | None:
-        if medium == "audio":
-            return None if self._provider.direct else _MOST_AUDIO_BYTES
-        return self._provider.most_image_bytes
-
     def identity(self, question: Question) -> list[Any]:
-        def by_digest(message: Message) -> list[Any]:
-            return [part if isinstance(part, str) else {part.kind: part.identity} for part in message.parts]
-
-        return [self._remote.url, "responses", self._fields(question, by_digest)]
+        return [self._remote.url, "responses", self._fields(question, by_identity)]
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
-        def content(message: Message) -> str | list[dict[str, Any]]:
-            if not message.media:
-                return message.text
-            return [_part(part, encoded) for part in message.parts if isinstance(part, str) or id(part) in encoded]
-
-        blobs = [encoded[id(media)][1] for media in question.media if id(media) in encoded]
-        return Request("/responses", self._fields(question, content), blobs)
+        fields = self._fields(question, lambda message: self._content(message, encoded, "input_text"))
+        return Request("/responses", fields, blobs_of(question, encoded))
 
     def streamed(self, request: Request) -> tuple[Request, ResponsesStream]:
         return request._replace(fields={**request.fields, "stream": True}), ResponsesStream(self._remote)
@@ -120,19 +98,4 @@ def _items(message: Message, user_content: Callable[[Message], Any]) -> Iterator
 
 
 def _function_call(request: ToolRequest) -> dict[str, Any]:
-    """Servers parse the arguments in the history, and would refuse the whole request for the model's bad JSON."""
-    arguments = request.arguments
-    if not isinstance(parsed := request.parsed_arguments, dict):
-        arguments = "{}"
-    elif not isinstance(arguments, str):
-        arguments = dumps(parsed).decode()
-    return {**request.native, "call_id": request.id, "arguments": arguments}
-
-
-def _part(part: Part, encoded: EncodedMedia) -> dict[str, Any]:
-    if isinstance(part, str):
-        return {"type": "input_text", "text": part}
-    format, _ = encoded[id(part)]
-    if part.kind == "audio":
-        return {"type": "input_audio", "audio_url": f"data:audio/{_AUDIO_TYPES[format]};base64,{BLOB}"}
-    return {"type": "input_image", "image_url": f"data:image/{format};base64,{BLOB}", "detail": "auto"}
+    return {**request.native, "call_id": request.id, "arguments": request.arguments_to_send_back}

@@ -8,7 +8,7 @@ from typing import Any
 import pybase64
 
 from pytest_mmeval.doubts import UNVERIFIED_AUDIO
-from pytest_mmeval.media import mp3
+from pytest_mmeval.media.audio import mp3
 from pytest_mmeval.media.formats import recognise
 from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer

@@ -22,6 +22,7 @@ _COMPRESSED = re.compile("mpeg|mp[34]|aac|ogg|opus|flac|webm")
 
 
 class Speech(WireProtocol):
+    form_name = "speech"
     is_bare = True
     can_stream = True
 
@@ -30,12 +31,6 @@ class Speech(WireProtocol):
         if "input" in params or params.get("stream_format") not in (None, "audio"):
             raise SetupError(f"{remote.params_option} cannot set 'input' or 'stream_format' at the speech endpoint")
         self._format = params.get("response_format", "wav")
-
-    def formats(self, medium: str) -> Collection[str]:
-        return ()
-
-    def most_bytes(self, medium: str) -> int | None:
-        return None
 
     def identity(self, question: Question) -> list[Any]:
         return [self._remote.url, "speech", self._fields(question)]
@@ -82,7 +77,7 @@ class _SpeechStream(StreamReader):
 
     def feed(self, piece: bytes) -> Collection[str]:
         self._content += piece
-        return [FIRST_AUDIO] * has_samples(self._content)
+        return [FIRST_AUDIO] if has_samples(self._content) else []
 
     def body(self) -> bytes:
         return bytes(self._content)

@@ -11,14 +11,19 @@ from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Question
-from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO, Provider
+from pytest_mmeval.models.providers import Provider
 from pytest_mmeval.text import encodable
 
 from .protocol import EncodedMedia, Turn, WireProtocol
 from .usage import read_tokens, was_billed
 
+_FORMATS = {"wav", "mp3", "flac", "ogg", "m4a", "webm"}
+
 
 class Transcriptions(WireProtocol):
+    """The clip goes as a file in a form, and not as a part of a message."""
+
+    form_name = "transcription"
     is_bare = True
 
     def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
@@ -32,7 +37,7 @@ class Transcriptions(WireProtocol):
             )
 
     def formats(self, medium: str) -> Collection[str]:
-        return TRANSCRIPTION_AUDIO if medium == "audio" else ()
+        return _FORMATS if medium == "audio" else ()
 
     def most_bytes(self, medium: str) -> int | None:
         return self._provider.most_transcription_bytes
