@@ -1,10 +1,15 @@
 import base64
+import shutil
 
 import pytest
 
+from pytest_mmeval import load_run
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.report.html import media
 from pytest_mmeval.report.html.media import PageMedia
+from support import paints, quiz
+from support.browser import width_shown
+from support.made_runs import make_run
 from support.media import clip, picture, wav
 
 
@@ -15,6 +20,11 @@ def reference(tmp_path):
         return {"kind": kind, "path": str(tmp_path / name), "digest": digest(content) if digested else None}
 
     return write
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("MMEVAL_CACHE", str(tmp_path / "cache"))
 
 
 def page_media_in(tmp_path, choice="auto"):
@@ -86,25 +96,99 @@ def test_over_a_limit_media_goes_beside_the_page(tmp_path, reference, monkeypatc
     assert [(tmp_path / address).read_bytes() for address in page_media.publish()] == [wav(0), wav(1)]
 
 
-def test_writing_again_keeps_the_copies_in_use_and_drops_only_ours(tmp_path, reference):
-    references = [reference(f"{n}.wav", wav(n), digested=n != 1) for n in range(3)]
-    first = page_media_in(tmp_path, "copy")
+def write_page(tmp_path, references, *folders):
+    """The content of each file on a page of the runs in these folders. The references are the first run's."""
+    runs = [load_run(folder) if (folder / "run.json").exists() else make_run(folder, "1") for folder in folders]
+    page_media = PageMedia(tmp_path / "page.html", "copy", runs)
     for each in references:
-        first.describe(each)
-    addresses = first.publish()
-    (tmp_path / "page_media/notes.txt").touch()
-    (tmp_path / "0.wav").write_bytes(wav(9))
-    (tmp_path / "1.wav").unlink()
+        page_media.describe(each, folders[0])
+    return [(tmp_path / address).read_bytes() for address in page_media.publish()]
 
-    second = page_media_in(tmp_path, "copy")
-    for each in references[:2]:
-        second.describe(each)
-    assert [(tmp_path / address).read_bytes() for address in second.publish()] == [wav(0), wav(1)]
-    assert not (tmp_path / addresses[2]).exists()
-    assert (tmp_path / "page_media/notes.txt").exists()
+
+def test_a_run_folder_keeps_what_its_page_showed(tmp_path, reference):
+    references = [reference(f"{n}.wav", wav(n), digested=n != 1) for n in range(3)]
+    references[2]["transforms"] = [{"name": "cut", "start": 0, "end": 0.025}]
+    references[2]["digest"] = digest(wav(2, seconds=0.025))
+    first = write_page(tmp_path, references, tmp_path / "run")
+    assert first == [wav(0), wav(1), wav(2, seconds=0.025)]
+    (tmp_path / "0.wav").write_bytes(wav(9))
+    (tmp_path / "1.wav").write_bytes(wav(9))
+    (tmp_path / "2.wav").unlink()
+    shutil.rmtree(tmp_path / "page_media")
+    assert write_page(tmp_path, references, tmp_path / "run") == first
+
+
+def test_a_run_gets_copies_from_another_on_its_page(tmp_path, reference):
+    references = [reference("a.wav", wav())]
+    write_page(tmp_path, references, tmp_path / "old")
+    (tmp_path / "a.wav").unlink()
+    assert write_page(tmp_path, references, tmp_path / "new") == []
+    assert write_page(tmp_path, references, tmp_path / "new", tmp_path / "old") == [wav()]
+    assert write_page(tmp_path, references, tmp_path / "new") == [wav()]
+
+
+def test_a_damaged_copy_is_never_shown_and_is_replaced(tmp_path, reference):
+    references = [reference("a.wav", wav())]
+    write_page(tmp_path, references, tmp_path / "run")
+    (copy,) = (tmp_path / "run/media").iterdir()
+    copy.write_bytes(wav(9))
+    assert write_page(tmp_path, references, tmp_path / "run") == [wav()]
+    assert copy.read_bytes() == wav()
+
+
+def test_a_page_is_written_though_its_run_can_keep_nothing(tmp_path, reference):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/media").touch()
+    assert write_page(tmp_path, [reference("a.wav", wav())], tmp_path / "run") == [wav()]
+
+
+def test_writing_again_drops_only_our_files_that_are_out_of_use(tmp_path, reference):
+    references = [reference(f"{n}.wav", wav(n)) for n in range(2)]
+    write_page(tmp_path, references, tmp_path / "run")
+    (tmp_path / "page_media/notes.txt").write_bytes(b"mine")
+    write_page(tmp_path, references[:1], tmp_path / "run")
+    assert {path.read_bytes() for path in (tmp_path / "page_media").iterdir()} == {wav(0), b"mine"}
+
+
+@pytest.mark.parametrize("unknown", [{"kind": "smell"}, {"transforms": [{"name": "reverse"}]}])
+def test_what_a_later_version_recorded_is_not_guessed_at(tmp_path, reference, unknown):
+    described = page_media_in(tmp_path).describe(reference("a.wav", wav(), digested=False) | unknown)
+    assert "this version does not know" in described["problem"]
 
 
 def test_a_report_can_leave_media_out(tmp_path, reference):
     page_media = page_media_in(tmp_path, "none")
     assert "without media" in page_media.describe(reference("a.wav", wav()))["problem"]
     assert page_media.publish() == []
+
+
+def test_only_a_report_copies_the_data_and_a_later_page_needs_no_earlier_one(project):
+    quiz.add(project, 3)
+    project.write("agent.py", "def ask(audio):\n    return 'yes'")
+    assert not (project.pytest("--model=py:agent:ask").folder / "media").exists()
+    run = project.pytest("--model=py:agent:ask", "--html-report=first.html")
+    (project.path / "first.html").unlink()
+    shutil.rmtree(project.path / "clips")
+    run.folder.rename(project.path / "downloaded")
+
+    project.mmeval("report", "downloaded", "-o", "again.html")
+    page = (project.path / "again.html").read_text("utf-8")
+    assert [base64.b64encode(wav(number)).decode() in page for number in range(3)] == [True] * 3
+
+
+def test_a_merged_run_takes_the_copies_of_its_shards(project):
+    quiz.add(project, 4)
+    project.write("agent.py", "def ask(audio):\n    return 'yes'")
+    for shard in (1, 2):
+        project.pytest("--model=py:agent:ask", f"--shard={shard}/2", f"--out=s{shard}", "--html-report=shard.html")
+    shutil.rmtree(project.path / "clips")
+    project.mmeval("merge", "s1", "s2", "--out=merged")
+    project.mmeval("report", "merged")
+    assert {path.read_bytes() for path in (project.path / "merged/media").iterdir()} == set(map(wav, range(4)))
+
+
+def test_a_new_kind_is_shown_as_it_says(project, page):
+    paints.add(project)
+    project.pytest("--model=py:agent:ask", "--html-report=page.html")
+    page.open(project.path / "page.html")
+    assert width_shown(page.expand().get_by_alt_text("The colour red.swt")) == 7

@@ -48,10 +48,11 @@ const figure = (media, caption) => h("figure", {}, player(media), h("figcaption"
 function player(media) {
   if (media.problem) return alertOf("neutral", `The ${media.kind} is not shown: ${media.problem}.`);
   const src = data("media")[media.file];
+  const label = `The ${media.noun} ${media.name}`;
   const element =
-    media.kind === "audio"
-      ? h("audio", { src, controls: true, preload: "metadata", ariaLabel: `The clip ${media.name}` })
-      : h("img.picture", { src, alt: `The picture ${media.name}` });
+    media.element === "img"
+      ? h("img.picture", { src, alt: label })
+      : h(media.element, { src, controls: true, preload: "metadata", ariaLabel: label });
   const hint = src.startsWith("data:") ? "" : ` ${keepFolder(src)}`;
   element.onerror = () => element.replaceWith(alertOf("warning", `This browser could not load the ${media.kind}.${hint}`));
   return element;

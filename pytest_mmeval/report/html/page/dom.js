@@ -18,6 +18,8 @@ function data(id) {
   return parsed.get(id);
 }
 
+const playersIn = (root) => [...root.querySelectorAll("audio, video")];
+
 const index = data("index");
 const severalRuns = index.runs.length > 1;
 const chunkOf = (place) => Math.floor(place / index.chunkRows);

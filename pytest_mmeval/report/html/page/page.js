@@ -67,9 +67,11 @@ document.addEventListener("keydown", (event) => {
   filters.text.focus();
 });
 
-// One clip at a time. The event does not bubble.
-document.addEventListener(
-  "play",
-  (event) => document.querySelectorAll("audio").forEach((audio) => audio !== event.target && audio.pause()),
-  true,
-);
+function pauseOthers({ target }) {
+  for (const other of playersIn(document)) {
+    if (other !== target) other.pause();
+  }
+}
+
+// The play event does not bubble, so it is caught on its way down.
+document.addEventListener("play", pauseOthers, { capture: true });

@@ -67,7 +67,7 @@ function sampleRow(place) {
   element.dataset.key = rowKey(row);
   element.ontoggle = () => {
     if (element.open && element.children.length === 1) watchClipping(element.appendChild(sampleDetail(row, details)));
-    if (!element.open) element.querySelectorAll("audio").forEach((audio) => audio.pause());
+    if (!element.open) playersIn(element).forEach((each) => each.pause());
   };
   return element;
 }
