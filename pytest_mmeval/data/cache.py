@@ -1,16 +1,15 @@
 """The local copy of a dataset: `rows.jsonl` beside its media. A folder exists only once it is whole."""
 
-import os
 import shutil
-import threading
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pytest_mmeval.cache_root import root as root
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import dumps, read_lines
-from pytest_mmeval.media.formats import SUFFIXES, recognise
+from pytest_mmeval.media.cache import name_by_content
 
 from .rows import Row, make_row
 
@@ -26,12 +25,6 @@ class Stored(NamedTuple):
 
     path: Path
     name: str | None
-
-
-def root() -> Path:
-    if chosen := os.environ.get("MMEVAL_CACHE"):
-        return Path(chosen).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mmeval"
 
 
 def ensure(name: Path, fill: Callable[[Path], object]) -> Path:
@@ -53,21 +46,6 @@ def ensure(name: Path, fill: Callable[[Path], object]) -> Path:
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
     return folder
-
-
-def keep(content: bytes) -> Path:
-    """A file with this media in it, for whoever needs a path."""
-    path = root() / "media" / _file_name(content)
-    if not path.is_file():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}.partial")
-        partial.write_bytes(content)
-        partial.replace(path)
-    return path
-
-
-def _file_name(content: bytes) -> str:
-    return digest(content) + SUFFIXES.get(recognise(content) or "", ".bin")
 
 
 def file_version(path: Path) -> str:
@@ -96,7 +74,7 @@ def _store(cell: Any, folder: Path) -> Any:
     content, name = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (cell, None)
     if not isinstance(content, bytes):
         return {key: _store(each, folder) for key, each in cell.items()} if isinstance(cell, dict) else cell
-    stored = _file_name(content)
+    stored = name_by_content(content)
     (folder / "media" / stored).write_bytes(content)
     return {_STORED: stored, "name": name}
 

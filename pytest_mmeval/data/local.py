@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.media.formats import AUDIO_FORMATS, IMAGE_FORMATS
+from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.text import listing
 
 from . import cache, folders, packed
@@ -26,7 +26,7 @@ class LocalReader:
     ) -> None:
         self._benchmark, self._wanted, self._expected, self._show = benchmark, wanted, expected, show
         self._names = benchmark.split_names(wanted.split)
-        self._media_columns = benchmark.audio + benchmark.image
+        self._media_columns = benchmark.all_media_columns
 
     def read(self, path: Path) -> Source:
         if not path.exists():
@@ -65,7 +65,8 @@ class LocalReader:
         if needs_table and (tables := folders.find_tables(_unwrapped(folder), self._wanted)):
             return self._own_rows(self._tables(tables), tables[0])
         files = folders.files_in(folder)
-        media = folders.media_among(files, AUDIO_FORMATS if self._benchmark.audio else IMAGE_FORMATS)
+        kind = next(iter(self._benchmark.media_columns), "image")
+        media = folders.media_among(files, KINDS[kind].formats)
         if not media and (archives := folders.find_archives(folder, self._wanted)):
             return self._archives(archives)
         folders.check_unmixed(folder, media)

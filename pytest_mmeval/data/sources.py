@@ -74,7 +74,8 @@ def _open_hub(
     folder, notes = fetch(hub, splits, show, check)
     rows = cache.load_rows(folder, name)
     layout = layout_of(rows)
-    if layout.name == "WebDataset" and any(column in rows[0].fields for column in benchmark.image):
+    pictures = benchmark.media_columns.get("image", ())
+    if layout.name == "WebDataset" and any(column in rows[0].fields for column in pictures):
         # A benchmark that names the picture's own column has its samples named after the pictures.
         layout = dataclasses.replace(layout, columns={k: v for k, v in layout.columns.items() if k != "id"})
     return Source(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_mmeval.data.rows import Row, make_row
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.media.formats import AUDIO_SUFFIXES
+from pytest_mmeval.media.kinds import suffixes_by_kind
 from pytest_mmeval.text import listing
 
 from .keyed_lines import read_lines
@@ -17,7 +17,8 @@ SUFFIX = ".trans.txt"
 
 def read(folder: Path, files: Sequence[Path]) -> list[Row]:
     """`files` are all that is in the folder."""
-    clips = {path.with_suffix(""): path for path in reversed(files) if path.suffix.lower() in AUDIO_SUFFIXES}
+    suffixes = suffixes_by_kind()["audio"]
+    clips = {path.with_suffix(""): path for path in reversed(files) if path.suffix.lower() in suffixes}
     rows, transcribed = [], set()
     for transcripts in (path for path in files if path.name.endswith(SUFFIX)):
         for id, text, place in read_lines(transcripts):

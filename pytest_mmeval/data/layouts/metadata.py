@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from pytest_mmeval.data.rows import Row
-from pytest_mmeval.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES
+from pytest_mmeval.media.kinds import suffixes_by_kind
 
 from .layout import Layout
-
-_SUFFIXES = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES}
 
 
 def column_of(rows: Sequence[Row]) -> str | None:
@@ -18,5 +16,5 @@ def recognise(rows: Sequence[Row]) -> Layout | None:
     if (column := column_of(rows)) is None:
         return None
     first = str(rows[0].fields[column]).lower()
-    media = [kind for kind, suffixes in _SUFFIXES.items() if any(suffix in first for suffix in suffixes)]
+    media = [kind for kind, suffixes in suffixes_by_kind().items() if any(suffix in first for suffix in suffixes)]
     return Layout("media with a metadata table", dict.fromkeys(media, column)) if media else None

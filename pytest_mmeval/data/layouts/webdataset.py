@@ -10,7 +10,8 @@ from pytest_mmeval.data.cache import Stored
 from pytest_mmeval.data.rows import Fields, Row, fold, make_row
 from pytest_mmeval.data.tables.reader import read_json
 from pytest_mmeval.data.text_files import read_text
-from pytest_mmeval.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES, MEDIA_SUFFIXES
+from pytest_mmeval.media.formats import MEDIA_SUFFIXES
+from pytest_mmeval.media.kinds import suffixes_by_kind
 
 from .layout import Layout
 
@@ -65,7 +66,7 @@ def recognise(rows: Sequence[Row]) -> Layout | None:
         return None
     columns: dict[str, Any] = {"id": _KEY}
     present = dict.fromkeys(column for row in rows for column in row.fields)
-    kinds = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES, "text": (".txt", ".transcript"), "label": (".cls",)}
+    kinds = {**suffixes_by_kind(), "text": (".txt", ".transcript"), "label": (".cls",)}
     for name, suffixes in kinds.items():
         if found := _ending_in(present, suffixes):
             # Samples may differ in format, one `jpg` and the next `png`.
