@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.media.transforms import Transform
 
 from .backends.agent import Agent, AgentIdentity
 from .backends.answer_file import AnswerFile
@@ -57,8 +58,7 @@ class ModelFactory:
     judge_params: Mapping[str, Any]
     stt_params: Mapping[str, Any]
     system: str | None
-    blind: bool
-    silence: bool
+    transform: Transform
     # Where `py:` modules are looked for; `file:` paths are relative to the first.
     folders: Sequence[Path]
     judge_api: str | None = None
@@ -100,7 +100,7 @@ class ModelFactory:
     def check_model(self, benchmark: Benchmark, *, has_transcripts: bool = False, takes_stt: bool = False) -> None:
         """`has_transcripts` says that each sample which is to run, and has a clip, has a transcript of its own."""
         as_text = (self.stt_spec and not takes_stt) or (has_transcripts and self.hears_through_text(takes_stt))
-        sent = () if self.blind else benchmark.media_columns.keys() - ({"audio"} if as_text else set())
+        sent = () if self.transform.withholds else benchmark.media_columns.keys() - ({"audio"} if as_text else set())
         self.model._backend.check(benchmark, sent)
 
     def check_transcriber(self, benchmark: Benchmark) -> None:
@@ -146,7 +146,7 @@ class ModelFactory:
             )
         if role == "judge":
             return Judge(label, agent)
-        return Model(label, "agent", agent, self._transcriber, self.system, self.blind, self.silence)
+        return Model(label, "agent", agent, self._transcriber, self.system, self.transform)
 
     def _model(self, spec: Spec) -> Model:
         return Model(
@@ -155,8 +155,7 @@ class ModelFactory:
             self._backend(spec, self.params),
             self._transcriber,
             self.system,
-            self.blind,
-            self.silence,
+            self.transform,
         )
 
     def _judge(self, spec: Spec) -> Judge:

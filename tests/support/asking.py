@@ -5,6 +5,7 @@ import base64
 import tempfile
 from pathlib import Path
 
+from pytest_mmeval.media.transforms import Unchanged
 from pytest_mmeval.models.calls.sample import SampleCalls
 from pytest_mmeval.models.calls.shared import Calls
 from pytest_mmeval.models.factory import ModelFactory
@@ -34,8 +35,7 @@ class Asking:
             {},
             {},
             system=None,
-            blind=False,
-            silence=False,
+            transform=Unchanged(),
             folders=[Path.cwd()],
             stream=stream,
         )

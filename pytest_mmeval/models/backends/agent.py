@@ -20,7 +20,7 @@ from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.timing.clock import CallClock
 from pytest_mmeval.models.timing.time_limit import OutOfTime
 
-from .agent_call import OCCASIONAL, OFFERED, AgentCall
+from .agent_call import OCCASIONAL, AgentCall, offered_names
 from .backend import Backend, Capabilities, cannot_stream
 
 _METHOD_ARGUMENTS = {"transcribe": ("audio", "language"), "speak": ("text", "voice")}
@@ -48,7 +48,7 @@ class Agent(Backend):
         params: Mapping[str, Any],
         stream: bool = False,
     ) -> None:
-        offered = ("audio", "params", "language") if role == "stt" else OFFERED
+        offered = ("audio", "params", "language") if role == "stt" else offered_names()
         self._function = functions.Function(function, offered, identity.name, OCCASIONAL)
         self._role, self._identity, self._traffic, self._params = role, identity, traffic, params
         self._stream, self._given = stream, function

@@ -12,7 +12,6 @@ from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
-from pytest_mmeval.media.shrinking import shrink
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.calls.journal import CallResult, FailedTry, Tokens
 from pytest_mmeval.models.calls.sample import sample_calls
@@ -247,9 +246,11 @@ class ServerModel(Backend):
             raise self._protocols[call].refusal_of(media.kind) or self._cannot_hear(call)
         format, content = await media.encode(formats)
         if most and len(content) > most:
-            format, content = await asyncio.to_thread(shrink, media.kind, format, content, formats)
+            format, content = await asyncio.to_thread(media.shrunk, format, content, formats)
         if most and len(content) > most:
-            limit = f"{most >> 20} MB" + (f" ({(most >> 20) * 4 // 3} MB as base64)" if media.kind == "image" else "")
+            limit = f"{most >> 20} MB"
+            if not self._protocols[call].is_bare:
+                limit += f" ({(most >> 20) * 4 // 3} MB as base64)"
             raise SampleError(
                 f"{media.name}: {len(content) / 2**20:.1f} MB is over the limit of {limit} that {self._spec.text} "
                 "takes, and it cannot be made smaller without loss"

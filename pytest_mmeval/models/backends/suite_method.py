@@ -14,7 +14,7 @@ from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.timing.clock import CallClock
 
-from .agent_call import OCCASIONAL, OFFERED, AgentCall
+from .agent_call import OCCASIONAL, AgentCall, offered_names
 from .backend import Backend, Capabilities
 
 
@@ -54,4 +54,4 @@ def _declared(benchmark: Benchmark, name: str) -> Function:
     function = (benchmark.oracle or stated_answer) if name == "oracle" else benchmark.baseline
     if function is None:
         raise SetupError(f"{benchmark.name} has no baseline. Declare one with @benchmark(…, baseline=…).")
-    return Function(function, ("sample", *OFFERED), f"{benchmark.name}'s {name}", OCCASIONAL)
+    return Function(function, ("sample", *offered_names()), f"{benchmark.name}'s {name}", OCCASIONAL)

@@ -10,6 +10,7 @@ import pytest
 
 from pytest_mmeval.definition import finish_body
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.media.controls import chosen_control
 from pytest_mmeval.models.calls.journal import JournalLine
 from pytest_mmeval.models.calls.shared import Calls
 from pytest_mmeval.models.factory import ModelFactory
@@ -64,8 +65,7 @@ class Executor:
             options.judge_params,
             options.stt_params,
             options.system,
-            options.blind,
-            options.silence,
+            chosen_control(blind=options.blind, silence=options.silence),
             [options.model_folder, config.invocation_params.dir, config.rootpath],
             options.judge_api,
             options.stream,
