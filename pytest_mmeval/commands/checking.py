@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_mmeval.bundled import import_suite, suite_names
 from pytest_mmeval.data.dataset import Dataset
-from pytest_mmeval.data.inspection import MediaInventory, inspect_media
+from pytest_mmeval.data.inspection import inspect_media
 from pytest_mmeval.data.rows import as_text, fold
 from pytest_mmeval.data.sources import is_keyword
 from pytest_mmeval.data.split_names import SplitNotFound, are_splits
@@ -160,7 +160,7 @@ class _Check:
             ("layout", source.layout.name),
             ("rows", f"{len(dataset.rows):,}" + (f", from {_short(first)} on" if first and not is_sample else "")),
             ("columns", listing(dataset.columns, 60)),
-            *((medium, _holdings(medium, inventory)) for medium in benchmark.media_columns),
+            *((medium, inventory.summary(medium)) for medium in benchmark.media_columns),
             ("left out", listing(source.left_out) if source.left_out else ""),
             *(("note", note) for note in (*inventory.notes, *keys.notes)),
         ]
@@ -186,19 +186,3 @@ def _mixed_splits(dataset: Dataset) -> Iterator[str]:
 
 def _short(text: str) -> str:
     return text.replace(f"{Path.cwd()}/", "") if Path.cwd().name else text
-
-
-def _holdings(medium: str, inventory: MediaInventory) -> str:
-    formats = inventory.formats[medium]
-    if not formats:
-        return "none that can be read" if inventory.problems else "none"
-    kinds = ", ".join(f"{number:,} {format}" for format, number in formats.most_common())
-    if medium == "image":
-        width, height = inventory.largest
-        return f"{count(formats.total(), 'picture')}: {kinds}; the largest is {width:,} by {height:,}"
-    seconds = inventory.seconds
-    rates = ", ".join(f"{rate / 1000:g}" for rate in sorted(inventory.rates))
-    return (
-        f"{count(formats.total(), 'clip')}, {sum(seconds) / 3600:,.2f} hours ({sum(seconds):,.0f} s): {kinds}; "
-        f"{min(seconds):,.1f} to {max(seconds):,.1f} s each; {rates} kHz"
-    )

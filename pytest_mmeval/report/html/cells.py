@@ -3,12 +3,8 @@
 import dataclasses
 import json
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from pytest_mmeval.media.audio import Audio
-from pytest_mmeval.media.formats import recognise
-from pytest_mmeval.media.image import Image
 from pytest_mmeval.metric import UNBOUNDED
 from pytest_mmeval.report.candidates import Candidate
 from pytest_mmeval.report.mistakes import alignment_of, harm
@@ -107,11 +103,8 @@ class Cells:
         path = (self._folder / relative).resolve()
         if not path.is_relative_to(self._folder.resolve()) or not path.is_file():
             return {"name": name, "problem": f"the run folder has no {relative}"}
-        if kind := _kind_of(path):
-            return {
-                "name": name,
-                "media": {**self._media({"kind": kind, "path": str(path)}), "name": "", "verified": True},
-            }
+        if media := self._page_media.describe_attached(path):
+            return {"name": name, "media": media}
         if path.stat().st_size > MOST_ATTACHED_BYTES:
             return {"name": name, "problem": f"it is too large for this page; see {relative} in the run folder"}
         if b"\0" in (content := path.read_bytes()):
@@ -120,13 +113,7 @@ class Cells:
 
 
 def _identity(reference: Mapping[str, Any]) -> tuple[Any, ...]:
-    return reference.get("path"), reference.get("digest"), str(reference.get("span"))
-
-
-def _kind_of(path: Path) -> str | None:
-    with path.open("rb") as file:
-        format = recognise(head) if b"\0" in (head := file.read(4096)) else None
-    return next((kind.kind for kind in (Audio, Image) if format in kind.formats), None)
+    return reference.get("path"), reference.get("digest"), str(reference.get("transforms"))
 
 
 def _readable(text: str) -> str:

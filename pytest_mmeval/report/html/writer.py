@@ -24,8 +24,7 @@ from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
 from . import charts
-from .copies import media_folder
-from .media import PageMedia
+from .media import PageMedia, media_folder
 from .samples import Samples, flip_key
 
 # A browser reads the whole page before it is open, so the text of further samples goes into the folder beside it.
@@ -47,7 +46,7 @@ _SCRIPTS = (
 
 def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted: Collection[str] = ()) -> Path | None:
     """Returns the folder that must travel with the page, if it has one."""
-    labels, comparisons, page_media = run_labels(runs), compare(runs, accepted), PageMedia(page, media)
+    labels, comparisons, page_media = run_labels(runs), compare(runs, accepted), PageMedia(page, media, runs)
     samples = Samples(labels, comparisons, page_media)
     chunks = [_json(chunk) for chunk in samples.chunks()]
     sizes = itertools.accumulate(map(len, chunks))
@@ -68,7 +67,6 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted:
             chunks=chunks[:inside],
             scripts=_json([None] * inside + outside),
             media=_json(page_media.publish()),
-            copies=_json(page_media.names if page_media.embeds else []),
             style=Markup("\n".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
