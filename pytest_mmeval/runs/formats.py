@@ -102,6 +102,10 @@ def upgrade_record(record: Record, line: Mapping[str, Any], header: Mapping[str,
     record.higher_is_better = [name for name in numbers if name not in record.lower_is_better]
     record.doubts = {kind: warning for warning in record.warnings if (kind := _kind_of(warning))}
     record.warnings = [warning for warning in record.warnings if not _kind_of(warning)]
+    for media in [*record.media, *(each for turn in record.transcript for each in turn.get("media", ()))]:
+        if "span" in media:
+            start, end = media.pop("span")
+            media["transforms"] = [{"name": "cut", "start": start, "end": end}]
     is_tied = _number_requests(record.transcript)
     # What a judge or a recogniser was asked is not in the record.
     if is_tied and not any(map(is_check, record.transcript)):
