@@ -272,9 +272,12 @@ def absent_media(sample: Sample) -> list[str]:
 
 def names_file(sample: Sample, path: str) -> bool:
     """Whether any cell of the row names this file."""
-    cells = (each for cell in sample.values() for each in (cell if isinstance(cell, list) else [cell]))
-    names = (Path(each).name for each in cells if isinstance(each, str | Path))
-    return Path(path).name in names
+    name = Path(path).name
+    for cell in sample.values():
+        items = cell if isinstance(cell, list) else [cell]
+        if any(isinstance(each, str | Path) and Path(each).name == name for each in items):
+            return True
+    return False
 
 
 def without_answer(sample: Sample) -> Sample:

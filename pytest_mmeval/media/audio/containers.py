@@ -15,11 +15,16 @@ from . import mp3
 # Writers that stream put a huge size where they do not know the real one.
 _UNKNOWN_SIZE = 1_000_000_000
 _ABOUT_2_GIB = 0x7F000000
+# Fewer bytes than this after a WAV's stated end are taken for padding.
 _MORE_THAN_JUNK = 1024
+# What may rightly follow a WAV's sound: a tag, another file, or a chunk.
 _AFTER_SOUND = re.compile(rb"\0?(ID3|TAG|APETAGEX|RIFF|[\w ]{4}...\0)", re.DOTALL)
 _WAV_START = re.compile(rb"RIFF....WAVE", re.DOTALL)
+# PCM, floats, A-law, mu-law, and the extensible form of those.
+_UNCOMPRESSED_CODECS = (1, 3, 6, 7, 0xFFFE)
 _FLAC_START = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
 _OGG_PAGE = re.compile(rb"OggS\x00")
+_OGG_FIRST_PAGE, _OGG_LAST_PAGE = 2, 4
 _CAF_STREAMED = b"data" + b"\xff" * 8
 # How libsndfile's log tells of a data chunk that is shorter than stated.
 _SHORT_CHUNK = re.compile(r"^\s*(?:SSND|data|riff|Data Size)\s*: (\d+) \(should be (\d+)\)", re.M)
@@ -28,7 +33,7 @@ _SPARE_FRAMES = 2
 
 
 class Damaged(Exception):
-    """Its text follows the file's name."""
+    """Its message is worded to follow the name of the file."""
 
 
 class Part(NamedTuple):
@@ -37,6 +42,7 @@ class Part(NamedTuple):
     start: int
     end: int
     prefix: bytes = b""
+    # None if only a decoder can tell.
     seconds: float | None = None
     needs_ffmpeg: bool = False
 
@@ -55,8 +61,10 @@ def survey(file: BinaryIO, format: str) -> Contents:
         return _mp3(file, size)
     start = mp3.after_tags(file, 0)
     parts = tuple(_PARTS.get(format, _whole)(file, start, size))
-    is_understated = format == "wav" and parts[0].prefix and _wav_header(file, start, size).stated < size
-    return Contents(parts, misleads=bool(start or len(parts) > 1 or is_understated))
+    has_new_header = format == "wav" and bool(parts[0].prefix)
+    # Decoders cope with a WAV that states more than it holds, but stop early in one that states less.
+    is_understated = has_new_header and _wav_header(file, start, size).stated < size
+    return Contents(parts, misleads=start > 0 or len(parts) > 1 or is_understated)
 
 
 def _read(file: BinaryIO, at: int, count: int) -> bytes:
@@ -83,23 +91,32 @@ def _whole(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
 
 class _WavHeader(NamedTuple):
     sound_at: int
+    # The bytes of sound that it claims.
     stated: int
+    # The bytes of one sample in all channels.
     block: int
     # None if the samples are compressed.
     bytes_a_second: int | None
 
+    def seconds(self, sound_bytes: int) -> float | None:
+        if self.bytes_a_second is None:
+            return None
+        return (sound_bytes - sound_bytes % self.block) / self.bytes_a_second
+
 
 def _wav_header(file: BinaryIO, start: int, size: int) -> _WavHeader:
-    at, described = start + 12, None
+    at = start + 12
+    is_described, block, bytes_a_second = False, 0, 0
     while at + 8 <= size:
         chunk, stated = struct.unpack("<4sI", _read(file, at, 8))
         at += 8
         if chunk == b"fmt " and stated >= 16 and at + 16 <= size:
             codec, channels, rate, _, _, bits = struct.unpack("<HHIIHH", file.read(16))
-            block = channels * ((bits + 7) // 8) if codec in (1, 3, 6, 7, 0xFFFE) else 0
-            described = (block or 1, block * rate or None) if codec and channels and rate else None
-        if chunk == b"data" and described:
-            return _WavHeader(at, stated, *described)
+            is_described = bool(codec and channels and rate)
+            block = channels * ((bits + 7) // 8) if codec in _UNCOMPRESSED_CODECS else 0
+            bytes_a_second = block * rate
+        if chunk == b"data" and is_described:
+            return _WavHeader(at, stated, block or 1, bytes_a_second or None)
         if not any(chunk):
             break
         at += stated + stated % 2
@@ -108,25 +125,26 @@ def _wav_header(file: BinaryIO, start: int, size: int) -> _WavHeader:
 
 def _wav(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
     while start < size:
-        at, stated, block, speed = _wav_header(file, start, size)
+        header = _wav_header(file, start, size)
+        at, stated = header.sound_at, header.stated
         present = size - at
-        if present < block or (stated == 0 and _is_chunk(_read(file, at, 8), present)):
+        if present < header.block or (stated == 0 and _is_chunk(_read(file, at, 8), present)):
             raise Damaged("the clip has no sound in it")
         if stated == 0 or stated > present + 1 or _sound_goes_on(file, start, at + stated):
             if stated > present and not _is_placeholder(stated):
                 raise _cut_short(present, stated, "bytes")
-            present -= present % block
-            yield Part(
-                at, at + present, _with_sizes(_read(file, start, at - start), present), speed and present / speed
-            )
+            # The stated size is wrong, so the rest of the file is taken as sound, under a corrected header.
+            present -= present % header.block
+            corrected = _with_sizes(_read(file, start, at - start), present)
+            yield Part(at, at + present, corrected, header.seconds(present))
             return
         end = _find(file, _WAV_START, at + stated, size)
-        yield Part(start, end, seconds=speed and min(stated, present) // block * block / speed)
+        yield Part(start, end, seconds=header.seconds(min(stated, present)))
         start = end
 
 
 def _sound_goes_on(file: BinaryIO, start: int, end: int) -> bool:
-    """A writer that cannot go back leaves the size of its first write. What follows is then no chunk and no tag."""
+    """Whether more sound follows the stated end. A writer that cannot seek back states only its first write's size."""
     rest = _read(file, end, _MORE_THAN_JUNK)
     if len(rest) < _MORE_THAN_JUNK or not any(rest) or _AFTER_SOUND.match(rest):
         return False
@@ -150,18 +168,24 @@ def _with_sizes(header: bytes, sound: int) -> bytes:
     return header[:4] + field(len(header) - 8 + sound) + header[8:-4] + field(sound)
 
 
+def stated_flac_samples(head: bytes) -> int:
+    """From the 36 bits that end at a FLAC's 26th byte. An encoder that streams leaves them zero."""
+    return int.from_bytes(head[21:26]) % (1 << 36)
+
+
 def _flac(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
     """A FLAC that is cut short is noticed by the decoder."""
     while start < size:
-        samples = int.from_bytes(_read(file, start + 21, 5)) & (1 << 36) - 1
+        samples = stated_flac_samples(_read(file, start, 26))
         end = _find(file, _FLAC_START, start + 8, size)
         yield Part(start, end, needs_ffmpeg=not samples)
         start = end
 
 
 def _ogg(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
-    """A link of the chain for each time that streams begin. The last page of a stream says that it is the last."""
+    """An Ogg may be a chain of files, each of which is a part. Flags mark the first and last page of each stream."""
     starts, at = [start], start
+    # For each stream that has not ended, the number that its next page should have.
     next_pages: dict[int, int] = {}
     in_headers, has_sounded = True, False
     while at + 27 <= size:
@@ -173,7 +197,7 @@ def _ogg(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
         end = at + 27 + segments + sum(page[27 : 27 + segments])
         if end > size:
             break
-        begins = bool(flags & 2)
+        begins = bool(flags & _OGG_FIRST_PAGE)
         if begins and not in_headers:
             if next_pages:
                 break
@@ -181,8 +205,9 @@ def _ogg(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
         # A recording of a broadcast has its headers, and then joins in at any page.
         if has_sounded and next_pages.get(stream, number) < number:
             raise Damaged("the audio is corrupt: pages are missing from the middle")
-        next_pages[stream], in_headers, has_sounded = number + 1, begins, position > 0
-        if flags & 4:
+        next_pages[stream] = number + 1
+        in_headers, has_sounded = begins, position > 0
+        if flags & _OGG_LAST_PAGE:
             del next_pages[stream]
         at = end
     if next_pages or _OGG_PAGE.match(_read(file, at, 5)):
@@ -201,13 +226,21 @@ def _mp3(file: BinaryIO, size: int) -> Contents:
             parts.append(Part(stretch.start, stretch.end))
         else:
             parts.append(Part(stretch.sound_at, stretch.end, stretch.length_header(file)))
-    if len(parts) != 1:
-        return Contents(tuple(parts) or (Part(0, size),), misleads=bool(parts))
-    (only,) = stretches
-    seconds = only.seconds(only.frames) if parts[0].prefix else None
-    misleads = seconds is not None and _stated_seconds(file) < only.seconds(only.frames - _SPARE_FRAMES)
-    starts_late = any(_read(file, tags := mp3.after_tags(file, 0), min(only.start - tags, 4096)))
-    return Contents((parts[0] if misleads or starts_late else Part(0, size, seconds=seconds),), misleads)
+    if not parts:
+        return Contents((Part(0, size),))
+    if len(parts) > 1:
+        return Contents(tuple(parts), misleads=True)
+    (only,), (part,) = stretches, parts
+    seconds, misleads = None, False
+    if part.prefix:
+        # Without a true length header a decoder guesses the length, which matters only if it guesses short.
+        seconds = only.seconds(only.frames)
+        misleads = _stated_seconds(file) < only.seconds(only.frames - _SPARE_FRAMES)
+    tags_end = mp3.after_tags(file, 0)
+    starts_with_junk = any(_read(file, tags_end, min(only.start - tags_end, 4096)))
+    if misleads or starts_with_junk:
+        return Contents((part,), misleads)
+    return Contents((Part(0, size, seconds=seconds),))
 
 
 def _stated_seconds(file: BinaryIO) -> float:
@@ -221,7 +254,7 @@ def _stated_seconds(file: BinaryIO) -> float:
 
 
 def _by_libsndfile(file: BinaryIO, start: int, size: int) -> Iterator[Part]:
-    """It reads what is there of a file that is cut short, and only its log tells."""
+    """libsndfile reads a file that is cut short without an error, and mentions the loss only in its log."""
     import soundfile
 
     head = _read(file, 0, 8192)

@@ -20,14 +20,14 @@ _READ_FRAMES = 1 << 16
 # A lossy decoder needs the frames before the one that is wanted.
 _RUN_UP_SECONDS = 1.0
 _SPARE_SECONDS = 0.25
-# More than a container spends between two packets.
+# No container puts this many bytes of its own between two packets, so a longer gap is damage.
 _FRAMING_BYTES = 128
-# Resampling from less would make gigabytes of one piece.
+# Resampling from a lower rate than this would turn one piece into gigabytes.
 _LOWEST_RATE = 100
 
 
 class _PartFile(io.RawIOBase):
-    """A part as a file of its own."""
+    """Reads a part, with its prefix, as if it were a file of its own."""
 
     def __init__(self, file: BinaryIO, part: Part) -> None:
         self._file, self._part, self._at = file, part, 0
@@ -40,7 +40,8 @@ class _PartFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = max(0, offset + (0, self._at, self._size)[whence])
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._at, io.SEEK_END: self._size}
+        self._at = max(0, origins[whence] + offset)
         return self._at
 
     def readinto(self, buffer: Any) -> int:
@@ -56,7 +57,7 @@ class _PartFile(io.RawIOBase):
 
 
 class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
-    """soundfile seeks after each read if it can, and an MP3 then drops out for the frames that lean on earlier ones."""
+    """Stops soundfile from seeking after each read. In an MP3 that silences the frames which depend on earlier ones."""
 
     def seekable(self) -> bool:
         return False
@@ -73,20 +74,25 @@ class Decoder:
 
     def frames(self, start: float = 0) -> Frames:
         """Pieces of the clip from this second on, each frames by channels, with their rate."""
-        empty = not start
+        must_have_sound, has_sound = start == 0, False
         for part in self._parts:
-            if start and part is not self._parts[-1] and start >= (seconds := self._seconds_of(part)):
-                start -= seconds
-                continue
-            opened = self._open(part)
-            for piece in self._soundfile_frames(opened, start) if opened is not None else self._av_frames(part, start):
-                if piece[1] < _LOWEST_RATE:
-                    raise SampleError(f"{self._name}: the audio is corrupt: it states a rate of {piece[1]} Hz")
-                empty = False
-                yield piece
+            if start and part is not self._parts[-1]:
+                seconds = self._seconds_of(part)
+                if start >= seconds:
+                    start -= seconds
+                    continue
+            for piece, rate in self._frames_of(part, start):
+                if rate < _LOWEST_RATE:
+                    raise SampleError(f"{self._name}: the audio is corrupt: it states a rate of {rate} Hz")
+                has_sound = True
+                yield piece, rate
             start = 0
-        if empty:
+        if must_have_sound and not has_sound:
             raise SampleError(f"{self._name}: the clip has no sound in it, or is corrupt")
+
+    def _frames_of(self, part: Part, start: float) -> Frames:
+        opened = self._open(part)
+        return self._av_frames(part, start) if opened is None else self._soundfile_frames(opened, start)
 
     def _seconds_of(self, part: Part) -> float:
         if part.seconds:
@@ -108,7 +114,7 @@ class Decoder:
     def _as_file(self, part: Part) -> Any:
         is_all = not part.prefix and part.end - part.start == self._file.seek(0, io.SEEK_END)
         self._file.seek(0)
-        # The decoder reads a path without calling back into Python.
+        # Given a path, libsndfile reads the file itself, which is faster than calling back into Python.
         return getattr(self._file, "name", self._file) if is_all else _PartFile(self._file, part)
 
     def _soundfile_frames(self, file: Any, start: float) -> Frames:
@@ -127,7 +133,7 @@ class Decoder:
                     yield piece, rate
             except soundfile.LibsndfileError as error:
                 raise SampleError(f"{self._name}: the audio is corrupt: {error.error_string}") from None
-            # An MP3's length may be a guess, and its frames have been counted.
+            # libsndfile may only guess an MP3's length, and the survey has already counted its frames.
             if self._format != "mp3":
                 self._check_whole(first / rate, file.frames / rate)
 
@@ -163,16 +169,21 @@ class Decoder:
             # A converter takes frames of one kind, and the channels may change on the way.
             for each in converters[frame.format.name, frame.layout.name, rate].resample(frame):
                 piece = numpy.asarray(each.to_ndarray().T, dtype=numpy.float32)
-                if len(wanted := piece[max(0, round((start - reached) * rate)) :]):
+                before_start = max(0, round((start - reached) * rate))
+                wanted = piece[before_start:]
+                if len(wanted):
                     yield wanted, rate
                 reached += len(piece) / rate
 
     def _whole_stream(self, container: Any, stream: Any, origin: float) -> Iterator[Any]:
-        """Its frames. FFmpeg passes over damage and stops at a cut without an error, so we watch its clock."""
+        """The stream's frames. FFmpeg passes over damage and stops at a cut without an error, so we watch its clock."""
         import av
 
         clock: float | None = None
-        others_end, read_to, passed_over, follows_junk = 0.0, 0, False, False
+        # The time at which the other streams end, and the byte after the last packet.
+        others_end, read_to = 0.0, 0
+        # Whether FFmpeg has skipped bytes since the last frame, and whether that frame had junk after it.
+        passed_over, follows_junk = False, False
         for packet in container.demux():
             if packet.pos is not None:
                 passed_over |= packet.pos > read_to + _FRAMING_BYTES
@@ -181,7 +192,9 @@ class Decoder:
                 others_end = max(others_end, float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base))
                 continue
             for frame in packet.decode():
-                time = frame.time if frame.time is not None else clock or origin
+                time = frame.time
+                if time is None:
+                    time = clock or origin
                 # A recording that was paused has a gap too, but no bytes in it.
                 has_gap = passed_over and clock is not None and time - clock > _SPARE_SECONDS
                 if (has_gap and self._format in ("webm", "wma")) or follows_junk:

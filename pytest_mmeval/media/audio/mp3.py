@@ -9,6 +9,9 @@ from typing import BinaryIO, NamedTuple
 
 _KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _LOW_RATE_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
+_MPEG_1, _MPEG_2, _MPEG_2_5 = 3, 2, 0
+_MPEG_1_RATES = (44_100, 48_000, 32_000)
+_RATE_DIVISORS = {_MPEG_1: 1, _MPEG_2: 2, _MPEG_2_5: 4}
 _SYNC = re.compile(rb"\xff(?=[\xe2\xe3\xf2\xf3\xfa\xfb])")
 _LONGEST_FRAME = 1441
 # So many frames end to end are no accident.
@@ -44,6 +47,7 @@ class Stretch:
         """A silent frame that tells every decoder how many follow."""
         file.seek(self.start)
         first = file.read(4)
+        # As the first frame's, but with no checksum, no padding, and a bit rate that leaves room for the fields.
         head = bytes([first[0], first[1] | 1, first[2] & 0x0C | 0x90, first[3]])
         frame = _frame(head)
         assert frame
@@ -56,12 +60,15 @@ def _frame(head: bytes) -> _Frame | None:
     """The Layer III frame that starts with these four bytes."""
     if len(head) < 4 or not _SYNC.match(head):
         return None
-    version, speed, rate_index, padding = head[1] >> 3 & 3, head[2] >> 4, head[2] >> 2 & 3, head[2] >> 1 & 1
+    version = (head[1] >> 3) & 3
+    speed = head[2] >> 4
+    rate_index = (head[2] >> 2) & 3
+    padding = (head[2] >> 1) & 1
     if speed in (0, 15) or rate_index == 3:
         return None
-    rate = (44_100, 48_000, 32_000)[rate_index] // {3: 1, 2: 2, 0: 4}[version]
+    rate = _MPEG_1_RATES[rate_index] // _RATE_DIVISORS[version]
     mono = head[3] >> 6 == 3
-    if version == 3:
+    if version == _MPEG_1:
         return _Frame(144_000 * _KILOBITS[speed] // rate + padding, 1152, rate, mono, 21 if mono else 36)
     return _Frame(72_000 * _LOW_RATE_KILOBITS[speed] // rate + padding, 576, rate, mono, 13 if mono else 21)
 
@@ -73,11 +80,14 @@ def after_tags(file: BinaryIO, at: int) -> int:
         head = file.read(10)
         if len(head) < 10 or not head.startswith(b"ID3") or max(head[6:]) > 127:
             return at
-        at += (20 if head[5] & 0x10 else 10) + (head[6] << 21 | head[7] << 14 | head[8] << 7 | head[9])
+        # The size uses seven bits of each byte, and leaves out the header and any footer.
+        size = head[6] << 21 | head[7] << 14 | head[8] << 7 | head[9]
+        footer = 10 if head[5] & 0x10 else 0
+        at += len(head) + size + footer
 
 
 def starts_mid_frame(file: BinaryIO, at: int) -> bool:
-    """As a recording of a stream does."""
+    """Whether MP3 frames begin within one frame's length of here, as in a recording that joined a stream."""
     file.seek(at)
     return _first_frame(file.read(_LONGEST_FRAME * (_IN_A_ROW + 1)), _LONGEST_FRAME) is not None
 
@@ -107,7 +117,9 @@ def _length_header(content: bytes, frame: _Frame) -> tuple[bool, int | None]:
     """Whether this frame is a length header, and the number of frames that it states."""
     fields = content[frame.header_at :]
     if fields.startswith((b"Xing", b"Info")) and len(fields) >= 12:
-        return True, (fields[7] & 1 and int.from_bytes(fields[8:12])) or None
+        states_frames = fields[7] & 1
+        frames = int.from_bytes(fields[8:12]) if states_frames else 0
+        return True, frames or None
     return False, None
 
 
@@ -129,8 +141,12 @@ def stretches(file: BinaryIO, size: int) -> Iterator[Stretch]:
             break
         is_header, stated = _length_header(content, frame)
         if stretch is None or is_header or not same:
-            yield from filter(None, [stretch])
-            stretch = Stretch(at, at + frame.size * is_header, at, frame, stated)
-        stretch.frames += not is_header
+            if stretch:
+                yield stretch
+            sound_at = at + frame.size if is_header else at
+            stretch = Stretch(at, sound_at, at, frame, stated)
+        if not is_header:
+            stretch.frames += 1
         at = stretch.end = at + frame.size
-    yield from filter(None, [stretch])
+    if stretch:
+        yield stretch

@@ -7,12 +7,15 @@ import PIL.ImageChops
 import PIL.ImageFilter
 import PIL.ImageOps
 
+# The EXIF tag that turns or mirrors a picture, when its value is from 2 to 8.
 _ORIENTATION = 0x0112
 # The usual values of white. Scanners keep twelve bits in sixteen, and most floats run from 0 to 1.
 _WHITES = (1, 255, 4095, 65535)
+# A TIFF tag, and its value for a picture whose shades run from white to black.
 _PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
+# Shades of grey, out of 255.
 _LIGHT, _NEARLY_WHITE, _NEARLY_BLACK = 192, 240, 48
-# In multiples of the range of all other values.
+# A value is an outlier if it lies this many times the range of the other values away from them.
 _FAR = 8
 
 
@@ -28,26 +31,27 @@ def is_see_through(picture: PIL.Image.Image) -> bool:
     """Many screenshots have an alpha channel that hides nothing."""
     if not picture.has_transparency_data:
         return False
-    alpha = (picture if "A" in picture.getbands() and picture.mode != "LAB" else picture.convert("RGBA")).getchannel(
-        "A"
-    )
-    return alpha.getextrema() != (255, 255)
+    # The A of a LAB picture is a colour, and a palette keeps its transparency outside the channels.
+    if "A" not in picture.getbands() or picture.mode == "LAB":
+        picture = picture.convert("RGBA")
+    return picture.getchannel("A").getextrema() != (255, 255)
 
 
 def as_seen(picture: PIL.Image.Image) -> PIL.Image.Image:
-    """Transparency stays, but with the backdrop's colour under it, for whoever drops the channel."""
+    """Upright and in eight bits. Invisible pixels get the backdrop's colour, in case a program ignores alpha."""
     if is_turned(picture):
         picture = PIL.ImageOps.exif_transpose(picture)
     if is_deep(picture):
         return _eight_bits(picture)
     if is_see_through(picture):
         picture = picture.convert("RGBA")
-        picture.paste((*_backdrop(picture), 0), mask=picture.getchannel("A").point(lambda alpha: 0 if alpha else 255))
+        invisible = picture.getchannel("A").point(lambda alpha: 0 if alpha else 255)
+        picture.paste((*_backdrop(picture), 0), mask=invisible)
     return picture
 
 
 def flattened(picture: PIL.Image.Image) -> PIL.Image.Image:
-    """Of a picture `as_seen`."""
+    """Lays a picture that `as_seen` returned on its backdrop."""
     if not is_see_through(picture):
         return picture
     page = PIL.Image.new("RGB", picture.size, _backdrop(picture))
@@ -59,16 +63,20 @@ def _backdrop(picture: PIL.Image.Image) -> tuple[int, int, int]:
     """White, unless something would vanish there, such as the white labels of a chart for a dark page."""
     grey, alpha = picture.convert("L"), picture.getchannel("A")
     shades = grey.histogram(mask=alpha)
-    if sum(shades[:_LIGHT]) < sum(shades) / 100:
+    is_all_light = sum(shades[:_LIGHT]) < sum(shades) / 100
+    if is_all_light:
         return (0, 0, 0)
     # Only what borders on the backdrop can melt into it.
     borders = alpha.filter(PIL.ImageFilter.BoxBlur(1)).point(lambda near: 0 if near == 255 else 255)
-    edges = grey.histogram(mask=PIL.ImageChops.darker(borders, alpha.point(lambda own: 255 * (own > 127))))
+    visible = alpha.point(lambda own: 255 if own > 127 else 0)
+    edges = grey.histogram(mask=PIL.ImageChops.darker(borders, visible))
     white, dark = sum(edges[_NEARLY_WHITE:]), sum(edges[:_NEARLY_BLACK])
     # Letters and lines are mostly edge. A white panel is not, and nothing is lost with its outline.
     has_white_marks = white > max(sum(edges) / 20, sum(shades[_NEARLY_WHITE:]) / 10)
-    shade = 255 if not has_white_marks else 128 if dark > sum(edges) / 20 else 0
-    return (shade, shade, shade)
+    if not has_white_marks:
+        return (255, 255, 255)
+    has_dark_marks = dark > sum(edges) / 20
+    return (128, 128, 128) if has_dark_marks else (0, 0, 0)
 
 
 def _eight_bits(picture: PIL.Image.Image) -> PIL.Image.Image:
@@ -91,10 +99,11 @@ def _eight_bits(picture: PIL.Image.Image) -> PIL.Image.Image:
 
 
 def _range_of(values: Any) -> tuple[float, float]:
-    """Without a value far from all others that is no shade: -9999 for "no data", or a sensor's few stuck pixels."""
+    """The lowest and highest shade, leaving out outliers such as -9999 for "no data" or a sensor's stuck pixels."""
     low, high = float(values.min()), float(values.max())
     rest = values[(values > low) & (values < high)]
-    if not rest.size or not (spread := float(rest.max()) - float(rest.min())):
+    spread = float(rest.max()) - float(rest.min()) if rest.size else 0
+    if spread == 0:
         return low, high
     if low < 0 and float(rest.min()) - low > _FAR * spread:
         low = float(rest.min())

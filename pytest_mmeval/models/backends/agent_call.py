@@ -26,7 +26,9 @@ from pytest_mmeval.text import encodable, one_line
 
 from .agent_stream import AgentStream
 
+# Only some calls have a value for these parameters. In the others, a function keeps its own default.
 OCCASIONAL = ("language", "history", "voice")
+# Keys by which a dictionary looks like a library's whole result.
 _RESULT_KEYS = ("error", "text", "generated_text", "content", "choices")
 
 
@@ -54,10 +56,11 @@ def _unpacked(returned: Any, question: Question, label: str) -> Any:
             return returned["text"]
         raise SampleError(f"{label} returned {one_line(repr(returned), 120)}, where a transcript was expected")
     first = returned[0] if isinstance(returned, list) and len(returned) == 1 else returned
-    if isinstance(first, dict) and (key := next((key for key in _RESULT_KEYS if key in first), None)):
+    keys = [key for key in _RESULT_KEYS if key in first] if isinstance(first, dict) else []
+    if keys:
         sample_calls().doubt(
             UNREAD_RESULT,
-            f"{label} returned a dictionary with {key!r}, and all of it was scored as the reply.",
+            f"{label} returned a dictionary with {keys[0]!r}, and all of it was scored as the reply.",
         )
     return returned
 
@@ -79,7 +82,7 @@ class AgentCall:
     """One question to one function. An async function awaits its tools, and a sync one calls them plainly."""
 
     def __init__(self, question: Question, clock: CallClock, *, needs_history: bool = True) -> None:
-        """If it `needs_history` and takes no `history`, that is written out in the message."""
+        """With `needs_history`, a function that has no `history` parameter gets the earlier turns in its prompt."""
         self._question, self._needs_history = question, needs_history
         self.clock = clock
         self._used: list[ToolCall] = []

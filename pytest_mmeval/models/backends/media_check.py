@@ -17,7 +17,7 @@ from pytest_mmeval.models.calls.shared import NoEarlierReply
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.text import count
 
-# Less text or media than this fills no context.
+# Less text or media than this cannot fill a model's context, so all smaller loads count as equal.
 _LITTLE_TEXT, _FEW_BYTES = 2000, 128 << 10
 # For a message that would be empty without its media.
 _FILLER = "Hello."
@@ -60,11 +60,12 @@ class CheckOutcome(NamedTuple):
 
 @dataclass
 class _Progress:
-    """Of the checks on one kind of media."""
+    """How far the checks on one kind of media have come."""
 
+    # The largest load that the server has been shown to read.
     cleared: Load = field(default_factory=Load)
     is_doubted: bool = False
-    # The most that a failed check was for, and how many requests since have wanted no more than that.
+    # The largest load whose check got no answer, and how many requests since then have been no larger.
     failed: Load = field(default_factory=Load)
     passed_over: int = 0
 
@@ -72,7 +73,7 @@ class _Progress:
         return not self.is_doubted and load.exceeds(self.cleared)
 
     def is_due(self, load: Load) -> bool:
-        """After a failure the 1st, 2nd, 4th, 8th… request tries again: never the end, and never many."""
+        """After a failed check, the 1st, 2nd, 4th, 8th… request tries again. So we never give up, and spend little."""
         if load.exceeds(self.failed):
             return True
         self.passed_over += 1
@@ -103,10 +104,12 @@ class MediaCheck:
         for kind in sorted({media.kind for media in question.media}):
             if is_replayed:
                 self._take_earlier_findings(kind)
+            # Without a count there is nothing to compare. A count of the media's own tokens proves that it was read.
             if not counted or tokens.get(f"{kind}_tokens") or tokens.get("media_tokens"):
                 continue
             progress, load = self._progress.setdefault(kind, _Progress()), Load.of(question, kind)
-            if not progress.wants(load) or (is_replayed and not load.exceeds(self._cleared_earlier.get(kind, Load()))):
+            was_cleared_earlier = is_replayed and not load.exceeds(self._cleared_earlier.get(kind, Load()))
+            if was_cleared_earlier or not progress.wants(load):
                 continue
             async with self._checking:
                 if progress.wants(load) and progress.is_due(load):
@@ -209,7 +212,7 @@ def _read_finding(line: JournalLine) -> CheckOutcome | None:
     """None if the line is damaged. The check is then made again."""
     with contextlib.suppress(TypeError, KeyError, ValueError):
         kept = line["reply"]
-        # A journal may have 0 for the bytes.
+        # A journal may state less than the floor, such as 0 bytes.
         load = Load(*map(int, kept["load"])).floored()
         return CheckOutcome(kept["server"], kept["kind"], load, int(kept["tokens"]), kept["dropped"])
     return None

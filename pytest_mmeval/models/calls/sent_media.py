@@ -1,4 +1,4 @@
-"""How a record points at the clips and pictures that one sample sent or got back."""
+"""How a record points at the media that one sample sent or got back."""
 
 import contextlib
 import weakref
@@ -14,7 +14,7 @@ from pytest_mmeval.models.parts import Part, text_of
 from pytest_mmeval.redaction import without_keys
 
 MEDIA_FOLDER = "media"
-# For one sample. A body that cuts hours of audio into windows would otherwise hold them all until it is recorded.
+# The limit for one sample. Without it, a body that cuts hours of audio into windows would hold them all in memory.
 MOST_KEPT_BYTES = 32 << 20
 
 
@@ -45,38 +45,46 @@ class SentMedia:
 
     def place(self, turn: dict[str, Any], parts: Sequence[Part]) -> None:
         """List a message's media on its turn. Each is `at` the number of characters of the text that come before it."""
-        references = [
-            {**self._reference(part), "at": len(without_keys(text_of(parts[:index])))}
-            for index, part in enumerate(parts)
-            if not isinstance(part, str) and part.given
-        ]
+        references = []
+        for index, part in enumerate(parts):
+            if isinstance(part, Media) and part.given:
+                text_before = without_keys(text_of(parts[:index]))
+                references.append({**self._reference(part), "at": len(text_before)})
         if references:
             turn["media"] = references
             self._references += references
 
     def beside(self, own: Sequence[Media]) -> list[dict[str, Any]]:
         """The row's `own` media, and then any other that was sent, each once. The latter is marked as `made`."""
-        found = {(each["path"], each["digest"]): each for each in (media.reference() for media in own)}
-        rows, digests = set(found), {path: digest for path, digest in found if path}
+        own_references = [media.reference() for media in own]
+        found = {(each["path"], each["digest"]): each for each in own_references}
+        own_keys = set(found)
+        digests_by_path = {path: digest for path, digest in found if path}
         for each in self._references:
-            # Of a file that was passed on by its path, the digest has only just been found.
-            each["digest"] = each["digest"] or digests.get(each["path"])
-            key = path, digest = each["path"], each["digest"]
-            if key not in rows and not (path and names_file(self._sample, path)):
+            path = each["path"]
+            # A file that was passed on by its path had no digest yet when its turn was logged.
+            each["digest"] = each["digest"] or digests_by_path.get(path)
+            key = path, each["digest"]
+            is_the_rows = key in own_keys or (path and names_file(self._sample, path))
+            if not is_the_rows:
                 each["made"] = True
-            if digest:
+            if each["digest"]:
                 found.setdefault(key, {name: value for name, value in each.items() if name != "at"})
         return list(found.values())
 
     def _reference(self, media: Media) -> dict[str, Any]:
         reference = media.reference()
-        file = reference["digest"] and not self._is_a_datasets(media, reference["path"]) and self._keep(media)
-        return {**reference, "file": file} if file else reference
+        is_made = reference["digest"] and not self._is_a_datasets(media, reference["path"])
+        if is_made and (file := self._keep(media)):
+            reference["file"] = file
+        return reference
 
     def _is_a_datasets(self, media: Media, path: str | None) -> bool:
-        if media.column is not None or path is None:
-            return media.column is not None
-        # A body may save its changed copy of a file under the same name.
+        if media.column is not None:
+            return True
+        if path is None:
+            return False
+        # The name is not enough, since a body may save its changed copy elsewhere under the same name.
         folder = variant_of(self._sample).dataset.source.media_folder
         return names_file(self._sample, path) and Path(path).absolute().is_relative_to(folder)
 

@@ -25,7 +25,7 @@ _TRIES = 3
 
 
 class _Default(enum.Enum):
-    # Not None, which a dataset may well expect.
+    # None cannot be the default, since it may be the very answer that a dataset expects.
     NOTHING = enum.auto()
 
 
@@ -63,9 +63,11 @@ class Judge:
         if self._backend is None and rules is None and (evidence.media or "expected" not in evidence.fields):
             lack = "see or hear `media`" if evidence.media else "decide without `expected`"
             raise _beyond_rules(f"{lack}, unless judge.ask is given `rules`")
-        # The same words say that a reply is right, but the question may be another, such as whether it is rude.
+        # Matching words settle it only offline. A model is still asked, as the question may be about something else.
         is_same = rules is None and _has_same_words(text, expected)
-        found = _by_name((is_same and self._backend is None) if rules is None else rules, questions)
+        if rules is None:
+            rules = is_same and self._backend is None
+        found = _by_name(rules, questions)
         seen: Iterable[Media] = ()
         decided_by = "the rules"
         if all(found.values()):
@@ -106,8 +108,11 @@ class Judge:
         evidence = _evidence("judge.rate", reply, expected, context, media)
         if self._backend is None:
             raise _beyond_rules("rate")
-        rating, seen = Rating(scale[0], _why_empty(reply), scale), evidence.media if evidence.reply.strip() else ()
-        if evidence.reply.strip():
+        seen: Iterable[Media] = ()
+        decided_by = "the rules"
+        if not evidence.reply.strip():
+            rating = Rating(scale[0], _why_empty(reply), scale)
+        else:
             with sample_calls().watching():
                 rating = await _ask_until_read(
                     self._backend,
@@ -115,14 +120,9 @@ class Judge:
                     lambda text: read_rating(text, scale, evidence.reply, evidence.beside),
                     f"rating from {scale[0]:g} to {scale[1]:g}",
                 )
+            seen, decided_by = evidence.media, self.name
         details = {"value": rating.value, "scale": list(scale), "question": question}
-        _log(
-            rating.reason,
-            seen,
-            rating=details,
-            expected=evidence.fields.get("expected"),
-            decided_by=self.name if evidence.reply.strip() else "the rules",
-        )
+        _log(rating.reason, seen, rating=details, expected=evidence.fields.get("expected"), decided_by=decided_by)
         return rating
 
 
@@ -168,7 +168,8 @@ def _checked_scale(scale: Scale, rubric: str | Mapping[float, str]) -> Scale:
         raise ValueError(f"judge.rate takes the lowest and the highest rating as `scale`, as in (1, 5), not {scale!r}")
     if not isinstance(rubric, str | Mapping):
         raise TypeError(f"judge.rate takes text or a mapping from level to text as `rubric`, not {rubric!r}")
-    for level in () if isinstance(rubric, str) else rubric:
+    levels = [] if isinstance(rubric, str) else list(rubric)
+    for level in levels:
         if not is_number(level) or not scale[0] <= level <= scale[1]:
             raise ValueError(f"judge.rate has the level {level!r} in its rubric, which is not on the scale {scale}")
     return scale[0], scale[1]

@@ -47,7 +47,8 @@ def rating_request(
     evidence: JudgeInput, question: str, scale: Scale, rubric: str | Mapping[float, str], guidance: str
 ) -> Question:
     low, high = scale
-    number = f"a {'whole ' * (isinstance(low, int) and isinstance(high, int))}number from {low:g} to {high:g}"
+    kind = "whole number" if isinstance(low, int) and isinstance(high, int) else "number"
+    number = f"a {kind} from {low:g} to {high:g}"
     if not isinstance(rubric, str):
         rubric = "\n".join(f"{level:g}: {text}" for level, text in sorted(rubric.items()))
     task = f"Rate the reply with {number}, where {high:g} is the highest: {question}\n{rubric}".strip()
@@ -65,8 +66,6 @@ def _opening(evidence: JudgeInput) -> str:
     fields = evidence.fields
     held = "both" if set(fields) == {"expected", "reply"} else listing(_NAMES[name] for name in reversed(list(fields)))
     kinds = " and ".join(dict.fromkeys(each.named_to_judge for each in evidence.media))
-    return (
-        f"You grade a reply{' against the expected answer' * ('expected' in fields)}. The user's message is "
-        + (f"the {kinds} that the reply is about, and then " if kinds else "")
-        + f"a JSON object that holds {held}."
-    )
+    task = "You grade a reply against the expected answer" if "expected" in fields else "You grade a reply"
+    media = f"the {kinds} that the reply is about, and then " if kinds else ""
+    return f"{task}. The user's message is {media}a JSON object that holds {held}."

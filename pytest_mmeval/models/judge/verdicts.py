@@ -74,7 +74,7 @@ def read_rating(text: str, scale: Scale, graded: str = "", beside: Sequence[str]
     """From a JSON object, or from a text that is only a number. One that is off the scale is none."""
 
     def number(found: Mapping[str, Any]) -> float | None:
-        # A rating that is no number still contradicts any other.
+        # A rating that is no number becomes NaN, so that it still contradicts any other rating in the text.
         if "rating" in found:
             return _number(found["rating"], scale)
         # In {"grammar": {"rating": 5}, "overall": 1}, the 5 is only a part's.
@@ -82,7 +82,7 @@ def read_rating(text: str, scale: Scale, graded: str = "", beside: Sequence[str]
         return math.nan if has_parts else None
 
     statement = _only_statement(text, [graded, *beside], number)
-    # A lone number may be the graded reply, said back.
+    # A number on its own counts, unless the judge only repeated the reply that it was to grade.
     if statement is None and (alone := without_thinking(text).strip()) != graded.strip():
         statement = _number(alone, scale), ""
     if statement is None or not scale[0] <= statement[0] <= scale[1]:
@@ -91,7 +91,7 @@ def read_rating(text: str, scale: Scale, graded: str = "", beside: Sequence[str]
 
 
 def _number(stated: Any, scale: Scale) -> float:
-    """NaN, which is on no scale, for anything else."""
+    """Reads forms such as 4 and "4 out of 5". Anything else gives NaN, which is on no scale."""
     found = _NUMBER.fullmatch(str(stated).strip())
     return float(found[1]) if found and (not found[2] or int(found[2]) == scale[1]) else math.nan
 
@@ -107,7 +107,10 @@ def _only_statement(text: str, shown: Sequence[str], read: _Reader[_T]) -> tuple
     if not found:
         planted = [each for quotable in shown for _, each in _statements(quotable, read)]
         found = [each for _, each in _statements(without_thinking(text), read) if each not in planted]
-    return found[-1] if found and all(decision == found[0][0] for decision, _ in found) else None
+    decisions = [decision for decision, _ in found]
+    if not decisions or any(decision != decisions[0] for decision in decisions):
+        return None
+    return found[-1]
 
 
 def _statements(text: str, read: _Reader[_T]) -> Iterator[tuple[str, tuple[_T, str]]]:

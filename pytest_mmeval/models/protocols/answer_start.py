@@ -14,7 +14,10 @@ class AnswerStart:
         self._is_thinking = self._has_begun = False
 
     def feed(self, text: str) -> list[str]:
-        """As `StreamReader.feed`. If a chat template opened the block, only its end shows that it was no answer."""
+        """As `StreamReader.feed`.
+
+        A chat template may open the block itself. The thinking then looks like an answer until the block ends.
+        """
         *thoughts, self._tail = THINKING_END.split(self._tail + text)
         if thoughts:
             self._is_thinking = self._has_begun = False
@@ -24,4 +27,7 @@ class AnswerStart:
             opening = self._tail.lstrip().lower()
             self._is_thinking = opening.startswith(_OPENINGS)
             self._has_begun = not (self._is_thinking or any(tag.startswith(opening) for tag in _OPENINGS))
-        return [FALSE_START] * bool(thoughts) + [FIRST_TOKEN] * self._has_begun
+        events = [FALSE_START] if thoughts else []
+        if self._has_begun:
+            events.append(FIRST_TOKEN)
+        return events

@@ -43,7 +43,7 @@ class ChatStream(EventReader):
         self.usage = event.get("usage") or as_object(event.get("x_groq")).get("usage") or self.usage
         if error := event.get("error") or choice.get("error"):
             raise error_inside(self._remote, {"error": error})
-        # Of two reasons, a plain stop never hides the other.
+        # Some servers send a second reason. A plain stop must not replace one that tells of trouble.
         reason = choice.get("finish_reason")
         if reason and (self._reason in (None, "stop") or (_is_whole(self._reason) and not _is_whole(reason))):
             self._reason = reason
@@ -56,22 +56,28 @@ class ChatStream(EventReader):
         for name, text in texts.items():
             if isinstance(text, str):
                 self._texts.setdefault(name, []).append(text)
-                found += self._answer.feed(text) if text and not name.startswith("reasoning") else ()
+                if text and not name.startswith("reasoning"):
+                    found += self._answer.feed(text)
         if isinstance(details := delta.get("reasoning_details"), list):
             self._others.setdefault("reasoning_details", []).extend(details)
         if extra := delta.get("extra_content"):
             self._others["extra_content"] = extra
-        for call in calls if isinstance(calls := delta.get("tool_calls"), list) else ():
-            found += [FIRST_TOKEN] * self._add_tool_call(as_object(call))
-        self._audio_is_closed = self._audio_is_closed and not found
-        return found + [FIRST_AUDIO] * self._add_audio(audio)
+        if isinstance(calls := delta.get("tool_calls"), list):
+            for call in calls:
+                if self._add_tool_call(as_object(call)):
+                    found.append(FIRST_TOKEN)
+        if found:
+            self._audio_is_closed = False
+        if self._add_audio(audio):
+            found.append(FIRST_AUDIO)
+        return found
 
     def body(self) -> dict[str, Any]:
         # OpenAI closes a spoken reply with its expiry, and gives no reason.
         reason = self._reason or ("stop" if self._audio_is_closed else None)
         if reason is None:
             raise Transient(f"{self._remote.url} broke off its stream before it gave a finish_reason")
-        # The reason may have been that of the text alone.
+        # A finish_reason may speak for the text alone, so the audio needs an end of its own.
         if self._has_audio and not (self._audio_is_closed or self.is_done):
             raise Transient(f"{self._remote.url} broke off its stream before the end of the audio")
         message: dict[str, Any] = {name: _joined(pieces) for name, pieces in self._texts.items()} | self._others
@@ -85,6 +91,7 @@ class ChatStream(EventReader):
         return {"choices": [{"finish_reason": reason, "message": message}], "usage": self.usage}
 
     def _add_audio(self, audio: dict[str, Any]) -> bool:
+        """Returns whether this chunk brought sound."""
         if audio.get("data") is not None:
             self._has_audio = True
             self._audio += decoded(self._remote, audio["data"])
@@ -94,7 +101,10 @@ class ChatStream(EventReader):
         return bool(audio.get("data")) and has_samples(self._audio)
 
     def _add_tool_call(self, piece: dict[str, Any]) -> bool:
-        """Gemini gives every call the same index or none, so a new id or a second name also starts a call."""
+        """Returns whether the piece holds any of the call's name or arguments.
+
+        Gemini gives every call the same index or none, so a new id or a second name also starts a call.
+        """
         index, function = str(piece.get("index")), as_object(piece.get("function"))
         name, arguments, id = function.get("name"), function.get("arguments"), piece.get("id")
         call = self._latest_calls.get(index)

@@ -15,7 +15,7 @@ from .chat import ChatCompletions
 from .protocol import Send
 from .usage import as_object, read_tokens, was_billed
 
-# It cuts a longer text without a word.
+# Hermes silently cuts a longer text.
 _MOST_CHARACTERS = 65_536
 _MARK_LENGTH = 96
 # Its own words for a failure, which come as an answer that ended well.
@@ -37,7 +37,8 @@ class Hermes(AgentServer, ChatCompletions):
         if question.tools:
             raise self._ignores_tools()
         for message in question.messages:
-            most = _MOST_CHARACTERS - _MARK_LENGTH * (message.role == "system")
+            # The system prompt must leave room for the mark that `in_new_session` adds.
+            most = _MOST_CHARACTERS - _MARK_LENGTH if message.role == "system" else _MOST_CHARACTERS
             if (length := len(message.text)) > most:
                 raise SampleError(f"Hermes would cut this message of {length:,} characters to {most:,}")
 

@@ -16,7 +16,7 @@ from .usage import as_object, has_thought, read_tokens, was_billed
 Item = dict[str, Any]
 
 _UNFINISHED = ("queued", "in_progress")
-# A failed response comes with HTTP status 200. By its code, the status that says whose fault it is.
+# A failed response comes with HTTP status 200. These map its code to the status that it would otherwise have had.
 _STATUSES = (("rate_limit_exceeded", 429), ("data_residency_mismatch", 403), (r"invalid_prompt|.*image.*", 400))
 _REFUSALS = ("bio_policy", "misalignment_policy_violation", "image_content_policy_violation")
 
@@ -99,7 +99,7 @@ def _read_items(
         return {"text": text or "", "finish": finish}
     if any(item.get("status") in ("incomplete", *_UNFINISHED) for item in (*messages, *calls)):
         raise Transient(f"{remote.url} broke off its reply (a part of it is unfinished)")
-    # The model has had its turn. To ask again would give it a chance that others do not get.
+    # A reply that was finished and billed is the model's own. A retry would give it a second chance.
     is_models_own = bool(status) and was_billed(body)
     if not all(call.get("name") for call in calls):
         if is_models_own:
@@ -107,7 +107,9 @@ def _read_items(
         raise Transient(f"{remote.url} answered with a malformed tool call")
     if calls or (text and text.strip()):
         is_plain = not calls and not any(map(_can_go_back, reasoning)) and not any(m.get("phase") for m in messages)
-        return {"text": text or "", "finish": "stop", **({} if is_plain else {"items": _to_send_back(items)})}
+        if is_plain:
+            return {"text": text or "", "finish": "stop"}
+        return {"text": text or "", "finish": "stop", "items": _to_send_back(items)}
     if status and (reasoning or has_thought(body) or len(answers) < len(messages)):
         thinking = _joined([*reasoning, *messages], "content", "text") or _joined(reasoning, "summary", "text")
         return {"text": thinking or "", "finish": "only_reasoning"}

@@ -25,7 +25,7 @@ class ResponsesStream(EventReader):
     def __init__(self, remote: RemoteServer) -> None:
         super().__init__(remote)
         self._answer = AnswerStart()
-        # Of the item that is being streamed.
+        # Whether the item that is being streamed is commentary.
         self._is_commentary = False
         self._finished_items: list[Item] = []
         self._response: dict[str, Any] | None = None
@@ -54,8 +54,10 @@ class ResponsesStream(EventReader):
         return self._response
 
     def _whole(self, ending: str, response: dict[str, Any]) -> dict[str, Any]:
-        # Of two statuses, "completed" never hides the other.
-        status = (response.get("status") or ending) if ending == "completed" else ending
+        # The event and the response each have a status. Where they differ, the one that tells of trouble counts.
+        status = ending
+        if ending == "completed":
+            status = response.get("status") or ending
         # Some servers do not repeat the items at the end.
         output = response["output"] if isinstance(response.get("output"), list) else None
         return {**response, "status": status, "output": output or self._finished_items}

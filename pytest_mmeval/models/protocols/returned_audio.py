@@ -9,11 +9,12 @@ import pybase64
 
 from pytest_mmeval.doubts import UNVERIFIED_AUDIO
 from pytest_mmeval.media.audio import mp3
+from pytest_mmeval.media.audio.containers import stated_flac_samples
 from pytest_mmeval.media.formats import recognise
 from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 
-# OpenAI's, for audio that has no header to say.
+# The rate that OpenAI uses for bare samples, which have no header to state one.
 _PCM_RATE = 24_000
 _OPENING_BYTES = 1 << 14
 _WAV_WITH_A_SAMPLE = re.compile(rb"RIFF.*?data.{6}", re.DOTALL)
@@ -36,16 +37,19 @@ def has_samples(begun: bytes | bytearray) -> bool:
 
 
 def _is_bare(content: bytes) -> bool:
-    """A server may ignore the format that it was asked for, or send an error's text in the place of sound."""
+    """Whether it is bare samples.
+
+    A server may ignore the format that it was asked for, or send an error's text in the place of sound.
+    """
     format = recognise(content)
-    # Their mark is so short that bare samples often start with it.
+    # The signatures of these two are so short that bare samples often start with it.
     if format in ("mp3", "aac") and not content.startswith(b"ID3"):
         return not mp3.starts_mid_frame(io.BytesIO(content), 0)
     return format is None and not _TEXT.fullmatch(content)
 
 
 def doubts_about(remote: RemoteServer, body: Any, *, is_open_ended: bool) -> dict[str, str]:
-    """Of a reply whose audio has been checked. One in JSON or in events has an end of its own."""
+    """Doubts a file of speech that could have broken off unseen. JSON and event streams mark their own end."""
     if not is_open_ended or not isinstance(body, bytes) or not body or _vouches_for_length(body):
         return {}
     unseen = f"{remote.url} sent speech that ends with its connection and states no length, so it may have broken off."
@@ -60,8 +64,7 @@ def _vouches_for_length(content: bytes) -> bool:
             stated = int.from_bytes(content[4:8], "little") + 8
             return abs(stated - len(content)) <= 1
         case "flac":
-            samples = int.from_bytes(content[21:26]) & (1 << 36) - 1
-            return content.startswith(b"fLaC") and samples > 0
+            return content.startswith(b"fLaC") and stated_flac_samples(content) > 0
         case "mp3":
             stretches = [each for each in mp3.stretches(io.BytesIO(content), len(content)) if each.frames]
             return len(stretches) == 1 and stretches[0].frames <= (stretches[0].stated_frames or 0) + 1

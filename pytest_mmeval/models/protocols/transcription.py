@@ -44,8 +44,10 @@ class Transcriptions(WireProtocol):
 
     def identity(self, question: Question) -> list[Any]:
         (clip,) = question.media
-        fields = self._fields(question)
-        return [self._remote.url, self._remote.model, clip.identity, *([fields] if fields else [])]
+        identity: list[Any] = [self._remote.url, self._remote.model, clip.identity]
+        if fields := self._fields(question):
+            identity.append(fields)
+        return identity
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         ((format, content),) = encoded.values()
@@ -57,8 +59,10 @@ class Transcriptions(WireProtocol):
     def read(self, body: Any) -> tuple[str, Tokens]:
         if not isinstance(body, dict) or body.get("error"):
             raise error_inside(self._remote, body)
-        # An empty transcript is what a clip without speech gives.
-        text = "" if body.get("text", False) is None and was_billed(body) else body.get("text")
+        text = body.get("text")
+        # Some servers give null for a clip without speech.
+        if "text" in body and text is None and was_billed(body):
+            text = ""
         if not isinstance(text, str):
             raise Transient(f"{self._remote.url} answered with no transcript")
         return encodable(text.strip()), read_tokens(body)

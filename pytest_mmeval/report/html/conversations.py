@@ -41,14 +41,16 @@ def threads_of(transcript: Sequence[Turn]) -> list[Thread]:
     if not untied and len(openings) < 2 and all(len(request.follow_ups) < 2 for request in requests):
         return []
 
-    # Each of these stays together, and they go in the order in which they began.
+    # A block is a list of threads that stay together. Blocks go in the order in which they began.
     blocks = [list(_conversation(opening, number, untied)) for number, opening in enumerate(openings, 1)]
     _number_branches([thread for block in blocks for thread in block])
-    blocks += [[Thread("untied", run, "Replies in the order of arrival", _UNTIED)] for run in _runs(sorted(untied))]
+    blocks += [
+        [Thread("untied", each, "Replies in the order of arrival", _UNTIED)] for each in _stretches(sorted(untied))
+    ]
     outside = [place for place, turn in enumerate(transcript) if _is_outside(turn)]
     is_ordered = not untied and not _interleave([request.turns for request in requests])
-    for run in _runs(outside):
-        thread = Thread("outside", run) if is_ordered else Thread("outside", run, "Other calls", _UNORDERED)
+    for each in _stretches(outside):
+        thread = Thread("outside", each) if is_ordered else Thread("outside", each, "Other calls", _UNORDERED)
         blocks.append([thread])
     blocks.sort(key=lambda block: block[0].turns[0])
     return _joined([thread for block in blocks for thread in block])
@@ -122,15 +124,15 @@ def _number_branches(threads: Sequence[Thread]) -> None:
         latest_at_depth[thread.depth] = thread
 
 
-def _runs(places: Sequence[int]) -> list[list[int]]:
-    """Places that follow one another, together."""
-    runs: list[list[int]] = []
+def _stretches(places: Sequence[int]) -> list[list[int]]:
+    """Groups the places that follow one another without a gap."""
+    stretches: list[list[int]] = []
     for place in places:
-        if runs and runs[-1][-1] == place - 1:
-            runs[-1].append(place)
+        if stretches and stretches[-1][-1] == place - 1:
+            stretches[-1].append(place)
         else:
-            runs.append([place])
-    return runs
+            stretches.append([place])
+    return stretches
 
 
 def _interleave(requests: Sequence[Sequence[int]]) -> bool:

@@ -23,7 +23,12 @@ function hintAtColumns(box) {
 
 const clippingObserver = new ResizeObserver((entries) => {
   // In the next frame, as a box may not change its size while it is being observed.
-  requestAnimationFrame(() => entries.forEach(({ target }) => (target.matches(".scrolls") ? hintAtColumns : offerRest)(target)));
+  requestAnimationFrame(() => {
+    for (const { target } of entries) {
+      if (target.matches(".scrolls")) hintAtColumns(target);
+      else offerRest(target);
+    }
+  });
 });
 
 function watchClipping(root) {

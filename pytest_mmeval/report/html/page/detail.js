@@ -108,8 +108,11 @@ function commandBlock(row, cell, run) {
 
 /** A transcript against its reference: what it lacks is struck out, and what it has instead is underlined. */
 function edits(alignment, result) {
-  const marked = (piece) =>
-    typeof piece === "string" ? piece : [piece[0] && h("del", {}, piece[0]), piece[1] && h("ins", {}, piece[1])];
+  const marked = (piece) => {
+    if (typeof piece === "string") return piece;
+    const [lost, added] = piece;
+    return [lost && h("del", {}, lost), added && h("ins", {}, added)];
+  };
   return alignment.map((piece) => [marked(piece), result.spaced && " "]);
 }
 
@@ -120,13 +123,31 @@ function fieldTable(fields) {
   return h("table.fields", {}, heading, fields.map(line));
 }
 
+function answerRead(cell, miss) {
+  if (cell.answer === "") return h("i.muted", {}, "empty");
+  if (cell.answer == null && miss === "unreadable") return h("i", {}, "nothing could be read from the reply");
+  // A reply that was compared whole stands just above.
+  if (miss === "inexact" && cell.answer === cell.turns?.at(-1)?.text) return null;
+  return cell.answer;
+}
+
+/** Pairs of a name and a value, for the list under a reply. */
+function factsOf(cell, outcome, miss) {
+  const facts = [];
+  if (!cell.fields) facts.push(["Read as", answerRead(cell, miss)], ["Expected", cell.expected]);
+  if (outcome === "missed") facts.push(["Missed", cell.message]);
+  if (cell.was) facts.push(["Baseline's score", cell.was.map((score) => score.join(" ")).join(", ")]);
+  if (cell.usage) facts.push(["Took", cell.usage]);
+  return facts.filter(([, value]) => value != null);
+}
+
 function answerColumn(row, details, at, turns) {
-  const [cell, run, [outcome, miss]] = [details.cells[at], row.runs[at], row.outcomes[at]];
-  const read = (cell.answer === "" ? h("i.muted", {}, "empty") : cell.answer) ?? (miss === "unreadable" ? h("i", {}, "nothing could be read from the reply") : null);
-  const [why, fault] = outcome === "missed" ? [cell.message, null] : [null, cell.message];
-  const isReply = miss === "inexact" && read === cell.turns?.at(-1)?.text;
-  const compared = cell.fields ? [] : [["Read as", isReply ? null : read], ["Expected", cell.expected]];
-  const facts = [...compared, ["Missed", why], ["Baseline's score", cell.was?.map((score) => score.join(" ")).join(", ")], ["Took", cell.usage || null]].filter(([, value]) => value != null);
+  const cell = details.cells[at];
+  const run = row.runs[at];
+  const [outcome, miss] = row.outcomes[at];
+  const facts = factsOf(cell, outcome, miss);
+  // A miss's message stands among the facts.
+  const fault = outcome === "missed" ? null : cell.message;
   const list = (pairs) => h("dl.facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value ?? "null")]));
   return h(
     `div.answer.stack.run-${run % 8}`,
@@ -150,7 +171,7 @@ function sampleDetail(row, details) {
   const shared = sharedTurns(details.cells);
   const tags = Object.entries(row.tags).map(([name, values]) => [name, values.join(", ")]);
   const exchanges = details.cells.map((cell) => exchange(cell, shared.length));
-  // A lone run's several conversations stand where its one question would, beside what was made of them.
+  // With one run, several conversations go in the column that would otherwise hold the question.
   const conversations = !severalRuns && details.cells[0].threads && exchanges.pop();
   const given = [mediaFigures(row, details.cells), shared.map(turnBlock), conversations, tags.length > 0 && block("Tags", "", chips(tags))];
   return h(

@@ -39,7 +39,11 @@ function loadChunk(chunk) {
   return new Promise((resolve, reject) => {
     const script = h("script", { src });
     script.onerror = () => reject(new Error(`These samples could not be loaded. ${keepFolder(src)}`));
-    script.onload = () => (script.rows ? resolve(parsed.set(`chunk-${chunk}`, script.rows)) : script.onerror());
+    script.onload = () => {
+      if (!script.rows) return script.onerror();
+      parsed.set(`chunk-${chunk}`, script.rows);
+      resolve();
+    };
     document.head.append(script);
   });
 }
@@ -47,7 +51,10 @@ function loadChunk(chunk) {
 /** A promise for each chunk of these rows that is still in the folder beside the page. */
 function loadDetails(places) {
   const absent = distinct(places.map(chunkOf)).filter((chunk) => data("scripts")[chunk] && !parsed.has(`chunk-${chunk}`));
-  return absent.map((chunk) => loading.get(chunk) ?? loading.set(chunk, loadChunk(chunk)).get(chunk));
+  return absent.map((chunk) => {
+    if (!loading.has(chunk)) loading.set(chunk, loadChunk(chunk));
+    return loading.get(chunk);
+  });
 }
 
 function outcomePill([outcome, miss]) {

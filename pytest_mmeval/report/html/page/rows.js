@@ -3,7 +3,7 @@
 /** Names a row in the page's address. */
 const rowKey = ({ result, repeat, id }) => `${result}.${repeat}.${id}`;
 
-/** Of an answer in parts, those that are not as expected. */
+/** For an answer with named fields, the fields that are not as expected. */
 function differing(cell) {
   const fields = cell.fields?.filter(([, read, expected]) => read !== expected);
   return fields?.length ? fields.map(([name, read]) => `${name}: ${read}`).join("\n") : null;
@@ -16,13 +16,15 @@ function figures(cell, outcome, result) {
   return distinct([cell.harm, !isTold && headline?.join(" ")].filter(Boolean)).join(" · ");
 }
 
-/** Its figures, and what was read, or else the reply or the error. Of a refusal nothing is read, so it shows itself. */
+/** A run's result in one line: its figures, and then what was read. An error or a refusal shows its own text. */
 function gist(cell, [outcome], result) {
   const reply = cell.turns?.findLast((turn) => turn.role === "assistant" && !turn.example);
   const noAnswer = reply?.finish && reply.finish !== "stop" && reply.text;
-  const said = outcome === "error" ? cell.message : noAnswer || (differing(cell) ?? cell.answer ?? reply?.text ?? cell.message);
+  const answer = differing(cell) ?? cell.answer ?? reply?.text ?? cell.message;
+  const said = outcome === "error" ? cell.message : noAnswer || answer;
+  const words = cell.alignment && !noAnswer ? edits(cell.alignment.slice(0, 40), result) : brief(said ?? "");
   const value = figures(cell, outcome, result);
-  return [value && h("b.value", {}, `${value} `), cell.alignment && !noAnswer ? edits(cell.alignment.slice(0, 40), result) : brief(said ?? "")];
+  return [value && h("b.value", {}, `${value} `), words];
 }
 
 const baselineText = (was) => `${was.map(([name, value]) => `${name} was ${value}`).join(", ")} in the baseline`;

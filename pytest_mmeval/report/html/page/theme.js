@@ -12,7 +12,8 @@ function storedTheme() {
 
 function storeTheme(theme) {
   try {
-    theme ? localStorage.setItem(THEME_KEY, theme) : localStorage.removeItem(THEME_KEY);
+    if (theme) localStorage.setItem(THEME_KEY, theme);
+    else localStorage.removeItem(THEME_KEY);
   } catch {
     // The choice then lasts as long as the page is open.
   }

@@ -11,7 +11,9 @@ const currentView = () => Object.fromEntries(new URLSearchParams(location.hash.s
 /** Put a view in the address. Back returns to the one before, unless this only amends it. */
 function remember(view, { amends = false } = {}) {
   const hash = `#${new URLSearchParams(Object.entries(view).filter(([, value]) => value))}`;
-  if (hash !== (location.hash || "#")) history[amends ? "replaceState" : "pushState"](null, "", hash);
+  if (hash === (location.hash || "#")) return;
+  if (amends) history.replaceState(null, "", hash);
+  else history.pushState(null, "", hash);
 }
 
 function go(view, options) {
@@ -35,8 +37,10 @@ async function hasDetails(places, drawing) {
 }
 
 async function draw() {
-  const [view, drawing] = [currentView(), ++latestDrawing];
-  const [candidates, words] = [candidatesOf(view), wordsOf(view)];
+  const drawing = ++latestDrawing;
+  const view = currentView();
+  const candidates = candidatesOf(view);
+  const words = wordsOf(view);
   offerChoices(view);
   if (!(await hasDetails(words.length ? candidates : [], drawing))) return;
   const matching = candidates.filter((place) => hasWords(place, words));
@@ -46,7 +50,8 @@ async function draw() {
   const shown = matching.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS);
   drawPagers(page, pages);
   if (!(await hasDetails(shown, drawing))) return;
-  shown.length ? rowsElement.replaceChildren(...shown.map(sampleRow)) : showMessage("No sample matches.");
+  if (shown.length) rowsElement.replaceChildren(...shown.map(sampleRow));
+  else showMessage("No sample matches.");
   if (opened >= 0) rowsElement.children[opened % PAGE_ROWS].open = true;
   document.getElementById("count").textContent = countText(matching, shown, page);
 }
@@ -102,9 +107,11 @@ async function turnTo(page) {
 /** After a link or Back. */
 async function arrive() {
   await draw();
-  const target = rowsElement.querySelector(".sample[open]");
   const { section } = currentView();
-  (section && section !== "samples" ? document.getElementById(section) : (target ?? document.getElementById(section)))?.scrollIntoView();
+  const opened = rowsElement.querySelector(".sample[open]");
+  const isAtSamples = !section || section === "samples";
+  const target = isAtSamples && opened ? opened : document.getElementById(section);
+  target?.scrollIntoView();
 }
 
 function drawColumns() {
