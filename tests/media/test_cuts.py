@@ -7,7 +7,10 @@ import pytest
 import soundfile
 
 from pytest_mmeval import Audio, SampleError, SetupError
+from pytest_mmeval.media.audio.cut import Cut
+from pytest_mmeval.runs.formats import upgrade_record
 from support.loading import samples_of
+from support.made_runs import record
 from support.media import encode, wav
 
 CUT = {"audio": "file", "start": "from", "end": "to"}
@@ -76,3 +79,13 @@ def test_a_cut_outside_its_file_is_an_error(project, span):
 def test_a_wrong_time_names_its_row(project, span, message):
     with pytest.raises(SetupError, match=f"rows.jsonl, line 1: .*{message}"):
         cuts(project, wav(), span)
+
+
+def test_a_span_of_format_1_is_read_as_a_cut():
+    def stored():
+        return {"kind": "audio", "path": "long.wav", "digest": None, "span": [1.0, None]}
+
+    old = record(0, media=[stored()], transcript=[{"role": "user", "text": "", "media": [stored()]}])
+    upgrade_record(old, {}, {"upgraded_from": 1})
+    today = Cut(1.0, None).apply(Audio("long.wav")).reference()
+    assert old.media == old.transcript[0]["media"] == [today]
