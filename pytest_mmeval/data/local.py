@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.media.formats import AUDIO_FORMATS, IMAGE_FORMATS
+from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.text import listing, short_path
 
 from . import cache, packed, splits
@@ -30,7 +30,7 @@ class LocalReader:
     ) -> None:
         self._benchmark, self._wanted, self._expected, self._show = benchmark, wanted, expected, show
         self._names = benchmark.split_names(wanted.split)
-        self._media_columns = benchmark.audio + benchmark.image
+        self._media_columns = benchmark.all_media_columns
 
     def read(self, path: Path) -> Source:
         if not path.exists():
@@ -81,7 +81,8 @@ class LocalReader:
 
     def _folder_without_table(self, folder: Path) -> Source:
         files = _files_in(folder)
-        media = media_folder.media_among(files, AUDIO_FORMATS if self._benchmark.audio else IMAGE_FORMATS)
+        kind = next(iter(self._benchmark.media_columns), "image")
+        media = media_folder.media_among(files, KINDS[kind].formats)
         if not media and (archives := splits.find_archives(folder, self._wanted)):
             return self._archives(archives)
         splits.check_unmixed(folder, media)

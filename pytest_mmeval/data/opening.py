@@ -57,7 +57,8 @@ def _open_hub(
     rows, files = cache.load_rows(folder, name), folder / "files"
     source = with_table_layout(Source(name, rows, files, confined_to=files, commit=commit_of(folder), notes=notes))
     layout = source.layout
-    if layout.columns.get("id") == webdataset.KEY and any(column in rows[0].fields for column in benchmark.image):
+    pictures = benchmark.media_columns.get("image", ())
+    if layout.columns.get("id") == webdataset.KEY and any(column in rows[0].fields for column in pictures):
         # A benchmark that names the picture's own column has its samples named after the pictures, not the keys.
         columns = {ours: theirs for ours, theirs in layout.columns.items() if ours != "id"}
         return dataclasses.replace(source, layout=dataclasses.replace(layout, columns=columns))

@@ -7,7 +7,7 @@ from pathlib import Path
 from pytest_mmeval.data.rows import Row, make_row
 from pytest_mmeval.data.source import Layout, Source
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.media.formats import AUDIO_SUFFIXES
+from pytest_mmeval.media.kinds import suffixes_by_kind
 from pytest_mmeval.text import listing
 
 from .keyed_lines import read_lines
@@ -32,8 +32,9 @@ class LibriSpeech(LayoutReader):
 
 
 def _rows(folder: Path, files: Sequence[Path]) -> list[Row]:
+    suffixes = suffixes_by_kind()["audio"]
     # Reversed, so that of one clip in two formats the first by name is kept.
-    clips = {path.with_suffix(""): path for path in reversed(files) if path.suffix.lower() in AUDIO_SUFFIXES}
+    clips = {path.with_suffix(""): path for path in reversed(files) if path.suffix.lower() in suffixes}
     rows, transcribed = [], set()
     for transcripts in (path for path in files if path.name.endswith(_SUFFIX)):
         for id, text, place in read_lines(transcripts):

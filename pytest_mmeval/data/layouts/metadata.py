@@ -5,11 +5,9 @@ from dataclasses import replace
 
 from pytest_mmeval.data.rows import Row
 from pytest_mmeval.data.source import Layout, Source
-from pytest_mmeval.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES
+from pytest_mmeval.media.kinds import suffixes_by_kind
 
 from .reader import LayoutReader
-
-_SUFFIXES = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES}
 
 
 class MetadataTable(LayoutReader):
@@ -18,7 +16,7 @@ class MetadataTable(LayoutReader):
         if column is None:
             return None
         first = str(table.rows[0].fields[column]).lower()
-        media = [kind for kind, suffixes in _SUFFIXES.items() if any(suffix in first for suffix in suffixes)]
+        media = [kind for kind, suffixes in suffixes_by_kind().items() if any(suffix in first for suffix in suffixes)]
         if not media:
             return None
         return replace(table, layout=Layout("media with a metadata table", dict.fromkeys(media, column)))

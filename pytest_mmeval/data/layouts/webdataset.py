@@ -12,15 +12,16 @@ from pytest_mmeval.data.rows import Fields, Row, fold, make_row
 from pytest_mmeval.data.source import Layout, Source
 from pytest_mmeval.data.tables.json_rows import read_json
 from pytest_mmeval.data.text_files import read_text
-from pytest_mmeval.media.formats import AUDIO_SUFFIXES, IMAGE_SUFFIXES, MEDIA_SUFFIXES
+from pytest_mmeval.media.formats import MEDIA_SUFFIXES
+from pytest_mmeval.media.kinds import suffixes_by_kind
 
 from .reader import LayoutReader
 
 KEY = fold("__key__")
 # A file that describes all the media beside it, which no shard has.
 _TABLE = re.compile(r"(\.(csv|tsv|jsonl|parquet)|^metadata\.json|^wav\.scp)$")
-# The suffixes of the fields that fill each of our columns.
-_SUFFIXES = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES, "text": (".txt", ".transcript"), "label": (".cls",)}
+# The suffixes of the fields that fill each of our columns, other than those of media.
+_SUFFIXES = {"text": (".txt", ".transcript"), "label": (".cls",)}
 # Each sample's files by their field, under the sample's key.
 _Samples = dict[str, dict[str, Path]]
 
@@ -33,7 +34,7 @@ class WebDataset(LayoutReader):
             return None
         columns: dict[str, Any] = {"id": KEY}
         present = dict.fromkeys(column for row in table.rows for column in row.fields)
-        for name, suffixes in _SUFFIXES.items():
+        for name, suffixes in {**suffixes_by_kind(), **_SUFFIXES}.items():
             found = _ending_in(present, suffixes)
             if len(found) > 1 and name != "text":
                 # Samples may differ in format, one `jpg` and the next `png`.

@@ -11,14 +11,19 @@ from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Question
-from pytest_mmeval.models.providers import TRANSCRIPTION_AUDIO, Provider
+from pytest_mmeval.models.providers import Provider
 from pytest_mmeval.text import encodable
 
 from .protocol import EncodedMedia, Turn, WireProtocol
 from .usage import read_tokens, was_billed
 
+_FORMATS = {"wav", "mp3", "flac", "ogg", "m4a", "webm"}
+
 
 class Transcriptions(WireProtocol):
+    """The clip goes as a file in a form, and not as a part of a message."""
+
+    form_name = "transcription"
     is_bare = True
 
     def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
@@ -32,15 +37,17 @@ class Transcriptions(WireProtocol):
             )
 
     def formats(self, medium: str) -> Collection[str]:
-        return TRANSCRIPTION_AUDIO if medium == "audio" else ()
+        return _FORMATS if medium == "audio" else ()
 
     def most_bytes(self, medium: str) -> int | None:
         return self._provider.most_transcription_bytes
 
     def identity(self, question: Question) -> list[Any]:
         (clip,) = question.media
-        fields = self._fields(question)
-        return [self._remote.url, self._remote.model, clip.identity, *([fields] if fields else [])]
+        identity: list[Any] = [self._remote.url, self._remote.model, clip.identity]
+        if fields := self._fields(question):
+            identity.append(fields)
+        return identity
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
         ((format, content),) = encoded.values()
@@ -52,8 +59,10 @@ class Transcriptions(WireProtocol):
     def read(self, body: Any) -> tuple[str, Tokens]:
         if not isinstance(body, dict) or body.get("error"):
             raise error_inside(self._remote, body)
-        # An empty transcript is what a clip without speech gives.
-        text = "" if body.get("text", False) is None and was_billed(body) else body.get("text")
+        text = body.get("text")
+        # Some servers give null for a clip without speech.
+        if "text" in body and text is None and was_billed(body):
+            text = ""
         if not isinstance(text, str):
             raise Transient(f"{self._remote.url} answered with no transcript")
         return encodable(text.strip()), read_tokens(body)

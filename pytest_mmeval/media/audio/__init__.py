@@ -1,0 +1,3 @@
+"""Clips."""
+
+from .clip import Audio as Audio
