@@ -15,7 +15,7 @@ from .backends.answer_file import AnswerFile
 from .backends.backend import Backend, Capabilities
 from .backends.server import ServerModel
 from .backends.suite_method import SuiteMethod
-from .calls.shared import Calls
+from .calls.run import Calls
 from .functions import import_function
 from .judge.judge import DEFAULT_JUDGE, Judge
 from .messages import Call

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pytest_mmeval.errors import SetupError
 
 from .calls.sample import sample_calls
-from .http.traffic import Traffic
+from .calls.traffic import Traffic
 from .timing.clock import CallClock
 from .timing.time_limit import OutOfTime
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from pytest_mmeval.errors import SampleError
 
+from .calls.faults import Transient, is_free, reached_server
 from .calls.journal import FailedTry
 from .calls.sample import sample_calls
 from .functions import on_bodies_loop
 from .http.complaints import error_inside
-from .http.faults import Transient, is_free, reached_server
 from .http.remote_server import RemoteServer, checked_url
 from .http.request import Request
 from .http.transport import Transport

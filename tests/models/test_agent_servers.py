@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from pytest_mmeval import Audio, Image, SampleError, SetupError
-from pytest_mmeval.models.http import retries
+from pytest_mmeval.models.calls import retries
 from support import agents, quiz
 from support.asking import Asking
 from support.media import picture, wav

@@ -7,7 +7,7 @@ import PIL.Image
 import pytest
 
 from pytest_mmeval import Audio, Image
-from pytest_mmeval.models.http import retries
+from pytest_mmeval.models.calls import retries
 from support import quiz, responses
 from support.asking import Asking
 from support.media import picture, wav

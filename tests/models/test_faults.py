@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 
 from pytest_mmeval import SampleError, SetupError
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.complaints import classify, retry_after
-from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from support import quiz
 from support.media import clip, wav

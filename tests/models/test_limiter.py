@@ -3,7 +3,7 @@
 import asyncio
 import functools
 
-from pytest_mmeval.models.http.limiter import Limiter
+from pytest_mmeval.models.calls.limiter import Limiter
 
 
 def on_a_loop(test):

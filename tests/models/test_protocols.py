@@ -9,7 +9,7 @@ import time
 import pytest
 
 from pytest_mmeval import Audio, SampleError, SetupError
-from pytest_mmeval.models.http import retries
+from pytest_mmeval.models.calls import retries
 from support.asking import Asking
 from support.media import wav
 from support.protocols import PROTOCOLS

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
+from pytest_mmeval.models.calls.faults import Denied, ModelFault, Rejected, Transient, TurnedAway
 from pytest_mmeval.models.http.complaints import classify
-from pytest_mmeval.models.http.faults import Denied, ModelFault, Rejected, Transient, TurnedAway
 from pytest_mmeval.models.http.quirks import QUIRKS, find_quirk
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.protocols.chat import ChatCompletions

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.http.faults import Rejected, Transient
+from pytest_mmeval.models.calls.faults import Rejected, Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.messages import Question, first_messages
 from pytest_mmeval.models.protocols.responses import Responses

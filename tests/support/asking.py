@@ -5,10 +5,10 @@ import base64
 import tempfile
 from pathlib import Path
 
+from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.calls.sample import SampleCalls
-from pytest_mmeval.models.calls.shared import Calls
+from pytest_mmeval.models.calls.traffic import Traffic
 from pytest_mmeval.models.factory import ModelFactory
-from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.spec import parse_spec
 
 from .loading import samples_of

@@ -13,8 +13,8 @@ from pytest_mmeval.models import functions
 from pytest_mmeval.models.batching import is_batched
 from pytest_mmeval.models.calls.journal import CallResult
 from pytest_mmeval.models.calls.sample import noting_failures, sample_calls, wrapping
+from pytest_mmeval.models.calls.traffic import Traffic
 from pytest_mmeval.models.first_call import FirstCall
-from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.timing.clock import CallClock

@@ -14,12 +14,12 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.shrinking import shrink
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
+from pytest_mmeval.models.calls.faults import ModelFault, Rejected, Transient, is_free, reached_server
 from pytest_mmeval.models.calls.journal import CallResult, FailedTry, Tokens
+from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.calls.sample import sample_calls
-from pytest_mmeval.models.calls.shared import Calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
-from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient, is_free, reached_server
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.transport import Transport, latest_timing
 from pytest_mmeval.models.messages import Call, Message, Question

@@ -13,14 +13,14 @@ from pytest_mmeval.data.sample import Sample, absent_media, variant_of
 from pytest_mmeval.doubts import HELD_TIMES, MISSING_MEDIA, DoubtKind, kind_named
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.metric import STREAM_METRICS
-from pytest_mmeval.models.http.faults import is_free
 from pytest_mmeval.models.parts import Part
 from pytest_mmeval.models.reply import Reply, ToolCall
+from pytest_mmeval.models.timing.wrapped import WrappedCalls
 
+from .faults import is_free
 from .journal import CallResult, FailedTry, JournalLine, RequestId
+from .run import Calls
 from .sent_media import SentMedia
-from .shared import Calls
-from .wrapped import WrappedCalls
 
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
 _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing_failures", default=())

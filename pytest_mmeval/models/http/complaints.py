@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any
 
+from pytest_mmeval.models.calls.faults import Denied, ModelFault, Rejected, Transient, TurnedAway
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
-from .faults import Denied, ModelFault, Rejected, Transient, TurnedAway
 from .quirks import Blame, Quirk, find_quirk
 from .remote_server import RemoteServer
 

@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models.calls.faults import Transient, Unreachable
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
 from .complaints import classify
-from .faults import Transient, Unreachable
 from .remote_server import RemoteServer
 
 _PROXY_ADVICE = "Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY, or put the server's host in NO_PROXY."

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, ClassVar
 
 from pytest_mmeval.metric import FIRST_TOKEN
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
-from .faults import Transient
 from .remote_server import RemoteServer
 
 # What passed for the first token has turned out to be thinking.

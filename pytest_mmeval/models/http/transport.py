@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.doubts import HELD_TIMES
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.timing.holds import HOLDS, Period, spoils
 from pytest_mmeval.models.timing.loops import NETWORK, run_on
 from pytest_mmeval.models.timing.time_limit import OutOfTime, time_limit
@@ -19,7 +20,6 @@ from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
 from .complaints import classify
-from .faults import Transient
 from .remote_server import RemoteServer
 from .request import Request
 from .stream import StreamReader, note_firsts

@@ -8,14 +8,14 @@ import pybase64
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
-from pytest_mmeval.models.http.endpoint import Endpoint
 from pytest_mmeval.models.http.remote_server import RemoteServer
-from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
+from .endpoint import Endpoint
 from .journal import FINDING, FORMAT, CallResult, EarlierReplies, FailedTry, JournalLine, RequestId, sealed
 from .sent_media import stored_name
+from .traffic import Traffic
 
 
 class NoEarlierReply(SampleError):

@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models.http.remote_server import RemoteServer
+from pytest_mmeval.models.http.transport import Transport
 from pytest_mmeval.text import count
 
 from .faults import Rejected, Transient, Unreachable
 from .health import Health
-from .remote_server import RemoteServer
 from .retries import OutOfTries, with_retries
 from .traffic import Traffic
-from .transport import Transport
 
 _T = TypeVar("_T")
 Attempt = Callable[[Transport], Awaitable[_T]]
@@ -136,9 +136,9 @@ class Endpoint:
 def _transport_class(remote: RemoteServer) -> type[Transport]:
     """Imported only now: the SDK takes a second to load, and a run that reuses its replies needs neither."""
     if remote.direct:
-        from .direct import DirectTransport
+        from pytest_mmeval.models.http.direct import DirectTransport
 
         return DirectTransport
-    from .sdk import SdkTransport
+    from pytest_mmeval.models.http.sdk import SdkTransport
 
     return SdkTransport
