@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from pytest_mmeval.models.calls.journal import JournalLine
-from pytest_mmeval.models.calls.shared import CallListener
+from pytest_mmeval.models.calls.run import CallListener
 
 # After a halt, the seconds for which calls in flight may still land. They are paid for, so their replies are kept.
 HALT_GRACE = 2.0

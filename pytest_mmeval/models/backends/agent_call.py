@@ -11,7 +11,6 @@ from pytest_mmeval.errors import RunStopped, SampleError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.models.calls.sample import sample_calls
-from pytest_mmeval.models.calls.wrapped import WrappedCalls
 from pytest_mmeval.models.functions import Function, call
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.parts import Part, transcript_as_text
@@ -19,6 +18,7 @@ from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.speech import checked_speech
 from pytest_mmeval.models.timing.clock import CallClock
 from pytest_mmeval.models.timing.loops import run_on
+from pytest_mmeval.models.timing.wrapped import WrappedCalls
 from pytest_mmeval.models.tools import Tool, use_tool
 from pytest_mmeval.text import encodable, one_line
 

@@ -11,8 +11,8 @@ from pytest_mmeval.doubts import DROPPED_MEDIA
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.models.calls.journal import CallResult, JournalLine, Tokens
+from pytest_mmeval.models.calls.run import NoEarlierReply
 from pytest_mmeval.models.calls.sample import sample_calls
-from pytest_mmeval.models.calls.shared import NoEarlierReply
 from pytest_mmeval.models.messages import Message, Question
 
 # Less text or media than this fills no context.

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.models.backends.backend import Backend
+from pytest_mmeval.models.calls.run import NoEarlierReply
 from pytest_mmeval.models.calls.sample import sample_calls
-from pytest_mmeval.models.calls.shared import NoEarlierReply
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.text import listing, one_line, words

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.http.faults import Transient
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.providers import Provider
 from pytest_mmeval.redaction import redact

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
-from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.messages import Message, Question, ToolRequest

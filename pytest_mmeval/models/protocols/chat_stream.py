@@ -5,8 +5,8 @@ from typing import Any
 
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.complaints import error_inside
-from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.stream import EventReader
 

@@ -5,8 +5,8 @@ import secrets
 from typing import Any
 
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models.calls.faults import Rejected
 from pytest_mmeval.models.calls.journal import Tokens
-from pytest_mmeval.models.http.faults import Rejected
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Question
 

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.models.calls.faults import ModelFault
 from pytest_mmeval.models.calls.journal import Tokens
-from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.http.stream import StreamReader

@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from pytest_mmeval.answers.wrappers import without_thinking
+from pytest_mmeval.models.calls.faults import ModelFault, Transient
 from pytest_mmeval.models.http.complaints import classify, error_inside
-from pytest_mmeval.models.http.faults import ModelFault, Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.text import encodable, one_line
 

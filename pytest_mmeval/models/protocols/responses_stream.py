@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from pytest_mmeval.metric import FIRST_TOKEN
-from pytest_mmeval.models.http.faults import Transient
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.stream import EventReader
 

@@ -10,7 +10,7 @@ import pybase64
 from pytest_mmeval.doubts import UNVERIFIED_AUDIO
 from pytest_mmeval.media import mp3
 from pytest_mmeval.media.formats import recognise
-from pytest_mmeval.models.http.faults import Transient
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 
 # OpenAI's, for audio that has no header to say.

@@ -5,9 +5,9 @@ from typing import Any
 
 from pytest_mmeval.answers.language_codes import find_language
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.http.complaints import error_inside
-from pytest_mmeval.models.http.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Question

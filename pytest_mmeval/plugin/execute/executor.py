@@ -11,9 +11,9 @@ import pytest
 from pytest_mmeval.definition import finish_body
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls.journal import JournalLine
-from pytest_mmeval.models.calls.shared import Calls
+from pytest_mmeval.models.calls.run import Calls
+from pytest_mmeval.models.calls.traffic import Traffic
 from pytest_mmeval.models.factory import ModelFactory
-from pytest_mmeval.models.http.traffic import Traffic
 from pytest_mmeval.models.judge.judge import Judge
 from pytest_mmeval.models.model import Model
 from pytest_mmeval.plugin import private

@@ -15,8 +15,8 @@ from pytest_mmeval.metric import UNBOUNDED, Metric
 from pytest_mmeval.metrics.classes import class_name
 from pytest_mmeval.metrics.measures import Measure, pooled_metrics
 from pytest_mmeval.metrics.score import Score
+from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.calls.sample import SampleCalls
-from pytest_mmeval.models.calls.shared import Calls
 from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.redaction import redact, without_keys
 from pytest_mmeval.runs.exchanges import exchange_of

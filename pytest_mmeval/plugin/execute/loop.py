@@ -10,7 +10,7 @@ import threading
 import time
 from collections import deque
 
-from pytest_mmeval.models.calls.shared import Calls
+from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.timing.holds import HOLDS
 from pytest_mmeval.models.timing.loops import AGENTS, NETWORK, cancel_other_tasks, serve
 
