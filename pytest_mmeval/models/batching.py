@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple, overload
@@ -12,6 +13,7 @@ from pytest_mmeval.errors import SampleError, SetupError
 from .functions import call
 from .timing.clock import CallClock, current_clock
 from .timing.time_limit import OutOfTime
+from .timing.times import DIGITS, Times
 
 BatchFunction = Callable[[list["BatchRequest"]], Any]
 AgentFunction = Callable[..., Awaitable[Any]]
@@ -115,17 +117,17 @@ class _Batcher:
                     await self._answer([each])
                 return
             replies = [error if isinstance(error, Exception) else RuntimeError(repr(error))] * len(batch)
-        seconds, was_held = clock.now(), clock.was_held()
-        # Only replies are scored, so they bear all of the batch's time between them.
-        answered = sum(not isinstance(reply, Exception) for reply in replies)
+        times = clock.completed(Times(round(clock.now(), DIGITS)), self.name)
+        # An error is not scored, so the requests that were answered share all of the batch's time.
+        if answered := sum(not isinstance(reply, Exception) for reply in replies):
+            times = dataclasses.replace(times, seconds_for_others=times.seconds - times.seconds / answered)
         for waiting, reply in zip(batch, replies, strict=True):
             if waiting.reply.done():
                 continue
             if isinstance(reply, Exception):
                 waiting.reply.set_exception(reply)
             else:
-                waiting.clock.add(seconds, for_others=seconds - seconds / answered)
-                waiting.clock.added_was_held |= was_held
+                waiting.clock.add(times)
                 waiting.reply.set_result(reply)
 
     async def _replies(self, requests: list[BatchRequest], clock: CallClock) -> list[Any]:

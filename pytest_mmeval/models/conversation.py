@@ -1,8 +1,8 @@
 """What comes before a message: worked examples, and the conversation that led to an earlier reply."""
 
-import copy
+import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pytest_mmeval.media.base import Media
 
@@ -18,37 +18,68 @@ class Conversation(NamedTuple):
     """Messages as the model got them, so after `--blind` and `--stt`."""
 
     messages: tuple[Message, ...]
-    # The model and the sample's calls that it belongs to, and the last reply's place in that sample's transcript.
+    # The model and the sample's calls that it belongs to. No others may follow it.
     owners: tuple[object, ...] = ()
+    # The last reply's index in that sample's transcript.
     turn: int | None = None
-    # From a backend: the reply itself in its protocol's own form, such as with its reasoning.
+    # A backend may give the reply in its protocol's own form, which holds more than its text, such as its reasoning.
     answer: Message | None = None
 
 
+class _History:
+    """Ties a conversation to the reply that ended it.
+
+    It refers to the live model and sample, so a copy of the reply shares it, and a pickled reply leaves it behind.
+    """
+
+    def __init__(self, reply: Reply, conversation: Conversation) -> None:
+        self.text, self.finish, self.conversation = reply.text, reply.finish, conversation
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()
+
+
 def with_conversation(reply: Reply, conversation: Conversation) -> Reply:
-    reply = copy.copy(reply)
-    object.__setattr__(reply, "_conversation", conversation)
-    return reply
+    return dataclasses.replace(reply, _history=_History(reply, conversation))
+
+
+def without_conversation(reply: Reply) -> Reply:
+    return dataclasses.replace(reply, _history=None) if reply._history else reply
 
 
 def conversation_of(reply: Reply) -> Conversation | None:
-    return getattr(reply, "_conversation", None)
+    """None for a reply that no model gave, which includes a copy whose text or finish was changed."""
+    history = reply._history
+    if isinstance(history, _History) and history.text == reply.text and history.finish == reply.finish:
+        return history.conversation
+    return None
 
 
 def as_message(reply: Reply) -> Message:
-    """What the model is later told that it said. Other `partial`s are its thinking or a server's words."""
-    if (kept := conversation_of(reply)) and kept.answer:
-        return kept.answer
+    """What the model is told in a later turn that it said."""
+    conversation = conversation_of(reply)
+    if conversation and conversation.answer:
+        return conversation.answer
     if reply.finished:
         return Message("assistant", [reply.text])
-    return Message("assistant", [(reply.finish == "cut_off" and reply.partial) or "(no answer)"])
+    # After any other finish, `partial` holds the model's thinking or a server's complaint, and no part of an answer.
+    if reply.finish == "cut_off" and reply.partial:
+        return Message("assistant", [reply.partial])
+    return Message("assistant", ["(no answer)"])
 
 
 def checked_parts(parts: Sequence[object], taker: str) -> list[Part]:
-    if strays := [part for part in parts if not isinstance(part, str | Media)]:
-        hint = ". Unpack it with *" if taker == "model.ask" and isinstance(strays[0], list | tuple) else ""
-        raise TypeError(f"{taker} takes text, Audio and Image, not {type(strays[0]).__name__}{hint}")
-    return [part for part in parts if isinstance(part, str | Media)]
+    """`taker` names what the parts were given to, for the message."""
+    checked: list[Part] = []
+    for part in parts:
+        if not isinstance(part, str | Media):
+            hint = ". Unpack it with *" if taker == "model.ask" and isinstance(part, list | tuple) else ""
+            raise TypeError(f"{taker} takes text, Audio and Image, not {type(part).__name__}{hint}")
+        checked.append(part)
+    return checked
 
 
 def checked_examples(examples: Iterable[Example]) -> list[tuple[list[Part], str]]:

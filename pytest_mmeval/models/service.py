@@ -51,7 +51,7 @@ class Service:
             if last_fault and reached_server(last_fault) and sample_calls().calling == "tool":
                 sample_calls().add_failed_try(FailedTry(last_fault, {}, is_free(last_fault)))
             try:
-                reply, _ = await transport.post(Request(path, body))
+                reply = await transport.fetch(Request(path, body))
                 if isinstance(reply, dict) and reply.get("error"):
                     raise error_inside(remote, reply)
                 if valid and not valid(reply):

@@ -18,6 +18,7 @@ from .calls.sample import noting_failures, sample_calls
 from .functions import call
 from .reply import ToolCall
 from .timing.clock import ToolClock
+from .timing.times import DIGITS, Times
 
 # A name, a type hint, and the default as JSON or else "".
 _Parameter = tuple[str, Any, str]
@@ -145,7 +146,7 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
             reply = [encodable(returned) if isinstance(returned, str) else dumps(returned).decode(), True]
         except ToolError as error:
             reply = [_refusal(error), False]
-        return CallResult(reply, {}, round(clock.now(), 4))
+        return CallResult(reply, {}, Times(round(clock.now(), DIGITS)))
 
     calls = sample_calls()
     # A function defined in the body may well read its sample, and must not answer for another.

@@ -7,10 +7,11 @@ import pickle
 
 import pytest
 
-from pytest_mmeval import Reply
 from pytest_mmeval.hashing import digest
-from pytest_mmeval.models.conversation import Conversation, checked_examples, with_conversation
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.models.conversation import checked_examples
 from pytest_mmeval.report.html.media import PageMedia
+from support.asking import Asking
 from support.media import picture, wav
 from support.server import completion, tool_calls
 
@@ -188,10 +189,36 @@ def test_a_malformed_example_is_named(example):
         checked_examples([("q", "a"), example])
 
 
-def test_a_reply_stays_plain_data():
-    reply = with_conversation(Reply("a"), Conversation((), owners=(lambda: None,)))
-    assert pickle.loads(pickle.dumps(reply)) == copy.deepcopy(reply) == Reply("a")
-    assert vars(reply) == dataclasses.asdict(Reply("a"))
+def test_a_reply_can_be_copied_pickled_and_stored_without_its_conversation(server):
+    reply = Asking(server.spec)(lambda model: model.ask("A secret question"))
+    assert pickle.loads(pickle.dumps(reply)) == copy.deepcopy(reply) == reply
+    assert dataclasses.asdict(reply)["text"] == json.loads(dumps(reply))["text"] == "reply to 1"
+    assert b"secret" not in pickle.dumps(reply) + dumps(reply) + repr(reply).encode()
+
+
+def test_a_copy_of_a_reply_can_be_followed_unless_its_text_was_changed(server):
+    async def body(model):
+        first = await model.ask("One")
+        with pytest.raises(ValueError, match="must be a reply that this model gave"):
+            await model.ask("Two", after=dataclasses.replace(first, text="Something else"))
+        return await model.ask("Two", after=copy.deepcopy(first))
+
+    assert Asking(server.spec)(body).text == "reply to 3"
+
+
+def test_a_wrapping_function_that_returns_our_reply_keeps_a_history_of_its_own(server):
+    run, histories = Asking(server.spec), []
+
+    async def body(model):
+        async def polite(prompt, history):
+            histories.append([turn["text"] for turn in history])
+            return await model.ask(f"Please: {prompt}")
+
+        wrapper = run.factory.adopt("model", polite, "mine", "", wraps_ours=True)
+        await wrapper.ask("Two", after=await wrapper.ask("One"))
+
+    run(body)
+    assert histories == [[], ["One", "reply to 1"]]
 
 
 def test_made_media_is_stored_once_across_workers_and_shards_and_the_datasets_is_not(project, server, tmp_path):

@@ -89,7 +89,7 @@ def test_a_request_fits_the_sdk_and_its_reply_is_read_and_counted(served, spec):
     assert (run.notes, run.doubts) == ([], {})
     assert run.sample.usage["model"]["calls"] == 1
     assert bool(run.sample.usage["model"]["output_tokens"]) == served.protocol.counts_tokens
-    assert bool(run.sample.firsts) == served.protocol.stream
+    assert bool(run.sample.times.firsts) == served.protocol.stream
     for request in served.server.requests:
         served.protocol.check(request)
 
@@ -211,7 +211,7 @@ def test_a_reused_reply_is_the_same_and_says_whose_times_it_has(served):
     assert served.questions == 1
     assert after == before
     assert after.seconds == before.seconds
-    assert second.sample.firsts == first.sample.firsts
+    assert second.sample.times.firsts == first.sample.times.firsts
     assert second.sample.tallies["reused_replies"] == 1
     assert first.sample.tallies["reused_replies"] == 0
 

@@ -165,7 +165,7 @@ def test_with_the_fixture_the_model_hears_the_clip_and_listening_is_not_its_time
     assert reply.text == "yes"
     assert reply.audio.data == SPEECH
     assert heard == "yeah"
-    assert run.sample.latency == reply.seconds
+    assert run.sample.times.latency == reply.seconds
 
 
 def test_listening_to_a_reply_in_text_is_an_error(serve):

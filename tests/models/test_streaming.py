@@ -240,7 +240,7 @@ def test_a_sample_with_a_reply_that_never_began_has_no_first_token(serve):
     mute = [chat.chunk(reasoning_content="Hm."), chat.chunk("stop")]
     run = Asking(serve(lambda r: Stream(mute) if r.text == "Think" else chat.streamed("yes")).spec, stream=True)
     run(twice)
-    assert run.sample.firsts == {}
+    assert run.sample.times.firsts == {}
 
 
 def test_the_wait_in_our_queue_is_no_part_of_the_first_token(serve):

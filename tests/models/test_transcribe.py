@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_mmeval import Reply
+from pytest_mmeval.models.timing.times import Times
 from support import quiz
 from support.media import wav
 from support.server import Response, failure
@@ -101,7 +102,7 @@ def test_a_reply_is_reused_with_its_seconds_but_not_for_another_language_or_para
 
 
 def test_seconds_take_no_part_in_equality():
-    assert Reply("a", seconds=1) == Reply("a", seconds=2)
+    assert Reply("a", times=Times(1)) == Reply("a", times=Times(2))
 
 
 @pytest.mark.parametrize(

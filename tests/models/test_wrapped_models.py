@@ -81,5 +81,5 @@ def test_its_wait_holds_its_earlier_calls_and_its_own_work_also_on_reuse(serve, 
         run = Asking(server.spec, stream=True, reuse=run, offline=offline)
         reply = run(ask)
         assert reply.first_token >= 2 * PAUSE - 0.001
-        assert run.sample.firsts == {"first_token": reply.first_token}
-        assert run.sample.latency >= 2 * PAUSE - 0.001
+        assert run.sample.times.firsts == {"first_token": reply.first_token}
+        assert run.sample.times.latency >= 2 * PAUSE - 0.001

@@ -8,20 +8,22 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.doubts import HELD_TIMES
 from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.models import functions
 from pytest_mmeval.models.batching import is_batched
 from pytest_mmeval.models.calls.journal import CallResult
 from pytest_mmeval.models.calls.sample import noting_failures, sample_calls, wrapping
 from pytest_mmeval.models.calls.traffic import Traffic
+from pytest_mmeval.models.conversation import without_conversation
 from pytest_mmeval.models.first_call import FirstCall
-from pytest_mmeval.models.messages import Call, Message, Question
-from pytest_mmeval.models.reply import Reply, ToolCall
+from pytest_mmeval.models.messages import Call, Question
+from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.timing.clock import CallClock
 from pytest_mmeval.models.timing.time_limit import OutOfTime
+from pytest_mmeval.models.timing.times import Times
 
 from .agent_call import OCCASIONAL, OFFERED, AgentCall
 from .backend import Backend, Capabilities, cannot_stream
+from .journalled import identity_of, reply_in, result_of
 
 _METHOD_ARGUMENTS = {"transcribe": ("audio", "language"), "speak": ("text", "voice")}
 
@@ -83,67 +85,46 @@ class Agent(Backend):
                 if media.given or message.transcript is None:
                     await media.examine()
                     await media.encode()
-        calls, (name, parameters, wraps) = sample_calls(), self._identity
-        performed = False
+        calls = sample_calls()
+        name, parameters, wraps = self._identity
+        is_replayed = True
         failures: list[BaseException] = []
 
         async def perform() -> CallResult:
-            nonlocal performed
-            performed = True
+            nonlocal is_replayed
+            is_replayed = False
             with noting_failures(failures):
                 reply, call = await self._call(question)
-            firsts = {name: wait for name in STREAM_METRICS if (wait := getattr(reply, name)) is not None}
-            doubts = self._doubts(call, firsts)
             if call.wrapped.was_asked:
-                calls.add_latency(call.clock.now() - call.wrapped.seconds)
-                for text in doubts.values():
-                    calls.doubt(HELD_TIMES, text)
-                raise _PassedOn(reply, call, self._stream)
-            kept = {name: getattr(reply, name) for name in ("text", "finish", "partial", "turns", "source")}
-            kept["tool_calls"] = [dataclasses.asdict(use) for use in reply.tool_calls]
-            if for_others := round(call.clock.seconds_for_others, 6):
-                kept["seconds_for_others"] = for_others
-            kept |= {"asked_wrapped": False} if wraps else {}
-            return CallResult(
-                kept,
-                {},
-                call.seconds,
-                firsts if self._stream and call.was_streamed else None,
-                reply.audio,
-                doubts=doubts,
-            )
+                raise _PassedOn(self._passed_on(reply, call))
+            result = result_of(reply, {}, self._times_of(call))
+            if wraps:
+                result.reply["asked_wrapped"] = False
+            return result
 
-        request = self._request(question)
+        def is_usable(kept: Any) -> bool:
+            return not failures and (usable is None or usable(kept["text"]))
+
+        def still_holds(kept: Any) -> bool:
+            """A wrapping function's reply is reused only if it is known to have answered without our model."""
+            return not wraps or kept.get("asked_wrapped") is False
+
+        request = identity_of(question, name, self._role, self._params, self._stream)
+        if parameters:
+            request.append(parameters)
         try:
             result = await calls.make(
-                self._role,
-                [*request, parameters] if parameters else request,
-                perform,
-                usable=lambda reply: not failures and (usable is None or usable(reply["text"])),
-                local=bool(wraps),
-                still_holds=lambda reply: not wraps or reply.get("asked_wrapped") is False,
+                self._role, request, perform, usable=is_usable, local=bool(wraps), still_holds=still_holds
             )
         except _PassedOn as passed:
             return passed.reply
-        kept = {name: value for name, value in result.reply.items() if name != "asked_wrapped"}
-        kept["tool_calls"] = tuple(ToolCall(**use) for use in kept["tool_calls"])
-        for use in () if performed else kept["tool_calls"]:
-            calls.log_tool_call(use)
-        if self._stream and result.firsts is None:
+        reply = reply_in(result)
+        if is_replayed:
+            for use in reply.tool_calls:
+                calls.log_tool_call(use)
+        if self._stream and not result.times.is_streamed:
             calls.note(cannot_stream(name, "returns its reply and does not yield it"))
-        kept.update(result.firsts or {})
-        return Reply(**kept, seconds=result.seconds, audio=result.audio)
-
-    def _request(self, question: Question) -> list[Any]:
-        name, latest = self._identity.name, question.latest
-        tools = [(tool.schema, tool.source, question.max_turns) for tool in question.tools]
-        request = [name, _by_digest(latest), latest.transcript, question.system, self._params, tools]
-        if history := question.history:
-            turns = [(m.role, _by_digest(m), m.transcript, m.is_example, m.tool_call) for m in history]
-            request.append({"history": turns})
-        if (question.call != "ask" and self._role == "model") or question.language:
-            request.append({"call": question.call, "language": question.language})
-        return request + [{"voice": question.voice}] * bool(question.voice) + ["streamed"] * self._stream
+        return reply
 
     @functools.cached_property
     def _is_apart(self) -> bool:
@@ -163,10 +144,23 @@ class Agent(Backend):
         except OutOfTime:
             raise SampleError(f"{name} gave no reply in {timeout:g} s (--request-timeout)") from None
 
-    def _doubts(self, call: AgentCall, firsts: Mapping[str, float]) -> dict[str, str]:
-        if not call.clock.was_held(*(firsts.values() if self._stream else ())):
-            return {}
-        return {HELD_TIMES.name: f"Code that did not await held up {self._identity.name} while it was being timed."}
+    def _times_of(self, call: AgentCall) -> Times:
+        times = call.times
+        # Without --stream, what a function yields is joined, and its start is not timed.
+        if times.is_streamed and not self._stream:
+            times = Times(times.seconds)
+        return call.clock.completed(times, self._identity.name)
+
+    def _passed_on(self, reply: Reply, call: AgentCall) -> Reply:
+        """The reply of a function that asked the model which it wraps. The sample has that model's time already."""
+        calls, times = sample_calls(), self._times_of(call)
+        calls.times.add_latency(call.clock.now() - call.wrapped.seconds)
+        if times.hold:
+            calls.doubt(HELD_TIMES, times.hold)
+        if not times.is_streamed:
+            times = call.wrapped.passing_on_stream(times)
+        # It may be the wrapped model's very reply, but `after=` must go on from what the function was asked.
+        return dataclasses.replace(without_conversation(reply), times=times)
 
 
 class _PassedOn(Exception):
@@ -175,14 +169,5 @@ class _PassedOn(Exception):
     Those calls are journalled, counted and timed already, and the function runs again whenever they are reused.
     """
 
-    def __init__(self, reply: Reply, call: AgentCall, stream: bool) -> None:
-        # One that yields has been timed like any other. One that returns is taken to pass the model's stream on.
-        is_timed = stream and call.was_streamed
-        firsts: Any = {} if is_timed else {name: call.wrapped.firsts.get(name) for name in STREAM_METRICS}
-        self.reply = dataclasses.replace(
-            reply, seconds=call.seconds, seconds_for_others=call.clock.seconds_for_others, **firsts
-        )
-
-
-def _by_digest(message: Message) -> list[Any]:
-    return [part if isinstance(part, str) else {part.kind: part.given and part.identity} for part in message.parts]
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply

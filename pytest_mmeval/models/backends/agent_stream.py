@@ -8,11 +8,11 @@ from typing import Any
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
-from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
-from pytest_mmeval.models.http.stream import note_firsts
+from pytest_mmeval.metric import FIRST_AUDIO
 from pytest_mmeval.models.protocols.answer_start import AnswerStart
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.speech import joined
+from pytest_mmeval.models.timing.times import DIGITS, StreamTimer, Times
 from pytest_mmeval.text import encodable
 
 _EMPTY_WAV = re.compile(rb"RIFF.{32}data\0{4}", re.DOTALL)
@@ -26,9 +26,9 @@ class AgentStream:
         self._texts: list[str] = []
         self._clips: list[Audio] = []
         self._answer = AnswerStart()
-        self._firsts: dict[str, float] = {}
-        # Set once the function has yielded all.
-        self.seconds: float | None = None
+        self._timer = StreamTimer()
+        # Set once the function has yielded its last piece.
+        self.times: Times | None = None
         # A thread cannot be cancelled, so it stops at its next piece.
         self.is_abandoned = False
 
@@ -37,7 +37,7 @@ class AgentStream:
             if self.is_abandoned:
                 return
             self._add(piece)
-        self.seconds = self._now()
+        self.times = self._timer.ended(self._now())
 
     async def read_async(self, pieces: AsyncIterator[Any]) -> None:
         async with contextlib.AsyncExitStack() as stack:
@@ -45,27 +45,25 @@ class AgentStream:
                 stack.push_async_callback(pieces.aclose)
             async for piece in pieces:
                 self._add(piece)
-        self.seconds = self._now()
+        self.times = self._timer.ended(self._now())
 
     async def reply(self) -> Reply:
         audio = await asyncio.to_thread(joined, self._clips) if self._clips else None
-        text = encodable("".join(self._texts))
-        first_token, first_audio = self._firsts.get(FIRST_TOKEN), self._firsts.get(FIRST_AUDIO)
-        return Reply(text, seconds=self.seconds, first_token=first_token, first_audio=first_audio, audio=audio)
+        return Reply(encodable("".join(self._texts)), audio=audio)
 
     def _add(self, piece: Any) -> None:
         now = self._now()
         if isinstance(piece, str):
             self._texts.append(piece)
-            note_firsts(self._firsts, self._answer.feed(piece), now)
+            self._timer.note(self._answer.feed(piece), now)
         elif isinstance(piece, Audio):
             # Read now, as the next piece may go into the same file.
             content = piece.data
             if content and not _EMPTY_WAV.fullmatch(content):
                 self._clips.append(Audio(content))
-                self._firsts.setdefault(FIRST_AUDIO, now)
+                self._timer.note([FIRST_AUDIO], now)
         elif piece is not None:
             raise SampleError(f"{self._label} yielded {type(piece).__name__}, where text or Audio was expected")
 
     def _now(self) -> float:
-        return round(self._clock(), 4)
+        return round(self._clock(), DIGITS)

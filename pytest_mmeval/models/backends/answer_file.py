@@ -17,6 +17,7 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.text import listing
 
 from .agent_call import as_reply, with_checked_audio
@@ -53,8 +54,8 @@ class AnswerFile(Backend):
             reply = await with_checked_audio(reply, question, str(self._path))
         else:
             reply = await self._from_table(question, number)
-        if reply.seconds is not None:
-            calls.add_latency(reply.seconds)
+        if reply.times:
+            calls.times.add_latency(reply.times.seconds)
         return reply
 
     async def _from_table(self, question: Question, number: int) -> Reply:
@@ -70,7 +71,7 @@ class AnswerFile(Backend):
         speaks = question.call == "speak"
         text = "" if speaks else as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
         audio = self._audio(cell if speaks else row.fields.get(f"{column}_audio"))
-        reply = Reply(text, source=row.place, seconds=self._seconds(row, suffix), audio=audio)
+        reply = Reply(text, source=row.place, times=self._times(row, suffix), audio=audio)
         return await with_checked_audio(reply, question, row.place)
 
     def is_bare(self, call: Call) -> bool:
@@ -86,7 +87,7 @@ class AnswerFile(Backend):
             return Audio(cell)
         return Audio(self._path.parent / Path(name).expanduser()) if (name := as_text(cell)) else None
 
-    def _seconds(self, row: Row, suffix: str) -> float | None:
+    def _times(self, row: Row, suffix: str) -> Times | None:
         """A file gives all of its times or none. Those that are left out tend to be the slow ones."""
         if not self._has_times:
             return None
@@ -94,7 +95,7 @@ class AnswerFile(Backend):
         stated = as_text(row.fields.get(column))
         with contextlib.suppress(ValueError):
             if 0 <= float(stated) < math.inf:
-                return float(stated)
+                return Times(float(stated))
         problem = f"is {stated!r}, which is no number from 0 up" if stated else "is missing, though the file has times"
         raise SampleError(f"{row.place}: the {column!r} {problem}. Give every reply its time, or give none.")
 

@@ -13,7 +13,6 @@ from pytest_mmeval.hashing import digest
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.shrinking import shrink
-from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
 from pytest_mmeval.models.calls.faults import ModelFault, Rejected, Transient, is_free, reached_server
 from pytest_mmeval.models.calls.journal import CallResult, FailedTry, Tokens
 from pytest_mmeval.models.calls.run import Calls
@@ -21,7 +20,7 @@ from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
 from pytest_mmeval.models.http.remote_server import RemoteServer
-from pytest_mmeval.models.http.transport import Transport, latest_timing
+from pytest_mmeval.models.http.transport import Transport
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.protocols.apis import APIS, Api, default_api, how_to_serve, suggested_by
 from pytest_mmeval.models.protocols.protocol import EncodedMedia, WireProtocol
@@ -30,6 +29,7 @@ from pytest_mmeval.models.protocols.usage import as_object, read_tokens
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.speech import checked_speech, is_empty_wav
+from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.models.tools import use_tool
 
 from .backend import Backend, Capabilities, cannot_stream
@@ -79,17 +79,16 @@ class ServerModel(Backend):
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         self._check_serves(question.call)
-        protocol, seconds = self._protocols[question.call], 0.0
+        protocol = self._protocols[question.call]
         used: list[ToolCall] = []
-        firsts: dict[str, float] = {}
+        times: Times | None = None
         for turns in range(1, question.max_turns + 1):
             result = await self._ask(question, usable)
             if self._doubted(question.call):
                 self._suspected = None
-            if self._stream and result.firsts is None:
+            if self._stream and not result.times.is_streamed:
                 self._note_no_stream(question.call)
-            firsts = {name: round(seconds + wait, 4) for name, wait in (result.firsts or {}).items()} | firsts
-            seconds += result.seconds
+            times = times.followed_by(result.times) if times else result.times
             text, finish, tool_message, unknown_reason, answer_message = protocol.turn(result.reply)
             if unknown_reason:
                 sample_calls().doubt(
@@ -106,15 +105,9 @@ class ServerModel(Backend):
             question = question.followed_by(await _use_tools(question, tool_message, used))
         if question.call == "speak" and finish == "stop" and not result.audio:
             finish = "silent"
-        whole = finish == "stop"
-        reply = Reply(
-            text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
-        )
-        reply = dataclasses.replace(reply, first_token=firsts.get(FIRST_TOKEN), first_audio=firsts.get(FIRST_AUDIO))
-        return with_conversation(
-            dataclasses.replace(reply, audio=result.audio),
-            Conversation(tuple(question.messages), answer=answer_message),
-        )
+        text, partial = (text, "") if finish == "stop" else ("", text)
+        reply = Reply(text, finish, partial, turns, tuple(used), audio=result.audio, times=times)
+        return with_conversation(reply, Conversation(tuple(question.messages), answer=answer_message))
 
     def _streams(self, call: Call) -> bool:
         return self._stream and self._protocols[call].can_stream
@@ -195,8 +188,7 @@ class ServerModel(Backend):
             received = await transport.exchange(request, reader)
             kept, tokens = protocol.read(received.body)
             doubts = doubts_about(self._remote, received.body, is_open_ended=received.is_open_ended)
-            doubts = {**latest_timing.get().doubts, **doubts}
-            result = CallResult(kept, tokens, received.seconds, received.firsts, doubts=doubts)
+            result = CallResult(kept, tokens, received.times, doubts=doubts)
             return await self._with_audio(result, question, received.body)
         except (Exception, asyncio.CancelledError) as fault:
             billed: Tokens = protocol.billed_so_far(reader) if reader else {}
@@ -205,8 +197,8 @@ class ServerModel(Backend):
             if isinstance(fault, ModelFault):
                 # A request that ends in an error is not billed, unless it says so.
                 billed = billed or {"input_tokens": 0, "output_tokens": 0}
-                seconds, held = latest_timing.get()
-                return CallResult(protocol.unanswered(fault), billed, seconds, {} if streams else None, doubts=held)
+                spent = received.times if received else fault.times
+                return CallResult(protocol.unanswered(fault), billed, Times(spent.seconds, streams, hold=spent.hold))
             if received or reached_server(fault):
                 sample_calls().add_failed_try(FailedTry(fault, billed, is_free(fault) and not any(billed.values())))
             raise

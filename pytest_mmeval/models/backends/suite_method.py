@@ -1,6 +1,5 @@
 """`oracle` and `baseline`: the functions that a benchmark declares under those names."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Collection
 from typing import Any
@@ -32,8 +31,7 @@ class SuiteMethod(Backend):
         sample = calls.sample if self._name == "oracle" else without_answer(calls.sample)
         function = _declared(calls.benchmark, self._name)
         call = AgentCall(question, CallClock(self._name), needs_history=False)
-        reply = await call.ask(function, self._name, params={}, sample=sample)
-        return dataclasses.replace(reply, first_token=None, first_audio=None)
+        return await call.ask(function, self._name, params={}, sample=sample)
 
     def is_bare(self, call: Call) -> bool:
         return call == "speak"

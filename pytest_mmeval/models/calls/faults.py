@@ -1,6 +1,7 @@
 """What a failed request raises, and what that says of its bill."""
 
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models.timing.times import Times
 
 
 class Transient(Exception):
@@ -41,6 +42,8 @@ class ModelFault(SampleError):
     def __init__(self, message: str, finish: str) -> None:
         super().__init__(message)
         self.finish = finish
+        # Whoever timed the try fills this in, since a miss has a time like any other reply.
+        self.times = Times(0.0)
 
 
 class Denied(SetupError):

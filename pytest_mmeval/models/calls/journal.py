@@ -7,10 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
+from pytest_mmeval.doubts import HELD_TIMES
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.jsonio import dumps, read_lines
 from pytest_mmeval.media.audio import Audio
-from pytest_mmeval.redaction import seal, unseal
+from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
+from pytest_mmeval.models.timing.times import Times
+from pytest_mmeval.redaction import redact, seal, unseal
 from pytest_mmeval.text import count, listing, short_path
 
 from .sent_media import MEDIA_FOLDER
@@ -31,12 +34,10 @@ class CallResult(NamedTuple):
 
     reply: Any
     tokens: Tokens
-    seconds: float
-    # Of a streamed reply: the seconds to its `first_token` and its `first_audio`, of those that came.
-    firsts: dict[str, float] | None = None
+    times: Times
     # What the model said aloud.
     audio: Audio | None = None
-    # What is known against this reply or its times, by the kind's name. It comes back whenever the reply does.
+    # What is known against this reply, by the kind's name. It comes back whenever the reply does.
     doubts: Mapping[str, str] = {}
 
 
@@ -89,13 +90,54 @@ class JournalLine(TypedDict):
     checks: NotRequired[str]
     # Whether keys are sealed in the reply.
     sealed: NotRequired[bool]
+    # Only a streamed reply has `firsts`, and only one from a batch has `seconds_for_others`.
     firsts: NotRequired[dict[str, float]]
+    seconds_for_others: NotRequired[float]
     # Whether it came from another run, whose timing it therefore has.
     reused: NotRequired[bool]
     doubts: NotRequired[dict[str, str]]
     # The file of the reply's audio within the run folder, and on the way to that folder its content.
     audio: NotRequired[str]
     base64: NotRequired[str]
+
+
+def line_of(request: RequestId, result: CallResult, *, usable: bool) -> JournalLine:
+    """The line for a result, apart from its audio."""
+    times = result.times
+    line = JournalLine(
+        format=FORMAT,
+        key=request.key,
+        sample=request.sample,
+        role=request.role,
+        reply=result.reply,
+        tokens=result.tokens,
+        seconds=times.seconds,
+        usable=usable,
+    )
+    if request.checks:
+        line["checks"] = request.checks
+    if times.is_streamed:
+        line["firsts"] = times.firsts
+    if times.seconds_for_others:
+        line["seconds_for_others"] = times.seconds_for_others
+    doubts = {HELD_TIMES.name: times.hold, **result.doubts} if times.hold else result.doubts
+    if doubts:
+        line["doubts"] = {kind: redact(text) for kind, text in doubts.items()}
+    return line
+
+
+def result_in(line: JournalLine) -> CallResult:
+    """The reverse of `line_of`."""
+    firsts, doubts = line.get("firsts", {}), dict(line.get("doubts", {}))
+    times = Times(
+        line["seconds"],
+        is_streamed="firsts" in line,
+        first_token=firsts.get(FIRST_TOKEN),
+        first_audio=firsts.get(FIRST_AUDIO),
+        seconds_for_others=line.get("seconds_for_others", 0.0),
+        hold=doubts.pop(HELD_TIMES.name, None),
+    )
+    return CallResult(line["reply"], line["tokens"], times, doubts=doubts)
 
 
 def read_journal(path: Path, note: Callable[[str], None]) -> list[JournalLine]:
@@ -122,17 +164,20 @@ def read_media(folders: Sequence[Path], file: str) -> bytes | None:
 
 
 def _is_sound(line: dict[str, Any]) -> bool:
-    tokens, firsts = line.get("tokens"), line.get("firsts", {})
-    has_numbers = isinstance(tokens, dict) and isinstance(firsts, dict)
-    numbers = [line.get("seconds"), *line["tokens"].values(), *firsts.values()] if has_numbers else [None]
+    """Whether each field that we read has its type."""
+    tokens, firsts, doubts = line.get("tokens"), line.get("firsts", {}), line.get("doubts", {})
+    if not (isinstance(tokens, dict) and isinstance(firsts, dict) and isinstance(doubts, dict)):
+        return False
+    numbers = [line.get("seconds"), line.get("seconds_for_others", 0), *tokens.values(), *firsts.values()]
+    texts = [line.get(name) for name in ("key", "sample", "role")]
+    texts += [line.get(name, "") for name in ("audio", "fault", "checks")]
+    texts += doubts.values()
+    is_failed_try = "fault" in line and not line.get("usable")
     return (
-        all(isinstance(line.get(name), str) for name in ("key", "sample", "role"))
-        and all(isinstance(each, int | float) and 0 <= each <= MOST_TOKENS for each in numbers)
+        all(isinstance(number, int | float) and 0 <= number <= MOST_TOKENS for number in numbers)
+        and all(isinstance(text, str) for text in texts)
         and isinstance(line.get("usable"), bool)
-        and (line.get("reply") is not None or ("fault" in line and not line["usable"]))
-        and all(isinstance(line.get(name, ""), str) for name in ("audio", "fault", "checks"))
-        and isinstance(doubts := line.get("doubts", {}), dict)
-        and all(isinstance(text, str) for text in doubts.values())
+        and (line.get("reply") is not None or is_failed_try)
     )
 
 

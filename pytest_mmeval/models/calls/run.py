@@ -9,11 +9,22 @@ import pybase64
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.models.http.remote_server import RemoteServer
+from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
 from .endpoint import Endpoint
-from .journal import FINDING, FORMAT, CallResult, EarlierReplies, FailedTry, JournalLine, RequestId, sealed
+from .journal import (
+    FINDING,
+    CallResult,
+    EarlierReplies,
+    FailedTry,
+    JournalLine,
+    RequestId,
+    line_of,
+    result_in,
+    sealed,
+)
 from .sent_media import stored_name
 from .traffic import Traffic
 
@@ -74,11 +85,7 @@ class Calls:
         else:
             self.traffic.raise_if_stopped()
             earlier, result = None, await perform()
-        line = _line(request, result, usable=usable is None or usable(result.reply))
-        if result.firsts is not None:
-            line["firsts"] = result.firsts
-        if result.doubts:
-            line["doubts"] = {kind: redact(text) for kind, text in result.doubts.items()}
+        line = line_of(request, result, usable=usable is None or usable(result.reply))
         if earlier and earlier.get("reused"):
             line["reused"] = True
         if result.audio:
@@ -87,7 +94,7 @@ class Calls:
         return line, result
 
     def add_failure(self, request: RequestId, failed: FailedTry) -> JournalLine:
-        line = _line(request, CallResult(None, failed.tokens, 0), usable=False)
+        line = line_of(request, CallResult(None, failed.tokens, Times(0)), usable=False)
         line["fault"], line["free"] = _described(failed.fault), failed.is_free
         self.listener.add_reply(line, False)
         return line
@@ -95,11 +102,10 @@ class Calls:
     def add_finding(self, sample: str, finding: dict[str, Any]) -> None:
         """It goes wherever the replies go, so a run that replays them knows it too."""
         request = RequestId(FINDING, finding, sample, 0)
-        self.listener.add_reply(_line(request, CallResult(finding, {}, 0), usable=True), False)
+        self.listener.add_reply(line_of(request, CallResult(finding, {}, Times(0)), usable=True), False)
 
     async def _recall(self, line: JournalLine) -> CallResult | None:
-        result = CallResult(line["reply"], line["tokens"], line["seconds"], line.get("firsts"))
-        result = result._replace(doubts=line.get("doubts", {}))
+        result = result_in(line)
         if "audio" not in line:
             return result
         content = await self.listener.earlier_audio(line["audio"])
@@ -108,22 +114,6 @@ class Calls:
     async def close(self) -> None:
         for endpoint in self._endpoints.values():
             await endpoint.close()
-
-
-def _line(request: RequestId, result: CallResult, *, usable: bool) -> JournalLine:
-    line = JournalLine(
-        format=FORMAT,
-        key=request.key,
-        sample=request.sample,
-        role=request.role,
-        reply=result.reply,
-        tokens=result.tokens,
-        seconds=result.seconds,
-        usable=usable,
-    )
-    if request.checks:
-        line["checks"] = request.checks
-    return line
 
 
 def _described(fault: BaseException) -> str:

@@ -12,9 +12,9 @@ from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.data.sample import Sample, absent_media, variant_of
 from pytest_mmeval.doubts import HELD_TIMES, MISSING_MEDIA, DoubtKind, kind_named
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
-from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.models.parts import Part
 from pytest_mmeval.models.reply import Reply, ToolCall
+from pytest_mmeval.models.timing.times import SampleTimes
 from pytest_mmeval.models.timing.wrapped import WrappedCalls
 
 from .faults import is_free
@@ -42,10 +42,7 @@ class SampleCalls:
         self.failed_tries: list[dict[str, Any]] = []
         # How many questions each answer file has had.
         self.questions_to: Counter[object] = Counter()
-        self.latency: float | None = None
-        # Over the model's streamed replies, the longest wait for a `first_token` and for a `first_audio`.
-        self.firsts: dict[str, float] = {}
-        self._waited_in_vain = False
+        self.times = SampleTimes()
         # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
         self.has_missed = False
@@ -118,12 +115,13 @@ class SampleCalls:
         if not line["usable"]:
             self._times_asked[identity.digest] -= 1
         self._count(line)
-        is_timed = role == "model" or (role == "stt" and not self.takes_stt)
         for kind, text in result.doubts.items():
-            if is_timed or kind != HELD_TIMES.name:
-                self.doubt(kind_named(kind), text)
-        if is_timed:
-            self.add_latency(line["seconds"])
+            self.doubt(kind_named(kind), text)
+        # A recogniser that stands before the model is part of what is evaluated, so its time counts too.
+        if role == "model" or (role == "stt" and not self.takes_stt):
+            self.times.add_latency(result.times.seconds)
+            if result.times.hold:
+                self.doubt(HELD_TIMES, result.times.hold)
             if line.get("reused"):
                 self.tallies["reused_replies"] += 1
         if "audio" in line:
@@ -149,20 +147,17 @@ class SampleCalls:
             used["failed"] += 1
             self.failed_tries.append({"role": line["role"], "fault": line["fault"]})
 
-    def add_latency(self, seconds: float) -> None:
-        self.latency = (self.latency or 0.0) + seconds
-
     def note_reply(self, reply: Reply, *, may_be_empty: bool) -> None:
         """One that the model gave."""
         self.unfinished = None if reply.finished else reply.finish
         self.has_missed = self.has_missed or not reply.finished
         if wrapped := _wrapping.get():
-            wrapped.add(reply)
-            return
-        waits = {name: wait for name in STREAM_METRICS if (wait := getattr(reply, name)) is not None}
-        self._waited_in_vain |= not (waits or reply.audio or may_be_empty or without_thinking(reply.text).strip())
-        longest = {name: max(wait, self.firsts.get(name, 0)) for name, wait in waits.items()}
-        self.firsts = {} if self._waited_in_vain else self.firsts | longest
+            # The body gets the wrapping function's reply and not this one, so the waits are noted with that.
+            wrapped.add(reply.times)
+        elif reply.times and reply.times.firsts:
+            self.times.add_waits(reply.times)
+        elif not (reply.audio or may_be_empty or without_thinking(reply.text).strip()):
+            self.times.add_endless_wait()
 
     def note_empty_reply(self) -> None:
         """The sample is a miss. The reply stays finished, so that a body's count of unreadable replies has it."""

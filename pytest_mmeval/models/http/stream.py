@@ -3,28 +3,16 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, ClassVar
 
-from pytest_mmeval.metric import FIRST_TOKEN
 from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
 from .remote_server import RemoteServer
 
-# What passed for the first token has turned out to be thinking.
-FALSE_START = "false_start"
 _LINE_END = re.compile(rb"\r\n|\n|\r")
-
-
-def note_firsts(firsts: dict[str, float], found: Iterable[str], seconds: float) -> None:
-    """Add what a reader has `found` at this time."""
-    for name in found:
-        if name == FALSE_START:
-            firsts.pop(FIRST_TOKEN, None)
-        else:
-            firsts.setdefault(name, seconds)
 
 
 class StreamReader(ABC):

@@ -2,27 +2,27 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import json
 import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from pytest_mmeval.doubts import HELD_TIMES
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.models.calls.faults import Transient
+from pytest_mmeval.models.calls.faults import ModelFault, Transient
 from pytest_mmeval.models.timing.holds import HOLDS, Period, spoils
 from pytest_mmeval.models.timing.loops import NETWORK, run_on
 from pytest_mmeval.models.timing.time_limit import OutOfTime, time_limit
+from pytest_mmeval.models.timing.times import DIGITS, StreamTimer, Times
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
 
 from .complaints import classify
 from .remote_server import RemoteServer
 from .request import Request
-from .stream import StreamReader, note_firsts
+from .stream import StreamReader
 
 CONNECT_SECONDS = 10
 MOST_REPLY_BYTES = 16 << 20
@@ -40,21 +40,9 @@ class Response(NamedTuple):
 
 class Received(NamedTuple):
     body: Any
-    seconds: float
-    # The seconds to the first token and to the first audio, of those that came. None if the reply came whole.
-    firsts: dict[str, float] | None = None
+    times: Times
     # Whether only the end of the connection marked its end, so that a break would look the same.
     is_open_ended: bool = False
-
-
-class Timing(NamedTuple):
-    seconds: float = 0.0
-    # What is known against the exchange's times, by the kind's name.
-    doubts: Mapping[str, str] = {}
-
-
-# Of this task's latest exchange, be it one that raised. A clock on the bodies' loop would also count their work.
-latest_timing: ContextVar[Timing] = ContextVar("latest_timing")
 
 
 class Transport(ABC):
@@ -67,36 +55,29 @@ class Transport(ABC):
         self._remote, self._timeout = remote, timeout
         self._starting = asyncio.Lock()
 
-    async def post(self, request: Request) -> tuple[Any, float]:
-        """The reply's JSON, and the seconds that it took. Raises one of the faults in `faults.py`."""
-        received = await self.exchange(request, None)
-        return received.body, received.seconds
-
     async def fetch(self, request: Request) -> Any:
-        """As `post`, for a request whose time is no part of a reply's."""
+        """The reply's JSON, for a request whose time is no part of a reply's."""
         return (await self.exchange(request, None)).body
 
     async def exchange(self, request: Request, reader: StreamReader | None) -> Received:
-        """As `post`, but a `reader` gets the reply as it arrives. The time limit is on the whole of it."""
-        timing = Timing()
+        """Raises one of the faults in `calls/faults.py`.
+
+        A `reader` gets the reply as it arrives. The time limit is on the whole of it.
+        """
 
         async def timed() -> Received:
-            nonlocal timing
-            # One at a time, with a turn of the loop between, so that a burst queues before its clocks start.
+            # Requests start one at a time, with a turn of the loop between them. So a burst queues here, before its
+            # clocks start.
             async with self._starting:
                 await asyncio.sleep(0)
-            start, firsts = time.perf_counter(), None
+            start = time.perf_counter()
             try:
-                received = await self._exchange(request, reader, start)
-                firsts = received.firsts
-                return received
-            finally:
-                timing = self._timing(start, firsts or {})
+                return await self._exchange(request, reader, start)
+            except ModelFault as fault:
+                fault.times = self._with_hold(Times(_since(start)), start)
+                raise
 
-        try:
-            return await run_on(NETWORK.loop, timed)
-        finally:
-            latest_timing.set(timing)
+        return await run_on(NETWORK.loop, timed)
 
     async def close(self) -> None:
         await run_on(NETWORK.loop, self._close)
@@ -120,7 +101,7 @@ class Transport(ABC):
                         received = await _stream(reader, opening, pieces, start)
                     else:
                         body = b"".join([opening, *[piece async for piece in pieces]])
-                        received = Received(body, _since(start))
+                        received = Received(body, Times(_since(start)))
                 if is_streaming:
                     await _drain(pieces)
         except (OutOfTime, TimeoutError):
@@ -128,16 +109,17 @@ class Transport(ABC):
             raise Transient(f"{self._remote.url} {what} in {self._timeout:g} s (--request-timeout)") from None
         if not is_ok:
             raise classify(self._remote, response.status, body.decode(errors="replace"), response.headers)
+        content = received.body
         if not is_streaming and not (request.wants_file and is_file(content_type)):
-            received = received._replace(body=self._parsed(request, body))
-        return received._replace(is_open_ended=_is_open_ended(response.headers))
+            content = self._parsed(request, body)
+        return Received(content, self._with_hold(received.times, start), _is_open_ended(response.headers))
 
-    def _timing(self, start: float, firsts: Mapping[str, float]) -> Timing:
-        seconds = _since(start)
-        if any(spoils(HOLDS.of_request(Period(start, start + each)), each) for each in (seconds, *firsts.values())):
-            held = f"Code that kept Python's GIL held up replies of {self._remote.url} while they were being timed."
-            return Timing(seconds, {HELD_TIMES.name: held})
-        return Timing(seconds)
+    def _with_hold(self, times: Times, start: float) -> Times:
+        for seconds in (times.seconds, *times.firsts.values()):
+            if spoils(HOLDS.of_request(Period(start, start + seconds)), seconds):
+                hold = f"Code that kept Python's GIL held up replies of {self._remote.url} while they were being timed."
+                return dataclasses.replace(times, hold=hold)
+        return times
 
     def _parsed(self, request: Request, body: bytes) -> Any:
         try:
@@ -172,12 +154,12 @@ def _is_open_ended(headers: Mapping[str, str]) -> bool:
 
 
 async def _stream(reader: StreamReader, piece: bytes, rest: AsyncIterator[bytes], start: float) -> Received:
-    firsts: dict[str, float] = {}
+    timer = StreamTimer()
     while True:
         seconds = _since(start)
-        note_firsts(firsts, reader.feed(piece), seconds)
+        timer.note(reader.feed(piece), seconds)
         if reader.is_done or not piece:
-            return Received(reader.body(), seconds, firsts)
+            return Received(reader.body(), timer.ended(seconds))
         piece = await anext(rest, b"")
 
 
@@ -190,7 +172,7 @@ async def _drain(pieces: AsyncIterator[bytes]) -> None:
 
 
 def _since(start: float) -> float:
-    return round(time.perf_counter() - start, 4)
+    return round(time.perf_counter() - start, DIGITS)
 
 
 def _from_text(body: bytes) -> Any:

@@ -2,44 +2,55 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import math
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextvars import Context, ContextVar, copy_context
+from typing import NamedTuple
 
 from .holds import HOLDS, Period, running_function, spoils
 from .loops import AGENTS
 from .time_limit import OutOfTime, time_limit
+from .times import Times
 
 _Loop = asyncio.AbstractEventLoop
 current_clock: ContextVar["CallClock | None"] = ContextVar("call_clock", default=None)
 
 
-class CallClock:
-    """Runs only while the function does, and is started and stopped on the thread where that happens.
+class _Stretch(NamedTuple):
+    """A period in which the clock ran, and the event loops that the function needed in it."""
 
-    So it holds no wait for the bodies' loop, on the way there or back. While the function waits for a model that it
-    wraps or for its batch, the clock stands, and their own time is added instead.
+    period: Period
+    loops: set[_Loop]
+
+
+class CallClock:
+    """Runs only while the function does. It is started and stopped on the thread where the function runs.
+
+    So the time that it takes to get there from the bodies' loop, and back, is left out. While the function waits for
+    a model that it wraps, or for its batch, the clock stands still, and their own time is added instead.
     """
 
     def __init__(self, function: str, limit: float = math.inf, *, is_apart: bool = False) -> None:
-        """`function` tells its code from what holds it up. If it `is_apart`, its async code has the agents' loop."""
+        """`function` is a name, by which the function's own work is told from other code that holds it up.
+
+        If it `is_apart`, its async code runs on the agents' loop, and otherwise on that of the bodies.
+        """
         self.function, self.limit, self.is_apart = function, limit, is_apart
-        # Where the call was made.
+        # The loop on which the call was made.
         self.home = asyncio.get_running_loop()
-        # Of `now`, what a batch spent on its other requests.
-        self.seconds_for_others = 0.0
-        self.added_was_held = False
-        self._added = 0.0
         self._lock = threading.Lock()
-        # For each piece of code that is at work: its loop, or None for a thread.
+        # Each list has an entry for each piece of code that is in that state: its loop, or None for a thread.
         self._own_work: list[_Loop | None] = []
         self._tool_work: list[_Loop | None] = []
         self._waits: list[_Loop | None] = []
         self._tool_waits: list[_Loop | None] = []
-        self._past: list[tuple[Period, set[_Loop]]] = []
-        self._since = time.perf_counter()
+        self._last_change = time.perf_counter()
+        self._past: list[_Stretch] = []
+        self._past_seconds = 0.0
+        self._added: Times | None = None
 
     @property
     def loop(self) -> _Loop:
@@ -47,41 +58,36 @@ class CallClock:
 
     @property
     def own_seconds(self) -> float:
-        return sum(period.end - period.start for period, _ in self._periods())
+        """For how long the clock has run, without the times that were added."""
+        with self._lock:
+            if self._work_being_timed():
+                return self._past_seconds + time.perf_counter() - self._last_change
+            return self._past_seconds
 
     def now(self) -> float:
-        return self.own_seconds + self._added
+        return self.own_seconds + (self._added.seconds if self._added else 0)
 
-    def add(self, seconds: float, for_others: float = 0) -> None:
-        self._added += seconds
-        self.seconds_for_others += for_others
+    def add(self, times: Times) -> None:
+        """Count the time of a batch or of a wrapped model, for which the function has waited."""
+        self._added = self._added.followed_by(times) if self._added else times
 
-    def held(self, until: float = math.inf) -> float:
-        """Within its first `until` seconds of work."""
-        held = 0.0
-        for (start, end), loops in self._periods():
-            if until > 0:
-                held += HOLDS.of_function(self.function, Period(start, min(end, start + until)), loops)
-            until -= end - start
-        return held
-
-    def was_held(self, *firsts: float) -> bool:
-        """Whether the whole time is spoiled, or one of these times within it."""
-        return self.added_was_held or any(spoils(self.held(each), each) for each in (self.now(), *firsts))
-
-    @property
-    def has_thread_at_work(self) -> bool:
-        """A thread cannot be cancelled, and so may outlive its call."""
-        return None in self._own_work
+    def completed(self, times: Times, name: str) -> Times:
+        """Times that were read off this clock, with a batch's share and any hold. `name` is for the hold's message."""
+        added = self._added
+        if (added and added.hold) or any(map(self._is_spoiled, (times.seconds, *times.firsts.values()))):
+            times = dataclasses.replace(times, hold=f"Code that did not await held up {name} while it was being timed.")
+        if added and added.seconds_for_others:
+            times = dataclasses.replace(times, seconds_for_others=round(added.seconds_for_others, 6))
+        return times
 
     async def wait_for_threads(self) -> None:
-        """For as long again as the limit: a call that is only slow then ends before the next begins."""
+        """A thread cannot be cancelled, so it may outlive its call. Give it as long again as the time limit to end."""
         deadline = time.monotonic() + self.limit
-        while self.has_thread_at_work and time.monotonic() < deadline:
+        while None in self._own_work and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
 
     def context(self) -> Context:
-        """For the function's thread or task. The caller's own stays as it is, or its next step would pass for ours."""
+        """For the function's thread or task. It is a copy, or the caller's next step would count as the function's."""
         context = copy_context()
         context.run(current_clock.set, self)
         context.run(running_function.set, self.function)
@@ -89,67 +95,87 @@ class CallClock:
 
     @contextlib.asynccontextmanager
     async def limited(self) -> AsyncIterator[None]:
-        """Raises OutOfTime, also if the function ended late while the loop that would have cancelled it was busy."""
+        """Raises OutOfTime if the function takes longer than the limit. Time for which it was held up is excused."""
         if self.limit == math.inf:
             yield
             return
-        async with time_limit(self.limit, lambda: self.now() - self.held()):
+        async with time_limit(self.limit, lambda: self.now() - self._held_seconds()):
             yield
-        if self.own_seconds > self.limit and self.own_seconds - self.held() > self.limit:
+        # The function may have ended late while the loop that should have cancelled it was busy.
+        if self.own_seconds > self.limit and self.own_seconds - self._held_seconds() > self.limit:
             raise OutOfTime
 
     def running(self, loop: _Loop | None) -> contextlib.AbstractContextManager[None]:
-        return self._listed(self._own_work, loop)
+        return self._in_state(self._own_work, loop)
 
     def running_tool(self, loop: _Loop | None) -> contextlib.AbstractContextManager[None]:
-        return self._listed(self._tool_work, loop)
+        return self._in_state(self._tool_work, loop)
 
     def waiting(self) -> contextlib.AbstractContextManager[None]:
-        return self._listed(self._waits, None)
+        """The clock stands still."""
+        return self._in_state(self._waits, None)
 
     def waiting_for_tool(self) -> contextlib.AbstractContextManager[None]:
-        """The clock stands, but for the tool's own work."""
-        return self._listed(self._tool_waits, None)
+        """The clock runs only while the tool itself is at work."""
+        return self._in_state(self._tool_waits, None)
 
     @contextlib.contextmanager
-    def _listed(self, states: list[_Loop | None], loop: _Loop | None) -> Iterator[None]:
+    def _in_state(self, state: list[_Loop | None], loop: _Loop | None) -> Iterator[None]:
         __tracebackhide__ = True
         with self._lock:
-            self._end_period()
-            states.append(loop)
+            self._end_stretch()
+            state.append(loop)
         try:
             yield
         finally:
             with self._lock:
-                self._end_period()
-                states.remove(loop)
+                self._end_stretch()
+                state.remove(loop)
 
-    def _periods(self) -> list[tuple[Period, set[_Loop]]]:
-        """Those in which it ran, each with the loops that it then needed."""
-        with self._lock:
-            return self._past + self._open_period(time.perf_counter())
-
-    def _open_period(self, now: float) -> list[tuple[Period, set[_Loop]]]:
-        work = self._tool_work if self._tool_waits else self._own_work + self._tool_work
-        if self._waits or not work:
+    def _work_being_timed(self) -> list[_Loop | None]:
+        """Empty while the clock stands still."""
+        if self._waits:
             return []
-        return [(Period(self._since, now), {loop for loop in work if loop})]
+        if self._tool_waits:
+            return self._tool_work
+        return self._own_work + self._tool_work
 
-    def _end_period(self) -> None:
+    def _end_stretch(self) -> None:
         now = time.perf_counter()
-        self._past += self._open_period(now)
-        self._since = now
+        if work := self._work_being_timed():
+            self._past.append(_Stretch(Period(self._last_change, now), {loop for loop in work if loop}))
+            self._past_seconds += now - self._last_change
+        self._last_change = now
+
+    def _is_spoiled(self, seconds: float) -> bool:
+        """Whether the first so many seconds were held up for long enough to matter."""
+        # Most calls are too short for that even if all of their time was a hold, which spares the search.
+        return spoils(seconds, seconds) and spoils(self._held_seconds(seconds), seconds)
+
+    def _held_seconds(self, within: float = math.inf) -> float:
+        """For how long other code held up the function, `within` its first so many seconds of work."""
+        with self._lock:
+            self._end_stretch()
+            stretches = list(self._past)
+        held = 0.0
+        for (start, end), loops in stretches:
+            if within <= 0:
+                break
+            held += HOLDS.of_function(self.function, Period(start, min(end, start + within)), loops)
+            within -= end - start
+        return held
 
 
 class ToolClock(CallClock):
-    """A tool's work also counts for the function that uses it, if a function does."""
+    """If a Python agent uses the tool, the tool's work also counts on that agent's clock."""
 
     def __init__(self, name: str) -> None:
-        self._user = current_clock.get()
-        super().__init__(self._user.function if self._user else name)
+        self._agents_clock = current_clock.get()
+        super().__init__(self._agents_clock.function if self._agents_clock else name)
 
     @contextlib.contextmanager
     def running(self, loop: _Loop | None) -> Iterator[None]:
         __tracebackhide__ = True
-        with super().running(loop), self._user.running_tool(loop) if self._user else contextlib.nullcontext():
+        for_agent = self._agents_clock.running_tool(loop) if self._agents_clock else contextlib.nullcontext()
+        with super().running(loop), for_agent:
             yield

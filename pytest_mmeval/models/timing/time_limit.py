@@ -13,7 +13,7 @@ class OutOfTime(Exception):
 
 @contextlib.asynccontextmanager
 async def time_limit(seconds: float, spent: Callable[[], float]) -> AsyncIterator[None]:
-    """Cancels the block once `spent` reaches `seconds`. Waiting that it does not count puts that off."""
+    """Cancels the block once `spent()` reaches `seconds`, which may be later than on the wall clock."""
     loop = asyncio.get_running_loop()
     timer: asyncio.TimerHandle
 

@@ -1,32 +1,46 @@
-"""The calls that a fixture's function makes of the model that it wraps, and how long its user would have waited."""
+"""The time of a `model` fixture that is a function around our own model."""
 
 import contextlib
+import dataclasses
 
-from pytest_mmeval.metric import STREAM_METRICS
-from pytest_mmeval.models.reply import Reply
-from pytest_mmeval.models.timing.clock import CallClock
+from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
+
+from .clock import CallClock
+from .times import DIGITS, Times
 
 
 class WrappedCalls:
-    """Makes the function's time its own work plus the `seconds` of the replies that it got.
+    """Makes the function's time its own work plus the times of the replies that it got from our model.
 
-    The wall clock would also hold our queue and retries, and would leave out the time of a reused reply.
+    The wall clock would also count our queue and retries, and would leave out the time of a reused reply.
     """
 
     def __init__(self, clock: CallClock) -> None:
         self._clock = clock
         self.was_asked = False
-        # On that clock, of the latest reply that had each.
-        self.firsts: dict[str, float] = {}
+        # The sum of the times of our model's replies.
         self.seconds = 0.0
+        # When the latest reply began, on the function's clock, by the name of the metric.
+        self._firsts: dict[str, float] = {}
 
     def waiting(self) -> contextlib.AbstractContextManager[None]:
         return self._clock.waiting()
 
-    def add(self, reply: Reply) -> None:
-        for name in STREAM_METRICS:
-            if (wait := getattr(reply, name)) is not None:
-                self.firsts[name] = round(self._clock.now() + wait, 4)
+    def add(self, times: Times | None) -> None:
+        """Take the times of one reply of our model. The oracle's replies, for one, have none."""
         self.was_asked = True
-        self.seconds += reply.seconds or 0
-        self._clock.add(reply.seconds or 0, reply.seconds_for_others)
+        if times is None:
+            return
+        for name, wait in times.firsts.items():
+            self._firsts[name] = round(self._clock.now() + wait, DIGITS)
+        self.seconds += times.seconds
+        self._clock.add(times)
+
+    def passing_on_stream(self, times: Times) -> Times:
+        """The function's times, as if it had passed on the stream of our model's latest reply."""
+        return dataclasses.replace(
+            times,
+            is_streamed=bool(self._firsts),
+            first_token=self._firsts.get(FIRST_TOKEN),
+            first_audio=self._firsts.get(FIRST_AUDIO),
+        )

@@ -1,0 +1,64 @@
+"""How a question and its reply go into the journal, for a backend that has no wire format of its own to keep."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_mmeval.models.calls.journal import CallResult, Tokens
+from pytest_mmeval.models.messages import Message, Question
+from pytest_mmeval.models.reply import Reply, ToolCall
+from pytest_mmeval.models.timing.times import Times
+
+
+def identity_of(question: Question, model: str, role: str, params: Mapping[str, Any], stream: bool) -> list[Any]:
+    """All that could change the reply, with each piece of media as its digest.
+
+    Journals hold the digest of this list, so it must not change for a question that a released version could ask.
+    That is why the later items are there only where they apply.
+    """
+    latest = question.latest
+    tools = [(tool.schema, tool.source, question.max_turns) for tool in question.tools]
+    identity = [model, _parts_by_digest(latest), latest.transcript, question.system, params, tools]
+    if history := question.history:
+        turns = [
+            (turn.role, _parts_by_digest(turn), turn.transcript, turn.is_example, turn.tool_call) for turn in history
+        ]
+        identity.append({"history": turns})
+    if (question.call != "ask" and role == "model") or question.language:
+        identity.append({"call": question.call, "language": question.language})
+    if question.voice:
+        identity.append({"voice": question.voice})
+    if stream:
+        identity.append("streamed")
+    return identity
+
+
+def result_of(reply: Reply, tokens: Tokens, times: Times) -> CallResult:
+    kept = {
+        "text": reply.text,
+        "finish": reply.finish,
+        "partial": reply.partial,
+        "turns": reply.turns,
+        "source": reply.source,
+        "tool_calls": [dataclasses.asdict(use) for use in reply.tool_calls],
+    }
+    return CallResult(kept, tokens, times, reply.audio)
+
+
+def reply_in(result: CallResult) -> Reply:
+    """The reverse of `result_of`, for a result of this run or of an earlier one."""
+    kept = result.reply
+    return Reply(
+        kept["text"],
+        kept["finish"],
+        kept["partial"],
+        kept["turns"],
+        tuple(ToolCall(**use) for use in kept["tool_calls"]),
+        kept["source"],
+        audio=result.audio,
+        times=result.times,
+    )
+
+
+def _parts_by_digest(message: Message) -> list[Any]:
+    return [part if isinstance(part, str) else {part.kind: part.given and part.identity} for part in message.parts]
