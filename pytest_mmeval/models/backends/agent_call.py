@@ -18,6 +18,7 @@ from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.speech import checked_speech
 from pytest_mmeval.models.timing.clock import CallClock
 from pytest_mmeval.models.timing.loops import run_on
+from pytest_mmeval.models.timing.times import DIGITS, Times
 from pytest_mmeval.models.timing.wrapped import WrappedCalls
 from pytest_mmeval.models.tools import Tool, use_tool
 from pytest_mmeval.text import encodable, one_line
@@ -80,8 +81,8 @@ class AgentCall:
         self._turns = 1
         self._out_of_turns = False
         self._outage: BaseException | None = None
-        # Once it has answered: whether it yielded its reply, and its time without our checks.
-        self.was_streamed, self.seconds = False, 0.0
+        # Once it has answered: its times, without our checks of the reply.
+        self.times = Times(0.0)
         self.wrapped = WrappedCalls(clock)
 
     async def ask(self, function: Function, label: str, **extra: Any) -> Reply:
@@ -110,8 +111,8 @@ class AgentCall:
         try:
             async with self.clock.limited():
                 returned = await call(work, self.clock, stream)
-            if stream.seconds is not None:
-                self.was_streamed, returned = True, await stream.reply()
+            if stream.times:
+                returned = await stream.reply()
             reply = as_reply(_unpacked(returned, question, label), label)
         except _OutOfTurns:
             reply = Reply("")
@@ -123,7 +124,7 @@ class AgentCall:
             # Agents tend to catch a tool's exception and answer anyway, which would score the outage.
             if self._outage:
                 raise self._outage
-        self.seconds = reply.seconds if self.was_streamed and reply.seconds else round(self.clock.now(), 4)
+        self.times = stream.times or Times(round(self.clock.now(), DIGITS))
         if self._out_of_turns:
             reply = Reply("", "out_of_turns", reply.text)
         reply = await with_checked_audio(reply, question, label)

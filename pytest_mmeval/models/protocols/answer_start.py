@@ -2,7 +2,7 @@
 
 from pytest_mmeval.answers.wrappers import THINKING_END, THINKING_TAGS
 from pytest_mmeval.metric import FIRST_TOKEN
-from pytest_mmeval.models.http.stream import FALSE_START
+from pytest_mmeval.models.timing.times import FALSE_START
 
 _OPENINGS = tuple(f"<{tag}>" for tag in THINKING_TAGS)
 _LONGEST_TAG = max(map(len, _OPENINGS)) + 1

@@ -149,7 +149,6 @@ class Job:
 
     def _bare_record(self, outcome: str, message: str | None) -> Record:
         sample, sheet, calls = self.case.sample, self.score.sheet(), self._calls
-        latency = {} if calls.latency is None else {"latency": round(calls.latency, 4)}
         return Record(
             self.case.benchmark.name,
             sample.split,
@@ -164,7 +163,7 @@ class Job:
             media=self._media,
             usage={role: dict(counts) for role, counts in calls.usage.items()},
             failed_tries=list(calls.failed_tries),
-            timing={**latency, **calls.firsts, "total": round(self._seconds, 4)},
+            timing=calls.times.for_record(self._seconds),
             fingerprint=fingerprint(sample),
             asked=bool(calls.transcript),
             models=without_keys(list(calls.models)) if self.has_own_model else [],
