@@ -6,14 +6,13 @@ from typing import Any
 
 from pytest_mmeval.errors import SampleError
 
-from .calls.faults import Transient, is_free, reached_server
-from .calls.journal import FailedTry
+from .calls.faults import Transient, reached_server
 from .calls.sample import sample_calls
 from .functions import on_bodies_loop
 from .http.complaints import error_inside
 from .http.remote_server import RemoteServer, checked_url
 from .http.request import Request
-from .http.transport import Transport
+from .http.sessions import session_for
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,14 @@ class Service:
         if calls.offline:
             raise SampleError(f"--offline, so {self.name} cannot be asked. Only a tool's results are reused.")
         remote = self._remote()
+        transport = await session_for(remote, calls).get()
         last_fault: Transient | None = None
 
-        async def attempt(transport: Transport) -> Any:
+        async def attempt() -> Any:
             nonlocal last_fault
-            # The last try, however it ends, is counted as the tool's own call.
+            # A tool's call counts as one try, which is the last. So each earlier try is recorded when the next begins.
             if last_fault and reached_server(last_fault) and sample_calls().calling == "tool":
-                sample_calls().add_failed_try(FailedTry(last_fault, {}, is_free(last_fault)))
+                sample_calls().add_failed_try(last_fault, {})
             try:
                 reply = await transport.fetch(Request(path, body))
                 if isinstance(reply, dict) and reply.get("error"):
@@ -61,7 +61,7 @@ class Service:
                 raise
             return reply
 
-        return await calls.endpoint(remote).call(attempt)
+        return await calls.endpoint(remote.role, remote.url).call(attempt)
 
     def _remote(self) -> RemoteServer:
         url = checked_url(self.url, f"the {self.name} service's URL", self.key_variable)

@@ -151,5 +151,6 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
     calls = sample_calls()
     # A function defined in the body may well read its sample, and must not answer for another.
     request = [tool.name, tool.parameters, tool.source or calls.scope, arguments]
-    result, ok = (await calls.make("tool", request, perform, usable=lambda _: not failures, local=tool.local)).reply
+    made = await calls.make("tool", request, perform, usable=lambda _: not failures, local=tool.local, is_one_try=True)
+    result, ok = made.reply
     return result, ok

@@ -61,6 +61,7 @@ class Asking:
             try:
                 return await body(self.factory.model)
             finally:
+                await calls.close()
                 self.doubts |= calls.doubts
 
         async def all_of_them():

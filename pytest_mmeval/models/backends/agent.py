@@ -114,7 +114,13 @@ class Agent(Backend):
             request.append(parameters)
         try:
             result = await calls.make(
-                self._role, request, perform, usable=is_usable, local=bool(wraps), still_holds=still_holds
+                self._role,
+                request,
+                perform,
+                usable=is_usable,
+                local=bool(wraps),
+                still_holds=still_holds,
+                is_one_try=True,
             )
         except _PassedOn as passed:
             return passed.reply

@@ -2,8 +2,7 @@
 
 import asyncio
 import dataclasses
-import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any, get_args
 
 from pytest_mmeval.definition import Benchmark
@@ -13,17 +12,19 @@ from pytest_mmeval.hashing import digest
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.shrinking import shrink
-from pytest_mmeval.models.calls.faults import ModelFault, Rejected, Transient, is_free, reached_server
-from pytest_mmeval.models.calls.journal import CallResult, FailedTry, Tokens
+from pytest_mmeval.models.calls.faults import Denied, ModelFault, Rejected, Transient, reached_server
+from pytest_mmeval.models.calls.journal import CallResult, Tokens
 from pytest_mmeval.models.calls.run import Calls
-from pytest_mmeval.models.calls.sample import sample_calls
+from pytest_mmeval.models.calls.sample import Bill, sample_calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
 from pytest_mmeval.models.http.remote_server import RemoteServer
+from pytest_mmeval.models.http.request import Request
+from pytest_mmeval.models.http.sessions import session_for
 from pytest_mmeval.models.http.transport import Transport
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.protocols.apis import APIS, Api, default_api, how_to_serve, suggested_by
-from pytest_mmeval.models.protocols.protocol import EncodedMedia, WireProtocol
+from pytest_mmeval.models.protocols.protocol import WireProtocol
 from pytest_mmeval.models.protocols.returned_audio import doubts_about
 from pytest_mmeval.models.protocols.usage import as_object, read_tokens
 from pytest_mmeval.models.reply import Reply, ToolCall
@@ -58,6 +59,8 @@ class ServerModel(Backend):
         )
         if api:
             self._remote, self.needs_transcripts = APIS[api].protocol.peer_for(self._remote), APIS[api].is_agent
+        self._session = session_for(self._remote, calls)
+        self._endpoint = calls.endpoint(self._remote.role, self._remote.url, self._remote.model)
         self._apis = {call: APIS[api] if api else default_api(spec.target, call) for call in get_args(Call)}
         self._protocols = {call: each.protocol(self._remote, provider, params) for call, each in self._apis.items()}
         self._media_check = MediaCheck(spec.text, digest([self._remote.url, spec.target]), self._ask_without)
@@ -127,12 +130,9 @@ class ServerModel(Backend):
         async def perform() -> CallResult:
             nonlocal is_replayed
             is_replayed = False
-            encoded = {id(media): await self._encode(media, question.call) for media in question.media}
-            kind = "+".join(sorted({media.kind for media in question.media}) + ["tools"] * bool(question.tools))
-            endpoint = self._calls.endpoint(self._remote)
-            attempt = functools.partial(self._post, question, encoded, streams=self._streams(question.call))
+            attempt = await self._attempt(question, question.media, streams=self._streams(question.call))
             try:
-                return await endpoint.call(attempt, kind=kind)
+                return await sample_calls().send(self._endpoint, attempt, kind=_kind_of(question))
             except SampleError as fault:
                 raise self._wrong_kind(question.call, fault) or fault from None
 
@@ -143,9 +143,11 @@ class ServerModel(Backend):
         protocol.check(question)
         for media in question.media:
             await media.examine()
+        identity = protocol.identity(question)
         # A whole reply has no first token, so it cannot stand in for a streamed one.
-        identity = protocol.identity(question) + ["streamed"] * self._streams(question.call)
-        result = await sample_calls().make(self._spec.role, identity, perform, usable=is_usable, reports_tries=True)
+        if self._streams(question.call):
+            identity = [*identity, "streamed"]
+        result = await sample_calls().make(self._spec.role, identity, perform, usable=is_usable)
         if protocol.may_drop_media:
             await self._media_check.run(question, result.tokens, is_replayed=is_replayed)
         return result
@@ -160,30 +162,39 @@ class ServerModel(Backend):
             identity = [self._remote.url, protocol.request(question, {}).fields]
 
         async def perform() -> CallResult:
-            encoded = {id(media): await self._encode(media, question.call) for media in kept}
-            return await self._calls.endpoint(self._remote).call_aside(functools.partial(self._post, question, encoded))
+            attempt = await self._attempt(question, kept, streams=False)
+            return await sample_calls().send(self._endpoint, attempt, aside=True)
 
-        return await sample_calls().make("control", identity, perform, reports_tries=True, checks=self._spec.role)
+        return await sample_calls().make("control", identity, perform, checks=self._spec.role)
 
-    async def _post(
-        self, question: Question, encoded: EncodedMedia, transport: Transport, *, streams: bool = False
-    ) -> CallResult:
-        quotable = sent_text.set("\n".join(message.text for message in question.messages))
-        try:
-            return await self._one_try(question, encoded, transport, streams)
-        except (Rejected, SetupError) as fault:
-            raise self._wrong_kind(question.call, fault) or fault from None
-        finally:
-            sent_text.reset(quotable)
+    async def _attempt(
+        self, question: Question, sent: Sequence[Media], *, streams: bool
+    ) -> Callable[[Bill], Awaitable[CallResult]]:
+        """A function that makes one try of the question, with only the media that is to be `sent`."""
+        encoded = {id(media): await self._encode(media, question.call) for media in sent}
+        transport = await self._session.get()
+        request = self._protocols[question.call].request(question, encoded)
+
+        async def attempt(bill: Bill) -> CallResult:
+            token = sent_text.set("\n".join(message.text for message in question.messages))
+            try:
+                return await self._one_try(question, request, transport, bill, streams)
+            except (Rejected, SetupError) as fault:
+                raise self._wrong_kind(question.call, fault) or fault from None
+            finally:
+                sent_text.reset(token)
+
+        return attempt
 
     async def _one_try(
-        self, question: Question, encoded: EncodedMedia, transport: Transport, streams: bool
+        self, question: Question, request: Request, transport: Transport, bill: Bill, streams: bool
     ) -> CallResult:
-        """Gives the model's reply or its miss. Any other end is recorded as a failed try, and raised."""
+        """Gives the model's reply or its miss, and raises any other fault."""
         protocol = self._protocols[question.call]
-        request = await protocol.in_new_session(protocol.request(question, encoded), transport.fetch)
-        request, reader = protocol.streamed(request) if streams else (request, None)
-        received = None
+        request = await protocol.in_new_session(request, transport.fetch)
+        reader = received = None
+        if streams:
+            request, reader = protocol.streamed(request)
         try:
             received = await transport.exchange(request, reader)
             kept, tokens = protocol.read(received.body)
@@ -191,17 +202,16 @@ class ServerModel(Backend):
             result = CallResult(kept, tokens, received.times, doubts=doubts)
             return await self._with_audio(result, question, received.body)
         except (Exception, asyncio.CancelledError) as fault:
-            billed: Tokens = protocol.billed_so_far(reader) if reader else {}
             if received:
-                billed = read_tokens(as_object(received.body))
-            if isinstance(fault, ModelFault):
-                # A request that ends in an error is not billed, unless it says so.
-                billed = billed or {"input_tokens": 0, "output_tokens": 0}
-                spent = received.times if received else fault.times
-                return CallResult(protocol.unanswered(fault), billed, Times(spent.seconds, streams, hold=spent.hold))
-            if received or reached_server(fault):
-                sample_calls().add_failed_try(FailedTry(fault, billed, is_free(fault) and not any(billed.values())))
-            raise
+                bill.was_answered, bill.tokens = True, read_tokens(as_object(received.body))
+            elif reader:
+                bill.tokens = protocol.billed_so_far(reader)
+            if not isinstance(fault, ModelFault):
+                raise
+            # A request that ends in an error is not billed, unless it says so.
+            tokens = bill.tokens or {"input_tokens": 0, "output_tokens": 0}
+            spent = received.times if received else fault.times
+            return CallResult(protocol.unanswered(fault), tokens, Times(spent.seconds, streams, hold=spent.hold))
 
     async def _with_audio(self, result: CallResult, question: Question, body: Any) -> CallResult:
         """Checked within the try, so that audio which is damaged is asked for again."""
@@ -231,7 +241,8 @@ class ServerModel(Backend):
         if (api := self._doubted(call)) is None:
             return None
         said = str(fault).partition("\n")[0]
-        return SetupError(f"{said}\nBy its name, {self._spec.target} is a {api.name} model. {how_to_serve(call, api)}")
+        message = f"{said}\nBy its name, {self._spec.target} is a {api.name} model. {how_to_serve(call, api)}"
+        return Denied(message) if reached_server(fault) else SetupError(message)
 
     async def _encode(self, media: Media, call: Call) -> tuple[str, bytes]:
         formats, most = self._protocols[call].formats(media.kind), self._protocols[call].most_bytes(media.kind)
@@ -256,6 +267,14 @@ class ServerModel(Backend):
             fix = "Name a model that can, or pass --api=transcription if this one is a speech recogniser."
         problem = f"--{self._spec.role}={self._spec.text} cannot hear: that service takes no audio in chat."
         return self._wrong_kind(call, SetupError(problem)) or SetupError(f"{problem} {fix}")
+
+
+def _kind_of(question: Question) -> str:
+    """What a server may take or refuse as a whole, such as `audio+tools`. The first request of each kind goes alone."""
+    features: list[str] = sorted({media.kind for media in question.media})
+    if question.tools:
+        features.append("tools")
+    return "+".join(features)
 
 
 def _is_models_silence(content: bytes, tokens: Tokens, protocol: WireProtocol) -> bool:

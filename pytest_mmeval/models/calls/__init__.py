@@ -1,1 +1,1 @@
-"""Makes, counts and journals every call, for the run and for each sample."""
+"""Makes, limits, retries, counts and journals every call, whatever carries it."""

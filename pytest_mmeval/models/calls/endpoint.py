@@ -1,4 +1,4 @@
-"""One server: a careful first request, and the point at which to give up on the run."""
+"""One place that takes calls: its limit, a careful first try, retries, and when to give up on the run."""
 
 import asyncio
 import contextlib
@@ -6,8 +6,6 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from pytest_mmeval.errors import SampleError, SetupError
-from pytest_mmeval.models.http.remote_server import RemoteServer
-from pytest_mmeval.models.http.transport import Transport
 from pytest_mmeval.text import count
 
 from .faults import Rejected, Transient, Unreachable
@@ -16,9 +14,9 @@ from .retries import OutOfTries, with_retries
 from .traffic import Traffic
 
 _T = TypeVar("_T")
-Attempt = Callable[[Transport], Awaitable[_T]]
+Attempt = Callable[[], Awaitable[_T]]
 
-# A refusal comes quickly, so after this long the first request is taken to be at work.
+# A refusal comes quickly. If the first request has had none after this long, the others may go too.
 _FIRST_REPLY_SECONDS = 3
 _LONGEST_RETRY_AFTER = 600
 # Samples wait for a control request, so it gets less patience than their own.
@@ -26,32 +24,32 @@ _ASIDE_RETRIES, _LONGEST_ASIDE_WAIT = 2, 30
 
 
 class Endpoint:
-    """Runs attempts against one server, within its limit and with retries.
+    """Runs attempts against one server, or one model in this process, within its limit and with retries.
 
-    An attempt is any use of the transport that returns or raises one of the faults in `faults.py`. It starts only
-    once there is room, so a waiting call holds no encoded media.
+    An attempt returns, or raises one of the faults in `faults.py`. How it gets its reply is the backend's business.
 
     The first attempt of each `kind` (say with audio, or with tools) goes alone. If the key or the model's name is
     wrong, the run then stops after one request, and not after a whole burst.
     """
 
-    def __init__(self, remote: RemoteServer, traffic: Traffic) -> None:
-        self._remote, self._traffic = remote, traffic
-        self._transport = _transport_class(remote)(remote, remote.read_key(), traffic.timeout)
-        self._limiter = traffic.limiter(remote.url)
+    def __init__(self, role: str, address: str, traffic: Traffic) -> None:
+        """Endpoints with the same `address` share one limit on the calls in flight."""
+        self._role, self._traffic = role, traffic
+        self._limiter = traffic.limiter(address)
         self._first_replies: dict[str, asyncio.Event] = {}
         self._reached = False
-        self._health = Health(remote.role, traffic)
+        self._health = Health(role, traffic)
 
     async def call(self, attempt: Attempt[_T], *, kind: str = "") -> _T:
-        traffic, role, number = self._traffic, self._remote.role, self._health.start()
+        traffic, number = self._traffic, self._health.start()
         try:
             return await with_retries(
-                lambda: self._try_in_turn(attempt, kind), traffic.retries, lambda: traffic.served[role]
+                lambda: self._try_in_turn(attempt, kind), traffic.retries, lambda: traffic.served[self._role]
             )
         except OutOfTries as last:
-            is_gone = isinstance(last.fault, Unreachable)
-            if reason := "The server seems to be down. Resume when it is back." if is_gone else self._health.failed():
+            if isinstance(last.fault, Unreachable):
+                raise self._fatal(f"{last.fault}\nThe server seems to be down. Resume when it is back.") from None
+            if reason := self._health.failed():
                 raise self._fatal(f"{last.fault}\n{reason}") from None
             raise SampleError(f"{last.fault} (asked {count(last.tries, 'time')})") from None
         except Rejected as fault:
@@ -60,13 +58,13 @@ class Endpoint:
             raise
 
     async def call_aside(self, attempt: Attempt[_T]) -> _T:
-        """A call whose failure, a SampleError or a SetupError, says nothing about the run."""
+        """For a control request. It may raise a SampleError or a SetupError, but its failure never stops the run."""
 
         async def one_try() -> _T:
             async with self._limiter:
                 self._traffic.raise_if_stopped()
                 try:
-                    return await attempt(self._transport)
+                    return await attempt()
                 except Transient as fault:
                     if fault.wait and fault.wait > _LONGEST_ASIDE_WAIT:
                         raise SampleError(str(fault)) from None
@@ -76,9 +74,6 @@ class Endpoint:
             return await with_retries(one_try, min(self._traffic.retries, _ASIDE_RETRIES), lambda: 0)
         except OutOfTries as last:
             raise SampleError(str(last.fault)) from None
-
-    async def close(self) -> None:
-        await self._transport.close()
 
     async def _try_in_turn(self, attempt: Attempt[_T], kind: str) -> _T:
         if first_reply := self._first_replies.get(kind):
@@ -102,7 +97,7 @@ class Endpoint:
         async with self._limiter:
             self._traffic.raise_if_stopped()
             try:
-                result = await attempt(self._transport)
+                result = await attempt()
             except Transient as fault:
                 if isinstance(fault, Unreachable) and not self._reached:
                     raise self._fatal(f"{fault}\n{fault.advice}") from None
@@ -116,8 +111,8 @@ class Endpoint:
                 raise
             except Rejected as fault:
                 self._reached = True
-                # Decided here, and not in `call`, so that the calls behind a first request never go out.
-                if fault.advice and not self._traffic.served[self._remote.role]:
+                # This is decided here and not in `call`, by when the requests behind the first would have gone out.
+                if fault.advice and not self._traffic.served[self._role]:
                     raise self._fatal(f"{fault}\n{fault.advice}") from None
                 raise
             except SetupError as error:
@@ -131,14 +126,3 @@ class Endpoint:
         # Stop here and now, before the calls that wait behind this one go out.
         self._traffic.stop(message)
         return SetupError(message)
-
-
-def _transport_class(remote: RemoteServer) -> type[Transport]:
-    """Imported only now: the SDK takes a second to load, and a run that reuses its replies needs neither."""
-    if remote.direct:
-        from pytest_mmeval.models.http.direct import DirectTransport
-
-        return DirectTransport
-    from pytest_mmeval.models.http.sdk import SdkTransport
-
-    return SdkTransport

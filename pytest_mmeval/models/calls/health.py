@@ -9,12 +9,12 @@ from .traffic import Traffic
 _FIRST_CALLS = 10
 _CALLS_IN_A_ROW = 100
 _REFUSALS_IN_A_ROW = 6
-# A server that has answered before gets this many times the time of one call's retries: rate limits last a minute.
+# We wait this many times longer for a server that has answered before, because a rate limit can last a minute.
 _PATIENCE_ONCE_SERVED = 12
 
 
 class Health:
-    """Each method takes one outcome. Those for failures give the reason to stop the run, if there is one now.
+    """Is told of each call's outcome. The methods for failures return a reason to stop the run, if there is one now.
 
     Errors stop a run only once there are more than --max-errors, when it could not pass anyway.
     """
@@ -24,14 +24,17 @@ class Health:
         self._started = self._failed_in_a_row = 0
         # Quick rejections overtake slow replies, so the first calls are counted in the order of their start.
         self._first_causes: list[str] = []
-        self._refusals, self._refusing_since, self._served_then = 0, 0.0, 0
+        # The present streak of refusals: its length, when it began, and how many calls had been served by then.
+        self._refusals = 0
+        self._refusing_since = 0.0
+        self._served_then = 0
 
     @property
     def _served(self) -> int:
         return self._traffic.served[self._role]
 
     def start(self) -> int:
-        """A call's number."""
+        """Returns the new call's number, which `rejected` needs."""
         self._started += 1
         return self._started
 
@@ -54,7 +57,7 @@ class Health:
         return None
 
     def turned_away(self, fault: Transient, *, others_in_flight: bool) -> str | None:
-        """One try was refused for want of room. Any call in flight may be what the server is busy with."""
+        """One try was refused for want of room. The run goes on while other calls in flight may be the cause."""
         now, retries = time.monotonic(), self._traffic.retries
         if not self._refusals or self._served != self._served_then:
             self._refusals, self._refusing_since, self._served_then = 0, now, self._served

@@ -2,8 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
@@ -41,15 +40,6 @@ class CallResult(NamedTuple):
     doubts: Mapping[str, str] = {}
 
 
-class FailedTry(NamedTuple):
-    """A try that gave no reply. `tokens` are those that the server counted all the same."""
-
-    fault: BaseException
-    tokens: Tokens
-    # Whether the server refused the work, and so bills nothing.
-    is_free: bool = False
-
-
 @dataclass
 class RequestId:
     """What the journal knows a call by. `content` holds all that could change the reply."""
@@ -58,14 +48,14 @@ class RequestId:
     content: Any
     sample: str
     repeat: int
-    # A body that asks the same thing twice wants two replies. This counts the times before.
+    # A body that asks the same thing twice wants two replies. This is how often it has asked already.
     number: int = 0
     # Of a control request: the role whose server it goes to.
     checks: str | None = None
+    digest: str = field(init=False)
 
-    @cached_property
-    def digest(self) -> str:
-        return digest([self.role, self.content, self.repeat])
+    def __post_init__(self) -> None:
+        self.digest = digest([self.role, self.content, self.repeat])
 
     @property
     def key(self) -> str:
@@ -88,7 +78,7 @@ class JournalLine(TypedDict):
     free: NotRequired[bool]
     # Of a control request: the role whose server it went to.
     checks: NotRequired[str]
-    # Whether keys are sealed in the reply.
+    # Whether secrets in the reply were replaced by marks from which they can be put back.
     sealed: NotRequired[bool]
     # Only a streamed reply has `firsts`, and only one from a batch has `seconds_for_others`.
     firsts: NotRequired[dict[str, float]]
@@ -199,9 +189,11 @@ class EarlierReplies:
     """Earlier replies, by the digest of their request."""
 
     def __init__(self) -> None:
+        # By the request's key and the sample that asked.
         self._own: dict[tuple[str, str], JournalLine] = {}
+        # By the key alone. These are another run's replies, which any sample may take.
         self._anyones: dict[str, JournalLine] = {}
-        self._vain_tries: dict[tuple[str, str], list[JournalLine]] = {}
+        self._unusable: dict[tuple[str, str], list[JournalLine]] = {}
         self.findings: list[JournalLine] = []
 
     def add(self, lines: Sequence[JournalLine], *, shared: bool) -> int:
@@ -209,18 +201,24 @@ class EarlierReplies:
 
         Returns how many replies cannot serve because of a key in them.
         """
+        replies, lost = [], 0
         for line in lines:
             if line["role"] == FINDING:
                 self.findings.append(line)
-            elif not line["usable"] and not shared:
-                self._vain_tries.setdefault((line["key"], line["sample"]), []).append(line)
-        unsealed = [_unsealed({**line, "reused": True} if shared else line) for line in lines if line["usable"]]
-        # Of two replies to one request the first stands, as it does in the records.
-        for line in filter(None, reversed(unsealed)):
+            if line["usable"]:
+                reply = _unsealed({**line, "reused": True} if shared else line)
+                if reply is None:
+                    lost += 1
+                else:
+                    replies.append(reply)
+            elif not shared:
+                self._unusable.setdefault((line["key"], line["sample"]), []).append(line)
+        # In reverse, so that of two replies to one request the first stands, as it does in the records.
+        for line in reversed(replies):
             if shared:
                 self._anyones[line["key"]] = line
             self._own[line["key"], line["sample"]] = line
-        return unsealed.count(None)
+        return lost
 
     def find(self, request: RequestId) -> JournalLine | None:
         return self.find_own(request) or self._anyones.get(request.key)
@@ -228,9 +226,9 @@ class EarlierReplies:
     def find_own(self, request: RequestId) -> JournalLine | None:
         return self._own.get((request.key, request.sample))
 
-    def take_vain_tries(self, request: RequestId) -> list[JournalLine]:
-        """This run's own tries of the request that gave nothing usable, from before it was resumed. Given once."""
-        return self._vain_tries.pop((request.key, request.sample), [])
+    def take_unusable(self, request: RequestId) -> list[JournalLine]:
+        """The tries of this request that gave nothing usable before the run was resumed. Each is returned only once."""
+        return self._unusable.pop((request.key, request.sample), [])
 
     def excuse_for_exact_match(self) -> str | None:
         """Why a missing verdict on a reply with just the expected words may count as yes, if it may."""

@@ -3,11 +3,11 @@
 import asyncio
 from collections import deque
 
-# The limit starts at `most` divided by this. Each success then adds this less one, so one round reaches `most`.
+# The limit starts at a quarter of the most. Each success then adds three, so that one round of replies opens it fully.
 _RAMP_FACTOR = 4
 # Without replies, the limit doubles this often: long enough for refusals to have come back.
 _RAMP_SECONDS = 0.5
-# Calls let in on one turn of the event loop. A whole burst would be sent before its first refusal is read.
+# Only so many calls are let in on one turn of the event loop, or a burst would be sent before any refusal is read.
 _AT_ONCE = 2
 # Seconds in which nothing is let in, after even a lone call was refused.
 _FIRST_REST, _LONGEST_REST = 0.1, 0.8

@@ -27,7 +27,9 @@ async def with_retries(attempt: Callable[[], Awaitable[_T]], retries: int, serve
             return await attempt()
         except Transient as fault:
             # A server that turns us away while it serves others is only busy, so that does not use up a try.
-            failures += not (fault.crowded and served() > served_before)
+            is_only_busy = fault.crowded and served() > served_before
+            if not is_only_busy:
+                failures += 1
             if failures > retries:
                 raise OutOfTries(fault, tries) from None
             pause = _longest_pause(failures) * random.uniform(_JITTER, 1)

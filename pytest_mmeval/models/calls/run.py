@@ -1,6 +1,6 @@
-"""The one way out to anything that costs time or money."""
+"""The calls of a whole run: the one way out to anything that costs time or money."""
 
-import traceback
+import contextvars
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
@@ -8,23 +8,22 @@ import pybase64
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
-from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.timing.times import Times
-from pytest_mmeval.redaction import redact
-from pytest_mmeval.text import one_line
 
 from .endpoint import Endpoint
+from .faults import described, is_free
 from .journal import (
     FINDING,
     CallResult,
     EarlierReplies,
-    FailedTry,
     JournalLine,
     RequestId,
+    Tokens,
     line_of,
     result_in,
     sealed,
 )
+from .resources import Resources
 from .sent_media import stored_name
 from .traffic import Traffic
 
@@ -54,18 +53,25 @@ class Calls:
     journal line at once, so a run that is killed loses only the calls in flight. A try that fails has a line too,
     which is counted and never reused.
 
-    `traffic` holds the limits on the calls that are really made, and each server has one `Endpoint` here.
+    `traffic` holds the limits on the calls that are really made, and `resources` what the backends keep open
+    for the run. All of those are opened before the first such call, so that no call is timed while a model loads, and a
+    run that only replays opens none.
     """
 
     def __init__(self, traffic: Traffic, listener: CallListener, *, offline: bool) -> None:
         self.traffic, self.listener, self.offline = traffic, listener, offline
         self.earlier = EarlierReplies()
-        self._endpoints: dict[RemoteServer, Endpoint] = {}
+        # They belong to no one sample, so they are not opened in the context of the first.
+        self.resources = Resources(listener.note, contextvars.Context())
+        # The resources of each sample that has any and has not closed them yet.
+        self.resources_of_samples: set[Resources] = set()
+        self._endpoints: dict[tuple[str, str, str | None], Endpoint] = {}
 
-    def endpoint(self, remote: RemoteServer) -> Endpoint:
-        if remote not in self._endpoints:
-            self._endpoints[remote] = Endpoint(remote, self.traffic)
-        return self._endpoints[remote]
+    def endpoint(self, role: str, address: str, model: str | None = None) -> Endpoint:
+        key = role, address, model
+        if key not in self._endpoints:
+            self._endpoints[key] = Endpoint(role, address, self.traffic)
+        return self._endpoints[key]
 
     async def make(
         self,
@@ -75,14 +81,18 @@ class Calls:
         local: bool,
         still_holds: Callable[[Any], bool] | None = None,
     ) -> tuple[JournalLine, CallResult]:
-        role, earlier = request.role, self.earlier.find(request)
-        result = await self._recall(earlier) if earlier and (not still_holds or still_holds(earlier["reply"])) else None
+        earlier = self.earlier.find(request)
+        result = None
+        if earlier and (still_holds is None or still_holds(earlier["reply"])):
+            result = await self._recall(earlier)
         if result:
-            # The setup has worked before, so what is rejected now is rejected for its own sake.
-            self.traffic.served[role] += 1
+            # This shows that the setup works, so a request that is rejected later does not stop the run.
+            self.traffic.served[request.role] += 1
         elif self.offline and not local:
-            raise NoEarlierReply(f"--offline, and there is no earlier reply to this {role} request")
+            raise NoEarlierReply(f"--offline, and there is no earlier reply to this {request.role} request")
         else:
+            if self.resources.has_unopened and not (self.offline or self.traffic.stopped):
+                await self.resources.open_all()
             self.traffic.raise_if_stopped()
             earlier, result = None, await perform()
         line = line_of(request, result, usable=usable is None or usable(result.reply))
@@ -93,18 +103,21 @@ class Calls:
         self.listener.add_reply(sealed(line), earlier is not None)
         return line, result
 
-    def add_failure(self, request: RequestId, failed: FailedTry) -> JournalLine:
-        line = line_of(request, CallResult(None, failed.tokens, Times(0)), usable=False)
-        line["fault"], line["free"] = _described(failed.fault), failed.is_free
+    def add_failure(self, request: RequestId, fault: BaseException, tokens: Tokens) -> JournalLine:
+        """Journal a try that gave no reply. `tokens` are those that the server counted all the same."""
+        line = line_of(request, CallResult(None, tokens, Times(0)), usable=False)
+        line["fault"] = described(fault)
+        line["free"] = is_free(fault) and not any(tokens.values())
         self.listener.add_reply(line, False)
         return line
 
     def add_finding(self, sample: str, finding: dict[str, Any]) -> None:
-        """It goes wherever the replies go, so a run that replays them knows it too."""
+        """Journal what a check for dropped media found, so that a run which replays the replies knows it too."""
         request = RequestId(FINDING, finding, sample, 0)
         self.listener.add_reply(line_of(request, CallResult(finding, {}, Times(0)), usable=True), False)
 
     async def _recall(self, line: JournalLine) -> CallResult | None:
+        """None if the reply's audio is lost."""
         result = result_in(line)
         if "audio" not in line:
             return result
@@ -112,12 +125,7 @@ class Calls:
         return result._replace(audio=Audio(content)) if content else None
 
     async def close(self) -> None:
-        for endpoint in self._endpoints.values():
-            await endpoint.close()
-
-
-def _described(fault: BaseException) -> str:
-    """By the traceback's own means, as the text of an agent's exception may itself fail."""
-    said = traceback.TracebackException(type(fault), fault, None, compact=True)
-    is_ours = type(fault).__module__.startswith("pytest_mmeval.")
-    return one_line(redact(str(said) if is_ours else f"{type(fault).__name__}: {said}".removesuffix(": ")), 400)
+        """A sample's connection may rest on a session of the run, so the samples' resources go first."""
+        while self.resources_of_samples:
+            await self.resources_of_samples.pop().close()
+        await self.resources.close()

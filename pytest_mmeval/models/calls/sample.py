@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.data.sample import Sample, absent_media, variant_of
@@ -17,16 +18,29 @@ from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.timing.times import SampleTimes
 from pytest_mmeval.models.timing.wrapped import WrappedCalls
 
-from .faults import is_free
-from .journal import CallResult, FailedTry, JournalLine, RequestId
+from .endpoint import Endpoint
+from .faults import reached_server
+from .journal import CallResult, JournalLine, RequestId, Tokens
+from .resources import Opener, Resource, Resources
 from .run import Calls
 from .sent_media import SentMedia
 
+_T = TypeVar("_T")
 _current: ContextVar["SampleCalls"] = ContextVar("sample_calls")
+# A list for each agent or tool within which this task runs. See `noting_failures`.
 _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing_failures", default=())
 _making: ContextVar[RequestId | None] = ContextVar("call_being_made", default=None)
 _request: ContextVar[int] = ContextVar("request_number", default=0)
 _wrapping: ContextVar[WrappedCalls | None] = ContextVar("wrapped_calls", default=None)
+
+
+@dataclass(slots=True)
+class Bill:
+    """What one try has cost so far. A backend fills it in where a try can be charged for and then fail."""
+
+    tokens: Tokens = field(default_factory=dict)
+    # A try that got an answer was a call, whatever it raised afterwards.
+    was_answered: bool = False
 
 
 class SampleCalls:
@@ -61,15 +75,32 @@ class SampleCalls:
         self.checks: list[str] = []
         self._times_asked: Counter[str] = Counter()
         self._request_numbers = itertools.count()
+        self._resources: Resources | None = None
 
     @property
     def failure(self) -> BaseException | None:
-        """Of the failures, the one that says most: the run's end, or else the first."""
-        ends_run = (each for each in self.failures if isinstance(each, SetupError | RunStopped))
-        return next(itertools.chain(ends_run, self.failures), None)
+        """The failure that says most: one that ends the run, or else the first."""
+        for failure in self.failures:
+            if isinstance(failure, SetupError | RunStopped):
+                return failure
+        return self.failures[0] if self.failures else None
 
     def enter(self) -> None:
+        """Make these the calls that `sample_calls` finds in this task."""
         _current.set(self)
+
+    def hold(self, key: Hashable, opener: Opener[_T]) -> Resource[_T]:
+        """Something that stays open from its first `get` until the body ends, such as a conversation's connection."""
+        if self._resources is None:
+            self._resources = Resources(self.note)
+        self.shared.resources_of_samples.add(self._resources)
+        return self._resources.hold(key, opener)
+
+    async def close(self) -> None:
+        """Called when the body has ended, however it ended."""
+        if self._resources:
+            await self._resources.close()
+            self.shared.resources_of_samples.discard(self._resources)
 
     async def make(
         self,
@@ -80,14 +111,17 @@ class SampleCalls:
         usable: Callable[[Any], bool] | None = None,
         local: bool = False,
         still_holds: Callable[[Any], bool] | None = None,
-        reports_tries: bool = False,
+        is_one_try: bool = False,
         checks: str | None = None,
     ) -> CallResult:
         """Answer `request`, which holds all that could change the reply, from the journal or by `perform`.
 
-        A reply that is not `usable` is counted but never reused. A `local` call may be made under --offline.
-        An earlier reply serves only if it `still_holds`. If `perform` raises, that is one failed try, unless it
-        `reports_tries` itself. A control request `checks` the server of another role.
+        - A reply that is not `usable` is counted, but never reused.
+        - A `local` call costs nothing itself, and may be made under --offline.
+        - An earlier reply serves only if it `still_holds`.
+        - If `perform` `is_one_try`, an exception from it is recorded as a failed try. Otherwise it makes its tries
+          with `send`, which records them.
+        - For a control request, `checks` is the role whose server it goes to.
         """
 
         async def perform_and_count() -> CallResult:
@@ -96,8 +130,8 @@ class SampleCalls:
                 return await perform()
             except Exception as fault:
                 # What a local function spends, it spends through calls of its own.
-                if not reports_tries and not local:
-                    self.add_failed_try(FailedTry(fault, {}, is_free(fault)))
+                if is_one_try and not local:
+                    self.add_failed_try(fault, {})
                 raise
             finally:
                 # A body that is given up at the run's end may be closed in another context.
@@ -109,10 +143,11 @@ class SampleCalls:
             self.checks.append(identity.digest)
         identity.number = self._times_asked[identity.digest]
         self._times_asked[identity.digest] += 1
-        for earlier in self.shared.earlier.take_vain_tries(identity):
+        for earlier in self.shared.earlier.take_unusable(identity):
             self._count(earlier)
         line, result = await self.shared.make(identity, perform_and_count, usable, local, still_holds)
         if not line["usable"]:
+            # A second asking takes this one's place in the journal.
             self._times_asked[identity.digest] -= 1
         self._count(line)
         for kind, text in result.doubts.items():
@@ -128,27 +163,52 @@ class SampleCalls:
             self.media.journalled.add(line["audio"])
         return result
 
+    async def send(
+        self, endpoint: Endpoint, attempt: Callable[[Bill], Awaitable[_T]], *, kind: str = "", aside: bool = False
+    ) -> _T:
+        """For the `perform` of `make`: try until the endpoint gives a result, and record each try that fails.
+
+        `kind` and `aside` are as for `Endpoint.call` and `Endpoint.call_aside`.
+        """
+
+        async def one_try() -> _T:
+            bill = Bill()
+            try:
+                return await attempt(bill)
+            except (Exception, asyncio.CancelledError) as fault:
+                if bill.was_answered or reached_server(fault):
+                    self.add_failed_try(fault, bill.tokens)
+                raise
+
+        if aside:
+            return await endpoint.call_aside(one_try)
+        return await endpoint.call(one_try, kind=kind)
+
     @property
     def calling(self) -> str | None:
         """The role of the call that this task is making."""
         request = _making.get()
         return request.role if request else None
 
-    def add_failed_try(self, failed: FailedTry) -> None:
-        """One of the call that this task is making."""
+    def add_failed_try(self, fault: BaseException, tokens: Tokens) -> None:
+        """Record a failed try of the call that this task is making."""
         request = _making.get()
         assert request
-        self._count(self.shared.add_failure(request, failed))
+        self._count(self.shared.add_failure(request, fault, tokens))
 
     def _count(self, line: JournalLine) -> None:
-        used = self.usage.setdefault(line["role"], Counter())
-        used.update(line["tokens"], calls=1)
+        if line["role"] not in self.usage:
+            self.usage[line["role"]] = Counter()
+        used = self.usage[line["role"]]
+        for kind, number in line["tokens"].items():
+            used[kind] += number  # type: ignore[assignment]
+        used["calls"] += 1
         if "fault" in line:
             used["failed"] += 1
             self.failed_tries.append({"role": line["role"], "fault": line["fault"]})
 
     def note_reply(self, reply: Reply, *, may_be_empty: bool) -> None:
-        """One that the model gave."""
+        """Take note of how the model's reply ended, and of how soon it began."""
         self.unfinished = None if reply.finished else reply.finish
         self.has_missed = self.has_missed or not reply.finished
         if wrapped := _wrapping.get():
@@ -160,7 +220,7 @@ class SampleCalls:
             self.times.add_endless_wait()
 
     def note_empty_reply(self) -> None:
-        """The sample is a miss. The reply stays finished, so that a body's count of unreadable replies has it."""
+        """Makes the sample a miss. The reply itself stays finished, so that the body can count it as unreadable."""
         self.unfinished, self.has_missed = "empty", True
 
     def note(self, text: str) -> None:
@@ -171,7 +231,7 @@ class SampleCalls:
 
     @contextlib.contextmanager
     def one_request(self) -> Iterator[None]:
-        """Around a question to the model. Its turns share a number, as other questions' turns may come between them."""
+        """Around one question. Its turns get a common number, as those of a concurrent question may come between."""
         __tracebackhide__ = True
         token = _request.set(next(self._request_numbers))
         try:
@@ -180,16 +240,20 @@ class SampleCalls:
             _request.reset(token)
 
     def log(self, role: str, text: str, **details: Any) -> dict[str, Any]:
+        """Add a turn to the transcript, without the details that are empty, and return it."""
         details["request"] = _request.get()
-        self.transcript.append({"role": role, "text": text, **{k: v for k, v in details.items() if v}})
-        return self.transcript[-1]
+        turn = {"role": role, "text": text}
+        turn.update((name, value) for name, value in details.items() if value)
+        self.transcript.append(turn)
+        return turn
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         """Around a call: if it fails, the sample is an error even if the body goes on to score it."""
         __tracebackhide__ = True
+        wrapped = _wrapping.get()
         try:
-            with wrapped.waiting() if (wrapped := _wrapping.get()) else contextlib.nullcontext():
+            with wrapped.waiting() if wrapped else contextlib.nullcontext():
                 yield
         except (Exception, RunStopped) as failure:
             self._note_failure(failure)
@@ -202,7 +266,7 @@ class SampleCalls:
 
     @contextlib.contextmanager
     def sending(self) -> Iterator[Callable[[dict[str, Any], Sequence[Part]], None]]:
-        """Around a call: takes turns with their parts, and lists their media afterwards, when it has been read."""
+        """Around a call. Give the function a turn and its parts; their media is listed after the call has read it."""
         __tracebackhide__ = True
         turns: list[tuple[dict[str, Any], Sequence[Part]]] = []
         try:
@@ -212,7 +276,7 @@ class SampleCalls:
                 self.media.place(turn, parts)
 
     def doubt_absent_media(self, role: str, parts: Sequence[Part]) -> None:
-        """An empty `sample.images` unpacks to nothing, so no call fails for it."""
+        """A row without pictures would pass unnoticed: its `*sample.images` is nothing, so no call fails."""
         for kind in absent_media(self.sample):
             if not any(not isinstance(part, str) and part.kind == kind for part in parts):
                 self.doubt(MISSING_MEDIA, f"Some rows have no {kind}, and the {role} was asked about them without any.")
@@ -249,7 +313,7 @@ def noting_failures(failures: list[BaseException]) -> Iterator[None]:
 
 @contextlib.contextmanager
 def wrapping(wrapped: WrappedCalls) -> Iterator[None]:
-    """Around a function that may ask our model itself."""
+    """Around a `model` fixture's function, which may ask our model in its turn."""
     token = _wrapping.set(wrapped)
     try:
         yield
@@ -258,5 +322,5 @@ def wrapping(wrapped: WrappedCalls) -> Iterator[None]:
 
 
 def is_wrapped() -> bool:
-    """Whether it is such a function that asks, and not the body."""
+    """Whether our model is being asked by a `model` fixture that wraps it, and not by the body."""
     return _wrapping.get() is not None

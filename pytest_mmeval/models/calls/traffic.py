@@ -19,7 +19,7 @@ class Traffic:
     max_errors: int
     on_stop: Callable[[str], None]
     stopped: bool = False
-    # By role. It grows while this process or another gets replies, which tells a busy server from a broken one.
+    # The replies so far, by role, with those of other workers. While it grows, a server that refuses us is only busy.
     served: Counter[str] = field(default_factory=Counter)
     _limiters: dict[str, Limiter] = field(default_factory=dict)
 

@@ -1,1 +1,1 @@
-"""Gets a request to a server and back: limits, retries, transports, and what a failure means."""
+"""Gets a request to a server and back over HTTP, and tells which fault a failure is."""

@@ -30,7 +30,7 @@ sent_text: ContextVar[str] = ContextVar("sent_text", default="")
 
 
 def classify(remote: RemoteServer, status: int, raw: str, headers: Mapping[str, str]) -> Exception:
-    """The exception for a failed request: one of those in `faults.py`."""
+    """The exception for a failed request: one of those in `calls/faults.py`."""
     body = _parsed(raw)
     said = f"{remote.url} answered {status}: {one_line(redact(_message(body)), 300) or 'nothing'}"
     words = " ".join(_telling(body))[:4000]
