@@ -66,6 +66,7 @@ class Job:
             self.error = self._calls.failure or self.error
         if isinstance(self.error, SetupError):
             self._calls.shared.traffic.stop(str(self.error))
+        await self._calls.close()
         self._media = await self._media_references()
 
     @property
