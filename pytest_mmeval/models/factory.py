@@ -1,5 +1,6 @@
 """Builds the run's model and judge from their specs, and checks them before any call."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,36 +11,24 @@ from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
 
-from .backends.agent import Agent, AgentIdentity
-from .backends.answer_file import AnswerFile
-from .backends.backend import Backend, Capabilities
-from .backends.server import ServerModel
-from .backends.suite_method import SuiteMethod
+from .backends.agent import Agent, function_of_object
+from .backends.backend import Backend, Capabilities, Setup
+from .backends.kinds import RULES, backend_of, parse_spec
 from .calls.run import Calls
-from .functions import import_function
 from .judge.judge import DEFAULT_JUDGE, Judge
 from .messages import Call
 from .model import Model
-from .protocols.apis import APIS
-from .spec import Spec, parse_spec
+from .spec import Spec
 from .transcriber import Transcriber
-
-_BACKENDS: dict[str, type[Backend]] = {
-    "chat": ServerModel,
-    "agent": Agent,
-    "file": AnswerFile,
-    "oracle": SuiteMethod,
-    "baseline": SuiteMethod,
-}
 
 
 def capabilities_of(kind: str) -> Capabilities:
-    """For a spec's kind, without building its backend: that may import the user's code."""
-    return _BACKENDS[kind].capabilities
+    """Those of a kind of model. No backend is built, since that may import the user's code."""
+    return backend_of(kind).capabilities
 
 
 def _has_methods(value: object, role: str) -> bool:
-    """Whether it has one of those by which a body asks the fixture."""
+    """Whether a body could call the value as it calls our own fixture of this role."""
     names = get_args(Call) if role == "model" else ("ask", "rate")
     return any(callable(getattr(value, name, None)) for name in names)
 
@@ -64,6 +53,7 @@ class ModelFactory:
     judge_api: str | None = None
     stream: bool = False
     _adopted: dict[tuple[str, int, str], tuple[object, Any]] = field(default_factory=dict)
+    _revisions: dict[Spec, str | None] = field(default_factory=dict)
 
     @cached_property
     def model(self) -> Model:
@@ -74,7 +64,7 @@ class ModelFactory:
     @cached_property
     def judge_spec(self) -> Spec:
         offline = self.model_spec is not None and capabilities_of(self.model_spec.kind).self_contained
-        return self.chosen_judge or parse_spec("rules" if offline else DEFAULT_JUDGE, "judge")
+        return self.chosen_judge or parse_spec(RULES if offline else DEFAULT_JUDGE, "judge")
 
     @cached_property
     def judge(self) -> Judge:
@@ -92,10 +82,19 @@ class ModelFactory:
         params = f" {dumps(self.stt_params, sort_keys=True).decode()}" if self.stt_params else ""
         return self.stt_spec.text + params if self.stt_spec else ""
 
+    def revision_of(self, spec: Spec) -> str | None:
+        """Found once, since it may take a digest of large files."""
+        if spec.kind == RULES:
+            return None
+        if spec not in self._revisions:
+            self._revisions[spec] = backend_of(spec.kind).revision(spec, self.folders[0])
+        return self._revisions[spec]
+
     def hears_through_text(self, takes_stt: bool) -> bool:
-        """Whether a model on a server gets transcripts in the place of clips."""
-        is_server = self.model_spec is not None and self.model_spec.kind == "chat"
-        return bool((self.stt_spec and not takes_stt) or (is_server and self.api and APIS[self.api].is_agent))
+        """Whether the model gets transcripts of the clips. A body that `takes_stt` keeps the recogniser for itself."""
+        if self.stt_spec and not takes_stt:
+            return True
+        return self.model_spec is not None and backend_of(self.model_spec.kind).is_deaf(self.api)
 
     def check_model(self, benchmark: Benchmark, *, has_transcripts: bool = False, takes_stt: bool = False) -> None:
         """`has_transcripts` says that each sample which is to run, and has a clip, has a transcript of its own."""
@@ -129,21 +128,24 @@ class ModelFactory:
 
     def _adapted(self, role: str, value: Any, label: str, parameters: str, wraps_ours: bool) -> Any:
         if isinstance(value, str):
-            return (self._model if role == "model" else self._judge)(parse_spec(value, role))
+            spec = parse_spec(value, role)
+            return self._model(spec) if role == "model" else self._judge(spec)
         # The fixture may read --model or --judge, so replies that it gave under another value must not be reused.
-        spec = self.model_spec if role == "model" else self.chosen_judge
-        wraps = spec.text if spec and wraps_ours and role == "model" else None
-        identity = AgentIdentity(f"{label} ({spec.text})" if spec else label, parameters, wraps)
-        params = self.params if role == "model" else self.judge_params
+        given = self.model_spec if role == "model" else self.chosen_judge
+        name = f"{label} ({given.text})" if given else label
+        setup = self._setup(Spec(name, role, "agent"), self.revision_of(given) if given else None)
         if _has_methods(value, role):
-            agent = Agent.of_object(value, role, identity, self.calls.traffic, self._streams(role))
+            # An object's methods are never given --param, so that is no part of what they were asked.
+            function, setup = function_of_object(value, name), dataclasses.replace(setup, params={})
         elif callable(value):
-            agent = Agent(value, role, identity, self.calls.traffic, params, self._streams(role))
+            function = value
         else:
             raise SetupError(
                 f"{label} is a {type(value).__name__}, which a benchmark cannot ask. "
                 "Return a model spec, a function of the prompt, or an object with an `ask` method."
             )
+        wraps_model = wraps_ours and role == "model" and given is not None
+        agent = Agent(setup, function, is_fixture=True, parameters=parameters, wraps_ours=wraps_model)
         if role == "judge":
             return Judge(label, agent)
         return Model(label, "agent", agent, self._transcriber, self.system, self.blind, self.silence)
@@ -152,7 +154,7 @@ class ModelFactory:
         return Model(
             spec.text,
             spec.kind,
-            self._backend(spec, self.params),
+            self._backend(spec),
             self._transcriber,
             self.system,
             self.blind,
@@ -160,21 +162,17 @@ class ModelFactory:
         )
 
     def _judge(self, spec: Spec) -> Judge:
-        return Judge(spec.text, None if spec.kind == "rules" else self._backend(spec, self.judge_params))
+        return Judge(spec.text, None if spec.kind == RULES else self._backend(spec))
 
-    def _backend(self, spec: Spec, params: Mapping[str, Any]) -> Backend:
-        match spec.kind:
-            case "chat":
-                api = {"model": self.api, "judge": self.judge_api or "chat", "stt": "transcription"}[spec.role]
-                return ServerModel(spec, api, self.calls, params, self._streams(spec.role))
-            case "agent":
-                function, identity = import_function(spec, self.folders), AgentIdentity(spec.text)
-                return Agent(function, spec.role, identity, self.calls.traffic, params, self._streams(spec.role))
-        return AnswerFile(spec.target, self.folders[0]) if spec.kind == "file" else SuiteMethod(spec.kind)
+    def _backend(self, spec: Spec) -> Backend:
+        return backend_of(spec.kind).create(self._setup(spec, self.revision_of(spec)))
 
-    def _streams(self, role: str) -> bool:
-        return self.stream and role == "model"
+    def _setup(self, spec: Spec, revision: str | None) -> Setup:
+        params = {"model": self.params, "judge": self.judge_params, "stt": self.stt_params}[spec.role]
+        api = {"model": self.api, "judge": self.judge_api, "stt": None}[spec.role]
+        stream = self.stream and spec.role == "model"
+        return Setup(spec, self.calls, params, stream, api, self.folders, revision)
 
     @cached_property
     def _transcriber(self) -> Backend | None:
-        return self._backend(self.stt_spec, self.stt_params) if self.stt_spec else None
+        return self._backend(self.stt_spec) if self.stt_spec else None

@@ -5,22 +5,16 @@ import concurrent.futures
 import contextvars
 import functools
 import inspect
-import sys
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from pytest_mmeval.errors import SetupError
 
-from .shared_code import AgentModules
-from .spec import Spec
 from .timing.clock import CallClock, current_clock
 from .timing.loops import run_on
 
 _T = TypeVar("_T")
-_agent_modules = AgentModules()
-_imported: list[Callable[..., Any]] = []
 
 
 class PieceReader(Protocol):
@@ -31,61 +25,48 @@ class PieceReader(Protocol):
     async def read_async(self, pieces: AsyncIterator[Any]) -> Any: ...
 
 
-def import_function(spec: Spec, folders: Sequence[Path]) -> Callable[..., Any]:
-    module_name, _, name = spec.target.rpartition(":")
-    sys.path.extend(str(folder) for folder in folders if str(folder) not in sys.path)
-    try:
-        found: Any = _agent_modules.load(module_name)
-        for attribute in name.split("."):
-            found = getattr(found, attribute)
-    except Exception as error:
-        raise SetupError(f"--{spec.role}={spec.text}: {type(error).__name__}: {error}") from None
-    if not callable(found):
-        raise SetupError(f"--{spec.role}={spec.text}: {name} is not a function")
-    function: Callable[..., Any] = found
-    _imported.append(function)
-    return function
-
-
-def can_run_apart(function: Callable[..., Any]) -> bool:
-    """Whether it is a `py:` agent that can have no object in common with the bodies. A fixture always may."""
-    return any(function is each for each in _imported) and not _agent_modules.are_shared()
-
-
 class Function:
-    """`offered` names the arguments on offer. A first parameter under any other name gets the first of them.
+    """A function of the user's, which takes whichever of the `offered` arguments it names.
 
-    One of the `occasional` arguments that is empty leaves the function's own default in place.
+    A first parameter of any other name gets the first of those arguments. If one of the `occasional` arguments is
+    empty, the function's own default for it stays in place.
     """
 
     def __init__(
         self, function: Callable[..., Any], offered: Sequence[str], label: str, occasional: Collection[str] = ()
     ) -> None:
         self._function = function
+        # The argument that is passed by position, if any, and those that are passed by name.
         self._first: str | None = None
-        self.wanted: Collection[str] = []
-        parameters = list(inspect.signature(function).parameters.values())
-        self._defaulted = {p.name for p in parameters if p.name in occasional and p.default is not p.empty}
-        for index, parameter in enumerate(parameters):
-            unknown = parameter.name not in offered and parameter.default is parameter.empty
+        self.wanted: list[str] = []
+        self._has_own_default: set[str] = set()
+        for index, parameter in enumerate(inspect.signature(function).parameters.values()):
+            has_default = parameter.default is not parameter.empty
+            if has_default and parameter.name in occasional:
+                self._has_own_default.add(parameter.name)
+            is_unknown = parameter.name not in offered and not has_default
             if parameter.kind is parameter.VAR_KEYWORD:
                 self.wanted = [name for name in offered if name != self._first]
-            elif index == 0 and unknown and parameter.kind is not parameter.KEYWORD_ONLY:
+            elif index == 0 and is_unknown and parameter.kind is not parameter.KEYWORD_ONLY:
                 self._first = offered[0]
             elif parameter.name in offered:
-                self.wanted = [*self.wanted, parameter.name]
-            elif unknown and parameter.kind is not parameter.VAR_POSITIONAL:
+                self.wanted.append(parameter.name)
+            elif is_unknown and parameter.kind is not parameter.VAR_POSITIONAL:
                 raise SetupError(f"{label} takes {parameter.name!r}, but is given only: {', '.join(offered)}")
 
     def given(self, offer: Mapping[str, Any], first: str | None = None) -> Callable[[], Any]:
-        """The function with its arguments. `first` names another argument for such a first parameter."""
+        """The function with its arguments. `first` names another argument to be the one that is passed by position."""
         positional = [offer[first or self._first]] if self._first else []
-        named = {name: offer[name] for name in self.wanted if offer[name] or name not in self._defaulted}
+        named = {name: offer[name] for name in self.wanted if offer[name] or name not in self._has_own_default}
         return functools.partial(self._function, *positional, **named)
 
 
 async def call(work: Callable[[], Any], clock: CallClock, reader: PieceReader | None = None) -> Any:
-    """Sync code gets a thread and async code a task, and the clock runs there."""
+    """Run sync code in a thread and async code in a task, with the clock running there.
+
+    A function of either sort may return something of the other, such as a coroutine or a generator, which then goes
+    on in the other place. The `reader` gets whatever is yielded.
+    """
 
     def in_thread(work: Callable[[], Any]) -> Any:
         with clock.running(None):
@@ -100,19 +81,19 @@ async def call(work: Callable[[], Any], clock: CallClock, reader: PieceReader | 
             if reader and isinstance(result, AsyncIterator):
                 return await reader.read_async(result)
         if reader and isinstance(result, Iterator):
-            return await _in_thread(lambda: in_thread(lambda: result), clock.context())
+            return await _start_thread(lambda: in_thread(lambda: result), clock.context())
         return result
 
     if inspect.iscoroutinefunction(work) or inspect.isasyncgenfunction(work):
         return await run_on(clock.loop, lambda: in_task(work), clock.context())
-    returned = await _in_thread(lambda: in_thread(work), clock.context())
+    returned = await _start_thread(lambda: in_thread(work), clock.context())
     if inspect.isawaitable(returned) or isinstance(returned, AsyncIterator):
         return await run_on(clock.loop, lambda: in_task(lambda: returned), clock.context())
     return returned
 
 
 async def on_bodies_loop(work: Callable[[], Awaitable[_T]]) -> _T:
-    """For what an agent may call of ours from its own loop: our limits and the journal live on that of the bodies."""
+    """An agent may call our code from the agents' loop, but our limits and the journal live on the bodies' loop."""
     __tracebackhide__ = True
     clock = current_clock.get()
     if clock is None or clock.home is asyncio.get_running_loop():
@@ -121,7 +102,7 @@ async def on_bodies_loop(work: Callable[[], Awaitable[_T]]) -> _T:
         return await run_on(clock.home, work)
 
 
-def _in_thread(work: Callable[[], Any], context: contextvars.Context) -> asyncio.Future[Any]:
+def _start_thread(work: Callable[[], Any], context: contextvars.Context) -> asyncio.Future[Any]:
     """A daemon thread for each call: a pool's threads would make Ctrl-C wait for them."""
     future: concurrent.futures.Future[Any] = concurrent.futures.Future()
     future.set_running_or_notify_cancel()

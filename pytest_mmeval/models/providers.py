@@ -1,6 +1,14 @@
-"""The services that a model spec can name, and their quirks."""
+"""The services that a model spec can name, their quirks, and how a spec names one."""
 
+import dataclasses
+import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from pytest_mmeval.errors import SetupError
+
+from .http.remote_server import checked_url
 
 # Any server takes these. Others, such as WebP, are converted unless the provider is known to take them.
 _PLAIN_IMAGES = frozenset({"png", "jpeg"})
@@ -46,3 +54,29 @@ PROVIDERS = {
         "http://localhost:11434/v1", None, needs_key=False, renames=(("max_completion_tokens", "max_tokens"),)
     ),
 }
+_OWN_SERVER_KEYS = {"model": "MMEVAL_API_KEY", "judge": "MMEVAL_JUDGE_API_KEY", "stt": "MMEVAL_STT_API_KEY"}
+# After an @: localhost, a host with a port, a domain with a path, or an IP address.
+_HOST_WITHOUT_SCHEME = re.compile(r"@(localhost|[^/]*:\d|[^/]*\.[^/]*/|\d+\.\d+\.\d+\.\d+)")
+
+
+def find_provider(text: str, role: str, other_prefixes: Sequence[str]) -> tuple[Provider, str]:
+    """The service that a spec names, and the model's name there. `other_prefixes` are listed after a mistyped one."""
+    if server := re.fullmatch(r"(?P<name>.*?)@(?P<url>https?://.*)", text):
+        key_variable = _OWN_SERVER_KEYS[role]
+        url = checked_url(server["url"], f"--{role}: the URL", key_variable)
+        return Provider(url, key_variable, needs_key=False, direct=True), server["name"]
+    prefix, colon, name = text.partition(":")
+    if colon and prefix in PROVIDERS and prefix != "openai":
+        return PROVIDERS[prefix], name
+    # Left alone, a mistyped server or provider would send the user's data to OpenAI.
+    if "://" in text or _HOST_WITHOUT_SCHEME.search(text):
+        raise SetupError(f"--{role}={text}: a server is written NAME@URL, as in qwen@http://localhost:8000/v1")
+    base_url = os.environ.get("OPENAI_BASE_URL")
+    # The names of OpenAI's fine-tuned models begin with `ft:`.
+    if colon and prefix not in ("ft", "openai") and not base_url:
+        known = [f"{provider}:" for provider in PROVIDERS] + list(other_prefixes)
+        raise SetupError(f"--{role}={text}: unknown prefix {prefix!r}. Known: {', '.join(known)}")
+    provider = PROVIDERS["openai"]
+    if base_url:
+        provider = dataclasses.replace(provider, url=checked_url(base_url, "OPENAI_BASE_URL", provider.key_variable))
+    return provider, re.sub(r"^openai[/:]", "", text)

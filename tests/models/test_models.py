@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_mmeval import SetupError
-from pytest_mmeval.models.spec import parse_spec
+from pytest_mmeval.models.backends.kinds import parse_spec
 from support import quiz
 from support.media import wav
 

@@ -5,11 +5,11 @@ import base64
 import tempfile
 from pathlib import Path
 
+from pytest_mmeval.models.backends.kinds import parse_spec
 from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.calls.sample import SampleCalls
 from pytest_mmeval.models.calls.traffic import Traffic
 from pytest_mmeval.models.factory import ModelFactory
-from pytest_mmeval.models.spec import parse_spec
 
 from .loading import samples_of
 

@@ -1,1 +1,1 @@
-"""Who answers: a server, a Python function or a file of answers."""
+"""Who answers: a backend for each kind of model, and the table of those kinds."""

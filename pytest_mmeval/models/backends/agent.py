@@ -3,8 +3,10 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
 
 from pytest_mmeval.doubts import HELD_TIMES
 from pytest_mmeval.errors import SampleError, SetupError
@@ -12,30 +14,22 @@ from pytest_mmeval.models import functions
 from pytest_mmeval.models.batching import is_batched
 from pytest_mmeval.models.calls.journal import CallResult
 from pytest_mmeval.models.calls.sample import noting_failures, sample_calls, wrapping
-from pytest_mmeval.models.calls.traffic import Traffic
 from pytest_mmeval.models.conversation import without_conversation
 from pytest_mmeval.models.first_call import FirstCall
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.shared_code import AgentModules
+from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.timing.clock import CallClock
 from pytest_mmeval.models.timing.time_limit import OutOfTime
 from pytest_mmeval.models.timing.times import Times
 
 from .agent_call import OCCASIONAL, OFFERED, AgentCall
-from .backend import Backend, Capabilities, cannot_stream
-from .journalled import identity_of, reply_in, result_of
+from .backend import Backend, Capabilities, Setup, cannot_stream
+from .journalled import identity_of, may_be_reused, reply_in, result_of
 
 _METHOD_ARGUMENTS = {"transcribe": ("audio", "language"), "speak": ("text", "voice")}
-
-
-class AgentIdentity(NamedTuple):
-    """What, beside the question, the journal knows an agent by."""
-
-    name: str
-    # The test's parameters that a fixture's agent depends on.
-    parameters: str = ""
-    # The model that such a fixture wraps.
-    wraps: str | None = None
+_agent_modules = AgentModules()
 
 
 class Agent(Backend):
@@ -43,38 +37,45 @@ class Agent(Backend):
 
     def __init__(
         self,
+        setup: Setup,
         function: Callable[..., Any],
-        role: str,
-        identity: AgentIdentity,
-        traffic: Traffic,
-        params: Mapping[str, Any],
-        stream: bool = False,
+        *,
+        is_fixture: bool = False,
+        parameters: str = "",
+        wraps_ours: bool = False,
     ) -> None:
-        offered = ("audio", "params", "language") if role == "stt" else OFFERED
-        self._function = functions.Function(function, offered, identity.name, OCCASIONAL)
-        self._role, self._identity, self._traffic, self._params = role, identity, traffic, params
-        self._stream, self._given = stream, function
+        """For a fixture's function: the test's `parameters` that it depends on, and whether it asks for our model."""
+        super().__init__(setup)
+        self._name, self._traffic = setup.spec.text, setup.calls.traffic
+        self._is_fixture, self._parameters, self._wraps_ours = is_fixture, parameters, wraps_ours
+        offered = ("audio", "params", "language") if setup.spec.role == "stt" else OFFERED
+        self._function = functions.Function(function, offered, self._name, OCCASIONAL)
         # Batches go one at a time anyway, and a lone request would keep the first from filling.
-        self._first_call = None if is_batched(function) else FirstCall(identity.name, traffic)
-        # The model inside transcribes the clip, which should not be paid for twice.
-        if identity.wraps and {"transcript", "history"}.isdisjoint(self._function.wanted):
+        self._first_call = None if is_batched(function) else FirstCall(self._name, self._traffic)
+        # The wrapped model has the clip transcribed, so we do that here only if the function takes the transcript.
+        if wraps_ours and {"transcript", "history"}.isdisjoint(self._function.wanted):
             self.capabilities = Capabilities()
 
     @classmethod
-    def of_object(cls, model: Any, role: str, identity: AgentIdentity, traffic: Traffic, stream: bool) -> "Agent":
-        """For anything with one or more of the methods `ask(*parts)`, `transcribe(audio)` and `speak(text)`."""
+    def read_spec(cls, spec: Spec) -> Spec:
+        if not re.fullmatch(r".+:[\w.]+", spec.target):
+            raise spec.error("expected py:MODULE:NAME")
+        return spec
 
-        def ask(
-            parts: list[Any], prompt: str, tools: dict[str, Any], call: str, audio: Any, language: Any, voice: Any
-        ) -> Any:
-            if call in _METHOD_ARGUMENTS and hasattr(model, call):
-                method = functions.Function(getattr(model, call), _METHOD_ARGUMENTS[call], identity.name, OCCASIONAL)
-                return method.given({"audio": audio, "language": language, "text": prompt, "voice": voice})()
-            if call == "speak" or not hasattr(model, "ask"):
-                raise SetupError(f"this benchmark calls model.{call}, and {identity.name} has no `{call}` method")
-            return model.ask(*parts, **({"tools": tools} if tools else {}))
-
-        return cls(ask, role, identity, traffic, {}, stream)
+    @classmethod
+    def create(cls, setup: Setup) -> "Agent":
+        spec = setup.spec
+        module_name, _, name = spec.target.rpartition(":")
+        sys.path.extend(str(folder) for folder in setup.folders if str(folder) not in sys.path)
+        try:
+            found: Any = _agent_modules.load(module_name)
+            for attribute in name.split("."):
+                found = getattr(found, attribute)
+        except Exception as error:
+            raise spec.error(f"{type(error).__name__}: {error}") from None
+        if not callable(found):
+            raise spec.error(f"{name} is not a function")
+        return cls(setup, found)
 
     def is_bare(self, call: Call) -> bool:
         return call == "speak"
@@ -86,7 +87,6 @@ class Agent(Backend):
                     await media.examine()
                     await media.encode()
         calls = sample_calls()
-        name, parameters, wraps = self._identity
         is_replayed = True
         failures: list[BaseException] = []
 
@@ -98,27 +98,27 @@ class Agent(Backend):
             if call.wrapped.was_asked:
                 raise _PassedOn(self._passed_on(reply, call))
             result = result_of(reply, {}, self._times_of(call))
-            if wraps:
+            if self._wraps_ours:
                 result.reply["asked_wrapped"] = False
             return result
 
         def is_usable(kept: Any) -> bool:
-            return not failures and (usable is None or usable(kept["text"]))
+            return not failures and may_be_reused(usable, kept)
 
         def still_holds(kept: Any) -> bool:
             """A wrapping function's reply is reused only if it is known to have answered without our model."""
-            return not wraps or kept.get("asked_wrapped") is False
+            return not self._wraps_ours or kept.get("asked_wrapped") is False
 
-        request = identity_of(question, name, self._role, self._params, self._stream)
-        if parameters:
-            request.append(parameters)
+        request = identity_of(question, self._setup)
+        if self._parameters:
+            request.append(self._parameters)
         try:
             result = await calls.make(
-                self._role,
+                self._spec.role,
                 request,
                 perform,
                 usable=is_usable,
-                local=bool(wraps),
+                local=self._wraps_ours,
                 still_holds=still_holds,
                 is_one_try=True,
             )
@@ -128,34 +128,37 @@ class Agent(Backend):
         if is_replayed:
             for use in reply.tool_calls:
                 calls.log_tool_call(use)
-        if self._stream and not result.times.is_streamed:
-            calls.note(cannot_stream(name, "returns its reply and does not yield it"))
+        if self._setup.stream and not result.times.is_streamed:
+            calls.note(cannot_stream(self._name, "returns its reply and does not yield it"))
         return reply
 
     @functools.cached_property
     def _is_apart(self) -> bool:
-        """Decided at the first call, when all the run's agents have been imported."""
-        return functions.can_run_apart(self._given)
+        """Whether it can have no object in common with the bodies, and so may run on another event loop.
+
+        This is decided at the first call, when all of the run's agents have been imported.
+        """
+        return not self._is_fixture and not _agent_modules.are_shared()
 
     async def _call(self, question: Question) -> tuple[Reply, AgentCall]:
-        name, timeout = self._identity.name, self._traffic.timeout
-        label = f"{self._role} {name}"
+        name, timeout = self._name, self._traffic.timeout
+        label = f"{self._spec.role} {name}"
         call = AgentCall(question, CallClock(label, timeout, is_apart=self._is_apart))
         turn = self._first_call.in_turn(question.call, call.clock) if self._first_call else contextlib.nullcontext()
         try:
             async with turn, self._traffic.limiter(label):
                 self._traffic.raise_if_stopped()
-                with wrapping(call.wrapped) if self._identity.wraps else contextlib.nullcontext():
-                    return await call.ask(self._function, name, params=dict(self._params)), call
+                with wrapping(call.wrapped) if self._wraps_ours else contextlib.nullcontext():
+                    return await call.ask(self._function, name, params=dict(self._setup.params)), call
         except OutOfTime:
             raise SampleError(f"{name} gave no reply in {timeout:g} s (--request-timeout)") from None
 
     def _times_of(self, call: AgentCall) -> Times:
         times = call.times
         # Without --stream, what a function yields is joined, and its start is not timed.
-        if times.is_streamed and not self._stream:
+        if times.is_streamed and not self._setup.stream:
             times = Times(times.seconds)
-        return call.clock.completed(times, self._identity.name)
+        return call.clock.completed(times, self._name)
 
     def _passed_on(self, reply: Reply, call: AgentCall) -> Reply:
         """The reply of a function that asked the model which it wraps. The sample has that model's time already."""
@@ -167,6 +170,22 @@ class Agent(Backend):
             times = call.wrapped.passing_on_stream(times)
         # It may be the wrapped model's very reply, but `after=` must go on from what the function was asked.
         return dataclasses.replace(without_conversation(reply), times=times)
+
+
+def function_of_object(model: Any, name: str) -> Callable[..., Any]:
+    """An agent's function for anything with the methods `ask(*parts)`, `transcribe(audio)` or `speak(text)`."""
+
+    def ask(
+        parts: list[Any], prompt: str, tools: dict[str, Any], call: str, audio: Any, language: Any, voice: Any
+    ) -> Any:
+        if call in _METHOD_ARGUMENTS and hasattr(model, call):
+            method = functions.Function(getattr(model, call), _METHOD_ARGUMENTS[call], name, OCCASIONAL)
+            return method.given({"audio": audio, "language": language, "text": prompt, "voice": voice})()
+        if call == "speak" or not hasattr(model, "ask"):
+            raise SetupError(f"this benchmark calls model.{call}, and {name} has no `{call}` method")
+        return model.ask(*parts, tools=tools) if tools else model.ask(*parts)
+
+    return ask
 
 
 class _PassedOn(Exception):

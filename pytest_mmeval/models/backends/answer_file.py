@@ -17,27 +17,38 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.text import listing
 
 from .agent_call import as_reply, with_checked_audio
-from .backend import Backend, Capabilities
+from .backend import Backend, Capabilities, Setup
 
 
 class AnswerFile(Backend):
     """A cell answers one question. A sample's second question has `reply_2`, be it a later turn or a separate one."""
 
     capabilities = Capabilities()
+    roles = ("model",)
 
-    def __init__(self, target: str, folder: Path) -> None:
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        target, folder = setup.spec.target, setup.folders[0]
         name, self._column = target, ""
         if "#" in target and not (folder / target).exists():
             name, _, self._column = target.rpartition("#")
         self._path = folder / Path(name).expanduser()
+        # By the benchmark's name: the column of the replies, and the rows by their id.
         self._tables: dict[str, tuple[str, dict[str, Row]]] = {}
         self._has_times = False
         if not self._path.exists():
-            raise SetupError(f"--model=file:{target}: there is no file {self._path}")
+            raise setup.spec.error(f"there is no file {self._path}")
+
+    @classmethod
+    def read_spec(cls, spec: Spec) -> Spec:
+        if not spec.target:
+            raise spec.error("the path is missing")
+        return spec
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if benchmark.find_reply is None:
@@ -59,7 +70,8 @@ class AnswerFile(Backend):
         return reply
 
     async def _from_table(self, question: Question, number: int) -> Reply:
-        calls, suffix = sample_calls(), f"_{number}" if number > 1 else ""
+        calls = sample_calls()
+        suffix = f"_{number}" if number > 1 else ""
         column, rows = self._table(calls.benchmark)
         column, row = column + suffix, rows.get(calls.sample.id)
         if row is None:
@@ -68,9 +80,11 @@ class AnswerFile(Backend):
             why = f", for the benchmark's question number {number} about it" if suffix else ""
             raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}{why}")
         cell = row.fields[column]
-        speaks = question.call == "speak"
-        text = "" if speaks else as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
-        audio = self._audio(cell if speaks else row.fields.get(f"{column}_audio"))
+        if question.call == "speak":
+            text, audio = "", self._audio(cell)
+        else:
+            text = as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
+            audio = self._audio(row.fields.get(f"{column}_audio"))
         reply = Reply(text, source=row.place, times=self._times(row, suffix), audio=audio)
         return await with_checked_audio(reply, question, row.place)
 
@@ -85,10 +99,11 @@ class AnswerFile(Backend):
             cell = cell.get("bytes") or cell.get("path")
         if isinstance(cell, bytes):
             return Audio(cell)
-        return Audio(self._path.parent / Path(name).expanduser()) if (name := as_text(cell)) else None
+        name = as_text(cell)
+        return Audio(self._path.parent / Path(name).expanduser()) if name else None
 
     def _times(self, row: Row, suffix: str) -> Times | None:
-        """A file gives all of its times or none. Those that are left out tend to be the slow ones."""
+        """A file must give all of its times or none, because the times that get left out tend to be the slow ones."""
         if not self._has_times:
             return None
         column = f"seconds{suffix}"

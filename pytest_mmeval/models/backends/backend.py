@@ -1,12 +1,16 @@
-"""What the fixtures need of whoever answers."""
+"""What a kind of model must do. `tests/models/test_new_kind.py` has a whole small one to start from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
 
 from pytest_mmeval.definition import Benchmark
+from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.spec import ROLES, Spec
 
 
 @dataclass(frozen=True)
@@ -21,14 +25,69 @@ class Capabilities:
     misses_when_blank: bool = False
 
 
+@dataclass(frozen=True)
+class Setup:
+    """All that a backend is built from. The options are those of the spec's role."""
+
+    spec: Spec
+    calls: Calls
+    params: Mapping[str, Any]
+    stream: bool
+    api: str | None
+    # Where the user's modules are looked for. Paths in a spec are relative to the first.
+    folders: Sequence[Path]
+    # What `Backend.revision` gave.
+    revision: str | None = None
+
+
 class Backend(ABC):
+    """Answers the questions of one role: the model, the recogniser or the judge.
+
+    The class methods are used before there is a backend, and in runs that never build one.
+
+    `answer` makes each call through `sample_calls().make`, which journals it or finds an earlier reply. Within that,
+    `sample_calls().send` gives retries and error limits to whatever raises the faults of `calls/faults.py`.
+
+    Building a backend must be quick. Anything slow, or that must be closed, is a resource:
+    `setup.calls.resources.hold` keeps one for the run, and `sample_calls().hold` for one sample.
+    """
+
     capabilities: Capabilities
-    # It cannot hear, so it gets the rows' transcripts even without --stt.
-    needs_transcripts = False
+    roles: ClassVar[Collection[str]] = ROLES
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._spec = setup, setup.spec
+
+    @classmethod
+    def read_spec(cls, spec: Spec) -> Spec:
+        """Raise `spec.error` if the spec is malformed. Return it, with whatever else can be read from its text."""
+        return spec
+
+    @classmethod
+    def revision(cls, spec: Spec, folder: Path) -> str | None:
+        """If what the spec names can change, as weights in a folder can: a text that then changes too.
+
+        It becomes part of the run's description, so that --resume refuses another revision, and of `identity_of` each
+        question, so that --reuse takes no reply from one.
+        """
+        return None
+
+    @classmethod
+    def is_deaf(cls, api: str | None) -> bool:
+        """Whether it takes no audio under this --api, and so gets the rows' transcripts even without --stt."""
+        return False
+
+    @classmethod
+    def create(cls, setup: Setup) -> "Backend":
+        return cls(setup)
+
+    @property
+    def needs_transcripts(self) -> bool:
+        return self.is_deaf(self._setup.api)
 
     @abstractmethod
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
-        """A reply whose text is not `usable` is returned all the same, but no later run reuses it."""
+        """With `usable`, a later run reuses only a finished reply whose text passes. Others are still returned."""
 
     def is_bare(self, call: Call) -> bool:
         """Whether this call goes to an endpoint made for it, which takes no instruction and no system prompt."""

@@ -1,7 +1,7 @@
 """How a question and its reply go into the journal, for a backend that has no wire format of its own to keep."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 from pytest_mmeval.models.calls.journal import CallResult, Tokens
@@ -9,8 +9,10 @@ from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.timing.times import Times
 
+from .backend import Setup
 
-def identity_of(question: Question, model: str, role: str, params: Mapping[str, Any], stream: bool) -> list[Any]:
+
+def identity_of(question: Question, setup: Setup) -> list[Any]:
     """All that could change the reply, with each piece of media as its digest.
 
     Journals hold the digest of this list, so it must not change for a question that a released version could ask.
@@ -18,17 +20,19 @@ def identity_of(question: Question, model: str, role: str, params: Mapping[str, 
     """
     latest = question.latest
     tools = [(tool.schema, tool.source, question.max_turns) for tool in question.tools]
-    identity = [model, _parts_by_digest(latest), latest.transcript, question.system, params, tools]
+    identity = [setup.spec.text, _parts_by_digest(latest), latest.transcript, question.system, setup.params, tools]
     if history := question.history:
         turns = [
             (turn.role, _parts_by_digest(turn), turn.transcript, turn.is_example, turn.tool_call) for turn in history
         ]
         identity.append({"history": turns})
-    if (question.call != "ask" and role == "model") or question.language:
+    if (question.call != "ask" and setup.spec.role == "model") or question.language:
         identity.append({"call": question.call, "language": question.language})
     if question.voice:
         identity.append({"voice": question.voice})
-    if stream:
+    if setup.revision:
+        identity.append({"revision": setup.revision})
+    if setup.stream:
         identity.append("streamed")
     return identity
 
@@ -58,6 +62,11 @@ def reply_in(result: CallResult) -> Reply:
         audio=result.audio,
         times=result.times,
     )
+
+
+def may_be_reused(usable: Callable[[str], bool] | None, kept: Any) -> bool:
+    """Applies the `usable` of `Backend.answer` to what `result_of` keeps."""
+    return usable is None or (kept["finish"] == "stop" and usable(kept["text"]))
 
 
 def _parts_by_digest(message: Message) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, get_args
 
 from pytest_mmeval.definition import Benchmark
@@ -14,7 +14,6 @@ from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.shrinking import shrink
 from pytest_mmeval.models.calls.faults import Denied, ModelFault, Rejected, Transient, reached_server
 from pytest_mmeval.models.calls.journal import CallResult, Tokens
-from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.calls.sample import Bill, sample_calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
@@ -27,14 +26,19 @@ from pytest_mmeval.models.protocols.apis import APIS, Api, default_api, how_to_s
 from pytest_mmeval.models.protocols.protocol import WireProtocol
 from pytest_mmeval.models.protocols.returned_audio import doubts_about
 from pytest_mmeval.models.protocols.usage import as_object, read_tokens
+from pytest_mmeval.models.providers import find_provider
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.speech import checked_speech, is_empty_wav
 from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.models.tools import use_tool
 
-from .backend import Backend, Capabilities, cannot_stream
+from .backend import Backend, Capabilities, Setup, cannot_stream
+from .kinds import known_prefixes
 from .media_check import MediaCheck
+
+# Without --api, each call of the model has the default for the model's name.
+_DEFAULT_APIS = {"model": None, "judge": "chat", "stt": "transcription"}
 
 
 class ServerModel(Backend):
@@ -42,13 +46,11 @@ class ServerModel(Backend):
 
     capabilities = Capabilities(reads_media=True, misses_when_blank=True)
 
-    def __init__(
-        self, spec: Spec, api: str | None, calls: Calls, params: Mapping[str, Any], stream: bool = False
-    ) -> None:
-        """Without an `api`, each call has the default for the model's name."""
-        provider = spec.provider
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        spec, calls, provider = setup.spec, setup.calls, setup.spec.provider
         assert provider
-        self._spec, self._calls, self._stream = spec, calls, stream
+        api = setup.api or _DEFAULT_APIS[spec.role]
         self._remote = RemoteServer(
             spec.role,
             provider.url,
@@ -58,24 +60,40 @@ class ServerModel(Backend):
             direct=provider.direct,
         )
         if api:
-            self._remote, self.needs_transcripts = APIS[api].protocol.peer_for(self._remote), APIS[api].is_agent
+            self._remote = APIS[api].protocol.peer_for(self._remote)
         self._session = session_for(self._remote, calls)
         self._endpoint = calls.endpoint(self._remote.role, self._remote.url, self._remote.model)
         self._apis = {call: APIS[api] if api else default_api(spec.target, call) for call in get_args(Call)}
-        self._protocols = {call: each.protocol(self._remote, provider, params) for call, each in self._apis.items()}
+        self._protocols = {
+            call: each.protocol(self._remote, provider, setup.params) for call, each in self._apis.items()
+        }
         self._media_check = MediaCheck(spec.text, digest([self._remote.url, spec.target]), self._ask_without)
-        # What the name says that the model is, until it answers a call which that API does not serve.
+        # A name such as `whisper` suggests an API. If a call which that API does not serve fails, we say so. Once such
+        # a call succeeds, the name has misled us, and this becomes None.
         self._suspected = None if api else suggested_by(spec.target)
+
+    @classmethod
+    def read_spec(cls, spec: Spec) -> Spec:
+        provider, name = find_provider(spec.text, spec.role, known_prefixes())
+        if not name:
+            raise spec.error("the name is missing")
+        return dataclasses.replace(spec, target=name, provider=provider)
+
+    @classmethod
+    def is_deaf(cls, api: str | None) -> bool:
+        return api is not None and APIS[api].is_agent
 
     def is_bare(self, call: Call) -> bool:
         return self._protocols[call].is_bare
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
-        if not self._calls.offline:
+        if not self._setup.calls.offline:
             self._remote.read_key()
         # A model that only speaks is sent no media. The benchmark's clips are then references.
-        for medium in media if self._apis["ask"].serves != ("speak",) else ():
-            # Which calls the body makes is not known yet.
+        if self._apis["ask"].serves == ("speak",):
+            return
+        for medium in media:
+            # Which calls the body will make is not known yet, so it is enough that one of them takes the medium.
             if not any(protocol.formats(medium) for protocol in self._protocols.values()):
                 self._check_serves("ask")
                 raise self._protocols["ask"].refusal_of(medium) or self._cannot_hear("ask")
@@ -87,37 +105,39 @@ class ServerModel(Backend):
         times: Times | None = None
         for turns in range(1, question.max_turns + 1):
             result = await self._ask(question, usable)
-            if self._doubted(question.call):
+            if self._suspected_for(question.call):
                 self._suspected = None
-            if self._stream and not result.times.is_streamed:
+            if self._setup.stream and not result.times.is_streamed:
                 self._note_no_stream(question.call)
             times = times.followed_by(result.times) if times else result.times
-            text, finish, tool_message, unknown_reason, answer_message = protocol.turn(result.reply)
-            if unknown_reason:
+            turn = protocol.turn(result.reply)
+            text, finish, tool_message = turn.text, turn.finish, turn.tool_message
+            if turn.unknown_reason:
                 sample_calls().doubt(
-                    UNKNOWN_FINISH, f"{self._spec.text} ended replies for the unknown reason {unknown_reason!r}."
+                    UNKNOWN_FINISH, f"{self._spec.text} ended replies for the unknown reason {turn.unknown_reason!r}."
                 )
             if tool_message and not question.tools and not text:
                 text, finish = "It called a tool, though it was given none.", "bad_tool_call"
             if not tool_message or not question.tools:
                 break
             if turns == question.max_turns:
-                finish, log = "out_of_turns", sample_calls().log_late_tool_call
-                used += [log(str(each.name), each.parsed_arguments) for each in tool_message.tool_requests]
+                finish = "out_of_turns"
+                for request in tool_message.tool_requests:
+                    used.append(sample_calls().log_late_tool_call(str(request.name), request.parsed_arguments))
                 break
             question = question.followed_by(await _use_tools(question, tool_message, used))
         if question.call == "speak" and finish == "stop" and not result.audio:
             finish = "silent"
         text, partial = (text, "") if finish == "stop" else ("", text)
         reply = Reply(text, finish, partial, turns, tuple(used), audio=result.audio, times=times)
-        return with_conversation(reply, Conversation(tuple(question.messages), answer=answer_message))
+        return with_conversation(reply, Conversation(tuple(question.messages), answer=turn.answer_message))
 
     def _streams(self, call: Call) -> bool:
-        return self._stream and self._protocols[call].can_stream
+        return self._setup.stream and self._protocols[call].can_stream
 
     def _note_no_stream(self, call: Call) -> None:
         why = "answered whole when asked to stream" if self._streams(call) else f"speaks --api={self._apis[call].name}"
-        self._calls.listener.note(cannot_stream(self._spec.text, why))
+        self._setup.calls.listener.note(cannot_stream(self._spec.text, why))
 
     def _check_serves(self, call: Call) -> None:
         api = self._apis[call]
@@ -233,12 +253,13 @@ class ServerModel(Backend):
             raise Rejected(said, said, advice)
         return result
 
-    def _doubted(self, call: Call) -> Api | None:
+    def _suspected_for(self, call: Call) -> Api | None:
+        """The API that the model's name suggests, if that does not serve this call."""
         return self._suspected if self._suspected and call not in self._suspected.serves else None
 
     def _wrong_kind(self, call: Call, fault: Exception) -> SetupError | None:
-        """Servers refuse a chat with a speech recogniser in many ways, most of which do not say so."""
-        if (api := self._doubted(call)) is None:
+        """A fault's likely cause, going by the model's name. Few servers say why they refuse a chat with Whisper."""
+        if (api := self._suspected_for(call)) is None:
             return None
         said = str(fault).partition("\n")[0]
         message = f"{said}\nBy its name, {self._spec.target} is a {api.name} model. {how_to_serve(call, api)}"
@@ -278,7 +299,10 @@ def _kind_of(question: Question) -> str:
 
 
 def _is_models_silence(content: bytes, tokens: Tokens, protocol: WireProtocol) -> bool:
-    """The speech endpoint reports no usage, so there a whole file is the sign that the server finished."""
+    """Whether the server finished and the model said nothing, as opposed to a reply that broke off.
+
+    In chat, the usage shows that it finished. The speech endpoint reports none, so there it takes a whole file.
+    """
     if protocol.is_bare:
         return is_empty_wav(content)
     return any(tokens.values()) and (not content or is_empty_wav(content))

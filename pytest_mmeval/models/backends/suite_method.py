@@ -19,19 +19,17 @@ from .backend import Backend, Capabilities
 
 class SuiteMethod(Backend):
     capabilities = Capabilities(self_contained=True)
-
-    def __init__(self, name: str) -> None:
-        self._name = name
+    roles = ("model",)
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
-        _declared(benchmark, self._name)
+        _declared(benchmark, self._spec.kind)
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
-        calls = sample_calls()
-        sample = calls.sample if self._name == "oracle" else without_answer(calls.sample)
-        function = _declared(calls.benchmark, self._name)
-        call = AgentCall(question, CallClock(self._name), needs_history=False)
-        return await call.ask(function, self._name, params={}, sample=sample)
+        calls, name = sample_calls(), self._spec.kind
+        sample = calls.sample if name == "oracle" else without_answer(calls.sample)
+        function = _declared(calls.benchmark, name)
+        call = AgentCall(question, CallClock(name), needs_history=False)
+        return await call.ask(function, name, params={}, sample=sample)
 
     def is_bare(self, call: Call) -> bool:
         return call == "speak"
@@ -49,7 +47,9 @@ def _declared(benchmark: Benchmark, name: str) -> Function:
             )
         return sample.audio
 
-    function = (benchmark.oracle or stated_answer) if name == "oracle" else benchmark.baseline
+    function = benchmark.baseline
+    if name == "oracle":
+        function = benchmark.oracle or stated_answer
     if function is None:
         raise SetupError(f"{benchmark.name} has no baseline. Declare one with @benchmark(…, baseline=…).")
     return Function(function, ("sample", *OFFERED), f"{benchmark.name}'s {name}", OCCASIONAL)
