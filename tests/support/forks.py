@@ -17,6 +17,7 @@ FORKS.set_forkserver_preload(
         *("soundfile", "soxr", "scipy.special", "scipy.sparse.csgraph", "PIL.Image", "jinja2", "execnet"),
         *("whisper_normalizer.english", "sacrebleu", "rapidfuzz.distance"),
         *("pytest_mmeval.plugin.roles", "pytest_mmeval.cli"),
+        *(f"pytest_mmeval.models.backends.{name}" for name in ("server", "answer_file", "suite_method")),
         *("pytest_mmeval.models.http.sdk", "pytest_mmeval.models.http.direct"),
     ]
 )

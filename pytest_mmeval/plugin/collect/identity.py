@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +35,12 @@ class Code(NamedTuple):
     files: dict[str, str]
 
 
-def code_of(item: pytest.Function, fixtures: Iterable[str], specs: Iterable[Spec | None]) -> Code:
+def code_of(
+    item: pytest.Function,
+    fixtures: Iterable[str],
+    specs: Sequence[Spec | None],
+    revision_of: Callable[[Spec], str | None],
+) -> Code:
     """Of the user's fixtures of these names and of the `py:` functions among these specs, once they are imported."""
     root = item.config.rootpath
     gathered = [Sources(root)]
@@ -47,6 +52,7 @@ def code_of(item: pytest.Function, fixtures: Iterable[str], specs: Iterable[Spec
             gathered.append(Sources(root, Path(file).parents[module.count(".")]))
             gathered[-1].add(Path(file), name.partition(".")[0])
     digests = sorted(each for sources in gathered for each in sources.code_digests().values())
+    digests += filter(None, (revision_of(spec) for spec in specs if spec))
     files = {path: each for sources in gathered for path, each in sources.data_digests().items()}
     return Code(digest(digests)[:12] if digests else None, files)
 

@@ -214,7 +214,7 @@ class Planner:
     def _note_model_code(self, item: pytest.Function) -> None:
         options = self._options
         cascade = None if takes_stt(item) else options.stt
-        code = identity.code_of(item, ["model"], [options.model, cascade])
+        code = identity.code_of(item, ["model"], [options.model, cascade], self._factory.revision_of)
         self._plan.model_files |= code.files
         if code.digest:
             self._model_codes.add(code.digest)
@@ -223,7 +223,7 @@ class Planner:
     def _judge_code(self, item: pytest.Function) -> identity.Code:
         fixtures = [name for name in ("judge", "stt") if name in item.fixturenames]
         specs = [self._options.judge if name == "judge" else self._options.stt for name in fixtures]
-        return identity.code_of(item, fixtures, specs)
+        return identity.code_of(item, fixtures, specs, self._factory.revision_of)
 
     def _judge_name(self, item: pytest.Function) -> str | None:
         if "judge" not in item.fixturenames:

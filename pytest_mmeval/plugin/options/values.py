@@ -16,8 +16,9 @@ from pytest_mmeval.bundled import offer_of
 from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.syntax import Gate
+from pytest_mmeval.models.backends.kinds import parse_spec
 from pytest_mmeval.models.protocols.apis import APIS
-from pytest_mmeval.models.spec import Spec, parse_spec
+from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.plugin import private
 from pytest_mmeval.runs.cost import Prices, parse_prices
 from pytest_mmeval.text import known, listing
