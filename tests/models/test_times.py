@@ -258,6 +258,7 @@ import asyncio
 async def use():
     return str(id(asyncio.get_running_loop()))
 """
+OWN_CLIENT = CLIENT + "async def agent(prompt): return await use()"
 
 
 @pytest.mark.parametrize(
@@ -265,14 +266,18 @@ async def use():
     [
         ("import client as mine", "", "from client import use\nasync def agent(prompt): return await use()"),
         ("import client as mine", "", "async def agent(prompt):\n    import client\n    return await client.use()"),
-        ("import agents as mine", "", CLIENT + "async def agent(prompt): return await use()"),
-        ("", "import agents as mine", CLIENT + "async def agent(prompt): return await use()"),
+        ("import agents as mine", "", OWN_CLIENT),
+        ("", "import agents as mine", OWN_CLIENT),
         ("import pytest", "mine = pytest.importorskip('agents')", CLIENT + "async def agent(p): return await use()"),
         (
             "from importlib import import_module",
             "mine = import_module(name='agents')",
             CLIENT + "async def agent(prompt): return await use()",
         ),
+        ("import importlib", "mine = importlib.import_module('age' + 'nts')", OWN_CLIENT),
+        ("from importlib import import_module as load", "mine = load('age' + 'nts')", OWN_CLIENT),
+        ("def load(): import agents; return agents", "mine = load()", OWN_CLIENT),
+        ("", "import client as mine", "async def agent(prompt):\n    import client\n    return await client.use()"),
         (
             "import client as mine",
             "",
