@@ -32,7 +32,7 @@ class BatchRequest(dict[str, Any]):
 class _Waiting(NamedTuple):
     request: BatchRequest
     reply: "asyncio.Future[Any]"
-    # That of the call which waits. It stands meanwhile, and then gets the batch's time.
+    # The clock of the call that waits. It stands still meanwhile, and then gets the batch's time.
     clock: CallClock
 
 
@@ -82,7 +82,8 @@ class _Batcher:
             # A batch belongs to no one sample, so it does not run in the context of the first.
             self._worker = loop.create_task(self._work(), context=contextvars.Context())
         clock = current_clock.get() or CallClock(self.name)
-        self._waiting.append(_Waiting(request, reply := loop.create_future(), clock))
+        reply = loop.create_future()
+        self._waiting.append(_Waiting(request, reply, clock))
         if len(self._waiting) >= self._size:
             self._is_full.set()
         with clock.waiting():
@@ -101,7 +102,8 @@ class _Batcher:
         if self._previous:
             await self._previous.wait_for_threads()
         # A request that was cancelled needs no answer.
-        if not (batch := [each for each in batch if not each.reply.done()]):
+        batch = [each for each in batch if not each.reply.done()]
+        if not batch:
             return
         clock = self._previous = CallClock(batch[0].clock.function, batch[0].clock.limit)
         replies: list[Any]
@@ -131,7 +133,7 @@ class _Batcher:
                 waiting.reply.set_result(reply)
 
     async def _replies(self, requests: list[BatchRequest], clock: CallClock) -> list[Any]:
-        # Copies, so that what the function does to a request is not still there when that is tried alone.
+        # The function gets copies, so that a request which is later tried alone has none of its changes.
         copies = [BatchRequest(_copied(request)) for request in requests]
         given = list(copies)
         returned = await call(functools.partial(self._function, given), clock)
@@ -142,7 +144,7 @@ class _Batcher:
             returned = await call(functools.partial(list, returned), clock)
         replies = list(returned)
         # Replies are matched by their place, so a function that sorts its list would mix them up.
-        if [*map(id, given)] != [*map(id, copies)]:
+        if len(given) != len(copies) or any(now is not before for now, before in zip(given, copies, strict=True)):
             raise SetupError(f"{self.name} changed its list of requests. Sort a copy, and reply in the order given.")
         if len(replies) != len(requests):
             raise SampleError(f"{self.name} gave {len(replies)} replies to {len(requests)} requests")
@@ -150,7 +152,7 @@ class _Batcher:
 
 
 def _copied(value: Any) -> Any:
-    """Its lists and dictionaries are new. Media and tools stay what they are."""
+    """Copies lists and dictionaries at every depth. Media and tools are not copied."""
     if isinstance(value, dict):
         return {key: _copied(each) for key, each in value.items()}
     return [_copied(each) for each in value] if isinstance(value, list) else value

@@ -12,10 +12,13 @@ from .calls.traffic import Traffic
 from .timing.clock import CallClock
 from .timing.time_limit import OutOfTime
 
-# One at a time, a function that always hangs would take a time limit or two for each sample.
+# The run stops after this many. Otherwise a function that always hangs would use up the limit of each sample in turn.
 _MOST_TIME_OUTS = 3
 # A first call is taken to have loaded something if it took this much longer than each of the next few.
-_NEXT_FEW, _LOADING_FACTOR, _LOADING_SECONDS = 3, 3, 1
+_NEXT_FEW = 3
+_LOADING_FACTOR = 3
+_LOADING_SECONDS = 1
+# The first calls within which this task runs.
 _within: ContextVar[tuple["FirstCall", ...]] = ContextVar("within_first_calls", default=())
 
 
@@ -46,7 +49,7 @@ class FirstCall:
             self._note_loading(*self._answered[kind])
 
     def _note_loading(self, first: float, *later: float) -> None:
-        """Its time stands: we cannot tell the loading from the rest, and asking again could do a thing twice."""
+        """It is only a note: we cannot tell the loading from the rest, and to ask again could repeat a side effect."""
         if len(later) == _NEXT_FEW and first > _LOADING_FACTOR * max(later) + _LOADING_SECONDS:
             sample_calls().note(
                 f"The first call of {self._name} took {first:.1f} s, and the next ones {max(later):.2f} s at most. "

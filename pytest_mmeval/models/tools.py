@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 from pytest_mmeval.errors import ToolError
 from pytest_mmeval.jsonio import dumps
@@ -20,8 +20,12 @@ from .reply import ToolCall
 from .timing.clock import ToolClock
 from .timing.times import DIGITS, Times
 
-# A name, a type hint, and the default as JSON or else "".
-_Parameter = tuple[str, Any, str]
+
+class _Parameter(NamedTuple):
+    name: str
+    hint: Any
+    # As JSON, so that it can be hashed. Empty if there is none.
+    default: str
 
 
 class Tool:
@@ -49,7 +53,8 @@ class Tool:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
             raise ValueError(f"servers refuse a tool named {self.name!r}. Rename it with Tool(…, name=…).")
         self._arguments, self.parameters = _arguments_model(_signature(function))
-        described = {"description": text} if (text := description or inspect.getdoc(_unwrapped(function))) else {}
+        description = description or inspect.getdoc(_unwrapped(function))
+        described = {"description": description} if description else {}
         self.schema = {
             "type": "function",
             "function": {"name": self.name, **described, "parameters": self.parameters},
@@ -68,7 +73,7 @@ class Tool:
         except pydantic.ValidationError as error:
             problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
             raise ToolError(f"invalid arguments: {'; '.join(problems)}") from None
-        # What the model left out takes the function's own default, which JSON may not be able to hold.
+        # Only what the model gave is passed, since the function's own defaults may not have survived JSON.
         fields = self._arguments.model_fields.items()
         return {field.alias: getattr(checked, name) for name, field in fields if field.alias in arguments}
 
@@ -86,7 +91,7 @@ def _signature(function: Callable[..., Any]) -> tuple[_Parameter, ...]:
     written = {name: str if each.annotation is each.empty else each.annotation for name, each in parameters.items()}
     hints = get_type_hints(SimpleNamespace(__annotations__=written), namespace, include_extras=True)
     return tuple(
-        (name, hints[name], "" if each.default is each.empty else dumps(each.default).decode())
+        _Parameter(name, hints[name], "" if each.default is each.empty else dumps(each.default).decode())
         for name, each in parameters.items()
     )
 
@@ -149,7 +154,7 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
         return CallResult(reply, {}, Times(round(clock.now(), DIGITS)))
 
     calls = sample_calls()
-    # A function defined in the body may well read its sample, and must not answer for another.
+    # Without a source, the result is tied to this sample, since a function defined in the body may well read it.
     request = [tool.name, tool.parameters, tool.source or calls.scope, arguments]
     made = await calls.make("tool", request, perform, usable=lambda _: not failures, local=tool.local, is_one_try=True)
     result, ok = made.reply

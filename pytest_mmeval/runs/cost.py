@@ -6,27 +6,29 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.calls.journal import FINDING, JournalLine
+from pytest_mmeval.models.calls.journal import FINDING, JournalLine, Tokens
 
 from .header import Cost
 
 # For each role, the price of a million tokens of a kind, of a `minute` of audio, or of one `call`.
 Prices = dict[str, dict[str, float]]
+_PRICE = re.compile(
+    r"(?:(?P<role>model|judge|stt|tool)\.)?"
+    r"(?P<kind>input|output|audio|output_audio|minute|call)=\$?(?P<amount>\d*\.?\d+)"
+)
 
 
 def parse_prices(texts: Iterable[str]) -> Prices:
     prices: Prices = {}
     for text in (part.strip() for each in texts for part in each.split(",")):
-        parts = re.fullmatch(
-            r"(?:(model|judge|stt|tool)\.)?(input|output|audio|output_audio|minute|call)=\$?(\d*\.?\d+)", text
-        )
+        parts = _PRICE.fullmatch(text)
         if parts is None:
             raise SetupError(
                 f"--price={text}: expected [ROLE.]KIND=AMOUNT, as in input=2.5,output=10,judge.input=0.75. KIND is "
                 "input, output, audio or output_audio (a million tokens), minute (of audio) or call (one); "
                 "ROLE is model, judge, stt or tool."
             )
-        prices.setdefault(parts[1] or "model", {})[parts[2]] = float(parts[3])
+        prices.setdefault(parts["role"] or "model", {})[parts["kind"]] = float(parts["amount"])
     return prices
 
 
@@ -36,8 +38,9 @@ class Meter:
     def __init__(self, prices: Prices, resumed: Iterable[JournalLine]) -> None:
         self._prices = prices
         self.totals: dict[str, Counter[str]] = {}
-        # What this process's calls cost, and what they and the reused ones did.
+        # `cost` is that of all the calls, and `spent` leaves out those that were resumed or reused.
         self.spent = self.cost = 0.0
+        # The roles that have no price, and those whose replies lack the counts that their price needs.
         self.unpriced: set[str] = set()
         self.uncounted: set[str] = set()
         self._replies: set[tuple[str, str]] = set()
@@ -45,7 +48,7 @@ class Meter:
             self.add(line, reused=True)
 
     def has(self, line: JournalLine) -> bool:
-        """Whether this sample's reply to this request is counted, so that to replay it is no further call."""
+        """Whether this reply is counted already. Replaying it then adds no call."""
         return (line["key"], line["sample"]) in self._replies
 
     def add(self, line: JournalLine, reused: bool) -> None:
@@ -54,37 +57,29 @@ class Meter:
             self._replies.add((line["key"], line["sample"]))
         if role == FINDING:
             return
-        totals = self.totals.setdefault(role, Counter())
+        if role not in self.totals:
+            self.totals[role] = Counter()
+        totals = self.totals[role]
         totals.update(tokens, calls=1, reused=int(reused and not has_failed))
         if has_failed:
             totals["failed"] += 1
         if line.get("free"):
             return
+        # A control request is priced as the role whose server it went to.
         price = self._prices.get(line.get("checks", "model") if role == "control" else role)
         if price is None:
             self.unpriced.add(role)
             return
-        has_tokens, has_seconds = "input_tokens" in tokens or "output_tokens" in tokens, "audio_seconds" in tokens
-        is_counted = (has_tokens and set(price) - {"call", "minute"}) or (has_seconds and "minute" in price)
-        if set(price) - {"call"} and not is_counted:
+        if _lacks_counts(price, tokens):
             if has_failed:
                 # A time-out gives no counts, which does not show that the server never gives any.
                 totals["unmetered"] += 1
             else:
                 self.uncounted.add(role)
-        # Audio is part of the input or output, unless it has a price of its own.
-        spoken = tokens.get("output_audio_tokens", 0) if "output_audio" in price else 0
-        audio = tokens.get("audio_tokens", 0) if "audio" in price else 0
-        counts = {
-            "input": max(0, tokens.get("input_tokens", 0) - audio),
-            "output": max(0, tokens.get("output_tokens", 0) - spoken),
-            "output_audio": spoken,
-            "audio": audio,
-        }
-        amount = math.fsum(price.get(kind, 0) * number / 1e6 for kind, number in counts.items()) + price.get("call", 0)
-        amount += price.get("minute", 0) * tokens.get("audio_seconds", 0) / 60
+        amount = _amount(price, tokens)
         self.cost += amount
-        self.spent += 0 if reused else amount
+        if not reused:
+            self.spent += amount
 
     def to_json(self) -> Cost | None:
         if not self._prices:
@@ -96,3 +91,27 @@ class Meter:
             "prices": self._prices,
             "left_out": left_out,
         }
+
+
+def _lacks_counts(price: dict[str, float], tokens: Tokens) -> bool:
+    """Whether the price is by the token or by the minute, and the reply gives no such count."""
+    is_by_token, is_by_minute = bool(price.keys() - {"call", "minute"}), "minute" in price
+    if is_by_token and ("input_tokens" in tokens or "output_tokens" in tokens):
+        return False
+    if is_by_minute and "audio_seconds" in tokens:
+        return False
+    return is_by_token or is_by_minute
+
+
+def _amount(price: dict[str, float], tokens: Tokens) -> float:
+    # Audio is part of the input or output, unless it has a price of its own.
+    spoken = tokens.get("output_audio_tokens", 0) if "output_audio" in price else 0
+    heard = tokens.get("audio_tokens", 0) if "audio" in price else 0
+    counts = {
+        "input": max(0, tokens.get("input_tokens", 0) - heard),
+        "output": max(0, tokens.get("output_tokens", 0) - spoken),
+        "output_audio": spoken,
+        "audio": heard,
+    }
+    for_tokens = math.fsum(price.get(kind, 0) * number / 1e6 for kind, number in counts.items())
+    return for_tokens + price.get("call", 0) + price.get("minute", 0) * tokens.get("audio_seconds", 0) / 60

@@ -1,4 +1,7 @@
-"""Digests of what a sample was asked and what came back. The same reply with another score means another scorer."""
+"""Digests of what a sample was asked and what came back.
+
+A comparison uses them to tell a changed model from a changed scorer: the same reply should get the same score.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
@@ -30,8 +33,8 @@ def exchange_of(transcript: Sequence[Turn], checks: Sequence[str]) -> Exchange:
     if checks:
         findings = sorted(_short(_found(turn)) for turn in transcript if is_check(turn))
         exchange.update(Exchange(check=_short(checks[0]), finding=_short(findings)))
-    if later := set(checks[1:]) - set(checks[:1]):
-        exchange["later_checks"] = _short(sorted(later))
+        if later := set(checks) - {checks[0]}:
+            exchange["later_checks"] = _short(sorted(later))
     return exchange
 
 

@@ -20,12 +20,13 @@ from .remote_server import RemoteServer
 _MESSAGE_KEYS = ("error", "message", "detail", "msg")
 # Other keys may quote the request or the model's text, which must not decide whose fault it is.
 _TELLING_KEYS = (*_MESSAGE_KEYS, "code", "type", "tag", "status", "metadata", "raw", "limit_source", "innererror")
+_DEEPEST = 8
 _CROWDED = (402, 429, 503, 529)
 _RETRY_DELAY = re.compile(r'"retryDelay\\?"\s*:\s*\\?"(\d+(?:\.\d+)?)s')
 # What differs between two complaints of one cause: counts, times and request ids.
 _VARYING = re.compile(r"[\w-]*\d[\w-]*")
-# The text that this task is sending, which a complaint may quote. Timers and connections keep a copy of the context
-# long after the call, so it must not lead to the media.
+# The text that this task is sending, which a complaint may quote. It is the text alone and not the question, because
+# timers and connections keep a copy of the context long after the call, and would keep the media in memory.
 sent_text: ContextVar[str] = ContextVar("sent_text", default="")
 
 
@@ -68,7 +69,9 @@ def retry_after(headers: Mapping[str, str], raw: str = "") -> float | None:
 
 def _advice(quirk: Quirk, remote: RemoteServer) -> str:
     key = remote.key_variable or "the key"
-    api = " A speech recogniser needs --api=transcription, and a chat model --api=chat." * (remote.role == "model")
+    api = ""
+    if remote.role == "model":
+        api = " A speech recogniser needs --api=transcription, and a chat model --api=chat."
     options = {"option": remote.option, "params": remote.params_option, "api_option": remote.api_option}
     return quirk.advice.format(key=key, model=remote.model, api=api, **options)
 
@@ -82,23 +85,27 @@ def _parsed(raw: str) -> Any:
 
 def _message(body: Any, depth: int = 0) -> str:
     """From OpenAI's object, Gemini's list of them or FastAPI's `detail`, with the cause that OpenRouter passes on."""
-    if isinstance(body, list) and body and depth < 8:
+    if isinstance(body, list) and body and depth < _DEEPEST:
         return _message(body[0], depth + 1)
-    if isinstance(body, dict) and depth < 8:
+    if isinstance(body, dict) and depth < _DEEPEST:
         message = next((_message(body[key], depth + 1) for key in _MESSAGE_KEYS if body.get(key)), str(body))
         metadata = body.get("metadata")
         cause = metadata.get("raw") if isinstance(metadata, dict) else None
-        return (
-            f"{message}: {_message(_parsed(cause) if isinstance(cause, str) else cause, depth + 1)}"
-            if cause
-            else message
-        )
+        if not cause:
+            return message
+        if isinstance(cause, str):
+            cause = _parsed(cause)
+        return f"{message}: {_message(cause, depth + 1)}"
     return str(body)
 
 
 def _telling(body: Any, depth: int = 0) -> Iterator[str]:
+    """The texts in a complaint that may say whose fault it is."""
     if isinstance(body, str):
         yield body
-    elif isinstance(body, list | dict) and depth < 8:
-        for each in body if isinstance(body, list) else (body.get(key) for key in _TELLING_KEYS):
+    elif isinstance(body, list) and depth < _DEEPEST:
+        for each in body:
             yield from _telling(each, depth + 1)
+    elif isinstance(body, dict) and depth < _DEEPEST:
+        for key in _TELLING_KEYS:
+            yield from _telling(body.get(key), depth + 1)

@@ -27,7 +27,7 @@ from .stream import StreamReader
 CONNECT_SECONDS = 10
 MOST_REPLY_BYTES = 16 << 20
 _MOST_BULKY_BYTES = 128 << 20
-# After a stream's last event. A connection that is left unread cannot serve the next request.
+# How long we go on reading after a stream's last event, since a connection that is left unread cannot be used again.
 _CLOSING_SECONDS = 0.25
 _WEB_PAGE = re.compile(rb"\s*<(!doctype|html|head|body|h1|title|\?xml)\b", re.I)
 
