@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from pytest_mmeval.media.transforms import Unchanged
+from pytest_mmeval.models.backends.kinds import parse_spec
+from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.calls.sample import SampleCalls
-from pytest_mmeval.models.calls.shared import Calls
+from pytest_mmeval.models.calls.traffic import Traffic
 from pytest_mmeval.models.factory import ModelFactory
-from pytest_mmeval.models.http.traffic import Traffic
-from pytest_mmeval.models.spec import parse_spec
 
 from .loading import samples_of
 
@@ -61,6 +61,7 @@ class Asking:
             try:
                 return await body(self.factory.model)
             finally:
+                await calls.close()
                 self.doubts |= calls.doubts
 
         async def all_of_them():

@@ -12,8 +12,8 @@ from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.models.calls.journal import CallResult, JournalLine, Tokens
+from pytest_mmeval.models.calls.run import NoEarlierReply
 from pytest_mmeval.models.calls.sample import sample_calls
-from pytest_mmeval.models.calls.shared import NoEarlierReply
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.text import count
 

@@ -2,8 +2,7 @@
 
 import asyncio
 import dataclasses
-import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, get_args
 
 from pytest_mmeval.definition import Benchmark
@@ -12,27 +11,33 @@ from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
-from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
-from pytest_mmeval.models.calls.journal import CallResult, FailedTry, Tokens
-from pytest_mmeval.models.calls.sample import sample_calls
-from pytest_mmeval.models.calls.shared import Calls
+from pytest_mmeval.models.calls.faults import Denied, ModelFault, Rejected, Transient, reached_server
+from pytest_mmeval.models.calls.journal import CallResult, Tokens
+from pytest_mmeval.models.calls.sample import Bill, sample_calls
 from pytest_mmeval.models.conversation import Conversation, with_conversation
 from pytest_mmeval.models.http.complaints import sent_text
-from pytest_mmeval.models.http.faults import ModelFault, Rejected, Transient, is_free, reached_server
 from pytest_mmeval.models.http.remote_server import RemoteServer
-from pytest_mmeval.models.http.transport import Transport, latest_timing
+from pytest_mmeval.models.http.request import Request
+from pytest_mmeval.models.http.sessions import session_for
+from pytest_mmeval.models.http.transport import Transport
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.protocols.apis import APIS, Api, default_api, how_to_serve, suggested_by
-from pytest_mmeval.models.protocols.protocol import EncodedMedia, WireProtocol
+from pytest_mmeval.models.protocols.protocol import WireProtocol
 from pytest_mmeval.models.protocols.returned_audio import doubts_about
 from pytest_mmeval.models.protocols.usage import as_object, read_tokens
+from pytest_mmeval.models.providers import find_provider
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.speech import checked_speech, is_empty_wav
+from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.models.tools import use_tool
 
-from .backend import Backend, Capabilities, cannot_stream
+from .backend import Backend, Capabilities, Setup, cannot_stream
+from .kinds import known_prefixes
 from .media_check import MediaCheck
+
+# Without --api, each call of the model has the default for the model's name.
+_DEFAULT_APIS = {"model": None, "judge": "chat", "stt": "transcription"}
 
 
 class ServerModel(Backend):
@@ -40,13 +45,11 @@ class ServerModel(Backend):
 
     capabilities = Capabilities(reads_media=True, misses_when_blank=True)
 
-    def __init__(
-        self, spec: Spec, api: str | None, calls: Calls, params: Mapping[str, Any], stream: bool = False
-    ) -> None:
-        """Without an `api`, each call has the default for the model's name."""
-        provider = spec.provider
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        spec, calls, provider = setup.spec, setup.calls, setup.spec.provider
         assert provider
-        self._spec, self._calls, self._stream = spec, calls, stream
+        api = setup.api or _DEFAULT_APIS[spec.role]
         self._remote = RemoteServer(
             spec.role,
             provider.url,
@@ -56,71 +59,84 @@ class ServerModel(Backend):
             direct=provider.direct,
         )
         if api:
-            self._remote, self.needs_transcripts = APIS[api].protocol.peer_for(self._remote), APIS[api].is_agent
+            self._remote = APIS[api].protocol.peer_for(self._remote)
+        self._session = session_for(self._remote, calls)
+        self._endpoint = calls.endpoint(self._remote.role, self._remote.url, self._remote.model)
         self._apis = {call: APIS[api] if api else default_api(spec.target, call) for call in get_args(Call)}
-        self._protocols = {call: each.protocol(self._remote, provider, params) for call, each in self._apis.items()}
+        self._protocols = {
+            call: each.protocol(self._remote, provider, setup.params) for call, each in self._apis.items()
+        }
         self._media_check = MediaCheck(spec.text, digest([self._remote.url, spec.target]), self._ask_without)
-        # What the name says that the model is, until it answers a call which that API does not serve.
+        # A name such as `whisper` suggests an API. If a call which that API does not serve fails, we say so. Once such
+        # a call succeeds, the name has misled us, and this becomes None.
         self._suspected = None if api else suggested_by(spec.target)
+
+    @classmethod
+    def read_spec(cls, spec: Spec) -> Spec:
+        provider, name = find_provider(spec.text, spec.role, known_prefixes())
+        if not name:
+            raise spec.error("the name is missing")
+        return dataclasses.replace(spec, target=name, provider=provider)
+
+    @classmethod
+    def is_deaf(cls, api: str | None) -> bool:
+        return api is not None and APIS[api].is_agent
 
     def is_bare(self, call: Call) -> bool:
         return self._protocols[call].is_bare
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
-        if not self._calls.offline:
+        if not self._setup.calls.offline:
             self._remote.read_key()
         # A model that only speaks is sent no media. The benchmark's clips are then references.
-        for medium in media if self._apis["ask"].serves != ("speak",) else ():
-            # Which calls the body makes is not known yet.
+        if self._apis["ask"].serves == ("speak",):
+            return
+        for medium in media:
+            # Which calls the body will make is not known yet, so it is enough that one of them takes the medium.
             if not any(protocol.formats(medium) for protocol in self._protocols.values()):
                 self._check_serves("ask")
                 raise self._protocols["ask"].refusal_of(medium) or self._cannot_hear("ask")
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         self._check_serves(question.call)
-        protocol, seconds = self._protocols[question.call], 0.0
+        protocol = self._protocols[question.call]
         used: list[ToolCall] = []
-        firsts: dict[str, float] = {}
+        times: Times | None = None
         for turns in range(1, question.max_turns + 1):
             result = await self._ask(question, usable)
-            if self._doubted(question.call):
+            if self._suspected_for(question.call):
                 self._suspected = None
-            if self._stream and result.firsts is None:
+            if self._setup.stream and not result.times.is_streamed:
                 self._note_no_stream(question.call)
-            firsts = {name: round(seconds + wait, 4) for name, wait in (result.firsts or {}).items()} | firsts
-            seconds += result.seconds
-            text, finish, tool_message, unknown_reason, answer_message = protocol.turn(result.reply)
-            if unknown_reason:
+            times = times.followed_by(result.times) if times else result.times
+            turn = protocol.turn(result.reply)
+            text, finish, tool_message = turn.text, turn.finish, turn.tool_message
+            if turn.unknown_reason:
                 sample_calls().doubt(
-                    UNKNOWN_FINISH, f"{self._spec.text} ended replies for the unknown reason {unknown_reason!r}."
+                    UNKNOWN_FINISH, f"{self._spec.text} ended replies for the unknown reason {turn.unknown_reason!r}."
                 )
             if tool_message and not question.tools and not text:
                 text, finish = "It called a tool, though it was given none.", "bad_tool_call"
             if not tool_message or not question.tools:
                 break
             if turns == question.max_turns:
-                finish, log = "out_of_turns", sample_calls().log_late_tool_call
-                used += [log(str(each.name), each.parsed_arguments) for each in tool_message.tool_requests]
+                finish = "out_of_turns"
+                for request in tool_message.tool_requests:
+                    used.append(sample_calls().log_late_tool_call(str(request.name), request.parsed_arguments))
                 break
             question = question.followed_by(await _use_tools(question, tool_message, used))
         if question.call == "speak" and finish == "stop" and not result.audio:
             finish = "silent"
-        whole = finish == "stop"
-        reply = Reply(
-            text if whole else "", finish, "" if whole else text, turns, tuple(used), seconds=round(seconds, 4)
-        )
-        reply = dataclasses.replace(reply, first_token=firsts.get(FIRST_TOKEN), first_audio=firsts.get(FIRST_AUDIO))
-        return with_conversation(
-            dataclasses.replace(reply, audio=result.audio),
-            Conversation(tuple(question.messages), answer=answer_message),
-        )
+        text, partial = (text, "") if finish == "stop" else ("", text)
+        reply = Reply(text, finish, partial, turns, tuple(used), audio=result.audio, times=times)
+        return with_conversation(reply, Conversation(tuple(question.messages), answer=turn.answer_message))
 
     def _streams(self, call: Call) -> bool:
-        return self._stream and self._protocols[call].can_stream
+        return self._setup.stream and self._protocols[call].can_stream
 
     def _note_no_stream(self, call: Call) -> None:
         why = "answered whole when asked to stream" if self._streams(call) else f"speaks --api={self._apis[call].name}"
-        self._calls.listener.note(cannot_stream(self._spec.text, why))
+        self._setup.calls.listener.note(cannot_stream(self._spec.text, why))
 
     def _check_serves(self, call: Call) -> None:
         api = self._apis[call]
@@ -133,12 +149,9 @@ class ServerModel(Backend):
         async def perform() -> CallResult:
             nonlocal is_replayed
             is_replayed = False
-            encoded = {id(media): await self._encode(media, question.call) for media in question.media}
-            kind = "+".join(sorted({media.kind for media in question.media}) + ["tools"] * bool(question.tools))
-            endpoint = self._calls.endpoint(self._remote)
-            attempt = functools.partial(self._post, question, encoded, streams=self._streams(question.call))
+            attempt = await self._attempt(question, question.media, streams=self._streams(question.call))
             try:
-                return await endpoint.call(attempt, kind=kind)
+                return await sample_calls().send(self._endpoint, attempt, kind=_kind_of(question))
             except SampleError as fault:
                 raise self._wrong_kind(question.call, fault) or fault from None
 
@@ -149,9 +162,11 @@ class ServerModel(Backend):
         protocol.check(question)
         for media in question.media:
             await media.examine()
+        identity = protocol.identity(question)
         # A whole reply has no first token, so it cannot stand in for a streamed one.
-        identity = protocol.identity(question) + ["streamed"] * self._streams(question.call)
-        result = await sample_calls().make(self._spec.role, identity, perform, usable=is_usable, reports_tries=True)
+        if self._streams(question.call):
+            identity = [*identity, "streamed"]
+        result = await sample_calls().make(self._spec.role, identity, perform, usable=is_usable)
         if protocol.may_drop_media:
             await self._media_check.run(question, result.tokens, is_replayed=is_replayed)
         return result
@@ -166,49 +181,56 @@ class ServerModel(Backend):
             identity = [self._remote.url, protocol.request(question, {}).fields]
 
         async def perform() -> CallResult:
-            encoded = {id(media): await self._encode(media, question.call) for media in kept}
-            return await self._calls.endpoint(self._remote).call_aside(functools.partial(self._post, question, encoded))
+            attempt = await self._attempt(question, kept, streams=False)
+            return await sample_calls().send(self._endpoint, attempt, aside=True)
 
-        return await sample_calls().make("control", identity, perform, reports_tries=True, checks=self._spec.role)
+        return await sample_calls().make("control", identity, perform, checks=self._spec.role)
 
-    async def _post(
-        self, question: Question, encoded: EncodedMedia, transport: Transport, *, streams: bool = False
-    ) -> CallResult:
-        quotable = sent_text.set("\n".join(message.text for message in question.messages))
-        try:
-            return await self._one_try(question, encoded, transport, streams)
-        except (Rejected, SetupError) as fault:
-            raise self._wrong_kind(question.call, fault) or fault from None
-        finally:
-            sent_text.reset(quotable)
+    async def _attempt(
+        self, question: Question, sent: Sequence[Media], *, streams: bool
+    ) -> Callable[[Bill], Awaitable[CallResult]]:
+        """A function that makes one try of the question, with only the media that is to be `sent`."""
+        encoded = {id(media): await self._encode(media, question.call) for media in sent}
+        transport = await self._session.get()
+        request = self._protocols[question.call].request(question, encoded)
+
+        async def attempt(bill: Bill) -> CallResult:
+            token = sent_text.set("\n".join(message.text for message in question.messages))
+            try:
+                return await self._one_try(question, request, transport, bill, streams)
+            except (Rejected, SetupError) as fault:
+                raise self._wrong_kind(question.call, fault) or fault from None
+            finally:
+                sent_text.reset(token)
+
+        return attempt
 
     async def _one_try(
-        self, question: Question, encoded: EncodedMedia, transport: Transport, streams: bool
+        self, question: Question, request: Request, transport: Transport, bill: Bill, streams: bool
     ) -> CallResult:
-        """Gives the model's reply or its miss. Any other end is recorded as a failed try, and raised."""
+        """Gives the model's reply or its miss, and raises any other fault."""
         protocol = self._protocols[question.call]
-        request = await protocol.in_new_session(protocol.request(question, encoded), transport.fetch)
-        request, reader = protocol.streamed(request) if streams else (request, None)
-        received = None
+        request = await protocol.in_new_session(request, transport.fetch)
+        reader = received = None
+        if streams:
+            request, reader = protocol.streamed(request)
         try:
             received = await transport.exchange(request, reader)
             kept, tokens = protocol.read(received.body)
             doubts = doubts_about(self._remote, received.body, is_open_ended=received.is_open_ended)
-            doubts = {**latest_timing.get().doubts, **doubts}
-            result = CallResult(kept, tokens, received.seconds, received.firsts, doubts=doubts)
+            result = CallResult(kept, tokens, received.times, doubts=doubts)
             return await self._with_audio(result, question, received.body)
         except (Exception, asyncio.CancelledError) as fault:
-            billed: Tokens = protocol.billed_so_far(reader) if reader else {}
             if received:
-                billed = read_tokens(as_object(received.body))
-            if isinstance(fault, ModelFault):
-                # A request that ends in an error is not billed, unless it says so.
-                billed = billed or {"input_tokens": 0, "output_tokens": 0}
-                seconds, held = latest_timing.get()
-                return CallResult(protocol.unanswered(fault), billed, seconds, {} if streams else None, doubts=held)
-            if received or reached_server(fault):
-                sample_calls().add_failed_try(FailedTry(fault, billed, is_free(fault) and not any(billed.values())))
-            raise
+                bill.was_answered, bill.tokens = True, read_tokens(as_object(received.body))
+            elif reader:
+                bill.tokens = protocol.billed_so_far(reader)
+            if not isinstance(fault, ModelFault):
+                raise
+            # A request that ends in an error is not billed, unless it says so.
+            tokens = bill.tokens or {"input_tokens": 0, "output_tokens": 0}
+            spent = received.times if received else fault.times
+            return CallResult(protocol.unanswered(fault), tokens, Times(spent.seconds, streams, hold=spent.hold))
 
     async def _with_audio(self, result: CallResult, question: Question, body: Any) -> CallResult:
         """Checked within the try, so that audio which is damaged is asked for again."""
@@ -230,15 +252,17 @@ class ServerModel(Backend):
             raise Rejected(said, said, advice)
         return result
 
-    def _doubted(self, call: Call) -> Api | None:
+    def _suspected_for(self, call: Call) -> Api | None:
+        """The API that the model's name suggests, if that does not serve this call."""
         return self._suspected if self._suspected and call not in self._suspected.serves else None
 
     def _wrong_kind(self, call: Call, fault: Exception) -> SetupError | None:
-        """Servers refuse a chat with a speech recogniser in many ways, most of which do not say so."""
-        if (api := self._doubted(call)) is None:
+        """A fault's likely cause, going by the model's name. Few servers say why they refuse a chat with Whisper."""
+        if (api := self._suspected_for(call)) is None:
             return None
         said = str(fault).partition("\n")[0]
-        return SetupError(f"{said}\nBy its name, {self._spec.target} is a {api.name} model. {how_to_serve(call, api)}")
+        message = f"{said}\nBy its name, {self._spec.target} is a {api.name} model. {how_to_serve(call, api)}"
+        return Denied(message) if reached_server(fault) else SetupError(message)
 
     async def _encode(self, media: Media, call: Call) -> tuple[str, bytes]:
         formats, most = self._protocols[call].formats(media.kind), self._protocols[call].most_bytes(media.kind)
@@ -267,8 +291,19 @@ class ServerModel(Backend):
         return self._wrong_kind(call, SetupError(problem)) or SetupError(f"{problem} {fix}")
 
 
+def _kind_of(question: Question) -> str:
+    """What a server may take or refuse as a whole, such as `audio+tools`. The first request of each kind goes alone."""
+    features: list[str] = sorted({media.kind for media in question.media})
+    if question.tools:
+        features.append("tools")
+    return "+".join(features)
+
+
 def _is_models_silence(content: bytes, tokens: Tokens, protocol: WireProtocol) -> bool:
-    """The speech endpoint reports no usage, so there a whole file is the sign that the server finished."""
+    """Whether the server finished and the model said nothing, as opposed to a reply that broke off.
+
+    In chat, the usage shows that it finished. The speech endpoint reports none, so there it takes a whole file.
+    """
     if protocol.is_bare:
         return is_empty_wav(content)
     return any(tokens.values()) and (not content or is_empty_wav(content))

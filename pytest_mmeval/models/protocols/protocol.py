@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.base import WireForm
 from pytest_mmeval.media.kinds import KINDS
+from pytest_mmeval.models.calls.faults import ModelFault
 from pytest_mmeval.models.calls.journal import Tokens
-from pytest_mmeval.models.http.faults import ModelFault
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.http.stream import StreamReader

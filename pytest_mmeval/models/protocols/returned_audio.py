@@ -11,7 +11,7 @@ from pytest_mmeval.doubts import UNVERIFIED_AUDIO
 from pytest_mmeval.media.audio import mp3
 from pytest_mmeval.media.audio.containers import stated_flac_samples
 from pytest_mmeval.media.formats import recognise
-from pytest_mmeval.models.http.faults import Transient
+from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
 
 # The rate that OpenAI uses for bare samples, which have no header to state one.

@@ -15,8 +15,8 @@ from pytest_mmeval.metric import UNBOUNDED, Metric
 from pytest_mmeval.metrics.classes import class_name
 from pytest_mmeval.metrics.measures import Measure, pooled_metrics
 from pytest_mmeval.metrics.score import Score
+from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.calls.sample import SampleCalls
-from pytest_mmeval.models.calls.shared import Calls
 from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.redaction import redact, without_keys
 from pytest_mmeval.runs.exchanges import exchange_of
@@ -66,6 +66,7 @@ class Job:
             self.error = self._calls.failure or self.error
         if isinstance(self.error, SetupError):
             self._calls.shared.traffic.stop(str(self.error))
+        await self._calls.close()
         self._media = await self._media_references()
 
     @property
@@ -149,7 +150,6 @@ class Job:
 
     def _bare_record(self, outcome: str, message: str | None) -> Record:
         sample, sheet, calls = self.case.sample, self.score.sheet(), self._calls
-        latency = {} if calls.latency is None else {"latency": round(calls.latency, 4)}
         return Record(
             self.case.benchmark.name,
             sample.split,
@@ -164,7 +164,7 @@ class Job:
             media=self._media,
             usage={role: dict(counts) for role, counts in calls.usage.items()},
             failed_tries=list(calls.failed_tries),
-            timing={**latency, **calls.firsts, "total": round(self._seconds, 4)},
+            timing=calls.times.for_record(self._seconds),
             fingerprint=fingerprint(sample),
             asked=bool(calls.transcript),
             models=without_keys(list(calls.models)) if self.has_own_model else [],
