@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_mmeval.errors import SampleError
+from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.audio.clip import silence
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.transforms import Transform
 
 from .backends.backend import Backend
-from .calls.sample import is_wrapped, sample_calls
+from .calls.sample import SampleCalls, is_wrapped, sample_calls
 from .conversation import (
     Conversation,
     Example,
@@ -68,7 +68,7 @@ class Model:
             raise ValueError("model.ask was given two tools of the same name")
         calls = sample_calls()
         earlier = None if after is None else self._ending_in(after)
-        calls.models[self.name] = None
+        self._note_asked(calls)
         if after is None and self._backend.capabilities.reads_media and not self._transform.withholds:
             calls.doubt_absent_media("model", asked)
         with calls.one_request(), calls.watching(), calls.sending() as place:
@@ -96,7 +96,7 @@ class Model:
         if not isinstance(language, str | None) or not isinstance(prompt, str | None):
             raise TypeError("model.transcribe takes text as `language` and as `prompt`")
         calls, is_bare = sample_calls(), self._backend.is_bare("transcribe")
-        calls.models[self.name] = None
+        self._note_asked(calls)
         self._note_unused_options(is_bare)
         parts: list[Part] = []
         clip = self._transform.apply(audio)
@@ -120,7 +120,7 @@ class Model:
         if not isinstance(text, str) or not isinstance(voice, str | None):
             raise TypeError("model.speak takes text, and text as `voice`")
         calls, is_bare = sample_calls(), self._backend.is_bare("speak")
-        calls.models[self.name] = None
+        self._note_asked(calls)
         if self._system and is_bare:
             calls.note("--system is not sent with model.speak: this model gets the text alone.")
         with calls.one_request(), calls.watching():
@@ -130,6 +130,15 @@ class Model:
                 raise SampleError("model.speak was given no text to say")
             calls.log("user", messages[-1].text, call="speak", voice=voice)
             return await self._answer(Question(messages, call="speak", voice=voice or None))
+
+    def _note_asked(self, calls: SampleCalls) -> None:
+        # The outer call would be counted, timed and journalled beside this one, as if it had answered by itself.
+        if calls.calling == "model" and not is_wrapped():
+            raise SetupError(
+                f"a `model` fixture asks {self.name} without taking it as an argument, so each call would count twice. "
+                "Write `def model(model)`, and do not fetch it with request.getfixturevalue."
+            )
+        calls.models[self.name] = None
 
     def _note_unused_options(self, is_bare: bool) -> None:
         note = sample_calls().note

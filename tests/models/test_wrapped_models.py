@@ -11,6 +11,10 @@ FIXTURE = """
 import pytest
 
 @pytest.fixture(scope="session")
+def inner(model):
+    return model
+
+@pytest.fixture(scope="session")
 def model({arguments}):
     {first_line}
     async def polite(prompt, audio):
@@ -19,9 +23,7 @@ def model({arguments}):
 """
 
 
-@pytest.mark.parametrize(
-    ("arguments", "first_line"), [("model", ""), ("request", "model = request.getfixturevalue('model')")]
-)
+@pytest.mark.parametrize(("arguments", "first_line"), [("model", ""), ("inner", "model = inner")])
 def test_its_calls_count_once_and_it_runs_again_on_reuse(project, serve, arguments, first_line):
     quiz.add(project, 3)
     server, stt = serve(lambda request: "YES"), serve(lambda request: {"text": "words"})
@@ -36,6 +38,16 @@ def test_its_calls_count_once_and_it_runs_again_on_reuse(project, serve, argumen
     again = project.pytest(*args, f"--reuse={first.folder}", "--offline", "--gate=quiz.accuracy >= 1")
     assert again.verdicts == [True], again
     assert again.result["usage"]["latency"] == pytest.approx(first.result["usage"]["latency"], abs=1)
+
+
+def test_one_that_fetches_ours_unseen_is_refused_before_any_call(project, serve):
+    quiz.add(project, 3)
+    server, fetching = serve(), "model = request.getfixturevalue('model')"
+    project.write("conftest.py", FIXTURE.format(arguments="request", first_line=fetching, finish="strip"))
+    run = project.pytest(f"--model={server.spec}")
+    assert run.code == 2, run
+    assert "Write `def model(model)`" in run.out
+    assert not server.requests
 
 
 def test_one_that_answers_by_itself_is_still_reused(project, serve):
