@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.metric import USAGE_METRICS
-from pytest_mmeval.runs.plan import Plan
+from pytest_mmeval.metric import USAGE_METRICS, Metric
+from pytest_mmeval.metrics.kinds import possible_ranges
+from pytest_mmeval.runs.plan import Plan, SuiteOutline
 from pytest_mmeval.runs.record import tags_match
 from pytest_mmeval.text import known
 
@@ -24,20 +25,31 @@ def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool], 
         raise SetupError(
             f"the gate {gate.name!r} has nothing to judge: none of its samples is selected. Check -m and -k."
         )
-    suite = plan.suites[gate.suite]
-    metric = suite.ranges.get(gate.metric) or (USAGE_METRICS.get(gate.metric) if suite.metrics else None)
-    if metric and (problem := wrong_limit(gate, metric, has_run=False)):
-        raise SetupError(f"the gate {gate.name!r}: {problem}")
+    problems = [wrong_limit(gate, metric, has_run=False) for metric in _ranges(gate.metric, plan.suites[gate.suite])]
+    if problems and all(problems):
+        raise SetupError(f"the gate {gate.name!r}: {problems[0]}")
     if gate.times_baseline is not None and not may_compare:
         raise SetupError(f"the gate {gate.name!r} names the baseline, but {NO_BASELINE}")
 
 
 def check_max_drop(max_drop: float, plan: Plan) -> None:
     for result in plan.results:
-        ranges = plan.suites[result.suite].ranges
-        for name in result.headline or list(ranges)[:1]:
-            if name in ranges and (problem := wrong_max_drop(name, ranges[name], max_drop)):
-                raise SetupError(problem)
+        for name in result.headline:
+            problems = [wrong_max_drop(name, metric, max_drop) for metric in _ranges(name, plan.suites[result.suite])]
+            if problems and all(problems):
+                raise SetupError(problems[0])
+
+
+def _ranges(name: str, suite: SuiteOutline) -> list[Metric]:
+    """Each thing that the name may prove to mean. A limit is refused now only if it is wrong for all of them.
+
+    Without declared metrics, a body may record anything under any name. Its limits are checked when the run ends.
+    """
+    if not suite.metrics:
+        return []
+    if name in USAGE_METRICS and name not in suite.metrics:
+        return [USAGE_METRICS[name]]
+    return possible_ranges(name, suite.metrics)
 
 
 def has_samples(gate: Gate, plan: Plan) -> bool:
@@ -56,8 +68,8 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
         if gate.configured and exists_elsewhere(gate.suite):
             return None
         return f"names the suite {gate.suite!r}, which this run does not have. {known(gate.suite, plan.suites)}"
-    if suite.metrics and gate.metric not in (metrics := [*suite.metrics, *USAGE_METRICS]):
-        return f"names an unknown metric. {known(gate.metric, dict.fromkeys(metrics))}"
+    if suite.metrics and not _ranges(gate.metric, suite):
+        return f"names an unknown metric. {known(gate.metric, suite.metrics | USAGE_METRICS)}"
     if gate.split and gate.split not in (splits := [name.replace("-", "_") for name in suite.splits]):
         return f"names an unknown split. {known(gate.split, splits)}"
     results = [each for each in plan.results if each.suite == gate.suite]

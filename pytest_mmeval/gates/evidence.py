@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pytest_mmeval.doubts import ENDED_EARLY, FEW_SCORED, REUSED_TIMES, DoubtKind
 from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric
-from pytest_mmeval.metrics.measures import PooledMetric, is_flattered_by_silence
+from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.runs.record import Record, tags_match
 from pytest_mmeval.runs.result import Result, Value
 from pytest_mmeval.text import count, listing
@@ -44,7 +44,7 @@ class Evidence:
         records = [record for record in part.records if record.has_tags(tags)]
         errors = [record for record in records if record.outcome == "error"]
         unscored = [record for record in records if part.is_unscored(record, name)]
-        if isinstance(metric, PooledMetric) and is_flattered_by_silence(name):
+        if isinstance(metric, PooledMetric) and metric.is_flattered_by_silence:
             unscored += [record for record in records if record.cut_short and metric.measure in record.measures]
         scored = [(r.id, value) for r in records if (value := part.read(name, r, own=for_quantile)) is not None]
         at_worst = [(record.id, value) for record in errors + unscored if (value := worst(record)) is not None]
@@ -139,4 +139,4 @@ def _in_words(part: Result, metric: Metric, worst: Value) -> str:
     if isinstance(worst, int | float):
         return metric.show(worst) if math.isfinite(worst) else "endless"
     assert isinstance(metric, PooledMetric)
-    return part.stand_ins[metric.measure].description
+    return part.pools[metric.measure].worst_in_words

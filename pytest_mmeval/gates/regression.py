@@ -58,10 +58,12 @@ class Regression:
         findings: list[tuple[Result, str | None, Finding]] = []
         for part in run.parts:
             problem = decided.of_rerun(self.name) if part.plan.rerun else wrong_subject(part)
-            # Each rate covers only its own languages, so neither can speak for the whole.
-            is_split = part.has_both_rates and part.headline in ("wer", "cer") and not problem
             early = decided.early.get((self.name, part.plan.key))
-            for name in ["wer", "cer"] if is_split else [part.headline]:
+            names = [part.headline]
+            if not problem:
+                # Where wer and cer each cover their own languages, neither can speak for the whole.
+                names += part.beside_headline
+            for name in names:
                 findings.append((part, name, problem or self._decide(run, part, name, early)))
         absent = [part for part in self.baseline.parts if part.headline and run.part(part.plan.key) is None]
         left_out = []
@@ -102,7 +104,7 @@ class Regression:
         before = self.baseline.part(part.plan.key)
         if name is None:
             return Finding(False, "no sample has a score")
-        if before and before.headline not in (None, name) and {before.headline, name} != {"wer", "cer"}:
+        if before and before.headline not in (None, name, *part.alternatives_to(name)):
             return Finding(False, f"not comparable: the headline was {before.headline}, and is {name}")
         counterpart = self.counterpart(run.spec, part, name)
         if isinstance(counterpart, str):
@@ -124,8 +126,12 @@ class Regression:
         name, metric = evidence.name, evidence.metric
         earlier = metric.estimator.by_sample(counterpart.part.items(name))
         pairing = _pair(part, name, earlier, evidence.values, part.clusters)
-        elsewhere = {"wer": "cer", "cer": "wer"}.get(name)
-        owing = {r.id for r in part.records if not r.tallies.get("empty_references") and elsewhere not in r.measures}
+        alternatives = part.alternatives_to(name)
+        owing = {
+            record.id
+            for record in part.records
+            if not record.tallies.get("empty_references") and record.measures.keys().isdisjoint(alternatives)
+        }
         most = max(len(owing), len(earlier) if is_whole else 0)
         paired = len(pairing.gains) if pairing else 0
         if pairing is None or paired < LEAST_OVERLAP * most:
@@ -138,7 +144,8 @@ class Regression:
         p_value = pairing.p_value(self.max_drop)
         is_local = False
         is_significant = p_value <= ALPHA if early is None else not early
-        is_large = early is None and pairing.is_large_drop(self.max_drop, is_rate=_is_rate(metric, earlier))
+        is_rate = _is_rate(name, metric, counterpart.part)
+        is_large = early is None and pairing.is_large_drop(self.max_drop, is_rate=is_rate)
         if not (is_significant or is_large) and pairing.may_hide_drop(p_value):
             by_sample = _pair(part, name, earlier, evidence.values, {})
             is_large = by_sample is not None and by_sample.p_value(self.max_drop) <= PLAIN_ALPHA
@@ -218,13 +225,13 @@ def _flips(ids: Sequence[str], word: str) -> str:
     return f"{len(ids):,} {word}" + (f" ({listing(ids, 8)})" if ids else "")
 
 
-def _is_rate(metric: Metric, earlier: Mapping[str, Value]) -> bool:
+def _is_rate(name: str, metric: Metric, before: Result) -> bool:
     """A share, or a number that nobody declared and that stayed within 0 and 1."""
     if metric.share is not None or metric.bounds:
         return metric.is_share
-    if isinstance(metric, PooledMetric):
-        return all(counts[0] <= counts[1] for repeats in earlier.values() for counts in repeats)
-    return metric.low is None and all(0 <= value <= 1 for value in earlier.values())
+    if pool := before.pool_of(name):
+        return pool.looks_like_share
+    return metric.low is None and all(0 <= value <= 1 for value in before.values(name).values())
 
 
 def no_direction(name: str, metric: Metric) -> str:

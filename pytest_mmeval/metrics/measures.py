@@ -1,26 +1,25 @@
-"""What a sample records for the scores of the whole set, and the metrics that each kind of counts gives."""
+"""What every kind of whole-set figure has in common. `kinds.py` lists the kinds, and each has a file of its own."""
 
 import dataclasses
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, ClassVar, NamedTuple, NotRequired, Self, TypedDict
 
-from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.stats.pooled import ClassFigure, ClassFigureName, Counts, ErrorRate, Formula, Pooled, Ratio
+from pytest_mmeval.stats.pooled import Counts, Pooled
 
-from .transcripts import Alignment, Edits, transcript_rules
-from .translations import bleu, chrf, translation_rules
+from .views import Harm, View
 
-# Each is the name of a method of `Score`.
-Kind = Literal["ratio", "transcription", "translation", "classification"]
+# Each piece is text that both have, or else a pair: what the reference has there, and what the reply has.
+Alignment = list[str | tuple[str, str]]
 
 
 class Measure(TypedDict):
-    """One sample's counts. docs/runs.md describes the fields."""
+    """One sample's counts, as they are stored. docs/runs.md describes the fields."""
 
-    kind: Kind
+    kind: str
     counts: Counts
     # How they were made, in words. Runs that differ in this do not compare.
     rules: str
@@ -30,161 +29,142 @@ class Measure(TypedDict):
     alignment: NotRequired[Alignment]
 
 
+class Measured(NamedTuple):
+    """What a kind makes of one sample, for its `Score` to keep."""
+
+    # Measures with the same key are summed.
+    key: str
+    measure: Measure
+    # The sample's own figures.
+    scores: Mapping[str, float]
+    # The one of those that the sample is held to, and how it fell short, if it did.
+    asserted: str | None = None
+    miss: str | None = None
+
+
 @dataclass(frozen=True)
 class PooledMetric(Metric):
     """A metric of the whole set. `measure` is the key of its counts among a record's measures."""
 
     measure: str = field(kw_only=True)
     pooled: Pooled = field(kw_only=True)
+    # An empty reply is its best case, as for insertions, so nothing can stand in for a missing one.
+    is_flattered_by_silence: bool = field(default=False, kw_only=True)
+
+    @classmethod
+    def of(cls, metric: Metric, measure: str, pooled: Pooled, **traits: Any) -> Self:
+        declared = {each.name: getattr(metric, each.name) for each in dataclasses.fields(Metric)}
+        return cls(**declared, measure=measure, pooled=pooled, **traits)
 
     @property
     def estimator(self) -> Pooled:
         return self.pooled
 
 
-def _rate(help: str) -> Metric:
-    return Metric(0, None, higher_is_better=False, share=True, help=help)
+class Pool(ABC):
+    """The measures that a result's samples have under one key. Each subclass is a kind of figure.
 
-
-def _share(help: str) -> Metric:
-    return Metric(higher_is_better=True, help=help)
-
-
-STANDARD_METRICS: dict[Kind, dict[str, Metric]] = {
-    "transcription": {
-        "wer": _rate("word edits over all reference words"),
-        "cer": _rate("character edits over all reference characters"),
-        "substitutions": _rate("of the reference, what was heard as something else"),
-        "deletions": _rate("what was left out"),
-        "insertions": _rate("what was added"),
-    },
-    "translation": {
-        "bleu": Metric(0, 100, higher_is_better=True, help="corpus BLEU"),
-        "chrf": Metric(0, 100, higher_is_better=True, help="corpus chrF, on characters"),
-    },
-    "classification": {
-        "accuracy": _share(""),
-        "macro_f1": _share("the mean of the classes' F1"),
-        "uar": _share("the mean of the classes' recall"),
-        "kappa": Metric(-1, 1, higher_is_better=True, help="agreement beyond chance"),
-        "f1": _share("of the positive class"),
-        "precision": _share("of the positive class"),
-        "recall": _share("of the positive class"),
-    },
-}
-
-
-def standard_metric(name: str) -> Metric | None:
-    return next((metrics[name] for metrics in STANDARD_METRICS.values() if name in metrics), None)
-
-
-def possible_metrics(benchmark: Benchmark) -> list[str]:
-    """Those that a gate may name: the declared ones, and those that come with a method of `Score` that is in use."""
-    code = getattr(benchmark.body, "__code__", None)
-    names = list(benchmark.metrics)
-    for kind, metrics in STANDARD_METRICS.items() if names else ():
-        if (code and kind in code.co_names) or benchmark.metrics.keys() & (metrics.keys() - {"accuracy"}):
-            names += metrics
-    return list(dict.fromkeys(names))
-
-
-def expected_metrics(benchmark: Benchmark) -> dict[str, Metric]:
-    """Those whose range is known before any sample has run."""
-    code = getattr(benchmark.body, "__code__", None)
-    found = dict(benchmark.metrics)
-    for kind, metrics in STANDARD_METRICS.items():
-        if code and kind in code.co_names:
-            found |= metrics
-    return found
-
-
-def pooled_metrics(
-    key: str, measure: Measure, declared: Mapping[str, Metric], *, beside_wer: bool
-) -> dict[str, PooledMetric]:
-    found = {}
-    for name, metric, estimator in _estimators(key, measure):
-        own = {each.name: getattr(metric, each.name) for each in dataclasses.fields(Metric)}
-        own["help"] = declared.get(name, metric).help or metric.help
-        # Beside the parts of wer, those of cer need names of their own.
-        found[f"cer_{name}" if beside_wer and key == "cer" != name else name] = PooledMetric(
-            **own, measure=key, pooled=estimator
-        )
-    return found
-
-
-def _estimators(key: str, measure: Measure) -> Iterator[tuple[str, Metric, Pooled]]:
-    kind, settings = measure["kind"], measure["settings"]
-    standard = STANDARD_METRICS.get(kind, {})
-    if kind == "ratio":
-        metric = Metric(**settings)
-        yield key, metric, Ratio(metric.low, metric.high, metric.wants_more)
-    elif kind == "transcription":
-        for name, parts in {key: (0, 1, 2), "substitutions": (0,), "deletions": (1,), "insertions": (2,)}.items():
-            yield name, standard[name], ErrorRate(0, None, False, parts)
-    elif kind == "translation":
-        for name, function in (("bleu", bleu), ("chrf", chrf)):
-            yield name, standard[name], Formula(0, 100, True, function)
-    elif kind == "classification":
-        names: list[ClassFigureName] = ["macro_f1", "uar", "kappa"]
-        names += [] if settings["positive"] is None else ["f1", "precision", "recall"]
-        for each in names:
-            yield each, standard[each], ClassFigure(standard[each].low, 1, True, each, settings["positive"])
-
-
-def is_flattered_by_silence(name: str) -> bool:
-    """Whether an empty transcript, which stands in for one that is missing, is the best case for this metric."""
-    return name.removeprefix("cer_") in ("substitutions", "insertions")
-
-
-class StandIn:
-    """The counts of a sample that has none, as if its reply had been empty or the most harmful wrong class.
-
-    A reply that rambles is worse than an empty one. So if one came, its excess counts too.
-
-    That takes its reference, so there are none unless every other sample's reference was the row's answer.
+    A kind must name its counts and give its metrics. The defaults for the rest are the safe ones: it has no worst
+    case, so a gate fails if a sample is missing, and it shows nothing beyond its figures.
     """
 
-    def __init__(self, measures: Sequence[Measure]) -> None:
-        first = measures[0]
-        is_alike = all(each.get("of_answer") and each["rules"] == first["rules"] for each in measures)
-        self._like = first if is_alike else None
-        is_classes = first["kind"] == "classification"
-        self._classes = Counter(each["counts"][0] for each in measures if is_classes)
-        self.description = "wrong answers" if is_classes else "empty replies"
+    # Stored with each measure. It is also the name of the method of `Score` that makes one.
+    kind: ClassVar[str]
+    # The metrics that it brings, which a benchmark need not declare.
+    standard_metrics: ClassVar[Mapping[str, Metric]] = {}
+    # Keys of which a sample has only one, and which cannot be added up. Each is also the name of a metric.
+    alternatives: ClassVar[tuple[str, ...]] = ()
+    # Whether a sample can miss by it, and whether such a miss is a matter of degree rather than plainly wrong.
+    is_asserted: ClassVar[bool] = True
+    is_by_degrees: ClassVar[bool] = False
 
-    def counts(self, reference: Any, reply: str) -> Counts | None:
-        if self._like is None or not isinstance(reference, str):
-            return None
-        kind, settings = self._like["kind"], self._like["settings"]
-        if kind == "classification":
-            rarest_first = sorted(
-                self._classes, key=lambda name: (name != settings["positive"], self._classes[name], name)
-            )
-            return reference, next((name for name in rarest_first if name != reference), None)
-        if kind == "translation":
-            return translation_rules(**settings).counts_without_credit(reply, reference)
-        edits = transcript_rules(**settings).compare(reply, reference)[0]
-        excess = edits.substitutions + edits.deletions + edits.insertions - edits.reference_length
-        return Edits(0, edits.reference_length, max(0, excess), edits.reference_length)
+    def __init__(self, key: str, measures: Sequence[Measure], *, is_divided: bool = False) -> None:
+        self.key, self.measures = key, measures
+        # Whether other samples of the result have another of the `alternatives`.
+        self.is_divided = is_divided
 
+    # Its counts
 
-def rules_of(measures: Iterable[tuple[str, Measure]]) -> dict[str, list[str]]:
-    found: dict[str, set[str]] = {}
-    for key, measure in measures:
-        if measure["rules"]:
-            found.setdefault(key, set()).add(measure["rules"])
-    return {key: sorted(rules) for key, rules in sorted(found.items())}
+    @classmethod
+    @abstractmethod
+    def count_names(cls, measure: Measure) -> Sequence[str]:
+        """In the order in which the counts are stored."""
 
+    @classmethod
+    def check(cls, measure: Measure) -> None:
+        """Raise ValueError if a measure that was read from a file cannot be one of this kind."""
+        counts, names = measure["counts"], cls.count_names(measure)
+        are_numbers = all(isinstance(each, int | float) and 0 <= each < math.inf for each in counts)
+        if len(counts) != len(names) or not are_numbers:
+            raise ValueError(f"its counts must be {len(names)} numbers, none of them negative")
 
-def named_counts(key: str, measure: Measure) -> dict[str, Any]:
-    """As columns of an export, from which the figures of any subset can be computed."""
-    names: Sequence[str] = ()
-    if measure["kind"] == "ratio":
-        names = "part", "whole"
-    elif measure["kind"] == "transcription":
-        names = Edits._fields
-    elif measure["kind"] == "translation":
-        ngrams = (f"{count}_{order}" for count in ("matches", "total") for order in range(1, 5))
-        letters = (f"chrf_{count}_{order}" for order in range(1, 7) for count in ("total", "reference", "matches"))
-        names = "length", "reference_length", *ngrams, *letters
-    return {f"count.{key}.{name}": count for name, count in zip(names, measure["counts"], strict=False)}
+    @classmethod
+    def columns(cls, measure: Measure) -> dict[str, Any]:
+        """For an export, from which the figures of any subset can be computed."""
+        return dict(zip(cls.count_names(measure), measure["counts"], strict=True))
+
+    # Its figures
+
+    @abstractmethod
+    def metrics(self) -> dict[str, PooledMetric]:
+        """By name, in the order in which they are shown."""
+
+    @property
+    def reserved_names(self) -> list[str]:
+        """Those under which a sample that has these counts can record nothing else."""
+        return list(self.metrics())
+
+    @classmethod
+    def alternatives_to(cls, key: str) -> list[str]:
+        if key not in cls.alternatives:
+            return []
+        return [other for other in cls.alternatives if other != key]
+
+    @property
+    def own_metric(self) -> str:
+        """The score that shows how one sample did, in place of a figure that only a set has."""
+        return self.key
+
+    def own_figure(self, measure: Measure) -> float | None:
+        """For a sample that has counts and no score, as when it divides by zero."""
+        return None
+
+    @property
+    def looks_like_share(self) -> bool:
+        """For a figure whose units nobody declared."""
+        return False
+
+    # Its worst case
+
+    # What a missing sample is counted as, to follow "2 errors counted as".
+    worst_in_words: ClassVar[str] = "empty replies"
+
+    def worst_counts(self, reference: str, reply: str) -> Counts | None:
+        """For a sample that has no counts, from its row's answer and whatever reply did come."""
+        return None
+
+    # Its view
+
+    view_title: ClassVar[str] = "confusions"
+
+    def views(self) -> list[View]:
+        """For the page."""
+        return []
+
+    def caveats(self) -> Iterator[str]:
+        """What a reader must know before quoting its figures."""
+        yield from ()
+
+    def stored_summary(self) -> dict[str, Any]:
+        """More fields for its result in `run.json`."""
+        return {}
+
+    @classmethod
+    def harm(cls, key: str, measure: Measure, scores: Mapping[str, float]) -> Harm | None:
+        """By which the page puts the worst samples first."""
+        return None
+
+    @property
+    def has_spaces(self) -> bool:
+        """Whether the pieces of an alignment are shown with spaces between them."""
+        return True

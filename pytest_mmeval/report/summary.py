@@ -160,17 +160,8 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
     if ids := dict.fromkeys(record.id for record in records):
         aside = f"{count(len(ids), 'sample')} ({listing(ids, 5)})"
         yield Remark(f"Set aside, as the reference has no words to score: {aside}.", records)
-    yield from _class_caveats(part)
-
-
-def _class_caveats(part: Result) -> Iterator[str]:
-    measures = [record.measures["classification"] for record in part.records if "classification" in record.measures]
-    named = max((measure["settings"]["classes"] for measure in measures), default=0)
-    if (occurring := len({true for true, _ in part.confusions})) < named:
-        yield (
-            f"Only {occurring:,} of the {named:,} classes occur in these samples. uar is a mean over those, and "
-            "macro_f1 also over any that were predicted."
-        )
+    for pool in part.pools.values():
+        yield from pool.caveats()
 
 
 def method_lines(part: Result) -> Iterator[str]:

@@ -10,7 +10,8 @@ import msgspec
 
 from pytest_mmeval.doubts import HELD_TIMES, kind_named
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.metrics.measures import Kind, Measure, PooledMetric
+from pytest_mmeval.metrics.kinds import check_measure
+from pytest_mmeval.metrics.measures import Measure, PooledMetric
 from pytest_mmeval.models.calls.journal import FORMAT
 
 from .catalog import Catalog
@@ -27,7 +28,7 @@ from .stored import decode, read_stored
 class _Counting(msgspec.Struct):
     """One way in which a result's counts were made."""
 
-    kind: Kind
+    kind: str
     rules: str
     settings: dict[str, Any]
 
@@ -100,7 +101,8 @@ def baseline_text(run: Run) -> str:
         ],
     }
     parts = sorted((part for part in run.parts if part.headline), key=lambda part: part.plan.key)
-    return f'{_line(head)[:-1]}, "results": [\n' + ",\n".join(map(_result_text, parts)) + "\n]}\n"
+    results = ",\n".join(map(_result_text, parts))
+    return f'{_unclosed(head)}, "results": [\n{results}\n]}}\n'
 
 
 def _compared_fields(description: RunSpec | ResultPlan) -> dict[str, Any]:
@@ -132,11 +134,16 @@ def _result_text(part: Result) -> str:
     for record in sorted(part.records, key=lambda record: (record.id, record.repeat)):
         samples.setdefault(record.id, []).append(_item(part, record, countings))
     lines = ",\n".join(f"  {_line(id)}: {_line(items)}" for id, items in samples.items())
-    return f' {_line(head)[:-1]}, "samples": {{\n{lines}\n }}}}'
+    return f' {_unclosed(head)}, "samples": {{\n{lines}\n }}}}'
 
 
 def _line(value: Any) -> str:
     return json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+
+
+def _unclosed(fields: dict[str, Any]) -> str:
+    """A JSON object without its closing brace, so that a field of many lines can follow."""
+    return _line(fields).removesuffix("}")
 
 
 def _counting_of(measure: Measure) -> _Counting:
@@ -190,25 +197,29 @@ def read_baseline(path: Path) -> Run:
 
 
 def _records(plan: ResultPlan, result: _Samples, place: str) -> Iterator[Record]:
-    lengths: dict[str, int] = {}
     for id, items in result.samples.items():
         for item in items:
             record = Record(*plan.key, id, item.repeat, item.outcome, item.scores, miss=item.miss, timing=item.timing)
             record.fingerprint, record.exchange = item.row, item.exchange
             record.media = [{"digest": each} for each in item.media]
             record.usage = {"model": item.tokens} if item.tokens else {}
-            for key, counts in item.counts.items():
-                countings, index = result.countings.get(key, []), item.counting.get(key, 0)
-                if index >= len(countings) or not _are_sound(counts, countings[index], lengths.get(key, len(counts))):
-                    raise SetupError(f"{place} is damaged: the sample {id} has counts that do not fit {key}")
-                lengths[key], way = len(counts), countings[index]
-                record.measures[key] = Measure(kind=way.kind, counts=counts, rules=way.rules, settings=way.settings)
+            for key in item.counts:
+                try:
+                    record.measures[key] = _measure(item, key, result)
+                except ValueError as error:
+                    problem = f"the sample {id} has counts that do not fit {key}: {error}"
+                    raise SetupError(f"{place} is damaged: {problem}") from None
             yield record
 
 
-def _are_sound(counts: Sequence[Any], counting: _Counting, length: int) -> bool:
-    wanted = (str | None) if counting.kind == "classification" else (int | float)
-    return len(counts) == length and all(isinstance(each, wanted) for each in counts)
+def _measure(item: _Item, key: str, result: _Samples) -> Measure:
+    countings, place = result.countings.get(key, []), item.counting.get(key, 0)
+    if place not in range(len(countings)):
+        raise ValueError("nothing says how they were made")
+    counting = countings[place]
+    measure = Measure(kind=counting.kind, counts=item.counts[key], rules=counting.rules, settings=counting.settings)
+    check_measure(measure)
+    return measure
 
 
 def beside_runs(baseline: Run, others: Sequence[Run]) -> Run:

@@ -122,8 +122,7 @@ class PlannedItem(NamedTuple):
 class SuiteOutline:
     """What a gate may name. Without declared metrics, it may name any."""
 
-    metrics: list[str]
-    ranges: dict[str, Metric]
+    metrics: dict[str, Metric]
     splits: list[str]
     modes: list[str]
     tags: list[str]

@@ -1,14 +1,14 @@
 """From records to the figures of one result."""
 
 import dataclasses
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from pytest_mmeval.metric import STREAM_METRICS, UNBOUNDED, USAGE_METRICS, Metric
-from pytest_mmeval.metrics.measures import PooledMetric, StandIn, is_flattered_by_silence, pooled_metrics, rules_of
+from pytest_mmeval.metrics.kinds import kind_of, make_pools, pooled_metrics
+from pytest_mmeval.metrics.measures import Pool, PooledMetric
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import Pairing
@@ -32,19 +32,24 @@ class Result:
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        """The metrics that were recorded.
+        """Those that were recorded. Each is followed by any that come from the same counts, as wer by its parts."""
+        found = self._means() | pooled_metrics(self.pools.values(), self.plan.metrics)
+        declared_first = [name for name in (*self.plan.metrics, *found) if name in found]
+        sources = list(dict.fromkeys(_source_of(name, found[name]) for name in declared_first))
+        return dict(sorted(found.items(), key=lambda each: sources.index(_source_of(*each))))
 
-        One that was not declared is a share if it only held truth values, and has its scale if it is a rating.
-        """
-        truths: dict[str, bool] = {}
+    def _means(self) -> dict[str, Metric]:
+        """One that was not declared is a share if it only held truth values, and has its scale if it is a rating."""
+        holds_only_truths: dict[str, bool] = {}
         for record in self.records:
-            for name, value in record.scores.items() if record.counts else ():
-                truths[name] = truths.get(name, True) and type(value) is int
+            if record.counts:
+                for name, value in record.scores.items():
+                    holds_only_truths[name] = holds_only_truths.get(name, True) and type(value) is int
         scales = {name: Metric(*scale) for record in self.records for name, scale in record.scales.items()}
         lower = {name for record in self.records for name in record.lower_is_better}
         higher = {name for record in self.records for name in record.higher_is_better}
         found: dict[str, Metric] = {}
-        for name, is_truth in truths.items():
+        for name, is_truth in holds_only_truths.items():
             metric = self.plan.metrics.get(name) or scales.get(name) or (Metric() if is_truth else UNBOUNDED)
             # Assertions in both directions state none.
             if metric.higher_is_better is None and (name in lower) != (name in higher):
@@ -52,12 +57,20 @@ class Result:
             elif metric.higher_is_better is None and is_truth:
                 metric = dataclasses.replace(metric, higher_is_better=True)
             found[name] = metric
-        for key, measure in {key: each for record in self.records for key, each in record.measures.items()}.items():
-            found |= pooled_metrics(key, measure, self.plan.metrics, beside_wer=self.has_both_rates)
-        # Each is followed by those that come from the same counts, such as wer by its three kinds of edit.
-        sources = {name: vars(metric).get("measure", name) for name, metric in found.items()}
-        order = list(dict.fromkeys(sources[name] for name in (*self.plan.metrics, *found) if name in found))
-        return dict(sorted(found.items(), key=lambda each: order.index(sources[each[0]])))
+        return found
+
+    @cached_property
+    def pools(self) -> dict[str, Pool]:
+        """The counts behind the metrics of the whole set, by their key."""
+        return make_pools(record.measures for record in self.records)
+
+    def records_in(self, pool: Pool) -> list[Record]:
+        """In the order of the pool's measures."""
+        return [record for record in self.records if pool.key in record.measures]
+
+    def pool_of(self, name: str) -> Pool | None:
+        metric = self.metrics.get(name)
+        return self.pools[metric.measure] if isinstance(metric, PooledMetric) else None
 
     @cached_property
     def headline(self) -> str | None:
@@ -70,10 +83,15 @@ class Result:
         """Whether it is known which way the headline is better."""
         return self.headline is not None and self.metrics[self.headline].higher_is_better is not None
 
-    @cached_property
-    def has_both_rates(self) -> bool:
-        """Whether some samples are scored in words and others in characters, which cannot be added up."""
-        return all(any(key in record.measures for record in self.records) for key in ("wer", "cer"))
+    def alternatives_to(self, name: str) -> list[str]:
+        """The metrics that some samples may have in place of this one, as cer in place of wer."""
+        pool = self.pools.get(name)
+        return pool.alternatives_to(name) if pool else []
+
+    @property
+    def beside_headline(self) -> list[str]:
+        """The metrics that cover samples which the headline does not, and cannot be added to it."""
+        return [name for name in self.alternatives_to(self.headline or "") if name in self.pools]
 
     @cached_property
     def models(self) -> list[str]:
@@ -87,29 +105,36 @@ class Result:
     @cached_property
     def rules(self) -> dict[str, list[str]]:
         """For each measure, the ways in which its counts were made."""
-        return rules_of(each for record in self.records for each in record.measures.items())
+        found = {key: {measure["rules"] for measure in pool.measures} - {""} for key, pool in self.pools.items()}
+        return {key: sorted(found[key]) for key in sorted(found) if found[key]}
 
     def find(self, name: str) -> Metric | None:
         """A metric of the benchmark's, or else of usage."""
-        return self.metrics.get(name) or self.plan.metrics.get(name) or USAGE_METRICS.get(name)
+        return self._of_benchmark(name) or USAGE_METRICS.get(name)
+
+    def _of_benchmark(self, name: str) -> Metric | None:
+        return self.metrics.get(name) or self.plan.metrics.get(name)
 
     def own_metric(self, name: str) -> str:
         """The metric by which one sample shows how it did. A sample has no macro-F1, but it has an accuracy."""
-        metric = self.metrics.get(name)
-        if not isinstance(metric, PooledMetric) or any(name in record.scores for record in self.records):
+        pool = self.pool_of(name)
+        if pool is None or any(name in record.scores for record in self.records):
             return name
-        return "accuracy" if metric.measure == "classification" else metric.measure
+        return pool.own_metric
 
     def read(self, name: str, record: Record, *, own: bool = False) -> Value | None:
         """With `own`, a metric of the whole set gives the sample's own figure, if it has one, and not its counts."""
-        metric = self.metrics.get(name) or self.plan.metrics.get(name)
         if record.outcome == "error":
             return None
-        if isinstance(metric, PooledMetric) and not own:
-            return measure["counts"] if (measure := record.measures.get(metric.measure)) else None
-        if isinstance(metric, PooledMetric) and name in record.measures and name not in record.scores:
-            return math.inf if record.measures[name]["counts"][0] else None  # a ratio whose whole is zero
-        return record.used(name) if metric is None and name in USAGE_METRICS else record.scores.get(name)
+        metric = self._of_benchmark(name)
+        if metric is None and name in USAGE_METRICS:
+            return record.used(name)
+        if not isinstance(metric, PooledMetric) or (own and name in record.scores):
+            return record.scores.get(name)
+        measure = record.measures.get(metric.measure)
+        if measure is None:
+            return None
+        return self.pools[metric.measure].own_figure(measure) if own else measure["counts"]
 
     def is_unscored(self, record: Record, name: str) -> bool:
         """Whether a sample owes this metric a value, and so counts at the worst.
@@ -117,15 +142,15 @@ class Result:
         It does if it was asked and recorded nothing. One that was cut short also owes the headline if it asserted
         nothing, and whatever the samples that went on from there asserted on. Any other gap is taken to be meant.
         """
+        metric = self._of_benchmark(name)
         if not (record.asked and record.counts) or record.tallies.get("empty_references"):
             return False
-        metric = self.metrics.get(name) or self.plan.metrics.get(name)
         if metric is None:
             is_owed = name.endswith("tokens") or name in self._streamed
             return is_owed and "model" in record.usage and self.read(name, record) is None
         if not (record.cut_short or record.is_blank) or metric.chance_of or self.read(name, record) is not None:
             return False
-        beside = self._recorded_beside.get(metric.measure if isinstance(metric, PooledMetric) else name)
+        beside = self._recorded_beside.get(_source_of(name, metric))
         stopped_before = beside is not None and record.scores.keys() <= beside
         return record.is_blank or stopped_before or (name == self.headline and not record.asserted)
 
@@ -139,15 +164,15 @@ class Result:
 
     def is_measured(self, name: str) -> bool:
         """Whether this is a time or a count of tokens, in which two runs may differ though their replies do not."""
-        return self.is_timed(name) or self.find(name) is USAGE_METRICS.get(name)
+        return self.is_timed(name) or self._of_benchmark(name) is None
 
     @cached_property
     def _recorded_beside(self) -> dict[str, set[str]]:
         """For each metric or measure that was asserted on, all the scores of the samples that did so."""
         found: dict[str, set[str]] = {}
         for record in self.records:
-            asserting = (key for key, measure in record.measures.items() if measure["kind"] != "ratio")
-            for name in (*record.assertions, *asserting):
+            asserted_keys = [key for key, measure in record.measures.items() if kind_of(measure).is_asserted]
+            for name in (*record.assertions, *asserted_keys):
                 found.setdefault(name, set()).update(record.scores)
         return found
 
@@ -156,15 +181,26 @@ class Result:
         metric = self.find(name) or UNBOUNDED
         if not isinstance(metric, PooledMetric):
             return metric.worst(wants_more)
-        # With both rates, nothing says to which of them a sample without counts belongs.
-        if wants_more != metric.wants_more or is_flattered_by_silence(name) or self.has_both_rates:
+        if wants_more != metric.wants_more or metric.is_flattered_by_silence:
             return None
-        return self.stand_ins[metric.measure].counts(record.expected, record.last_reply)
+        if metric.measure not in self._keys_with_known_references or not isinstance(record.expected, str):
+            return None
+        return self.pools[metric.measure].worst_counts(record.expected, record.last_reply)
 
     @cached_property
-    def stand_ins(self) -> dict[str, StandIn]:
-        keys = {metric.measure for metric in self.metrics.values() if isinstance(metric, PooledMetric)}
-        return {key: StandIn([each.measures[key] for each in self.records if key in each.measures]) for key in keys}
+    def _keys_with_known_references(self) -> set[str]:
+        """Those for which we can tell how a sample without counts would have been counted.
+
+        Every other sample must have been counted in one way, against its row's answer. Where the samples are divided,
+        as between wer and cer, nothing says to which side it belongs.
+        """
+        return {
+            key
+            for key, pool in self.pools.items()
+            if not pool.is_divided
+            and len(self.rules.get(key, [])) <= 1
+            and all(measure.get("of_answer") for measure in pool.measures)
+        }
 
     def value(self, name: str, record: Record) -> Value | None:
         """An error has none, and an unscored sample has the worst."""
@@ -174,8 +210,11 @@ class Result:
 
     def items(self, name: str, records: Iterable[Record] | None = None) -> list[tuple[str, Value]]:
         """The id and the value of each record that has one."""
-        values = ((each.id, self.value(name, each)) for each in (self.records if records is None else records))
-        return [(id, value) for id, value in values if value is not None]
+        found = []
+        for record in self.records if records is None else records:
+            if (value := self.value(name, record)) is not None:
+                found.append((record.id, value))
+        return found
 
     def own_items(self, name: str) -> list[tuple[str, float]]:
         """As `items`, but a metric of the whole set gives the samples' own figures."""
@@ -197,22 +236,9 @@ class Result:
     def pair(self, name: str, before: Mapping[str, Value], after: Mapping[str, Value]) -> Pairing | None:
         return (self.find(name) or UNBOUNDED).estimator.pair(before, after, self.clusters)
 
-    @cached_property
-    def confusions(self) -> Counter[tuple[str, str | None]]:
-        """How often each true class met each predicted one, which is None for a reply that was no class."""
-        measures = (record.measures.get("classification") for record in self.records)
-        return Counter((each["counts"][0], each["counts"][1]) for each in measures if each)
-
     def to_json(self) -> dict[str, Any]:
         outcomes = Counter(record.outcome for record in self.records)
-        usage = {
-            name: Mean(metric.low).estimate(Mean().by_sample(used), self.clusters)
-            for name, metric in USAGE_METRICS.items()
-            if name != "reply_latency"
-            and (used := [(r.id, v) for r in self.records if r.outcome != "error" and (v := r.used(name)) is not None])
-        }
-        confusions = [[*pair, times] for pair, times in sorted(self.confusions.items(), key=str)]
-        return {
+        stored = {
             "suite": self.plan.suite,
             "split": self.plan.split,
             "mode": self.plan.mode,
@@ -224,11 +250,24 @@ class Result:
             "slices": {tag: slices for tag in self.plan.tags if (slices := self._slices(tag))},
             "outcomes": {name: outcomes[name] for name in (*OUTCOMES, *outcomes)},
             "misses": dict(sorted(Counter(record.miss for record in self.records if record.miss).items())),
-            "usage": usage,
-            **({"rules": self.rules} if self.rules else {}),
-            **({"confusions": confusions} if confusions else {}),
-            "plan": self.plan,
+            "usage": self._usage(),
         }
+        if self.rules:
+            stored["rules"] = self.rules
+        for pool in self.pools.values():
+            stored |= pool.stored_summary()
+        return {**stored, "plan": self.plan}
+
+    def _usage(self) -> dict[str, Estimate]:
+        found = {}
+        answered = [record for record in self.records if record.outcome != "error"]
+        for name, metric in USAGE_METRICS.items():
+            if name == "reply_latency":
+                continue  # It is only another name for our latency.
+            used = [(record.id, value) for record in answered if (value := record.used(name)) is not None]
+            if used:
+                found[name] = Mean(metric.low).estimate(Mean().by_sample(used), self.clusters)
+        return found
 
     def _estimates(self, records: Sequence[Record]) -> dict[str, Estimate]:
         return {name: found for name in self.metrics if (found := self.estimate(name, self.values(name, records)))}
@@ -240,3 +279,8 @@ class Result:
                 groups.setdefault(value, []).append(record)
         order = [value for value in self.plan.tags[tag] if value in groups]
         return {value: found for value in order if (found := self._estimates(groups[value]))}
+
+
+def _source_of(name: str, metric: Metric) -> str:
+    """The key under which a record has this metric's value or counts."""
+    return metric.measure if isinstance(metric, PooledMetric) else name

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from .intervals import Estimate
 from .jackknife import Clusters, Spread, by_cluster, figure_of, summed, unit_names, with_each, without_each
@@ -110,14 +110,8 @@ class Ratio(Pooled):
         return wholes
 
 
-class ErrorRate(Ratio):
-    def _interval(self, figure: float, spread: Spread) -> tuple[float, float] | None:
-        # A rate can pass 1. But where samples do not differ, as when all are right, 1 is a fair bound on the unseen.
-        return spread.interval(figure, 0, 1 if not spread.error and figure <= 1 else None)
-
-
 @dataclass(frozen=True)
-class Formula(Pooled):
+class FunctionOfSums(Pooled):
     """Any function of the summed counts."""
 
     function: Callable[[list[float]], float]
@@ -126,54 +120,6 @@ class Formula(Pooled):
         import numpy
 
         return numpy.array([self.function(row) for row in sums.tolist()])
-
-
-ClassFigureName = Literal["macro_f1", "uar", "kappa", "f1", "precision", "recall"]
-
-
-@dataclass(frozen=True)
-class ClassFigure(Pooled):
-    """Of samples that each give their true class and the predicted one, which is None if the reply was no class.
-
-    A class for which a figure is undefined, such as the recall of one that never occurs, is left out of a mean.
-    """
-
-    name: ClassFigureName
-    positive: str | None = None
-
-    def rows(self, counts: Sequence[Counts]) -> Any:
-        """Three blocks with a column for each class, the positive one first: true, predicted, and both."""
-        from scipy.sparse import csr_array
-
-        classes = sorted({each for pair in counts for each in pair if each is not None} - {self.positive})
-        columns = {name: column for column, name in enumerate([self.positive, *classes])}
-        size, cells = len(columns), []
-        for row, (true, predicted) in enumerate(counts):
-            cells.append((row, columns[true]))
-            if predicted is not None:
-                cells.append((row, size + columns[predicted]))
-            if predicted == true:
-                cells.append((row, 2 * size + columns[true]))
-        return csr_array(([1.0] * len(cells), tuple(zip(*cells, strict=True))), shape=(len(counts), 3 * size))
-
-    def figures(self, sums: Array) -> Array:
-        import numpy
-
-        true, predicted, right = numpy.hsplit(sums, 3)
-        found: Array
-        if self.name == "kappa":
-            total = true.sum(axis=1)
-            by_chance = (true * predicted).sum(axis=1) / total**2
-            found = (right.sum(axis=1) / total - by_chance) / (1 - by_chance)
-        elif self.name == "precision":
-            # Never to say yes is no way to be precise, unless there was nothing to find.
-            found = right[:, 0] / numpy.where(predicted[:, 0], predicted[:, 0], true[:, 0])
-        else:
-            by_class = right / true if self.name in ("uar", "recall") else 2 * right / (true + predicted)
-            defined = numpy.isfinite(by_class)
-            is_macro = self.name in ("macro_f1", "uar")
-            found = numpy.nansum(by_class, axis=1) / defined.sum(axis=1) if is_macro else by_class[:, 0]
-        return found
 
 
 class RunningPooled:

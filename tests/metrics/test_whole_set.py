@@ -158,8 +158,23 @@ def test_a_ratio_follows_its_declaration_and_exports_its_counts(project):
 def test_a_percent_sign_on_a_scale_of_100_is_refused(project):
     add(project, [SENTENCE] * 2, 'score.translation(reply.text, sample["text"])')
     run = heard(project, [without(5)] * 2, "--gate=calls.bleu >= 60%")
-    assert run.code == 4
+    assert run.verdicts == [False]
     assert "write 60 without the sign" in run.out
+
+    add(project, [SENTENCE] * 2, 'score.translation(reply.text, sample["text"])', 'metrics={"chrf": Metric(0, 100)}')
+    before_any_call = heard(project, [without(5)] * 2, "--gate=calls.bleu >= 60%")
+    assert before_any_call.code == 4
+    assert "write 60 without the sign" in before_any_call.out
+
+
+@pytest.mark.parametrize("method", ["score.translation", "helper.translate(score)"])
+def test_a_body_may_score_through_a_helper(project, method):
+    project.write("helper.py", "def translate(score):\n    return score.translation")
+    scoring = f'import helper; {method}(reply.text, sample["text"]); score.record("words", 3)'
+    add(project, [SENTENCE] * 2, scoring, 'metrics={"words": Metric(0, None)}')
+    run = heard(project, [SENTENCE] * 2, "--gate=calls.bleu >= 60", "--gate=calls.wer <= 5%")
+    assert run.verdicts == [True, False]
+    assert "no sample recorded 'wer'" in run.out
 
 
 @pytest.mark.parametrize(

@@ -16,12 +16,13 @@ from scipy import stats
 from sklearn import metrics
 
 from pytest_mmeval import Score
+from pytest_mmeval.metrics.classes import ClassFigure
+from pytest_mmeval.metrics.transcripts import ErrorRate
 from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.runs.record import Record
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.stats.estimators import Mean, quantile
 from pytest_mmeval.stats.paired import ALPHA
-from pytest_mmeval.stats.pooled import ClassFigure, ErrorRate
 
 WER, MACRO_F1 = ErrorRate(0, None, False), ClassFigure(0, 1, True, "macro_f1")
 TRIALS = 1000

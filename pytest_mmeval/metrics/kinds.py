@@ -1,0 +1,75 @@
+"""The kinds of whole-set figure. Code outside `metrics/` reaches them only through this file."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pytest_mmeval.errors import SetupError
+from pytest_mmeval.metric import Metric
+
+from .classes import Classifications
+from .measures import Measure, Pool, PooledMetric
+from .ratios import Ratios
+from .transcripts import Transcriptions
+from .translations import Translations
+
+_POOLS: list[type[Pool]] = [
+    Ratios,
+    Transcriptions,
+    Translations,
+    Classifications,
+]
+KINDS = {pool.kind: pool for pool in _POOLS}
+STANDARD_METRICS = {name: metric for pool in _POOLS for name, metric in pool.standard_metrics.items()}
+
+
+def kind_of(measure: Measure) -> type[Pool]:
+    return KINDS[measure["kind"]]
+
+
+def check_measure(measure: Measure) -> None:
+    """Raise ValueError for one that was read from a file, and cannot be used."""
+    if measure["kind"] not in KINDS:
+        raise ValueError(f"this version of pytest-mmeval has no counts of the kind {measure['kind']!r}")
+    kind_of(measure).check(measure)
+
+
+def make_pools(samples: Iterable[Mapping[str, Measure]]) -> dict[str, Pool]:
+    """From each sample's measures to a pool for each key."""
+    by_key: dict[str, list[Measure]] = {}
+    for measures in samples:
+        for key, measure in measures.items():
+            by_key.setdefault(key, []).append(measure)
+    pools = {}
+    for key, of_key in by_key.items():
+        if len(kinds := {measure["kind"] for measure in of_key}) > 1:
+            methods = " and ".join(f"score.{kind}" for kind in sorted(kinds))
+            raise SetupError(f"{key} was counted by both {methods}, and such counts cannot be added up")
+        kind = kind_of(of_key[0])
+        is_divided = any(other in by_key for other in kind.alternatives_to(key))
+        pools[key] = kind(key, of_key, is_divided=is_divided)
+    return pools
+
+
+def pooled_metrics(pools: Iterable[Pool], declared: Mapping[str, Metric]) -> dict[str, PooledMetric]:
+    """A kind brings its own ranges and directions, but a benchmark may describe a metric in its own words."""
+    found = {}
+    for pool in pools:
+        for name, metric in pool.metrics().items():
+            found[name] = metric
+            if name in declared and declared[name].help:
+                found[name] = dataclasses.replace(metric, help=declared[name].help)
+    return found
+
+
+def possible_ranges(name: str, declared: Mapping[str, Metric]) -> list[Metric]:
+    """What a name may prove to mean, in a benchmark that declares its metrics.
+
+    Only running the body shows which methods of `Score` it calls, so every standard metric is possible.
+    """
+    return [metrics[name] for metrics in (declared, STANDARD_METRICS) if name in metrics]
+
+
+def named_counts(key: str, measure: Measure) -> dict[str, Any]:
+    """As columns of an export."""
+    return {f"count.{key}.{name}": count for name, count in kind_of(measure).columns(measure).items()}
