@@ -147,8 +147,8 @@ class Comparison:
         leaders = next((pair for pair in self.pairs if [pair.other, pair.candidate] == ranked[:2]), None)
         if leaders and leaders.verdict == "no clear difference":
             yield f"These samples do not tell {leaders.other.label} and {leaders.candidate.label} apart."
-        if any(candidate.part.has_both_rates for candidate in ranked):
-            yield "The ranking leaves out the languages that are scored by cer. --against tests both rates."
+        if others := sorted({name for candidate in ranked for name in candidate.part.beside_headline}):
+            yield f"The ranking leaves out the samples that are scored by {listing(others)}. --against tests those too."
         for pair in self.pairs:
             yield from pair.error_notes(self.headline or "")
         comparable = [candidate for candidate in self.candidates if not self._mismatch(candidate, self._reference)]

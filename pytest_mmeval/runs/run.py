@@ -10,7 +10,7 @@ from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
 from pytest_mmeval.metric import STREAM_METRICS
-from pytest_mmeval.metrics.measures import named_counts
+from pytest_mmeval.metrics.kinds import check_measure, named_counts
 from pytest_mmeval.stats.paired import Pairing
 
 from . import formats
@@ -195,6 +195,8 @@ def _read_record(line: dict[str, Any], header: Header, path: Path) -> Record:
     record = decode(line, Record, f"{path}: a record")
     try:
         formats.upgrade_record(record, line, header)
-    except (LookupError, TypeError, AttributeError) as error:
+        for measure in record.measures.values():
+            check_measure(measure)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise SetupError(f"{path}: a record is damaged: {type(error).__name__}: {error}") from None
     return record

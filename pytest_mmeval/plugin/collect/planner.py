@@ -12,7 +12,6 @@ from pytest_mmeval.definition import Benchmark, Context
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, rank
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.metrics.measures import expected_metrics, possible_metrics
 from pytest_mmeval.models.backends.backend import Capabilities, cannot_stream
 from pytest_mmeval.models.factory import ModelFactory, capabilities_of
 from pytest_mmeval.plugin import private
@@ -304,5 +303,4 @@ def _tag_values(variant: Variant) -> dict[str, list[str]]:
 
 def _outline(benchmark: Benchmark) -> SuiteOutline:
     splits = [name for split in benchmark.splits for name in benchmark.split_names(split)]
-    metrics, ranges = possible_metrics(benchmark), expected_metrics(benchmark)
-    return SuiteOutline(metrics, ranges, splits, list(benchmark.modes), list(benchmark.tags))
+    return SuiteOutline(dict(benchmark.metrics), splits, list(benchmark.modes), list(benchmark.tags))

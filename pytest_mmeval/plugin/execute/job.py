@@ -11,9 +11,7 @@ from pytest_mmeval.data.sample import cluster_of, fingerprint, release_media
 from pytest_mmeval.doubts import AMBIGUOUS_KEY
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.jsonio import dumps, loads
-from pytest_mmeval.metric import UNBOUNDED, Metric
 from pytest_mmeval.metrics.classes import class_name
-from pytest_mmeval.metrics.measures import Measure, pooled_metrics
 from pytest_mmeval.metrics.score import Score
 from pytest_mmeval.models.calls.sample import SampleCalls
 from pytest_mmeval.models.calls.shared import Calls
@@ -105,26 +103,8 @@ class Job:
         return is_empty and not self.score.sheet().has_empty_reference
 
     def _scores(self) -> dict[str, float]:
-        """An empty reply meets an assertion such as `"bomb" not in reply.text`, and must earn nothing by that."""
-        sheet, declared = self.score.sheet(), self.case.benchmark.metrics
-        if not self._said_nothing:
-            return sheet.values
-        scores = dict(sheet.values)
-        of_whole_set = {
-            name
-            for key, measure in sheet.measures.items()
-            for name in pooled_metrics(key, measure, declared, beside_wer=False)
-        }
-        for name in set(sheet.asserted) - of_whole_set:
-            metric = declared.get(name) or (Metric(*sheet.scales[name]) if name in sheet.scales else UNBOUNDED)
-            wants_more = sheet.directions.get(name, metric.wants_more)
-            worst, has_missed = metric.worst(wants_more), any(miss.startswith(f"{name} is ") for miss in sheet.misses)
-            if type(scores[name]) is int:
-                scores[name] = int(not wants_more)
-            # Without a value it counts at the worst. Where there is none, dropping a miss would raise the mean.
-            elif scores[name] != worst and not (worst is None and has_missed):
-                del scores[name]
-        return scores
+        sheet = self.score.sheet()
+        return sheet.scores_without_credit() if self._said_nothing else sheet.values
 
     @property
     def _is_unscored(self) -> bool:
@@ -189,7 +169,7 @@ class Job:
             record.miss = self._calls.unfinished or plain_miss
             record.message = redact(record.describe_miss([*sheet.misses, *filter(None, [record.message])]))
         if record.counts:
-            record.measures = {key: self._storable_measure(key, each) for key, each in sheet.measures.items()}
+            record.measures = sheet.stored_measures(self._answer, _storable)
         # A gate counts a sample that has no score by its reference.
         has_no_score = record.outcome == "error" or (record.counts and not sheet.measures and record.miss)
         expected = (
@@ -212,16 +192,6 @@ class Job:
             for name, content in sheet.files.items()
         }
         return record
-
-    def _storable_measure(self, key: str, measure: Measure) -> Measure:
-        stored = measure.copy()
-        if key in (references := self.score.sheet().references):
-            stored["of_answer"] = references[key] == self._answer
-        if "alignment" in stored:
-            # Normalising hides a key from the search for it, and leaves it readable.
-            texts = [self.score.sheet().answer, self.score.sheet().expected]
-            stored["alignment"] = _storable(stored["alignment"]) if _storable(texts) == texts else []
-        return stored
 
 
 def _text_without_keys(content: bytes) -> bytes:

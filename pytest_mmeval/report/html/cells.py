@@ -13,7 +13,6 @@ from pytest_mmeval.metric import UNBOUNDED
 from pytest_mmeval.report.candidates import Candidate
 from pytest_mmeval.report.mistakes import alignment_of, harm
 from pytest_mmeval.runs.record import Record
-from pytest_mmeval.text import count
 
 from .conversations import threads_of
 from .groups import baseline_scores
@@ -78,11 +77,8 @@ class Cells:
 
     def _harm(self, record: Record) -> str | None:
         """The figure by which its row is sorted."""
-        if (found := harm(record)) is None:
-            return None
-        if found.by == "edits":
-            return count(int(found.weight[0]), "edit")
-        return f"chrf {self._number('chrf', record.scores['chrf'])}"
+        found = harm(record)
+        return found.text if found else None
 
     def _media(self, reference: Mapping[str, Any]) -> dict[str, Any]:
         return self._page_media.describe(reference, self._folder)

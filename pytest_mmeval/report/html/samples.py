@@ -20,8 +20,6 @@ from .timeline import NARROW, stacked_svg
 # The script reads a chunk when it first needs one of its rows, so a page opens without reading them all.
 CHUNK_ROWS = 200
 
-_ORDERS = {"edits": "the most edits", "chrf": "the lowest chrf"}
-
 
 @dataclass
 class _Row:
@@ -126,7 +124,7 @@ def _result(comparison: Comparison) -> dict[str, Any]:
     return {
         "title": comparison.title,
         "headline": comparison.headline,
-        "spaced": "cer" not in comparison.candidates[0].part.rules,
+        "spaced": all(pool.has_spaces for pool in comparison.candidates[0].part.pools.values()),
         "order": _order(comparison),
         # Each ends where a row's `narrowing` goes on.
         "commands": {each.index: command(each.part.plan) for each in comparison.candidates},
@@ -138,7 +136,7 @@ def _order(comparison: Comparison) -> str | None:
     """What comes first among its rows, in words."""
     records = (record for candidate in comparison.candidates for record in candidate.part.records)
     found = next(filter(None, map(harm, records)), None)
-    return _ORDERS[found.by] if found else None
+    return found.order if found else None
 
 
 def _timelines(row: _Row) -> list[str] | None:
