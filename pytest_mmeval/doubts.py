@@ -42,6 +42,7 @@ WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
 FEW_SCORED = DoubtKind("few-scored", "Find out why they have no score")
 ENDED_EARLY = DoubtKind("ended-early", "Score them as misses, or skip such rows before asking")
+EMPTY_REPLIES = DoubtKind("empty-replies", "Get whole replies, or give such samples counts at the worst")
 REUSED_TIMES = DoubtKind("reused-times", "Run without --reuse", is_about_times=True)
 HELD_TIMES = DoubtKind(
     "held-times",
@@ -64,6 +65,7 @@ KINDS = {
         BENCHMARKS_OWN,
         FEW_SCORED,
         ENDED_EARLY,
+        EMPTY_REPLIES,
         REUSED_TIMES,
         HELD_TIMES,
         CHANGED_CODE,

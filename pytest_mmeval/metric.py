@@ -4,13 +4,16 @@ import math
 import re
 from dataclasses import KW_ONLY, dataclass
 
+from .stats.arithmetic import parse_formula
 from .stats.estimators import Estimator, Mean
+from .text import one_line
 
-# Words in the name of a metric that is a time, and those that also make a share of replies depend on one.
+# A metric is taken for a time if its name has one of these words. With a range, as a share of fast replies has, only
+# the words of speed count.
 _SPEED_WORDS = {"latency", "fast", "quick", "slow", "timely", "deadline"}
 _TIME_WORDS = {"s", "ms", "sec", "secs", "seconds", "time", "took", "elapsed", "duration", "delay", "wait"}
 _TIME_WORDS |= {"speed", "throughput", "rtf", "rtfx", "ttft", "ttfb", *_SPEED_WORDS}
-# With one of these, as in `duration_error`, the time is what the model was asked about.
+# With one of these, as in `duration_error`, the time is what the model was asked about, and not how long it took.
 _SCORE_WORDS = {"accuracy", "acc", "correct", "err", "error", "f1", "iou", "mae", "match", "mse", "rmse"}
 
 
@@ -22,6 +25,9 @@ class Metric:
     a percentage; by default, that is any metric that runs from 0 to 1. `chance_of` names the metric of which this one
     is the chance level or floor, for the report to mark. A `timed` metric rests on a clock, so the same reply may score
     otherwise; by default its name tells, as `seconds` or `rtf` do.
+
+    With a `formula`, such as "hit / (hit + lost)", it is a figure of the whole set: that arithmetic on the sums of
+    what each sample gives to `score.count`.
     """
 
     low: int | float | None = 0
@@ -31,18 +37,32 @@ class Metric:
     share: bool | None = None
     chance_of: str | None = None
     timed: bool | None = None
+    formula: str | None = None
     help: str = ""
+
+    def __post_init__(self) -> None:
+        __tracebackhide__ = True
+        if self.formula is None:
+            return
+        if not isinstance(self.formula, str):
+            raise TypeError(f'a formula is text, such as "hit / (hit + lost)", not {type(self.formula).__name__}')
+        try:
+            parse_formula(self.formula)
+        except ValueError as problem:
+            raise ValueError(f"cannot use the formula “{one_line(self.formula, 120)}”: {problem}") from None
 
     @property
     def wants_more(self) -> bool:
-        """For arithmetic. Whatever ranks or compares must first see that a direction is stated."""
+        """True also if no direction is stated, so code that ranks or compares must check for that first."""
         return self.higher_is_better is not False
 
     def is_timed(self, name: str) -> bool:
         if self.timed is not None:
             return self.timed
         words = words_in(name)
-        return bool(words & (_SPEED_WORDS if self.bounds else _TIME_WORDS)) and not words & _SCORE_WORDS
+        if words & _SCORE_WORDS:
+            return False
+        return bool(words & (_SPEED_WORDS if self.bounds else _TIME_WORDS))
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -68,7 +88,12 @@ class Metric:
             # Neither a rare event nor a rare miss may round away.
             digits = _digits_for(100 * min(abs(value), abs(1 - value)), 1)
             return f"{100 * value:{sign}.{digits}f}" + (" points" if signed else "%")
-        digits = _digits_for(abs(value) / 10, 3) if abs(value) < 10 else 2 if abs(value) < 1000 else 0
+        if abs(value) < 10:
+            digits = _digits_for(abs(value) / 10, 3)
+        elif abs(value) < 1000:
+            digits = 2
+        else:
+            digits = 0
         return f"{value:{sign},.{digits}f}"
 
 
@@ -83,9 +108,10 @@ def _digits_for(size: float, least: int) -> int:
 
 UNBOUNDED = Metric(None, None)
 # The seconds to a streamed reply's first real content of each kind.
-FIRST_TOKEN, FIRST_AUDIO = STREAM_METRICS = "first_token", "first_audio"
+FIRST_TOKEN, FIRST_AUDIO = "first_token", "first_audio"
+STREAM_METRICS = (FIRST_TOKEN, FIRST_AUDIO)
 TIME_METRICS = ("latency", "reply_latency", *STREAM_METRICS)
-# Measured for every benchmark. A benchmark's own `latency` comes first, and ours is then `reply_latency`.
+# Measured for every benchmark. If it records a `latency` of its own, gates can name ours as `reply_latency`.
 USAGE_METRICS = {
     name: Metric(0, None, higher_is_better=False, timed=name in TIME_METRICS)
     for name in (*TIME_METRICS, "tokens", "input_tokens", "output_tokens")

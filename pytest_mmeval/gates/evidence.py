@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_mmeval.doubts import ENDED_EARLY, FEW_SCORED, REUSED_TIMES, DoubtKind
+from pytest_mmeval.doubts import EMPTY_REPLIES, ENDED_EARLY, FEW_SCORED, REUSED_TIMES, DoubtKind
 from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric
 from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.runs.record import Record, tags_match
@@ -43,23 +43,30 @@ class Evidence:
 
         records = [record for record in part.records if record.has_tags(tags)]
         errors = [record for record in records if record.outcome == "error"]
-        unscored = [record for record in records if part.is_unscored(record, name)]
-        if isinstance(metric, PooledMetric) and metric.is_flattered_by_silence:
-            unscored += [record for record in records if record.cut_short and metric.measure in record.measures]
+        unscored = [record for record in records if _counts_at_worst(part, name, record, for_quantile=for_quantile)]
         scored = [(r.id, value) for r in records if (value := part.read(name, r, own=for_quantile)) is not None]
         at_worst = [(record.id, value) for record in errors + unscored if (value := worst(record)) is not None]
-        said = None
+        worst_in_words = None
         if at_worst and len(at_worst) == len(errors) + len(unscored):
-            said = _in_words(part, metric, at_worst[0][1])
-        without_value = max(0, len(records) - len(scored) - len(errors) - len(unscored))
-        skipped = sum(tags_match(each, tags) for each in part.plan.skipped.values())
-        numbers = len(scored), len(errors), len(unscored), without_value, skipped
-        doubts = [
-            *_few_scored(part, name, records, tags),
-            *_ended_early(part, name, records),
-            *_reused_times(part, name, records),
-        ]
-        return cls(metric, name, scored + at_worst, said, *numbers, doubts)
+            _, value = at_worst[0]
+            worst_in_words = _worst_in_words(part, metric, value)
+        return cls(
+            metric,
+            name,
+            items=scored + at_worst,
+            worst=worst_in_words,
+            scored=len(scored),
+            errors=len(errors),
+            unscored=len(unscored),
+            without_value=max(0, len(records) - len(scored) - len(errors) - len(unscored)),
+            skipped=sum(tags_match(each, tags) for each in part.plan.skipped.values()),
+            doubts=[
+                *_few_scored(part, name, records, tags),
+                *_ended_early(part, name, records),
+                *_empty_replies(part, name, records, wants_more),
+                *_reused_times(part, name, records),
+            ],
+        )
 
     @property
     def values(self) -> dict[str, Value]:
@@ -85,22 +92,54 @@ class Evidence:
     def problem(self) -> str | None:
         """Why no decision can rest on it."""
         if not self.scored:
-            why = f": there are only {self.counted_at_worst}" if self.counted_at_worst else ""
-            if self.name in STREAM_METRICS and not why:
-                why = f": it needs --stream, and a model that streams {'audio' if self.name == FIRST_AUDIO else 'text'}"
-            return f"no sample has a value for {self.name!r}{why}"
+            return f"no sample has a value for {self.name!r}{self._why_none}"
         if self.counted_at_worst and self.worst is None:
-            mend = "Run again with --resume" if self.errors else "Every sample that is asked needs a value"
-            otherwise = ", or else gate on a quantile" + " or declare a range" * (self.name not in USAGE_METRICS)
-            otherwise = "" if isinstance(self.metric, PooledMetric) else otherwise
-            return f"{self.counted_at_worst} cannot be counted, as {self.name} has no worst value. {mend}{otherwise}."
+            return f"{self.counted_at_worst} cannot be counted, as {self.name} has no worst value. {self._remedy}."
         return None
+
+    @property
+    def _why_none(self) -> str:
+        if self.counted_at_worst:
+            return f": there are only {self.counted_at_worst}"
+        if self.name in STREAM_METRICS:
+            return f": it needs --stream, and a model that streams {'audio' if self.name == FIRST_AUDIO else 'text'}"
+        return ""
+
+    @property
+    def _remedy(self) -> str:
+        remedy = "Run again with --resume" if self.errors else "Every sample that is asked needs a value"
+        if self.metric.formula and not self.errors:
+            return "Every sample must call score.count, with zeros if it has nothing to add"
+        if isinstance(self.metric, PooledMetric):
+            return remedy
+        if self.name in USAGE_METRICS:
+            return f"{remedy}, or else gate on a quantile"
+        return f"{remedy}, or else gate on a quantile or declare a range"
+
+
+def no_figure(part: Result, name: str, values: Mapping[str, Value], where: str) -> str:
+    """The message for values that give no figure. `where` names their samples."""
+    reason = part.why_no_figure(name, values)
+    return f"{name} is undefined {where}" + (f": {reason}" if reason else "")
+
+
+def _counts_at_worst(part: Result, name: str, record: Record, *, for_quantile: bool) -> bool:
+    """For a record that is no error."""
+    if part.is_unscored(record, name):
+        return True
+    metric = part.find(name)
+    if not isinstance(metric, PooledMetric) or metric.measure not in record.measures:
+        return False
+    if metric.is_flattered_by_silence:
+        return record.cut_short
+    # It has counts, but no figure of its own. That is often the model's doing, as for the precision of no answer.
+    return for_quantile and metric.needs_every_sample and name not in record.scores
 
 
 def _few_scored(
     part: Result, name: str, records: Sequence[Record], tags: Mapping[str, str]
 ) -> Iterator[tuple[DoubtKind, str]]:
-    """A sample that recorded other metrics is taken to be none of this gate's business."""
+    """Samples with no score at all. One that recorded only other metrics is taken to be outside this gate."""
     planned = {id for id, each in part.plan.skipped.items() if tags_match(each, tags)} | {each.id for each in records}
     counted = {
         record.id
@@ -113,20 +152,36 @@ def _few_scored(
 
 
 def _ended_early(part: Result, name: str, records: Sequence[Record]) -> Iterator[tuple[DoubtKind, str]]:
-    """Samples that recorded only what others record on their way to this score. The row or the reply may be why."""
+    """Samples that recorded only side metrics, and then returned without this score. A bad reply may be why."""
     scored = [record for record in part.records if part.read(name, record) is not None]
     if name != part.headline and not any(name in record.assertions for record in scored):
         return
     on_the_way = {each for record in scored for each in record.scores}
-    ids = dict.fromkeys(
-        record.id
-        for record in records
-        if record.asked and record.counts and not (record.asserted or record.measures or record.is_blank)
-        if record.scores.keys() <= on_the_way and not record.tallies.get("empty_references")
-        if name not in record.scores and not part.is_unscored(record, name)
-    )
+
+    def has_ended_early(record: Record) -> bool:
+        if not (record.asked and record.counts) or record.tallies.get("empty_references"):
+            return False
+        if record.asserted or record.measures or record.is_blank or name in record.scores:
+            return False
+        return record.scores.keys() <= on_the_way and not part.is_unscored(record, name)
+
+    ids = dict.fromkeys(record.id for record in records if has_ended_early(record))
     if ids:
         yield ENDED_EARLY, f"{count(len(ids), 'sample')} ({listing(ids, 5)}) had a reply, and ended with no {name}"
+
+
+def _empty_replies(
+    part: Result, name: str, records: Sequence[Record], wants_more: bool
+) -> Iterator[tuple[DoubtKind, str]]:
+    """A reply that was cut off reaches the body as empty text. It makes no mistake, and so may raise a precision."""
+    metric = part.find(name)
+    if not isinstance(metric, PooledMetric) or not metric.may_reward_silence:
+        return
+    worst = metric.worst(wants_more)
+    unanswered = [record for record in records if record.cut_short and metric.measure in record.measures]
+    if ids := dict.fromkeys(each.id for each in unanswered if worst is None or each.scores.get(name) != worst):
+        samples = f"{count(len(ids), 'sample')} ({listing(ids, 5)})"
+        yield EMPTY_REPLIES, f"{samples} had no whole reply or then skipped, and may have improved {name} by that"
 
 
 def _reused_times(part: Result, name: str, records: Sequence[Record]) -> Iterator[tuple[DoubtKind, str]]:
@@ -135,7 +190,7 @@ def _reused_times(part: Result, name: str, records: Sequence[Record]) -> Iterato
         yield REUSED_TIMES, f"{name} rests on times that an earlier run measured, in {count(len(reused), 'sample')}"
 
 
-def _in_words(part: Result, metric: Metric, worst: Value) -> str:
+def _worst_in_words(part: Result, metric: Metric, worst: Value) -> str:
     if isinstance(worst, int | float):
         return metric.show(worst) if math.isfinite(worst) else "endless"
     assert isinstance(metric, PooledMetric)

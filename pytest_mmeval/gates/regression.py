@@ -18,7 +18,7 @@ from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, PLAIN_ALPHA, Pairin
 from pytest_mmeval.text import count, listing
 
 from .causes import earlier_values
-from .evidence import Evidence
+from .evidence import Evidence, no_figure
 from .findings import Decided, Finding, conclude, wrong_subject
 from .units import as_seen, wrong_max_drop
 
@@ -126,6 +126,8 @@ class Regression:
         name, metric = evidence.name, evidence.metric
         earlier = metric.estimator.by_sample(counterpart.part.items(name))
         pairing = _pair(part, name, earlier, evidence.values, part.clusters)
+        if pairing is None and (problem := _undefined(part, name, earlier, evidence.values)):
+            return Finding(False, problem)
         alternatives = part.alternatives_to(name)
         owing = {
             record.id
@@ -221,6 +223,15 @@ def _pair(
     return pairing
 
 
+def _undefined(part: Result, name: str, earlier: Mapping[str, Value], now: Mapping[str, Value]) -> str | None:
+    """Why one of two runs has no figure on the samples that they share."""
+    for run, values in (("this run", now), ("the baseline", earlier)):
+        shared = {id: values[id] for id in earlier.keys() & now.keys()}
+        if shared and part.estimate(name, shared) is None:
+            return no_figure(part, name, shared, f"in {run}, on the samples that both have")
+    return None
+
+
 def _flips(ids: Sequence[str], word: str) -> str:
     return f"{len(ids):,} {word}" + (f" ({listing(ids, 8)})" if ids else "")
 
@@ -235,9 +246,10 @@ def _is_rate(name: str, metric: Metric, before: Result) -> bool:
 
 
 def no_direction(name: str, metric: Metric) -> str:
+    more = ", formula=…" if metric.formula else ""
     return (
         f"nothing says whether a higher {name} is better, so a loss cannot be told from a gain. Declare it in "
-        f'@benchmark: metrics={{"{name}": Metric({metric.low}, {metric.high}, higher_is_better=False)}}, or True.'
+        f'@benchmark: metrics={{"{name}": Metric({metric.low}, {metric.high}, higher_is_better=False{more})}}, or True.'
     )
 
 

@@ -14,7 +14,7 @@ from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, known
 
 from .causes import causes, earlier_values
-from .evidence import Evidence
+from .evidence import Evidence, no_figure
 from .findings import Decided, Finding, conclude, without_result, wrong_subject
 from .regression import LEAST_OVERLAP, Counterpart, Regression, too_little_overlap
 from .syntax import Gate
@@ -73,7 +73,8 @@ def _in_full(
     message += evidence.proviso
     if early is not None:
         message += "; settled early for the full set"
-    passed, figures = finding.passed if early is None else early, {"metric": gate.metric, **finding.figures}
+    passed = finding.passed if early is None else early
+    figures = {"metric": gate.metric, **finding.figures}
     figures["in_words"] = _in_words(gate, evidence.metric, figures) + evidence.proviso
     if not passed:
         figures["causes"] = causes(gate, part, counterpart.part if counterpart else None)
@@ -94,7 +95,7 @@ def _in_words(gate: Gate, metric: Metric, figures: Mapping[str, Any]) -> str:
 
 def _against_number(gate: Gate, part: Result, evidence: Evidence) -> Finding:
     if (figure := _figure(gate, part, evidence.items)) is None:
-        return Finding(False, f"{gate.metric} is undefined on these samples")
+        return Finding(False, no_figure(part, gate.metric, evidence.values, "on these samples"))
     message = f"{_statistic(gate)} {_shown(evidence.metric, figure['mean'], gate.threshold)}"
     passed = gate.holds(figure["mean"], gate.threshold)
     return Finding(passed, f"{message} over {count(figure['n'], 'sample')}", dict(figure))
@@ -108,11 +109,15 @@ def _against_baseline(gate: Gate, part: Result, evidence: Evidence, before: Resu
     shared = ours & {id for id, _ in earlier}
     if len(shared) < LEAST_OVERLAP * len(ours):
         return Finding(False, too_little_overlap(len(shared), len(ours)))
-    old, new = (
-        _figure(gate, part, [each for each in items if each[0] in shared]) for items in (earlier, evidence.items)
-    )
-    if old is None or new is None:
-        return Finding(False, f"{gate.metric} is undefined on the samples that both runs have")
+    figures = []
+    for run, items in (("the baseline", earlier), ("this run", evidence.items)):
+        of_shared: list[tuple[str, Value]] = [(id, value) for id, value in items if id in shared]
+        figure = _figure(gate, part, of_shared)
+        if figure is None:
+            values, where = evidence.metric.estimator.by_sample(of_shared), f"in {run}, on the samples that both have"
+            return Finding(False, no_figure(part, gate.metric, values, where))
+        figures.append(figure)
+    old, new = figures
     metric, limit = evidence.metric, gate.times_baseline * old["mean"] + gate.threshold
     message = (
         f"{_statistic(gate)} {metric.show(old['mean'])} → {_shown(metric, new['mean'], limit)}, where the limit is "

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.metric import Metric
+from pytest_mmeval.metric import UNBOUNDED, Metric
 
 from .classes import Classifications
+from .formulas import Formulas, formula_metric
 from .measures import Measure, Pool, PooledMetric
 from .ratios import Ratios
 from .transcripts import Transcriptions
@@ -18,6 +19,7 @@ _POOLS: list[type[Pool]] = [
     Transcriptions,
     Translations,
     Classifications,
+    Formulas,
 ]
 KINDS = {pool.kind: pool for pool in _POOLS}
 STANDARD_METRICS = {name: metric for pool in _POOLS for name, metric in pool.standard_metrics.items()}
@@ -62,12 +64,27 @@ def pooled_metrics(pools: Iterable[Pool], declared: Mapping[str, Metric]) -> dic
     return found
 
 
+def as_declared(name: str, metric: Metric) -> Metric:
+    """A metric with a formula is known to be of the whole set, even before any sample has counted."""
+    return formula_metric(name, metric) if metric.formula else metric
+
+
 def possible_ranges(name: str, declared: Mapping[str, Metric]) -> list[Metric]:
     """What a name may prove to mean, in a benchmark that declares its metrics.
 
     Only running the body shows which methods of `Score` it calls, so every standard metric is possible.
     """
+    if name in declared and declared[name].formula:
+        return [declared[name]]
     return [metrics[name] for metrics in (declared, STANDARD_METRICS) if name in metrics]
+
+
+def metric_behind(name: str, declared: Mapping[str, Metric], *, has_rules: bool) -> Metric:
+    """For showing a figure of `run.json` without its records. Only those tell if an undeclared mean is a share."""
+    metric = declared.get(name, UNBOUNDED)
+    if has_rules and not metric.formula:
+        return STANDARD_METRICS.get(name, metric)
+    return metric
 
 
 def named_counts(key: str, measure: Measure) -> dict[str, Any]:

@@ -50,6 +50,10 @@ class PooledMetric(Metric):
     pooled: Pooled = field(kw_only=True)
     # An empty reply is its best case, as for insertions, so nothing can stand in for a missing one.
     is_flattered_by_silence: bool = field(default=False, kw_only=True)
+    # We cannot tell what an empty reply does to it, so a gate doubts any such sample that is not at the worst.
+    may_reward_silence: bool = field(default=False, kw_only=True)
+    # A sample without its counts is never taken to be meant that way, whatever else the sample recorded.
+    needs_every_sample: bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(cls, metric: Metric, measure: str, pooled: Pooled, **traits: Any) -> Self:

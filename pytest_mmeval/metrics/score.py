@@ -14,6 +14,7 @@ from pytest_mmeval.models.judge.verdicts import Rating
 from pytest_mmeval.models.reply import Reply
 
 from .classes import class_name, measure_classification, read_classes
+from .formulas import measure_formulas
 from .kinds import kind_of
 from .measures import Measured
 from .ratios import Fraction, measure_ratio
@@ -103,6 +104,14 @@ class Score:
         self._check_name(name)
         self._add(measure_ratio(name, counts, self._declared.get(name)))
 
+    def count(self, /, **counts: SupportsFloat) -> None:
+        """Count towards each metric that has a `formula`. Call it once for a sample, with every name that they use."""
+        __tracebackhide__ = True
+        for measured in measure_formulas(counts, self._declared):
+            if measured.key in self._sheet.measures:
+                raise SampleError("score.count was called twice. Add up the sample's counts, and give them once.")
+            self._add(measured)
+
     def transcription(
         self, text: str | Reply, reference: str, *, language: str = "en", normalize: str = "whisper"
     ) -> None:
@@ -177,6 +186,12 @@ class Score:
             raise SampleError(f"the score {name!r} was recorded twice")
         if self._declared and name not in self._declared:
             raise SampleError(f"the score {name!r} is not among the benchmark's metrics: {', '.join(self._declared)}")
+        self._check_has_no_formula(name)
+
+    def _check_has_no_formula(self, name: str) -> None:
+        __tracebackhide__ = True
+        if name in self._declared and self._declared[name].formula:
+            raise SetupError(f"the metric {name!r} has a formula, so only score.count can give it a value")
 
     def _keep_texts(self, method: str, text: Any, reference: Any, language: str) -> tuple[str, str]:
         __tracebackhide__ = True
@@ -199,13 +214,15 @@ class Score:
         if measured is None:
             self._sheet.has_empty_reference = True
             return
+        for name in (*measured.scores, *_reserved_names(measured)):
+            self._check_has_no_formula(name)
         self._add(measured)
         self._sheet.references[measured.key] = self.expected
 
     def _add(self, measured: Measured) -> None:
         __tracebackhide__ = True
         sheet, kind = self._sheet, kind_of(measured.measure)
-        names = kind(measured.key, [measured.measure]).reserved_names
+        names = _reserved_names(measured)
         for name in (*measured.scores, *names):
             if name in sheet.values or name in sheet.whole_set_names or measured.key in sheet.measures:
                 raise SampleError(f"the score {name!r} was recorded twice: score.{kind.kind} records it")
@@ -219,6 +236,11 @@ class Score:
         sheet.asserted.append(measured.asserted)
         if measured.miss:
             sheet.shortfalls[measured.asserted] = measured.miss
+
+
+def _reserved_names(measured: Measured) -> list[str]:
+    pool = kind_of(measured.measure)(measured.key, [measured.measure])
+    return pool.reserved_names
 
 
 def _shortfall(name: str, number: float, at_least: float | None, at_most: float | None) -> str | None:

@@ -12,7 +12,7 @@ from pytest_mmeval.metric import Metric
 # Sums of squares must stay finite.
 _LARGEST = 1e100
 # How far rounding may take a value beyond its range.
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 def is_truth(value: object) -> bool:
@@ -55,7 +55,7 @@ def in_range(name: str, value: float, metric: Metric | None) -> float:
         held = max(held, metric.low)
     if metric.high is not None:
         held = min(held, metric.high)
-    if abs(held - value) > _ROUNDING:
+    if abs(held - value) > ROUNDING:
         raise SampleError(f"the score {name!r} is {value:g}, outside its range of {metric.low} to {metric.high}")
     return float(held)
 

@@ -138,6 +138,7 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
         yield f"{scores} are a floor: the model read a transcript, and did not hear the audio."
     if errors := [record for record in part.records if record.outcome == "error"]:
         yield Remark(f"The scores leave out {count(len(errors), 'error')}.", errors)
+    yield from _undefined_figures(run, part)
     if (name := part.headline) and (unscored := [each for each in part.records if part.is_unscored(each, name)]):
         has_worst = all(part.worst(name, each, part.metrics[name].wants_more) is not None for each in unscored)
         how = "They count at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
@@ -162,6 +163,13 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
         yield Remark(f"Set aside, as the reference has no words to score: {aside}.", records)
     for pool in part.pools.values():
         yield from pool.caveats()
+
+
+def _undefined_figures(run: Run, part: Result) -> Iterator[str]:
+    result = run.results[run.parts.index(part)]
+    for name in part.metrics:
+        if name not in result["metrics"] and (reason := part.why_no_figure(name, part.values(name))):
+            yield f"{name} has no figure: {reason}."
 
 
 def method_lines(part: Result) -> Iterator[str]:

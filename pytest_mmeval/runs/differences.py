@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.doubts import CHANGED_CODE, CHANGED_SCORER, DoubtKind
 from pytest_mmeval.metrics.measures import PooledMetric
+from pytest_mmeval.stats.arithmetic import parse_formula
 from pytest_mmeval.text import count, listing, one_line
 
 from .plan import ResultPlan
@@ -47,6 +48,7 @@ def differences(new: Side, old: Side, metric: str | None = None) -> list[Differe
         for record in new.part.records
         if record.outcome != "error" and (record.id, record.repeat) in earlier
     ]
+    found += _in_formulas(new, old)
     found += _in_data(new, old)
     found += _in_rules(new, old, pairs)
     found += _in_prompts(new, old, pairs)
@@ -98,6 +100,27 @@ def _shown(value: Any) -> str:
 def _samples(ids: Sequence[str]) -> str:
     distinct = list(dict.fromkeys(ids))
     return f"{count(len(distinct), 'sample')} ({listing(distinct, 5)})"
+
+
+def _in_formulas(new: Side, old: Side) -> Iterator[Difference]:
+    """No doubt is raised, since no waiver could make two formulas mean the same."""
+    now, before = _formulas(new.part), _formulas(old.part)
+    for name in now | before:
+        if now.get(name) == before.get(name):
+            continue
+        what = f"the formula of {name}"
+        sentence = f"{what} was {_shown(before.get(name))} in {old.name}, and is {_shown(now.get(name))} in {new.name}"
+        if name in now and name in before:
+            yield Difference(what, sentence, Use.JOIN | Use.COMPARE)
+        else:
+            # A benchmark may gain or lose a metric, but a merged run would have it for only some of its samples.
+            yield Difference(what, sentence, Use.MERGE, is_named=False)
+
+
+def _formulas(part: Result) -> dict[str, str | None]:
+    """For each metric, its formula in one spelling, or None if it has none."""
+    metrics = part.plan.metrics | part.metrics
+    return {name: parse_formula(metric.formula).text if metric.formula else None for name, metric in metrics.items()}
 
 
 def _in_data(new: Side, old: Side) -> Iterator[Difference]:

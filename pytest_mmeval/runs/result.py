@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from pytest_mmeval.metric import STREAM_METRICS, UNBOUNDED, USAGE_METRICS, Metric
-from pytest_mmeval.metrics.kinds import kind_of, make_pools, pooled_metrics
+from pytest_mmeval.metrics.kinds import as_declared, kind_of, make_pools, pooled_metrics
 from pytest_mmeval.metrics.measures import Pool, PooledMetric
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.intervals import Estimate
@@ -113,7 +113,13 @@ class Result:
         return self._of_benchmark(name) or USAGE_METRICS.get(name)
 
     def _of_benchmark(self, name: str) -> Metric | None:
-        return self.metrics.get(name) or self.plan.metrics.get(name)
+        if name in self.metrics:
+            return self.metrics[name]
+        return self._declared.get(name)
+
+    @cached_property
+    def _declared(self) -> dict[str, Metric]:
+        return {name: as_declared(name, metric) for name, metric in self.plan.metrics.items()}
 
     def own_metric(self, name: str) -> str:
         """The metric by which one sample shows how it did. A sample has no macro-F1, but it has an accuracy."""
@@ -140,9 +146,12 @@ class Result:
         """Whether a sample owes this metric a value, and so counts at the worst.
 
         It does if it was asked and recorded nothing. One that was cut short also owes the headline if it asserted
-        nothing, and whatever the samples that went on from there asserted on. Any other gap is taken to be meant.
+        nothing, and whatever the samples that went on from there asserted on. Any other gap is taken to be meant,
+        unless the metric needs every sample.
         """
         metric = self._of_benchmark(name)
+        if isinstance(metric, PooledMetric) and metric.needs_every_sample:
+            return record.counts and metric.measure not in record.measures
         if not (record.asked and record.counts) or record.tallies.get("empty_references"):
             return False
         if metric is None:
@@ -232,6 +241,11 @@ class Result:
     def estimate(self, name: str, values: Mapping[str, Value]) -> Estimate | None:
         metric = self.find(name)
         return metric.estimator.estimate(values, self.clusters) if metric and values else None
+
+    def why_no_figure(self, name: str, values: Mapping[str, Value]) -> str | None:
+        """For values that have no `estimate`, if there is a plain reason."""
+        metric = self.find(name)
+        return metric.pooled.why_no_figure(values) if isinstance(metric, PooledMetric) and values else None
 
     def pair(self, name: str, before: Mapping[str, Value], after: Mapping[str, Value]) -> Pairing | None:
         return (self.find(name) or UNBOUNDED).estimator.pair(before, after, self.clusters)

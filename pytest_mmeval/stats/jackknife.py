@@ -7,7 +7,7 @@ their order, the number of workers or a merge.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .intervals import t_quantile, wilson
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # The cluster of each sample that has one, by id. Any other sample is a cluster of its own.
 Clusters = Mapping[str, str]
 _CELLS_AT_ONCE = 1_000_000
+# What is left of a sum when all its terms are taken away again is at most this share of it.
+_ROUNDING = 1e-11
 # An interval that reaches beyond a thousand times its figure says nothing.
 _WIDEST_FACTOR = math.log(1000)
 
@@ -37,7 +39,9 @@ class Spread(NamedTuple):
     def of(cls, left_out: Array) -> Spread:
         """From the figure without each cluster in turn."""
         clusters = len(left_out)
-        error = float(left_out.std()) * math.sqrt(clusters - 1) if clusters > 1 else math.nan
+        if clusters < 2:
+            return cls(math.nan, clusters)
+        error = float(left_out.std()) * math.sqrt(clusters - 1)
         return cls(0.0 if error < 1e-12 else error, clusters)
 
     @property
@@ -53,11 +57,16 @@ class Spread(NamedTuple):
             return min(figure, low + start * (high - low)), max(figure, low + end * (high - low))
         if not self.error:
             return None
-        if low == 0 < figure and high is None:
+        if low == 0 and high is None and figure > 0:
+            # A rate is nearer to normal on its logarithm.
             factor = self.margin / figure
             return (figure / math.exp(factor), figure * math.exp(factor)) if factor < _WIDEST_FACTOR else None
         start, end = figure - self.margin, figure + self.margin
-        return start if low is None else max(low, start), end if high is None else min(high, end)
+        if low is not None:
+            start = max(low, start)
+        if high is not None:
+            end = min(high, end)
+        return start, end
 
     def _share_interval(self, share: float, span: float) -> tuple[float, float]:
         if not self.error or share in (0, 1):
@@ -83,7 +92,12 @@ def by_cluster(rows: Any, ids: Sequence[str], clusters: Clusters) -> Any:
     if not shares_clusters(ids, clusters):
         return rows
     numbers: dict[object, int] = {}
-    return summed(rows, [numbers.setdefault(clusters.get(id, (id,)), len(numbers)) for id in ids], [1.0] * len(ids))
+    groups = []
+    for id in ids:
+        # The tuple keeps a sample's id apart from a cluster of the same name.
+        unit = clusters.get(id, (id,))
+        groups.append(numbers.setdefault(unit, len(numbers)))
+    return summed(rows, groups, [1.0] * len(ids))
 
 
 def summed(rows: Any, groups: Sequence[int], weights: Sequence[float]) -> Any:
@@ -94,7 +108,7 @@ def summed(rows: Any, groups: Sequence[int], weights: Sequence[float]) -> Any:
 
 
 def figure_of(figures: Figures, rows: Any) -> float:
-    return float(figures_of(figures, rows.sum(axis=0)[None, :])[0])
+    return float(_figures_of(figures, rows.sum(axis=0)[None, :])[0])
 
 
 def without_each(figures: Figures, rows: Any) -> Array:
@@ -105,19 +119,22 @@ def with_each(figures: Figures, total: Array, changes: Any) -> Array:
     """The figure after each row of `changes`, alone, is added to the total."""
     import numpy
 
-    def blocks() -> Iterator[Array]:
-        step = max(1, _CELLS_AT_ONCE // len(total))
-        for start in range(0, changes.shape[0], step):
-            yield figures_of(figures, total + changes[start : start + step].toarray())
-
-    return numpy.concatenate(list(blocks()))
+    step = max(1, _CELLS_AT_ONCE // len(total))
+    blocks = (changes[start : start + step].toarray() for start in range(0, changes.shape[0], step))
+    return numpy.concatenate([figures_after(figures, total, block) for block in blocks])
 
 
-def figures_of(figures: Figures, sums: Array) -> Array:
+def figures_after(figures: Figures, total: Array, changes: Array) -> Array:
+    """As `with_each`, for dense rows."""
+    sums = total + changes
+    # Rounding must not leave a trace of a count that is gone, since a figure may divide by it.
+    sums[abs(sums) <= _ROUNDING * abs(total)] = 0
+    return _figures_of(figures, sums)
+
+
+def _figures_of(figures: Figures, sums: Array) -> Array:
     import numpy
 
-    # Rounding must not leave a trace of a count that is gone.
-    sums[abs(sums) < 1e-9] = 0
     with numpy.errstate(all="ignore"):
         found = figures(sums)
     return numpy.where(numpy.isfinite(found), found, numpy.nan)

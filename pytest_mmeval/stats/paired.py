@@ -26,6 +26,11 @@ def clusters_to_test(ids: Sequence[str], clusters: Clusters) -> Clusters:
     return clusters if len(unit_names(ids, clusters)) >= FEWEST_LOSSES else {}
 
 
+def without_rounding(gain: float) -> float:
+    """Zero for a gain that is only rounding, or NaN."""
+    return gain if abs(gain) > 1e-12 else 0.0
+
+
 @dataclass(frozen=True)
 class Pairing:
     """`gains` are after less before, signed so that more is better."""
@@ -37,7 +42,7 @@ class Pairing:
     after: float
     gains: Mapping[str, float]
     binary: bool
-    # Of the values before.
+    # Whether some of the values before were negative, and others positive.
     has_both_signs: bool
 
     @classmethod
@@ -49,7 +54,7 @@ class Pairing:
             return None
         old, new = [before[id] for id in ids], [after[id] for id in ids]
         sign = 1 if higher_is_better else -1
-        gains = {id: sign * (b - a) if abs(b - a) > 1e-12 else 0.0 for id, a, b in zip(ids, old, new, strict=True)}
+        gains = {id: without_rounding(sign * (after[id] - before[id])) for id in ids}
         binary = all(value in (0, 1) for value in old + new)
         return cls(span, higher_is_better, mean(old), mean(new), gains, binary, min(old) < 0 < max(old))
 
@@ -103,7 +108,7 @@ class Pairing:
         if self.binary:
             low, high = _paired_shares_interval(changes)
             return {"mean": mean(changes), "low": low, "high": high, "n": len(changes)}
-        found = estimate(changes, self.span and -self.span, self.span)
+        found = estimate(changes, None if self.span is None else -self.span, self.span)
         return {"mean": found["mean"], "low": found["low"], "high": found["high"], "n": found["n"]}
 
     def is_exact(self, max_drop: float) -> bool:
@@ -143,7 +148,7 @@ class PooledPairing(Pairing):
     def may_hide_drop(self, p_value: float) -> bool:
         if self.draws == len(self.gains):
             return False
-        # Of just five, one that stays as it was is enough.
+        # With just five clusters, all must get worse for the test to fail, so one that stays as it was hides a drop.
         return not self.counts.has_gain or (self.draws == FEWEST_LOSSES and p_value <= 2 / 2**FEWEST_LOSSES)
 
     def test_name(self, max_drop: float) -> str:
@@ -152,8 +157,11 @@ class PooledPairing(Pairing):
 
     def difference(self) -> dict[str, float | None]:
         change = self.after - self.before
-        low, high = (self.spread.error and self.spread.interval(change, None, None)) or (None, None)
-        if self.span and low is not None and high is not None:
+        interval = self.spread.interval(change, None, None)
+        if interval is None:
+            return {"mean": change, "low": None, "high": None, "n": len(self.gains)}
+        low, high = interval
+        if self.span:
             low, high = max(low, -self.span), min(high, self.span)
         return {"mean": change, "low": low, "high": high, "n": len(self.gains)}
 
@@ -161,6 +169,8 @@ class PooledPairing(Pairing):
         return self.counts.p_value(max_drop)
 
     def detectable_drop(self, max_drop: float) -> float:
+        if math.isnan(self.spread.error):
+            return max_drop  # As where there is no noise, the samples cannot tell.
         return max_drop + _reach(self.draws) * self.spread.error
 
 

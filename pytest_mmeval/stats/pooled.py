@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .intervals import Estimate
 from .jackknife import Clusters, Spread, by_cluster, figure_of, summed, unit_names, with_each, without_each
-from .paired import PooledPairing, clusters_to_test
+from .paired import PooledPairing, clusters_to_test, without_rounding
 from .randomisation import PairedCounts
 
 if TYPE_CHECKING:
@@ -40,6 +40,14 @@ class Pooled(ABC):
 
         return csr_array(numpy.array(counts, dtype=float))
 
+    def figure(self, rows: Any) -> float:
+        """Of all these rows together, or NaN if they have none."""
+        return figure_of(self.figures, rows)
+
+    def why_no_figure(self, by_sample: Samples) -> str | None:
+        """For samples that have no `estimate`, if there is a plain reason."""
+        return None
+
     def by_sample(self, values: Iterable[tuple[str, Counts]]) -> dict[str, list[Counts]]:
         repeats: dict[str, list[Counts]] = {}
         for id, counts in values:
@@ -49,10 +57,12 @@ class Pooled(ABC):
     def estimate(self, by_sample: Samples, clusters: Clusters) -> Estimate | None:
         """None if these samples have no such figure, as when a ratio's wholes are all zero."""
         ids = sorted(by_sample)
-        rows = self._sample_rows([by_sample[id] for id in ids])
-        if math.isnan(figure := figure_of(self.figures, rows)):
+        rows = self.sample_rows([by_sample[id] for id in ids])
+        if math.isnan(figure := self.figure(rows)):
             return None
-        spread = Spread.of(without_each(self.figures, by_cluster(rows, ids, clusters)))
+        units = by_cluster(rows, ids, clusters)
+        # A unit that counted nothing is no evidence, so it must not make the interval narrower.
+        spread = Spread.of(without_each(self.figures, units))._replace(clusters=_units_with_counts(units))
         low, high = self._interval(figure, spread) or (None, None)
         return {"mean": figure, "low": low, "high": high, "n": len(ids)}
 
@@ -60,22 +70,40 @@ class Pooled(ABC):
         """None if the two share no sample, or have no figure on those that they share."""
         if not (ids := sorted(after.keys() & before.keys())):
             return None
-        both = self._sample_rows([samples[id] for samples in (before, after) for id in ids])
+        both = self.sample_rows([samples[id] for samples in (before, after) for id in ids])
         old, new = both[: len(ids)], both[len(ids) :]
-        was, now = figure_of(self.figures, old), figure_of(self.figures, new)
+        was, now = self.figure(old), self.figure(new)
         if math.isnan(now - was):
             return None
         clusters = clusters_to_test(ids, clusters)
-        then, since, weights = (by_cluster(rows, ids, clusters) for rows in (old, new, self._weights(old)))
-        spread = Spread.of(without_each(self.figures, since) - without_each(self.figures, then))
-        counts = PairedCounts(unit_names(ids, clusters), then, since, weights, self.figures, self.higher_is_better)
-        changes = (with_each(self.figures, old.sum(axis=0), new - old) - was) * (1 if self.higher_is_better else -1)
-        gains = {id: gain if abs(gain) > 1e-12 else 0.0 for id, gain in zip(ids, changes.tolist(), strict=True)}
-        span = None if self.low is None or self.high is None else self.high - self.low
-        return PooledPairing(span, self.higher_is_better, was, now, gains, False, False, spread, counts)
+        old_units, new_units = by_cluster(old, ids, clusters), by_cluster(new, ids, clusters)
+        weights = by_cluster(self._weights(old), ids, clusters)
+        names = unit_names(ids, clusters)
+        changes = with_each(self.figures, old.sum(axis=0), new - old) - was
+        gains = changes if self.higher_is_better else -changes
+        return PooledPairing(
+            span=None if self.low is None or self.high is None else self.high - self.low,
+            higher_is_better=self.higher_is_better,
+            before=was,
+            after=now,
+            gains={id: without_rounding(gain) for id, gain in zip(ids, gains.tolist(), strict=True)},
+            binary=False,
+            has_both_signs=self._has_both_signs(old),
+            spread=Spread.of(without_each(self.figures, new_units) - without_each(self.figures, old_units)),
+            counts=PairedCounts(names, old_units, new_units, weights, self.figures, self.higher_is_better),
+        )
 
     def running(self) -> RunningPooled:
         return RunningPooled(self)
+
+    def _has_both_signs(self, rows: Any) -> bool:
+        """Whether some samples' own figures are negative and others positive. It matters only without a range."""
+        import numpy
+
+        if self.low is not None and (self.low >= 0 or self.high is not None):
+            return False
+        own = with_each(self.figures, numpy.zeros(rows.shape[1]), rows)
+        return bool((own < 0).any() and (own > 0).any())
 
     def _weights(self, rows: Any) -> Array:
         """Each sample's part in the figure."""
@@ -86,13 +114,18 @@ class Pooled(ABC):
     def _interval(self, figure: float, spread: Spread) -> tuple[float, float] | None:
         return spread.interval(figure, self.low, self.high)
 
-    def _sample_rows(self, samples: Sequence[Sequence[Counts]]) -> Any:
+    def sample_rows(self, samples: Sequence[Sequence[Counts]]) -> Any:
         """A row for each sample: the mean of its repeats, so that each sample weighs as it would if asked once."""
         rows = self.rows([counts for repeats in samples for counts in repeats])
         if rows.shape[0] == len(samples):
             return rows
         groups = [number for number, repeats in enumerate(samples) for _ in repeats]
         return summed(rows, groups, [1 / len(samples[number]) for number in groups])
+
+
+def _units_with_counts(units: Any) -> int:
+    """At least 1, since an interval needs that many."""
+    return max(1, int((abs(units).sum(axis=1) > 0).sum()))
 
 
 @dataclass(frozen=True)
@@ -104,6 +137,9 @@ class Ratio(Pooled):
     def figures(self, sums: Array) -> Array:
         ratios: Array = sums[:, self.parts].sum(axis=1) / sums[:, -1]
         return ratios
+
+    def why_no_figure(self, by_sample: Samples) -> str:
+        return "its denominator, the sum of the wholes, is zero"
 
     def _weights(self, rows: Any) -> Array:
         wholes: Array = rows[:, [-1]].toarray()[:, 0]
@@ -134,5 +170,5 @@ class RunningPooled:
 
     @property
     def figure(self) -> float | None:
-        found = figure_of(self._estimator.figures, self._estimator.rows(self._counts))
+        found = self._estimator.figure(self._estimator.rows(self._counts))
         return None if math.isnan(found) else found

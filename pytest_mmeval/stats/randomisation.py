@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from .jackknife import figure_of, figures_of, with_each
+from .jackknife import figure_of, figures_after, with_each
 
 if TYPE_CHECKING:
     from .jackknife import Array, Figures
@@ -31,7 +31,8 @@ def share_of_halves(names: Sequence[str], changes: Any, is_harmless: Callable[[A
 
     is_exact = len(names) <= _MOST_FOR_EXACT
     if is_exact:
-        members = numpy.arange(_HALVES) >> numpy.arange(len(names))[:, None] & 1
+        # Unit u is in half h if bit u of h is set.
+        members = (numpy.arange(_HALVES) >> numpy.arange(len(names))[:, None]) & 1
         packed = numpy.packbits(members, axis=1)
     else:
         drawn = b"".join(hashlib.shake_128(name.encode(errors="replace")).digest(_HALVES // 8) for name in names)
@@ -82,9 +83,11 @@ class PairedCounts:
         allowed = max_drop * self.weights / self.weights.sum()
 
         def is_harmless(sums: Array) -> Any:
-            change = figures_of(self.figures, total + sums[:, :-1]) - was
+            changed_counts, allowance = sums[:, :-1], sums[:, -1]
+            change = figures_after(self.figures, total, changed_counts) - was
             gain = change if self.higher_is_better else -change
-            return numpy.nan_to_num(gain, nan=-numpy.inf) + sums[:, -1] > -1e-12
+            # A half that has no figure, as when it divides by zero, counts as harmed.
+            return numpy.nan_to_num(gain, nan=-numpy.inf) + allowance > -1e-12
 
         changes = hstack([self.new - self.old, csr_array(allowed[:, None])], format="csr")
         return share_of_halves(self.names, changes, is_harmless)

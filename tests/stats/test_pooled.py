@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from pytest_mmeval import Score
+from pytest_mmeval import Metric, Score
 from pytest_mmeval.metrics.classes import ClassFigure
+from pytest_mmeval.metrics.formulas import formula_metric
 from pytest_mmeval.metrics.transcripts import ErrorRate
 from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.runs.record import Record
@@ -25,6 +26,7 @@ from pytest_mmeval.stats.estimators import Mean, quantile
 from pytest_mmeval.stats.paired import ALPHA
 
 WER, MACRO_F1 = ErrorRate(0, None, False), ClassFigure(0, 1, True, "macro_f1")
+F1 = formula_metric("f1", Metric(higher_is_better=True, formula="2 * hit / (2 * hit + extra + lost)")).estimator
 TRIALS = 1000
 WORDS = st.lists(st.sampled_from(["a", "b", "the", "cat", "sat", "on,", "Mat"]), max_size=8).map(" ".join)
 
@@ -129,6 +131,16 @@ def test_losing_right_classes_never_raises_the_p_value(rows):
     assert MACRO_F1.pair(before, grave, {}).p_value(0) <= MACRO_F1.pair(before, mild, {}).p_value(0)
 
 
+def test_samples_that_count_nothing_do_not_narrow_an_interval():
+    few = [[(2, 0, 0)]] * 4
+    alone, padded = (F1.estimate(by_id(rows), {}) for rows in (few, few + [[(0, 0, 0)]] * 300))
+    assert padded["low"] == alone["low"] < 0.6
+
+
+def test_tiny_counts_are_not_taken_for_rounding():
+    assert F1.estimate(by_id([[(1e-12, 2e-12, 0)]] * 3), {})["mean"] == pytest.approx(0.5)
+
+
 def by_id(values):
     return {str(number): value for number, value in enumerate(values)}
 
@@ -161,9 +173,21 @@ def rights(dice, true, ease):
     return by_id((dice.random(len(ease)) < ease).astype(int).tolist())
 
 
+def events(dice, size, count=300):
+    """How many sounds each clip has, which is none for one in five, and the chance that a model hears each."""
+    return dice.poisson(1.6, count), dice.beta(7, 3, count // size).repeat(size)
+
+
+def detections(dice, sounds, ease):
+    hits = dice.binomial(sounds, ease)
+    counts = numpy.column_stack([hits, dice.poisson(1 - ease), sounds - hits])
+    return by_id([row] for row in counts.tolist())
+
+
 WORLDS = {"wer": (WER, clips, transcripts), "macro_f1": (MACRO_F1, utterances, predictions)}
 WORLDS["accuracy"] = Mean(0, 1), utterances, rights
-OTHERS = [("wer", 1), ("macro_f1", 1), ("macro_f1", 10), ("accuracy", 10)]
+WORLDS["formula"] = F1, events, detections
+OTHERS = [("wer", 1), ("formula", 1), ("formula", 10), ("macro_f1", 1), ("macro_f1", 10), ("accuracy", 10)]
 CASES = [("wer", 10), *(pytest.param(*case, marks=pytest.mark.slow) for case in OTHERS)]
 
 
@@ -193,7 +217,7 @@ def share_that_fails(name, size, count):
     return sum(fails() for _ in range(TRIALS)) / TRIALS
 
 
-FEW = [("wer", 1), ("wer", 5), ("macro_f1", 1), ("macro_f1", 5), ("accuracy", 5)]
+FEW = [("formula", 1), ("formula", 5), ("wer", 1), ("wer", 5), ("macro_f1", 1), ("macro_f1", 5), ("accuracy", 5)]
 UNCHANGED = [(*case, 300) for case in (("wer", 10), *OTHERS)] + [(*case, 30) for case in FEW]
 
 
