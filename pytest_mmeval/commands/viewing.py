@@ -10,8 +10,7 @@ from typing import Any
 from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.metric import UNBOUNDED
-from pytest_mmeval.metrics.kinds import STANDARD_METRICS
+from pytest_mmeval.metrics.kinds import metric_behind
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.report.html.copies import media_folder
 from pytest_mmeval.report.html.media import MEDIA_CHOICES
@@ -105,8 +104,7 @@ def _headline(result: Mapping[str, Any], header: Header) -> str:
     if name not in result["metrics"]:
         return f"{plan.title}: no score" + (f" ({', '.join(said)})" if said else "")
     figure = result["metrics"][name]
-    # Only the records tell whether an undeclared metric is a share, so it is shown as a plain number.
-    metric = (result.get("rules") and STANDARD_METRICS.get(name)) or plan.metrics.get(name, UNBOUNDED)
+    metric = metric_behind(name, plan.metrics, has_rules="rules" in result)
     shown, size = metric.show(figure["mean"]), f"n={figure['n']:,}"
     return f"{plan.title}: {name} {shown} ({', '.join([size, *said])})"
 

@@ -126,7 +126,7 @@ class Comparison:
         if standing.unranked:
             yield f"Not ranked: {standing.unranked}."
         elif len(values := self._values[candidate]) > len(self._shared):
-            whole = candidate.result["metrics"][self.headline]["mean"]
+            whole = candidate.result["metrics"].get(self.headline, {}).get("mean")
             yield f"On all its {count(len(values), 'sample')}: {self.metric.show(whole)}."
         yield from (line for line in summary.caveats(candidate.run, candidate.part) if line not in self.shared_caveats)
 
