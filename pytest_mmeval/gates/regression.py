@@ -1,6 +1,6 @@
 """The `--against` gate."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_mmeval.definition import DEFAULT
@@ -13,14 +13,13 @@ from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.runs.result import Result, Value
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.runs.spec import RunSpec, Use
+from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.jackknife import Clusters, unit_names
 from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, PLAIN_ALPHA, Pairing
 from pytest_mmeval.text import count, listing
 
-from .causes import earlier_values
-from .evidence import Evidence, no_figure
-from .findings import Decided, Finding, conclude, wrong_subject
-from .units import as_seen, wrong_max_drop
+from .checks import skip_of, wrong_max_drop
+from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, wrong_subject
 
 LEAST_OVERLAP = 0.5
 
@@ -232,6 +231,11 @@ def _undefined(part: Result, name: str, earlier: Mapping[str, Value], now: Mappi
     return None
 
 
+def earlier_values(part: Result, before: Result, name: str, ids: Iterable[str]) -> dict[str, float]:
+    values = Mean().by_sample(before.own_items(part.own_metric(name)))
+    return {id: values[id] for id in ids if id in values}
+
+
 def _flips(ids: Sequence[str], word: str) -> str:
     return f"{len(ids):,} {word}" + (f" ({listing(ids, 8)})" if ids else "")
 
@@ -266,11 +270,6 @@ def _why_missing(plan: ResultPlan, collection: Collection) -> str | None:
     if plan.axes and has_siblings and plan.mode not in modes:
         return f"the test has no such parameter value now. {advice}"
     return None
-
-
-def skip_of(suite: str, collected: Sequence[str], skipped: Mapping[str, str]) -> str | None:
-    """Why the file that declares this suite, or may declare it, was skipped."""
-    return skipped.get(suite) or (None if suite in collected else skipped.get("*"))
 
 
 def too_little_overlap(paired: int, most: int) -> str:

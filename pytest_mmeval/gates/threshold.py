@@ -9,19 +9,16 @@ from pytest_mmeval.runs.header import GateDecision
 from pytest_mmeval.runs.record import tags_match
 from pytest_mmeval.runs.result import Result, Value
 from pytest_mmeval.runs.run import Run
-from pytest_mmeval.stats.estimators import quantile
+from pytest_mmeval.stats.estimators import Mean, quantile
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, known
 
-from .causes import causes, earlier_values
-from .evidence import Evidence, no_figure
-from .findings import Decided, Finding, conclude, without_result, wrong_subject
-from .regression import LEAST_OVERLAP, Counterpart, Regression, too_little_overlap
+from .checks import NO_BASELINE, wrong_limit
+from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, without_result, wrong_subject
+from .regression import LEAST_OVERLAP, Counterpart, Regression, earlier_values, too_little_overlap
 from .syntax import Gate
-from .units import as_seen, wrong_limit
 
 _COMPARISONS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
-NO_BASELINE = "there is no baseline. Pass --against=RUN, or --no-gates to make a first one."
 _NOT_SELECTED = "none of its samples was selected"
 
 
@@ -49,7 +46,7 @@ def _find(gate: Gate, run: Run, part: Result, decided: Decided, regression: Regr
     if evidence is None:
         return Finding(False, f"no sample recorded {gate.metric!r}. {known(gate.metric, part.metrics)}")
     if mistake := evidence.problem or wrong_limit(gate, as_seen(evidence)):
-        return Finding(False, mistake, {"causes": causes(gate, part, None)} if evidence.counted_at_worst else {})
+        return Finding(False, mistake, {"causes": _causes(gate, part, None)} if evidence.counted_at_worst else {})
     if gate.times_baseline is None:
         finding = _against_number(gate, part, evidence)
         return _in_full(gate, part, evidence, finding, decided.early.get((gate.name, part.plan.key)), None)
@@ -77,7 +74,7 @@ def _in_full(
     figures = {"metric": gate.metric, **finding.figures}
     figures["in_words"] = _in_words(gate, evidence.metric, figures) + evidence.proviso
     if not passed:
-        figures["causes"] = causes(gate, part, counterpart.part if counterpart else None)
+        figures["causes"] = _causes(gate, part, counterpart.part if counterpart else None)
         if counterpart:
             figures["was"] = earlier_values(part, counterpart.part, gate.metric, figures["causes"])
     return Finding(passed, message, figures, [*evidence.doubts, *(counterpart.doubts if counterpart else ())])
@@ -148,3 +145,19 @@ def _shown(metric: Metric, value: float, other: float) -> str:
         return "endless"
     is_close = metric.show(value) == metric.show(other) and not math.isclose(value, other)
     return metric.show(value) + (f" ({value:.6g})" if is_close else "")
+
+
+def _causes(gate: Gate, part: Result, before: Result | None) -> list[str]:
+    """Those that count at the worst, and those that are beyond the limit themselves, or worse than in the baseline."""
+    name = part.own_metric(gate.metric)
+    records = [record for record in part.records if record.has_tags(gate.tags)]
+    values = Mean().by_sample((r.id, value) for r in records if (value := part.read(name, r, own=True)) is not None)
+    if before:
+        earlier, sign = earlier_values(part, before, name, values), 1 if gate.wants_more else -1
+        beyond = [id for id, value in earlier.items() if sign * (values[id] - value) < -1e-12]
+    elif name == gate.metric:
+        beyond = [id for id, value in values.items() if not gate.holds(value, gate.threshold)]
+    else:
+        beyond = [record.id for record in records if record.outcome == "missed"]
+    at_worst = (record.id for record in records if record.outcome == "error" or part.is_unscored(record, gate.metric))
+    return list(dict.fromkeys([*at_worst, *beyond]))

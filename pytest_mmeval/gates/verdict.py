@@ -1,13 +1,22 @@
-"""The one place that says whether a run passed. The exit code, JUnit, the summaries and the page only show it."""
+"""Decides a run's gates, and is the one place that says whether the run passed.
+
+The exit code, JUnit, the summaries and the page only show that verdict.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.runs.header import BASELINE, GateDecision, Header
 from pytest_mmeval.runs.plan import ResultPlan
+from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, listing, one_line
+
+from .evidence import Decided, without_result
+from .regression import Regression
+from .syntax import Gate
+from .threshold import decide_threshold
 
 Word = Literal["PASSED", "FAILED", "INCONCLUSIVE", "INCOMPLETE", "NONE"]
 _EXIT_CODES = {"FAILED": 1, "INCONCLUSIVE": 1, "INCOMPLETE": 2}
@@ -28,6 +37,16 @@ class RunVerdict(NamedTuple):
     @property
     def exit_code(self) -> int:
         return _EXIT_CODES.get(self.word, 0)
+
+
+def decide_gates(
+    run: Run, gates: Sequence[Gate], regression: Regression | None, decided: Decided
+) -> list[GateDecision]:
+    if not run.complete:
+        names = [gate.name for gate in (*gates, regression) if gate]
+        return [without_result(name, False, "the run was cut short, so it passes no gate") for name in names]
+    decisions = [decide_threshold(gate, run, decided, regression) for gate in gates]
+    return [*decisions, regression.decide(run, decided)] if regression else decisions
 
 
 def verdict(header: Header) -> RunVerdict:

@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from pytest_mmeval.doubts import kind_named
-from pytest_mmeval.gates.verdict import has_too_many_errors
+from pytest_mmeval.gates.verdict import has_too_many_errors, verdict
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.runs.header import Header
 from pytest_mmeval.runs.record import SCORED, Record
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, listing, one_line, short_path
 
+TONES = {"PASSED": "good", "FAILED": "bad", "INCOMPLETE": "bad", "INCONCLUSIVE": "bad"}
+_ROLES = {"control": "to check that the server reads the media", "stt": "transcriber", "tool": "tools"}
 _MOST_SLICES = 12
 _MOST_NOTES = 12
 _MOST_ERROR_KINDS = 3
@@ -258,3 +262,83 @@ def state_lines(run: Run) -> Iterator[str]:
         yield f"Merged from {count(len(shards), 'shard')}."
     if header.get("skipped"):
         yield f"Skipped, and not in the scores: {count(header['skipped'], 'item')}."
+
+
+class Headline(NamedTuple):
+    title: str
+    # Empty unless the results differ in it.
+    model: str
+    metric: str
+    figure: str
+    interval: str
+    samples: str
+    # With repeats, these two count items, and say of how many.
+    missed: str
+    errors: str
+
+
+def headlines(run: Run) -> list[Headline]:
+    found = [(part, result) for part, result in zip(run.parts, run.results, strict=True) if part.records]
+    differ = len({model_of(run, part) for part, _ in found}) > 1
+    return [_headline(part, result, model_of(run, part) if differ else "") for part, result in found]
+
+
+def _headline(part: Result, result: dict[str, Any], model: str) -> Headline:
+    name, shown = part.headline or "", ("no score", "")
+    if figure := result["metrics"].get(name):
+        shown = part.metrics[name].show(figure["mean"]), interval_text(part.metrics[name], figure)
+    items = f" of {len(part.records):,} items" if len(part.records) > result["samples"] else ""
+    missed, errors = (
+        f"{number:,}{items}" if number else "0" for number in (result["outcomes"]["missed"], result["errors"])
+    )
+    return Headline(part.plan.title, model, name, *shown, f"{result['samples']:,}", missed, errors)
+
+
+def run_caveats(run: Run) -> Iterator[str]:
+    """Those of every result, each said once."""
+    parts = [part for part in run.parts if part.records]
+    if sampled := dict.fromkeys(part.plan.suite for part in parts if part.plan.data_is_sample):
+        which = "These are" if all(part.plan.data_is_sample for part in parts) else f"{listing(sampled)}: these are"
+        yield f"{which} bundled samples, not the benchmarks. For real scores, pass --data."
+    titles: dict[str, list[str]] = {}
+    for part in parts:
+        for line in list(caveats(run, part))[part.plan.data_is_sample :]:
+            titles.setdefault(line, []).append(part.plan.title)
+    for line, where in titles.items():
+        yield line if len(where) == len(parts) and not isinstance(line, Remark) else f"{listing(where)}: {line}"
+
+
+class Status(NamedTuple):
+    text: str
+    # good, bad or neutral
+    tone: str
+
+
+def status(header: Header) -> Status:
+    found = verdict(header)
+    return Status(found.brief, TONES.get(found.word, "neutral"))
+
+
+def started(header: Header) -> str:
+    if not header["started"]:
+        return ""
+    return f"{datetime.fromisoformat(header['started']).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def usage_lines(run: Run) -> Iterator[str]:
+    for role, used in run.header["usage"].items():
+        parts = [f"{used[name]:,} {name}" for name in ("reused", "failed") if used.get(name)]
+        of_those = f" ({', '.join(parts)})" if parts else ""
+        tokens = (
+            f", {used['input_tokens']:,} tokens in, {used.get('output_tokens', 0):,} out"
+            if "input_tokens" in used
+            else ""
+        )
+        heard = f", {used['audio_seconds']:,.0f} s of audio" if "audio_seconds" in used else ""
+        yield f"{_ROLES.get(role, role)}: {count(used['calls'], 'call')}{of_those}{tokens}{heard}"
+    if cost := run.header.get("cost"):
+        spent = f", of which ${cost['spent']:,.4f} in this run" if cost["spent"] != cost["total"] else ""
+        left_out = f" (without {', '.join(cost['left_out'])}: no price or no token counts)" if cost["left_out"] else ""
+        unmetered = sum(used.get("unmetered", 0) for used in run.header["usage"].values())
+        broken = f", and whatever was billed for {count(unmetered, 'failed call')} without counts" if unmetered else ""
+        yield f"cost: ${cost['total']:,.4f}{spent}{left_out}{broken}"

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.redaction import redact
-from pytest_mmeval.report import overview, summary
-from pytest_mmeval.report.usage import usage_lines
+from pytest_mmeval.report import summary
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import printable
 
@@ -40,8 +39,8 @@ def _blocks(run: Run) -> Iterator[str]:
     yield "\n".join(f"- {plain(reason.sentence)}" for reason in reasons)
     alerts = (*summary.state_lines(run), *summary.error_lines(run), *summary.doubts(run), *summary.notes(run))
     yield from (f"> {plain(line)}" for line in alerts)
-    if is_several := len(found := overview.headlines(run)) > 1:
-        yield from (f"> {plain(line)}" for line in overview.caveats(run))
+    if is_several := len(found := summary.headlines(run)) > 1:
+        yield from (f"> {plain(line)}" for line in summary.run_caveats(run))
         rows = [[plain(f"{each.title} {each.model}"), *map(plain, each[2:])] for each in found]
         heading = ["Benchmark", "Metric", "Score", "95% interval", "Samples", "Missed", "Errors"]
         yield _table(heading, ["---"] * 2 + ["--:"] * 5, rows)
@@ -63,4 +62,4 @@ def _blocks(run: Run) -> Iterator[str]:
         yield from map(plain, summary.method_lines(part))
         yield plain(summary.tally(part, result))
     yield from ["</details>"] * is_several
-    yield from map(plain, (*summary.gain_lines(run), *usage_lines(run)))
+    yield from map(plain, (*summary.gain_lines(run), *summary.usage_lines(run)))

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
-from pytest_mmeval.report import overview, summary
-from pytest_mmeval.report.usage import usage_lines
+from pytest_mmeval.report import summary
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
@@ -47,10 +46,10 @@ def _styled(lines: Iterable[str], style: str = "") -> Iterator[Line]:
 
 
 def _overview(run: Run) -> Iterator[Line]:
-    found = overview.headlines(run)
+    found = summary.headlines(run)
     names = {"model": not found[0].model and run.model, "stt": run.spec.stt, "judge": run.spec.judge}
     yield " · ".join(f"{role} {name}" for role, name in names.items() if name) or "several models", "bold"
-    yield from _styled(overview.caveats(run), "yellow")
+    yield from _styled(summary.run_caveats(run), "yellow")
     rows = [tuple(each) for each in found]
     rows.insert(0, ("", "model", "metric", "score", "95% interval", "samples", "missed", "errors"))
     cells = [row if found[0].model else (row[0], *row[2:]) for row in rows]
@@ -83,7 +82,7 @@ def _closing(run: Run) -> Iterator[Line]:
         word = gate_word(gate)
         yield f"gate {word}: {gate['name']}", _COLOURS[word]
         yield from _styled(f"  {line}" for line in gate["message"].splitlines())
-    yield from _styled(usage_lines(run))
+    yield from _styled(summary.usage_lines(run))
     for name, rows_written in run.header.get("exports", {}).items():
         yield f"wrote {short_path(run.folder / name)} ({count(rows_written, 'row')})", ""
     yield f"run folder: {short_path(run.folder)}", ""
