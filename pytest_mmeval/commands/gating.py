@@ -7,13 +7,11 @@ from typing import Any
 
 from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.decision import decide_gates
-from pytest_mmeval.gates.findings import Decided
+from pytest_mmeval.gates.checks import NO_BASELINE, wrong_limit, wrong_max_drop
+from pytest_mmeval.gates.evidence import Decided
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.gates.syntax import Gate, distinct_gates
-from pytest_mmeval.gates.threshold import NO_BASELINE
-from pytest_mmeval.gates.units import wrong_limit, wrong_max_drop
-from pytest_mmeval.gates.verdict import verdict
+from pytest_mmeval.gates.verdict import decide_gates, verdict
 from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.report.junit import junit
 from pytest_mmeval.report.text.markdown import append_step_summary

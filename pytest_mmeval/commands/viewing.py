@@ -14,7 +14,7 @@ from pytest_mmeval.metrics.kinds import metric_behind
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.report.html.copies import media_folder
 from pytest_mmeval.report.html.media import MEDIA_CHOICES
-from pytest_mmeval.report.status import started, status
+from pytest_mmeval.report.summary import started, status
 from pytest_mmeval.report.text.ranking import ranking_lines
 from pytest_mmeval.report.text.terminal import summary_lines, table, verdict_lines
 from pytest_mmeval.runs.catalog import Catalog, load_run

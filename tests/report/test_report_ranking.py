@@ -3,7 +3,7 @@ import pytest
 from pytest_mmeval import Metric
 from pytest_mmeval.report.candidates import run_labels
 from pytest_mmeval.report.comparison import compare
-from pytest_mmeval.report.status import status
+from pytest_mmeval.report.summary import status
 from pytest_mmeval.report.text.ranking import ranking_lines
 from support import quiz
 from support.made_runs import make_run, record

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from pytest_mmeval.doubts import kind_named
-from pytest_mmeval.gates.decision import decide_gates
 from pytest_mmeval.gates.early import EarlyStop
-from pytest_mmeval.gates.findings import Decided
+from pytest_mmeval.gates.evidence import Decided
 from pytest_mmeval.gates.regression import Regression
+from pytest_mmeval.gates.verdict import decide_gates
 from pytest_mmeval.metrics.measures import Measure
 from pytest_mmeval.models.calls.journal import JournalLine
 from pytest_mmeval.plugin.collect.sources import without_outputs

@@ -6,8 +6,8 @@ import pytest
 
 from pytest_mmeval.bundled import suite_names
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.gates.checks import check_gate, check_max_drop
-from pytest_mmeval.gates.regression import Regression, skip_of
+from pytest_mmeval.gates.checks import check_gate, check_max_drop, skip_of
+from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.models.calls.journal import read_journal
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.collect.skipped import is_whole_collection, suites_left_out

@@ -13,12 +13,11 @@ from markupsafe import Markup
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.jsonio import dumps, write_whole
-from pytest_mmeval.report import overview, summary
+from pytest_mmeval.report import summary
 from pytest_mmeval.report.candidates import run_labels, short_labels
 from pytest_mmeval.report.comparison import compare
 from pytest_mmeval.report.mistakes import Mistakes
-from pytest_mmeval.report.status import TONES, started, status
-from pytest_mmeval.report.usage import usage_lines
+from pytest_mmeval.report.summary import TONES, started, status, usage_lines
 from pytest_mmeval.runs.record import OUTCOMES, SCORED
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
@@ -90,7 +89,6 @@ def _templates() -> jinja2.Environment:
     templates.filters["commas"] = "{:,}".format
     templates.globals.update(
         summary=summary,
-        overview=overview,
         status=status,
         verdict=verdict,
         gate_word=gate_word,
