@@ -80,11 +80,12 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
         return f"names the suite {gate.suite!r}, which this run does not have. {known(gate.suite, plan.suites)}"
     if suite.metrics and not _ranges(gate.metric, suite):
         return f"names an unknown metric. {known(gate.metric, suite.metrics | USAGE_METRICS)}"
-    if gate.split and gate.split not in (splits := [name.replace("-", "_") for name in suite.splits]):
+    splits = [name.replace("-", "_") for name in suite.splits]
+    if gate.split and gate.split not in splits:
         return f"names an unknown split. {known(gate.split, splits)}"
     results = [each for each in plan.results if each.suite == gate.suite]
     if gate.configured and not results:
-        # The test's parameters are known only where it runs, and a mistake shows then.
+        # The suite is not selected, so its parameters are unknown. A mistake will show in a run that selects it.
         return None
     modes = dict.fromkeys([*suite.modes, *(each.mode for each in results)])
     if gate.mode and gate.mode not in modes and not any(map(gate.covers, results)):
@@ -93,7 +94,8 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
     parameters = dict.fromkeys(name for result in results for name in result.axes if name not in suite.tags)
     for tag, value in gate.tags.items():
         if tag in parameters:
-            if value not in (values := dict.fromkeys(r.axes[tag] for r in results if tag in r.axes)):
+            values = dict.fromkeys(result.axes[tag] for result in results if tag in result.axes)
+            if value not in values:
                 return f"names a value that the parameter {tag} does not have here: {value}. {known(value, values)}"
             continue
         if tag not in suite.tags:
@@ -111,22 +113,30 @@ def wrong_limit(gate: Gate, metric: Metric, *, has_run: bool = True) -> str | No
     if gate.in_percent and not _takes_percent(metric) and not may_be_rate:
         return f"% is for shares, and {name} is not known to be one. {_without_percent(gate, metric)}"
     if gate.times_baseline:
-        margin = -number if gate.wants_more else number
-        return None if gate.in_percent and abs(number) < 1 else _wrong_margin(name, metric, margin, "{:g}%")
-    is_at_worst = number == 1 and metric.high is None and not gate.wants_more
-    if metric.is_share and not gate.in_percent and (number >= 2 or is_at_worst or (number > 1 and not gate.wants_more)):
+        if gate.in_percent and abs(number) < 1:
+            return None
+        return _wrong_margin(name, metric, -number if gate.wants_more else number, "{:g}%")
+    if metric.is_share and not gate.in_percent and _lacks_percent_sign(gate, metric):
         return f"{name} is a share, so {number:g} means {100 * number:g}%. Did you mean {number:g}%?"
     if metric.high == 100 and gate.wants_more and 0 < number < 1:
         return f"{name} runs to 100, so {number:g} is next to nothing. Did you mean {100 * number:g}?"
-    ends = (-math.inf if metric.low is None else metric.low, math.inf if metric.high is None else metric.high)
-    if all(gate.holds(end, number) for end in ends):
-        return f"it cannot fail, as {name} runs from {ends[0]:g} to {ends[1]:g}. Give a limit within that range."
+    low = -math.inf if metric.low is None else metric.low
+    high = math.inf if metric.high is None else metric.high
+    if gate.holds(low, number) and gate.holds(high, number):
+        return f"it cannot fail, as {name} runs from {low:g} to {high:g}. Give a limit within that range."
     return None
+
+
+def _lacks_percent_sign(gate: Gate, metric: Metric) -> bool:
+    """For a share. A rate can pass 100%, but nobody means to cap one there, as `wer <= 1` would."""
+    if gate.wants_more:
+        return gate.threshold >= 2
+    return gate.threshold > 1 or (gate.threshold == 1 and metric.high is None)
 
 
 def wrong_max_drop(name: str, metric: Metric, max_drop: float) -> str | None:
     problem = _wrong_margin(name, metric, max_drop, f"--max-drop={max_drop / 100:g}")
-    return problem and f"--max-drop={max_drop:g}: {problem}"
+    return f"--max-drop={max_drop:g}: {problem}" if problem else None
 
 
 def _wrong_margin(name: str, metric: Metric, margin: float, spelling: str) -> str | None:

@@ -69,7 +69,7 @@ class _Watch:
         sample = Result(self.plan, records)
         seen = self._bounded(sample.metrics.get(self._metric, self._range))
         if self._range.wants_more and not seen.wants_more:
-            # Only the body's assertion tells that lower is better.
+            # The body's assertion says that lower is better. The test can start again only at the first sample.
             if len(self._order) + 1 < self._size:
                 raise CannotSettle(f"it turned out late that a lower {self._metric} is better. Declare that")
             self._range = seen
@@ -77,7 +77,8 @@ class _Watch:
         values = []
         for record in records:
             at_worst = record.outcome == "error" or (record.counts and record.asked and record.is_blank)
-            if (value := self._worst if at_worst else record.scores.get(self._metric)) is None:
+            value = self._worst if at_worst else record.scores.get(self._metric)
+            if value is None:
                 raise CannotSettle(f"the sample {id} has no value for {self._metric}")
             values.append((id, value))
         return _mean_of(self._range).by_sample(values)[id]
@@ -101,12 +102,13 @@ class EarlyStop:
         self.off: str | None = None
         scopes = [(gate.within(result), result) for gate in gates for result in plan.results if gate.covers(result)]
         decided = [(gate, result) for gate, result in scopes if self._items(result, gate.tags)]
-        compared = [result for result in plan.results if regression]
-        # Shared out, so that the chance of any wrong decision is at most ALPHA.
+        compared = plan.results if regression else []
+        # The gates share ALPHA, so that the chance of any wrong decision is at most ALPHA.
         self._alpha = ALPHA / max(1, len(decided) + len(compared))
         try:
             self._watches += [self._watch_gate(gate, result) for gate, result in decided]
-            self._watches += [self._watch_regression(regression, result) for result in compared if regression]
+            if regression:
+                self._watches += [self._watch_regression(regression, result) for result in compared]
             if plan.rerun:
                 raise CannotSettle("--lf reruns only a part")
             if not self._watches:
@@ -118,8 +120,9 @@ class EarlyStop:
         try:
             if record.cluster and self._compares:
                 raise CannotSettle("its test for --against takes samples as independent, and these are in clusters")
-            for watch in self._watches if self.off is None else ():
-                watch.add(record)
+            if self.off is None:
+                for watch in self._watches:
+                    watch.add(record)
         except CannotSettle as reason:
             self.off = self.off or str(reason)
 

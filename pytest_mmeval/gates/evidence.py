@@ -88,7 +88,7 @@ class Evidence:
 
     @property
     def proviso(self) -> str:
-        """To follow a figure, which for this reason may be worse than the table's."""
+        """Words to follow a gate's figure. They say why it may be worse than the one in the summary's table."""
         return f", with {self.counted_at_worst} counted as {self.worst}" if self.counted_at_worst else ""
 
     @property
@@ -132,7 +132,8 @@ def as_seen(evidence: Evidence) -> Metric:
         return metric
     figure = metric.estimator.estimate(evidence.values, {})
     # An error rate may be over 100%.
-    is_share = figure is not None and 0 <= figure["mean"] < (2 if metric.higher_is_better is not True else 1 + 1e-9)
+    most = 1 + 1e-9 if metric.higher_is_better else 2
+    is_share = figure is not None and 0 <= figure["mean"] < most
     return replace(metric, low=0, share=True) if is_share else metric
 
 
@@ -237,7 +238,7 @@ class Decided:
     passed_before: Collection[str] = ()
 
     def of_rerun(self, name: str) -> Finding:
-        """The samples that --lf picks are no fair draw, so nothing is judged on them."""
+        """--lf picks the samples that failed, which are no fair draw, so nothing is judged on them."""
         if name in self.passed_before:
             return Finding(None, "skipped: it passed in the run before, and --lf left out part of its scope")
         return Finding(
@@ -257,35 +258,44 @@ def conclude(name: str, run: Run, findings: Sequence[tuple[Result, str | None, F
     """
     lines, results = [], []
     for part, metric, finding in findings:
-        passed, message, figures = finding.passed, finding.message, dict(finding.figures)
-        if passed is False:
-            figures.setdefault("in_words", message.rstrip("."))
-        doubts = _doubts(run, part, metric, finding) if passed is not None or part.plan.rerun else []
-        for kind, cause in doubts:
-            if kind.name in run.header["accepted"]:
-                message += f"\n  accepted with --accept={kind.name}: {cause}"
-                continue
-            message += f"\n  doubt ({kind.name}): {kind.explain(cause)}"
-            if passed is not False:
-                passed, figures["in_words"] = False, kind.explain(cause).rstrip(".")
-            figures.pop("inconclusive", None)
-        lines.append(f"{part.plan.title}: {message}")
+        weighed = _weigh_doubts(run, part, metric, finding)
+        lines.append(f"{part.plan.title}: {weighed.message}")
         suite, split, mode = part.plan.key
-        results.append({"suite": suite, "split": split, "mode": mode, "passed": passed, **figures})
-    decisions = {result["passed"] for result in results}
-    passed = False if False in decisions else True if True in decisions else None
-    return {"name": name, "passed": passed, "message": "\n".join(lines), "results": results}
+        results.append({"suite": suite, "split": split, "mode": mode, "passed": weighed.passed, **weighed.figures})
+    judged = [result["passed"] for result in results if result["passed"] is not None]
+    return {"name": name, "passed": all(judged) if judged else None, "message": "\n".join(lines), "results": results}
+
+
+def _weigh_doubts(run: Run, part: Result, metric: str | None, finding: Finding) -> Finding:
+    """A doubt that was not accepted fails the finding. Its `in_words` gives the first reason for a failure."""
+    # A gate that --lf skips stands on its earlier pass, so the doubts of the rerun count against it too.
+    if finding.passed is None and not part.plan.rerun:
+        return finding
+    passed, message, figures = finding.passed, finding.message, dict(finding.figures)
+    if passed is False:
+        figures.setdefault("in_words", message.rstrip("."))
+    for kind, cause in _doubts(run, part, metric, finding):
+        if kind.name in run.header["accepted"]:
+            message += f"\n  accepted with --accept={kind.name}: {cause}"
+            continue
+        message += f"\n  doubt ({kind.name}): {kind.explain(cause)}"
+        if passed is not False:
+            figures["in_words"] = kind.explain(cause).rstrip(".")
+        passed = False
+        figures.pop("inconclusive", None)
+    return Finding(passed, message, figures)
 
 
 def _doubts(run: Run, part: Result, metric: str | None, finding: Finding) -> list[tuple[DoubtKind, str]]:
-    """Those that touch this finding. One that another gate found is about that gate's metric or slice."""
+    """Those that touch this finding. Any that another gate found are left out, being about that gate's own scope."""
     stored = [(kind_named(doubt["kind"]), doubt["message"]) for doubt in run.doubts_on(part) if "gate" not in doubt]
     is_timed = metric is not None and part.is_timed(metric)
     for kind, cause in finding.doubts:
         doubt = Doubt(kind=kind.name, message=cause, results=[list(part.plan.key)], gate=True)
         if doubt not in run.header["doubts"]:
             run.header["doubts"].append(doubt)
-    return [*(each for each in stored if is_timed or not each[0].is_about_times), *finding.doubts]
+    touching = [(kind, cause) for kind, cause in stored if is_timed or not kind.is_about_times]
+    return [*touching, *finding.doubts]
 
 
 def wrong_subject(part: Result) -> Finding | None:

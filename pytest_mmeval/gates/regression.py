@@ -77,7 +77,7 @@ class Regression:
         return decision
 
     def counterpart(self, spec: RunSpec, part: Result, name: str | None) -> Counterpart | str:
-        """Or else why a metric of this result cannot be set against the baseline's."""
+        """The baseline's result for this one, or else a sentence that says why the two cannot be compared."""
         before = self.baseline.part(part.plan.key)
         if before is None or before.headline is None:
             theirs = listing(each.plan.title for each in self.baseline.parts if each.headline)
@@ -91,7 +91,7 @@ class Regression:
             return (
                 f"the baseline has no {name}, only: {listing(before.metrics)}. Make a new one with `mmeval baseline`."
             )
-        # Times that are too long would loosen the limit.
+        # If the baseline's times are too long, a limit that is set from them is too loose.
         held = [
             (HELD_TIMES, f"in the baseline, {doubt['message']}")
             for doubt in self.baseline.doubts_on(before)
@@ -144,6 +144,7 @@ class Regression:
                 return Finding(False, f"too few samples: {count(paired, 'pair')} could never show a drop by a test")
         p_value = pairing.p_value(self.max_drop)
         is_local = False
+        # Where --stop-early has settled the full set's verdict, that stands in for the test.
         is_significant = p_value <= ALPHA if early is None else not early
         is_rate = _is_rate(name, metric, counterpart.part)
         is_large = early is None and pairing.is_large_drop(self.max_drop, is_rate=is_rate)
@@ -217,7 +218,9 @@ def _pair(
     estimator = part.metrics[name].estimator
     pairing = estimator.pair(earlier, now, clusters)
     stood_in = {record.id for record in part.records if record.outcome == "error" or part.is_unscored(record, name)}
-    if pairing and isinstance(part.metrics[name], PooledMetric) and (lucky := stood_in.intersection(pairing.better)):
+    if pairing is None or not isinstance(part.metrics[name], PooledMetric):
+        return pairing
+    if lucky := stood_in.intersection(pairing.better):
         return estimator.pair(earlier, {**now, **{id: earlier[id] for id in lucky}}, clusters)
     return pairing
 
@@ -264,7 +267,8 @@ def _why_missing(plan: ResultPlan, collection: Collection) -> str | None:
         return f"its test file was skipped: {reason}"
     if {plan.suite, "*"}.isdisjoint(collection["suites"]):
         return f"no such benchmark has a model here. {advice}"
-    # Only what -m could select is loaded, but then with all of the test's parameter values.
+    # Collection loads only what -m could select, but loads that with all of the test's parameter values. So if the
+    # result's mode was collected with other values and not with this one, the value is gone.
     modes = [mode for suite, split, mode in collection["results"] if (suite, split) == (plan.suite, plan.split)]
     has_siblings = any(plan.own_mode in (DEFAULT, mode.partition(" ")[0]) for mode in modes)
     if plan.axes and has_siblings and plan.mode not in modes:

@@ -48,31 +48,31 @@ class Gate:
     @classmethod
     def parse(cls, text: str, *, configured: bool = False) -> "Gate":
         name = text.strip()
-        outer = _QUANTILE.fullmatch(name)
-        parts = _GATE.fullmatch(outer["inner"] + outer["rest"] if outer else name)
-        written = parts["filters"] or "" if parts else ""
-        found = list(_FILTER.finditer(written))
-        filters = {each[1]: next(filter(None, each.groups()[1:]), "") for each in found}
-        limit = parts and _LIMIT.fullmatch(re.sub(r"\s*([-+*%])\s*", r"\1", parts["limit"].strip()))
-        if not parts or not limit or "".join(each[0] for each in found) != written or len(filters) < len(found):
-            raise SetupError(
-                f"cannot read the gate {text!r}. Write it, in quotes, as 'mmau.accuracy >= 0.6', "
-                "'mmau.accuracy[category=speech] >= 0.5', 'p95(mmau.latency) <= 2' or 'asr.wer <= baseline + 0.01'."
-            )
+        of_quantile = _QUANTILE.fullmatch(name)
+        parts = _GATE.fullmatch(of_quantile["inner"] + of_quantile["rest"] if of_quantile else name)
+        if parts is None:
+            raise _unreadable(text)
+        filters = _read_filters(parts["filters"] or "")
+        limit = _LIMIT.fullmatch(re.sub(r"\s*([-+*%])\s*", r"\1", parts["limit"].strip()))
+        if filters is None or limit is None:
+            raise _unreadable(text)
         split, mode = filters.pop("split", None), filters.pop("mode", None)
+        quantile = None
+        if of_quantile:
+            quantile = float(of_quantile["percent"] or _QUANTILE_WORDS[of_quantile["word"]]) / 100
         return cls(
-            name,
-            parts["suite"],
-            parts["metric"],
-            filters,
-            split and split.replace("-", "_"),
-            mode,
-            parts["comparison"],
-            float(limit["number"] or 0) / (100 if limit["percent"] else 1),
-            configured,
-            float(outer["percent"] or _QUANTILE_WORDS[outer["word"]]) / 100 if outer else None,
-            float(limit["before"] or limit["after"] or 1) if limit["baseline"] else None,
-            bool(limit["percent"]),
+            name=name,
+            suite=parts["suite"],
+            metric=parts["metric"],
+            tags=filters,
+            split=split and split.replace("-", "_"),
+            mode=mode,
+            comparison=parts["comparison"],
+            threshold=float(limit["number"] or 0) / (100 if limit["percent"] else 1),
+            configured=configured,
+            quantile=quantile,
+            times_baseline=float(limit["before"] or limit["after"] or 1) if limit["baseline"] else None,
+            in_percent=bool(limit["percent"]),
         )
 
     @property
@@ -99,6 +99,25 @@ class Gate:
         return any(tags_match(tags, self.within(result).tags) for tags in result.left_out)
 
 
+def _read_filters(written: str) -> dict[str, str] | None:
+    """From text such as `[a=1, b="x y"]`. None unless all of it is filters, each with a name of its own."""
+    found = list(_FILTER.finditer(written))
+    filters = {}
+    for each in found:
+        name, in_double_quotes, in_single_quotes, bare = each.groups()
+        filters[name] = in_double_quotes or in_single_quotes or bare or ""
+    if "".join(each.group() for each in found) != written or len(filters) < len(found):
+        return None
+    return filters
+
+
+def _unreadable(text: str) -> SetupError:
+    return SetupError(
+        f"cannot read the gate {text!r}. Write it, in quotes, as 'mmau.accuracy >= 0.6', "
+        "'mmau.accuracy[category=speech] >= 0.5', 'p95(mmau.latency) <= 2' or 'asr.wer <= baseline + 0.01'."
+    )
+
+
 def _axes(result: ResultPlan) -> dict[str, str]:
     """A tag hides an axis of the same name."""
     return {name: value for name, value in result.axes.items() if name not in result.tags}
@@ -106,4 +125,6 @@ def _axes(result: ResultPlan) -> dict[str, str]:
 
 def distinct_gates(gates: Iterable[Gate]) -> list[Gate]:
     """Each once. A typed gate is never skipped, so it outranks the same one from the configuration file."""
-    return list({gate.name: gate for gate in sorted(gates, key=lambda gate: not gate.configured)}.values())
+    configured_first = sorted(gates, key=lambda gate: not gate.configured)
+    by_name = {gate.name: gate for gate in configured_first}
+    return list(by_name.values())

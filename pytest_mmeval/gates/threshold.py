@@ -148,12 +148,16 @@ def _shown(metric: Metric, value: float, other: float) -> str:
 
 
 def _causes(gate: Gate, part: Result, before: Result | None) -> list[str]:
-    """Those that count at the worst, and those that are beyond the limit themselves, or worse than in the baseline."""
+    """The ids of the samples behind a failure, for the report to lead to.
+
+    They are those that count at the worst, and those that are beyond the limit or worse than in the baseline.
+    """
     name = part.own_metric(gate.metric)
     records = [record for record in part.records if record.has_tags(gate.tags)]
     values = Mean().by_sample((r.id, value) for r in records if (value := part.read(name, r, own=True)) is not None)
     if before:
-        earlier, sign = earlier_values(part, before, name, values), 1 if gate.wants_more else -1
+        earlier = earlier_values(part, before, name, values)
+        sign = 1 if gate.wants_more else -1
         beyond = [id for id, value in earlier.items() if sign * (values[id] - value) < -1e-12]
     elif name == gate.metric:
         beyond = [id for id, value in values.items() if not gate.holds(value, gate.threshold)]

@@ -72,7 +72,9 @@ def _without_waivers(header: Header) -> RunVerdict:
     if words["INCONCLUSIVE"]:
         advice = Reason("That is too much to put down to chance, so it fails. More samples would settle it.")
         return RunVerdict("INCONCLUSIVE", "failed as inconclusive", [*reasons, advice])
-    skipped = [Reason(f"Skipped, and not judged: {count(words['SKIPPED'], 'gate')}.")] if words["SKIPPED"] else []
+    skipped = []
+    if words["SKIPPED"]:
+        skipped.append(Reason(f"Skipped, and not judged: {count(words['SKIPPED'], 'gate')}."))
     if words["PASSED"]:
         passed = f"{count(words['PASSED'], 'gate')} passed"
         brief = f"{passed}, {words['SKIPPED']} skipped" if skipped else passed

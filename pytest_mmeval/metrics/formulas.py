@@ -137,8 +137,8 @@ class Formulas(Pool):
             return None
         text = score_text(key, metric, scores[key])
         if metric.higher_is_better:
-            return Harm((-scores[key], 0), text, f"the lowest {key}")
-        return Harm((scores[key], 0), text, f"the highest {key}")
+            return Harm(((metric.high or 0) - scores[key], 0), text, f"the lowest {key}")
+        return Harm((scores[key] - (metric.low or 0), 0), text, f"the highest {key}")
 
 
 def _declaration(measure: Measure) -> Metric:

@@ -8,7 +8,7 @@ from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import printable
 
 GATE_NODE = "mmeval::gate[{}]"
-# Of the test suite. A tolerated error is a JUnit error too, so the cases alone do not tell.
+# A property of the test suite. The cases alone do not give the verdict, as a tolerated error is a JUnit error too.
 VERDICT_PROPERTY = "mmeval.verdict"
 
 
@@ -36,7 +36,10 @@ def junit(run: Run) -> bytes:
         _mark(_case(suite, nodeid if "::" in nodeid else f"mmeval::{nodeid}", 0), "failure", "It failed in a shard.")
     for gate in run.gates:
         case = _case(suite, GATE_NODE.format(gate["name"]), 0)
-        _mark(case, {True: None, False: "failure", None: "skipped"}[gate["passed"]], gate["message"])
+        if gate["passed"] is None:
+            _mark(case, "skipped", gate["message"])
+        elif not gate["passed"]:
+            _mark(case, "failure", gate["message"])
     for name, tag in (("errors", "error"), ("failures", "failure"), ("skipped", "skipped")):
         suite.set(name, str(len(suite.findall(f"testcase/{tag}"))))
     suite.attrib |= {"tests": str(len(suite.findall("testcase"))), "time": f"{run.header['seconds']:.3f}"}

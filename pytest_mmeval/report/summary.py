@@ -12,6 +12,7 @@ from pytest_mmeval.runs.header import Header
 from pytest_mmeval.runs.record import SCORED, Record
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
+from pytest_mmeval.stats.jackknife import unit_names
 from pytest_mmeval.text import count, listing, one_line, short_path
 
 TONES = {"PASSED": "good", "FAILED": "bad", "INCOMPLETE": "bad", "INCONCLUSIVE": "bad"}
@@ -61,13 +62,16 @@ def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
         if (leads or part.plan.categories) and len(slices) <= _MOST_SLICES:
             rows |= {value: metrics[name] for value, metrics in slices.items() if name in metrics}
         for value, figure in rows.items():
-            is_floor = leads and (floor is True or value in floored)
-            note = "a floor" if is_floor else "in part a floor" if leads and floored and not value else ""
+            note = ""
             if metric.chance_of and not value:
                 note = f"to beat, for {metric.chance_of}"
+            elif leads and (floor is True or value in floored):
+                note = "a floor"
+            elif leads and floored and not value:
+                note = "in part a floor"
             yield Figure(
                 name,
-                value and f"{tag}={value}",
+                f"{tag}={value}" if value else "",
                 metric.show(figure["mean"]),
                 interval_text(metric, figure),
                 f"{figure['n']:,}",
@@ -90,8 +94,8 @@ def setup_line(run: Run, part: Result) -> str:
 
 def tally(part: Result, result: Mapping[str, Any]) -> str:
     outcomes, misses = result["outcomes"], result["misses"]
-    kinds = {"wrong": misses.get("wrong", 0), "unreadable": misses.get("unreadable", 0), **misses}
-    kinds = misses if "inexact" in misses else kinds
+    # The two usual kinds of miss are named even at zero, except for texts that are scored by degrees.
+    kinds = misses if "inexact" in misses else {"wrong": 0, "unreadable": 0, **misses}
     why = ", ".join(f"{number:,} {kind.replace('_', ' ')}" for kind, number in kinds.items())
     pieces = [
         f"{outcomes['passed']:,} passed",
@@ -107,9 +111,9 @@ def extent(part: Result, result: Mapping[str, Any]) -> str:
     samples = count(result["samples"], "sample")
     if result["samples"] < part.plan.data_size:
         samples = f"{result['samples']:,} of {count(part.plan.data_size, 'sample')}"
-    return samples + (
-        f", {count(len(part.records), 'item')} with repeats" if len(part.records) > result["samples"] else ""
-    )
+    if len(part.records) > result["samples"]:
+        samples += f", {count(len(part.records), 'item')} with repeats"
+    return samples
 
 
 def speed(result: Mapping[str, Any]) -> str:
@@ -124,29 +128,32 @@ def is_self_check(run: Run, part: Result) -> bool:
 
 def caveats(run: Run, part: Result) -> Iterator[str]:
     """What a reader must know before quoting this result."""
-    plan = part.plan
-    if plan.data_is_sample:
-        yield f"This is the bundled sample, not the {plan.suite} benchmark. For real scores, pass --data."
+    if part.plan.data_is_sample:
+        yield f"This is the bundled sample, not the {part.plan.suite} benchmark. For real scores, pass --data."
+    yield from _model_caveats(run, part)
+    yield from _score_caveats(run, part)
+
+
+def _model_caveats(run: Run, part: Result) -> Iterator[str]:
     if is_self_check(run, part):
         yield "The oracle is a self-check of the parser and scorer. No model was asked."
     if run.spec.blind:
         given = "silence for each clip, and no picture" if run.spec.silence else "no media"
         yield f"--blind: the model was given {given}. This is a control for what can be guessed."
-    floored = (
-        [name for name in plan.floor if any(r.has_tags({"category": name}) for r in part.records)]
-        if isinstance(plan.floor, list)
-        else []
-    )
+
+
+def _score_caveats(run: Run, part: Result) -> Iterator[str]:
+    plan = part.plan
+    floored = []
+    if isinstance(plan.floor, list):
+        floored = [name for name in plan.floor if any(each.has_tags({"category": name}) for each in part.records)]
     if plan.floor is True or floored:
         scores = f"The {' and '.join(floored)} scores" if floored else "These scores"
         yield f"{scores} are a floor: the model read a transcript, and did not hear the audio."
     if errors := [record for record in part.records if record.outcome == "error"]:
         yield Remark(f"The scores leave out {count(len(errors), 'error')}.", errors)
     yield from _undefined_figures(run, part)
-    if (name := part.headline) and (unscored := [each for each in part.records if part.is_unscored(each, name)]):
-        has_worst = all(part.worst(name, each, part.metrics[name].wants_more) is not None for each in unscored)
-        how = "They count at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
-        yield Remark(f"Asked, and then given no {name}: {count(len(unscored), 'item')}. {how}.", unscored)
+    yield from _unscored(part)
 
     def tallied(name: str) -> tuple[int, list[Record]]:
         records = [record for record in part.records if record.tallies.get(name)]
@@ -169,6 +176,16 @@ def caveats(run: Run, part: Result) -> Iterator[str]:
         yield from pool.caveats()
 
 
+def _unscored(part: Result) -> Iterator[Remark]:
+    name = part.headline
+    if name is None:
+        return
+    if unscored := [each for each in part.records if part.is_unscored(each, name)]:
+        has_worst = all(part.worst(name, each, part.metrics[name].wants_more) is not None for each in unscored)
+        how = "They count at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
+        yield Remark(f"Asked, and then given no {name}: {count(len(unscored), 'item')}. {how}.", unscored)
+
+
 def _undefined_figures(run: Run, part: Result) -> Iterator[str]:
     result = run.results[run.parts.index(part)]
     for name in part.metrics:
@@ -181,7 +198,8 @@ def method_lines(part: Result) -> Iterator[str]:
     for key, rules in part.rules.items():
         yield f"{key}: {listing(rules, 3, width=200)}"
     ids = {record.id for record in part.records}
-    if (clusters := len({part.clusters.get(id, (id,)) for id in ids})) < len(ids):
+    clusters = len(unit_names(list(ids), part.clusters))
+    if clusters < len(ids):
         yield f"intervals: over {count(clusters, 'cluster')} of samples"
 
 
@@ -200,7 +218,7 @@ def notes(run: Run) -> Iterator[str]:
 
 
 def doubts(run: Run) -> Iterator[str]:
-    """Those that a gate found are in its finding."""
+    """The run's doubts, but for those that a gate found, which are shown with that gate."""
     for doubt in run.doubts:
         if "gate" in doubt:
             continue
@@ -208,7 +226,8 @@ def doubts(run: Run) -> Iterator[str]:
         parts = [part for part in run.parts if list(part.plan.key) in doubt["results"]]
         records = [record for part in parts for record in part.records if kind.name in record.doubts]
         where = [part.plan.title for part in parts] if len(parts) < len(run.parts) else []
-        where += [count(len({record.id for record in records}), "sample")] if records else []
+        if records:
+            where.append(count(len({record.id for record in records}), "sample"))
         is_accepted = kind.name in run.header["accepted"]
         said = f"{doubt['message']} It was accepted." if is_accepted else kind.explain(doubt["message"])
         yield Remark(f"DOUBT ({', '.join([kind.name, *where])}): {said}", records)
@@ -265,6 +284,8 @@ def state_lines(run: Run) -> Iterator[str]:
 
 
 class Headline(NamedTuple):
+    """A result in one row, for a run that has several."""
+
     title: str
     # Empty unless the results differ in it.
     model: str
@@ -276,6 +297,11 @@ class Headline(NamedTuple):
     missed: str
     errors: str
 
+    @property
+    def figures(self) -> list[str]:
+        """The cells that follow its title and model."""
+        return [self.metric, self.figure, self.interval, self.samples, self.missed, self.errors]
+
 
 def headlines(run: Run) -> list[Headline]:
     found = [(part, result) for part, result in zip(run.parts, run.results, strict=True) if part.records]
@@ -284,28 +310,35 @@ def headlines(run: Run) -> list[Headline]:
 
 
 def _headline(part: Result, result: dict[str, Any], model: str) -> Headline:
-    name, shown = part.headline or "", ("no score", "")
+    name = part.headline or ""
+    score, interval = "no score", ""
     if figure := result["metrics"].get(name):
-        shown = part.metrics[name].show(figure["mean"]), interval_text(part.metrics[name], figure)
-    items = f" of {len(part.records):,} items" if len(part.records) > result["samples"] else ""
-    missed, errors = (
-        f"{number:,}{items}" if number else "0" for number in (result["outcomes"]["missed"], result["errors"])
-    )
-    return Headline(part.plan.title, model, name, *shown, f"{result['samples']:,}", missed, errors)
+        score, interval = part.metrics[name].show(figure["mean"]), interval_text(part.metrics[name], figure)
+
+    def items(number: int) -> str:
+        has_repeats = len(part.records) > result["samples"]
+        return f"{number:,} of {len(part.records):,} items" if number and has_repeats else f"{number:,}"
+
+    missed, errors = items(result["outcomes"]["missed"]), items(result["errors"])
+    return Headline(part.plan.title, model, name, score, interval, f"{result['samples']:,}", missed, errors)
 
 
-def run_caveats(run: Run) -> Iterator[str]:
-    """Those of every result, each said once."""
+def run_caveats(run: Run, *, of_setup_only: bool = False) -> Iterator[str]:
+    """Those of every result, each said once. Those of the setup say that the data or the model is not the real one."""
     parts = [part for part in run.parts if part.records]
     if sampled := dict.fromkeys(part.plan.suite for part in parts if part.plan.data_is_sample):
         which = "These are" if all(part.plan.data_is_sample for part in parts) else f"{listing(sampled)}: these are"
         yield f"{which} bundled samples, not the benchmarks. For real scores, pass --data."
     titles: dict[str, list[str]] = {}
     for part in parts:
-        for line in list(caveats(run, part))[part.plan.data_is_sample :]:
+        lines = list(_model_caveats(run, part))
+        if not of_setup_only:
+            lines += _score_caveats(run, part)
+        for line in lines:
             titles.setdefault(line, []).append(part.plan.title)
     for line, where in titles.items():
-        yield line if len(where) == len(parts) and not isinstance(line, Remark) else f"{listing(where)}: {line}"
+        is_about_all = len(where) == len(parts) and not isinstance(line, Remark)
+        yield line if is_about_all else f"{listing(where)}: {line}"
 
 
 class Status(NamedTuple):

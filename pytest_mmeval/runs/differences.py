@@ -144,19 +144,25 @@ def _has_other_data(ours: Record, theirs: Record) -> bool:
 
 
 def _in_rules(new: Side, old: Side, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
-    """Shards share no sample, so for them a language must have been counted alike."""
-    by_sample = (
+    """A comparison needs each sample counted alike. Shards share none, so a merge needs each language counted alike."""
+
+    def difference(now: str, before: str, use: Use) -> Difference:
+        sentence = f"{old.name} counted by “{before}”, and {new.name} by “{now}”"
+        return Difference("the rules of counting", sentence, use, is_named=False)
+
+    by_sample = dict.fromkeys(
         (measure["rules"], theirs.measures[key]["rules"])
         for ours, theirs in pairs
         for key, measure in ours.measures.items()
         if key in theirs.measures
     )
-    now, before = _rules_by_language(new.part), _rules_by_language(old.part)
-    by_language = ((now[key], before[key]) for key in now.keys() & before.keys())
-    for rules, use in ((by_sample, Use.COMPARE), (by_language, Use.MERGE)):
-        if differing := next((each for each in rules if each[0] != each[1]), None):
-            sentence = f"{old.name} counted by “{differing[1]}”, and {new.name} by “{differing[0]}”"
-            yield Difference("the rules of counting", sentence, use, is_named=False)
+    for now, before in by_sample:
+        if now != before:
+            yield difference(now, before, Use.COMPARE)
+    earlier = _rules_by_language(old.part)
+    for language, now in _rules_by_language(new.part).items():
+        if earlier.get(language, now) != now:
+            yield difference(now, earlier[language], Use.MERGE)
 
 
 def _rules_by_language(part: Result) -> dict[tuple[str, str], str]:
@@ -187,17 +193,16 @@ def _in_meaning(new: Side, old: Side, name: str) -> Iterator[Difference]:
 
 
 def _in_scoring(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
-    # These may shuffle a question's options, after which the same letter is another answer.
-    may_shuffle = (new.spec.seed, new.part.plan.comparable_settings) != (
-        old.spec.seed,
-        old.part.plan.comparable_settings,
-    )
+    # Another seed or setting may shuffle a question's options, after which the same letter is another answer.
+    has_other_settings = new.part.plan.comparable_settings != old.part.plan.comparable_settings
+    may_shuffle = new.spec.seed != old.spec.seed or has_other_settings
     is_edited = has_other_code(new.part.plan, old.part.plan)
     alike = [pair for pair in pairs if _must_score_alike(*pair, may_shuffle=may_shuffle, is_edited=is_edited)]
     rescored = [
         ours.id for ours, theirs in alike if not _is_same(new.part.value(name, ours), old.part.value(name, theirs))
     ]
-    between, same = f"between {old.name} and {new.name}", len({ours.id for ours, _ in alike})
+    between = f"between {old.name} and {new.name}"
+    same = len({ours.id for ours, _ in alike})
     other_score = f"the same reply has another {name} in {_samples(rescored)}"
     if rescored and old.part.find(name) and not new.part.is_measured(name):
         sentence = f"the scorer has changed {between}: {other_score}"
@@ -219,7 +224,7 @@ def _in_scoring(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, R
 
 
 def _may_be_no_time(part: Result, name: str, repeated: int) -> bool:
-    """Only its name suggests a clock, and a clock would hardly give the same value again so often."""
+    """Whether only its name marks it as a time, and a quarter of its values came again, as a clock's would not."""
     return name in part.metrics and part.metrics[name].timed is None and 4 * repeated >= len(part.records)
 
 
@@ -229,11 +234,11 @@ def _must_score_alike(ours: Record, theirs: Record, *, may_shuffle: bool, is_edi
         return False
     if now["prompt"] != before["prompt"] and (may_shuffle or "check" in now or "check" in before):
         return False
-    # The same code asks other later questions only if an earlier answer led it there.
+    # A judge's later questions may differ because its first answer did, so they count only if the code was edited.
     is_asked_otherwise = now.get("check") != before.get("check") or (
         is_edited and now.get("later_checks") != before.get("later_checks")
     )
-    # A judge or a recogniser may answer the same request in another way.
+    # A judge or a recogniser may answer the same request in another way, and the score may then change with it.
     return is_asked_otherwise or now.get("finding") == before.get("finding")
 
 

@@ -103,7 +103,7 @@ def upgrade_record(record: Record, line: Mapping[str, Any], header: Mapping[str,
     record.doubts = {kind: warning for warning in record.warnings if (kind := _kind_of(warning))}
     record.warnings = [warning for warning in record.warnings if not _kind_of(warning)]
     is_tied = _number_requests(record.transcript)
-    # What a judge or a recogniser was asked is not in the record.
+    # Format 1 did not keep what a judge or a recogniser was asked, so such a sample gets no digests.
     if is_tied and not any(map(is_check, record.transcript)):
         record.exchange = exchange_of(record.transcript, [])
 
@@ -175,7 +175,12 @@ def _upgrade_sample(sample: Sequence[Any], result: Mapping[str, Any]) -> list[di
         cells = {name: values[repeat] for name, values in columns.items() if repeat < len(values)}
         has_own_latency = "reply_latency" in columns or result["metric"] == "latency"
         item = _upgrade_cells(cells, has_own_latency=has_own_latency)
-        outcome = SCORED if item["scores"] or item["counts"] else "ungraded" if cells else "error"
+        if item["scores"] or item["counts"]:
+            outcome = SCORED
+        elif cells:
+            outcome = "ungraded"
+        else:
+            outcome = "error"
         items.append(
             {**item, "outcome": outcome, "repeat": repeat, "row": row, "media": media.split("+") if media else []}
         )
@@ -249,7 +254,8 @@ class RepliesOfAnyFormat(EarlierReplies):
     def find(self, request: RequestId) -> JournalLine | None:
         if found := super().find(request):
             return found
-        # An agent's request did not end in its fixture's parameters, so only the same sample may take such a reply.
+        # Format 1 left a fixture's parameters out of an agent's request. Such a reply may be of other parameters,
+        # so only the sample that got it may take it.
         content = request.content
         if not (isinstance(content, list) and isinstance(content[-1], str) and content[-1] != "streamed"):
             return None
@@ -266,6 +272,6 @@ class RepliesOfAnyFormat(EarlierReplies):
 
 
 def carry_over(earlier: Sequence[Mapping[str, Any]], header: Any, *, offline: bool) -> None:
-    """To the header of a run that takes these runs' replies and asks for no more, so that it has their gaps."""
+    """An offline run that takes these runs' replies lacks the verdicts that they lack, so its header says so too."""
     if offline and any(map(lacks_exact_verdicts, earlier)):
         header["judges_exact_matches"] = False

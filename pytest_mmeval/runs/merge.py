@@ -83,7 +83,8 @@ def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int)
         for record in shard.records:
             record.files = {name: _attached(shard.folder, path) for name, path in record.files.items()}
             for media in record.media:
-                media.update(_attached(shard.folder, media["file"]) if "file" in media else {})
+                if "file" in media:
+                    media.update(_attached(shard.folder, media["file"]))
             writer.add_record(record)
     records = [record for shard in shards for record in shard.records]
     return Run(folder, {**header, "complete": True}, plans, records), writer

@@ -1,5 +1,6 @@
 """How a metric's values become a figure. Summaries, slices, gates, comparisons and progress all ask here."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -39,7 +40,9 @@ class Mean:
         else:
             found = estimate(values, low, high)
         stays_under_one = self.low is None and low == 0 and max(values) <= 1
-        return {**found, "high": min(found["high"], 1)} if stays_under_one and found["high"] else found
+        if stays_under_one and found["high"]:
+            found["high"] = min(found["high"], 1)
+        return found
 
     def pair(self, before: Mapping[str, float], after: Mapping[str, float], clusters: Clusters) -> Pairing | None:
         """None if the two share no sample."""
@@ -49,7 +52,7 @@ class Mean:
             return plain
         ratio = Ratio(self.low, self.high, self.higher_is_better)
         clustered = ratio.pair(_as_counts(before), _as_counts(after), clusters)
-        return clustered and replace(clustered, has_both_signs=plain.has_both_signs)
+        return replace(clustered, has_both_signs=plain.has_both_signs) if clustered else None
 
     def running(self) -> "RunningMean":
         return RunningMean()
@@ -66,7 +69,7 @@ class Mean:
     def _range_of(self, values: Sequence[float]) -> tuple[float | None, float | None]:
         if self.low is not None or self.high is not None or min(values) < 0:
             return self.low, self.high
-        # No range was declared. Values that are never negative, or never over 1 either, hardly could be.
+        # No range was declared. If no value is negative we take 0 as the floor, and if all are 0 or 1, 1 as the cap.
         return 0, 1 if set(values) <= {0, 1} else None
 
     @property
@@ -85,8 +88,9 @@ def _as_counts(by_sample: Mapping[str, float]) -> Samples:
 def quantile(values: Iterable[float], share: float) -> float:
     """Between the two nearest values, as NumPy's default is. Values may be infinite."""
     ordered = sorted(values)
-    below, rest = divmod(round(share * (len(ordered) - 1), 9), 1)
-    low, high = ordered[int(below)], ordered[int(below) + (rest > 0)]
+    place = round(share * (len(ordered) - 1), 9)
+    low, high = ordered[math.floor(place)], ordered[math.ceil(place)]
+    rest = place % 1
     return low if low == high else low * (1 - rest) + high * rest
 
 

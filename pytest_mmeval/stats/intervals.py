@@ -46,7 +46,9 @@ def t_quantile(probability: float, degrees: int) -> float:
 def wilson(share: float, n: float, z: float = Z) -> tuple[float, float]:
     centre = (share + z * z / (2 * n)) / (1 + z * z / n)
     half = z * math.sqrt(share * (1 - share) / n + z * z / (4 * n * n)) / (1 + z * z / n)
-    return (0.0 if share == 0 else max(0.0, centre - half)), (1.0 if share == 1 else min(1.0, centre + half))
+    start = 0.0 if share == 0 else max(0.0, centre - half)
+    end = 1.0 if share == 1 else min(1.0, centre + half)
+    return start, end
 
 
 def estimate(values: Sequence[float], low: float | None, high: float | None) -> Estimate:
@@ -55,7 +57,7 @@ def estimate(values: Sequence[float], low: float | None, high: float | None) -> 
     if low is not None and high is not None and high > low:
         shares = _share_interval([(value - low) / (high - low) for value in values])
         start, end = (low + share * (high - low) for share in shares)
-    elif 1e-12 * abs(centre) < (deviation := math.sqrt(variance(values))) < math.inf:
+    elif deviation := _deviation(values, centre):
         half = t_quantile(0.975, n - 1) * deviation / math.sqrt(n)
         start = centre - half if low is None else max(low, centre - half)
         end = centre + half if high is None else min(high, centre + half)
@@ -63,6 +65,12 @@ def estimate(values: Sequence[float], low: float | None, high: float | None) -> 
         # Without a range, one value or equal ones say nothing of how far others might lie.
         return {"mean": centre, "low": None, "high": None, "n": n}
     return {"mean": float(centre), "low": min(start, centre), "high": max(end, centre), "n": n}
+
+
+def _deviation(values: Sequence[float], centre: float) -> float | None:
+    """None if it is only rounding, or is not finite."""
+    deviation = math.sqrt(variance(values))
+    return deviation if math.isfinite(deviation) and deviation > 1e-12 * abs(centre) else None
 
 
 def _share_interval(shares: Sequence[float]) -> tuple[float, float]:

@@ -157,7 +157,8 @@ class Charts:
 
 def differences(figures: Sequence[Mapping[str, Any]]) -> list[tuple[float, Extent | None]]:
     """Each paired difference's mean and interval, on one scale with zero in the middle."""
-    reach = 1.05 * max((abs(each[end] or 0) for each in figures for end in ("mean", "low", "high")), default=0) or 1
+    ends = [abs(each[end]) for each in figures for end in ("mean", "low", "high") if each[end]]
+    reach = 1.05 * max(ends) if ends else 1
     scale = Scale(-reach, reach)
     return [(scale.at(each["mean"]), _whisker(each, scale)) for each in figures]
 

@@ -35,13 +35,16 @@ def _table(header: list[str], align: list[str], rows: list[list[str]]) -> str:
 
 def _blocks(run: Run) -> Iterator[str]:
     word, _, reasons = verdict(run.header)
-    yield f"## {'' if word == 'NONE' else f'{word} · '}mmeval: {plain(run.label)}"
+    title = f"mmeval: {plain(run.label)}"
+    yield f"## {title}" if word == "NONE" else f"## {word} · {title}"
     yield "\n".join(f"- {plain(reason.sentence)}" for reason in reasons)
     alerts = (*summary.state_lines(run), *summary.error_lines(run), *summary.doubts(run), *summary.notes(run))
     yield from (f"> {plain(line)}" for line in alerts)
-    if is_several := len(found := summary.headlines(run)) > 1:
+    headlines = summary.headlines(run)
+    is_several = len(headlines) > 1
+    if is_several:
         yield from (f"> {plain(line)}" for line in summary.run_caveats(run))
-        rows = [[plain(f"{each.title} {each.model}"), *map(plain, each[2:])] for each in found]
+        rows = [[plain(f"{each.title} {each.model}"), *map(plain, each.figures)] for each in headlines]
         heading = ["Benchmark", "Metric", "Score", "95% interval", "Samples", "Missed", "Errors"]
         yield _table(heading, ["---"] * 2 + ["--:"] * 5, rows)
     if run.gates:
@@ -50,7 +53,8 @@ def _blocks(run: Run) -> Iterator[str]:
             for gate in run.gates
         ]
         yield _table(["Verdict", "Gate", "Finding"], ["---"] * 3, rows)
-    yield from ["<details><summary>Every metric</summary>"] * is_several
+    if is_several:
+        yield "<details><summary>Every metric</summary>"
     for part, result in zip(run.parts, run.results, strict=True):
         yield f"### {plain(part.plan.title)}"
         yield plain(summary.setup_line(run, part))
@@ -61,5 +65,6 @@ def _blocks(run: Run) -> Iterator[str]:
             )
         yield from map(plain, summary.method_lines(part))
         yield plain(summary.tally(part, result))
-    yield from ["</details>"] * is_several
+    if is_several:
+        yield "</details>"
     yield from map(plain, (*summary.gain_lines(run), *summary.usage_lines(run)))

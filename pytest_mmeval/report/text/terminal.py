@@ -25,7 +25,8 @@ def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
 def summary_lines(run: Run, *, in_full: bool = False) -> Iterator[Line]:
     """All but the verdict. A run of several suites has a line for each result, unless it is wanted `in_full`."""
     is_brief = not in_full and len({part.plan.suite for part in run.parts if part.records}) > 1
-    lines = *(_overview(run) if is_brief else _tables(run)), *_closing(run)
+    results = _overview(run) if is_brief else _tables(run)
+    lines = [*results, *_closing(run)]
     return ((printable(text), style) for text, style in lines)
 
 
@@ -46,14 +47,19 @@ def _styled(lines: Iterable[str], style: str = "") -> Iterator[Line]:
 
 
 def _overview(run: Run) -> Iterator[Line]:
-    found = summary.headlines(run)
-    names = {"model": not found[0].model and run.model, "stt": run.spec.stt, "judge": run.spec.judge}
+    headlines = summary.headlines(run)
+    has_several_models = any(each.model for each in headlines)
+    names = {"model": None if has_several_models else run.model, "stt": run.spec.stt, "judge": run.spec.judge}
     yield " · ".join(f"{role} {name}" for role, name in names.items() if name) or "several models", "bold"
     yield from _styled(summary.run_caveats(run), "yellow")
-    rows = [tuple(each) for each in found]
-    rows.insert(0, ("", "model", "metric", "score", "95% interval", "samples", "missed", "errors"))
-    cells = [row if found[0].model else (row[0], *row[2:]) for row in rows]
-    yield from _styled(f"  {line}" for line in table(cells, "<" * (len(cells[0]) - 5) + ">" * 5))
+    headings = ["metric", "score", "95% interval", "samples", "missed", "errors"]
+    if has_several_models:
+        rows = [[each.title, each.model, *each.figures] for each in headlines]
+        lines = table([["", "model", *headings], *rows], "<<<>>>>>")
+    else:
+        rows = [[each.title, *each.figures] for each in headlines]
+        lines = table([["", *headings], *rows], "<<>>>>>")
+    yield from _styled(f"  {line}" for line in lines)
     yield "For every metric and slice, add -v or run `mmeval show`.", ""
     yield "", ""
 
@@ -64,9 +70,15 @@ def _tables(run: Run) -> Iterator[Line]:
             continue
         yield f"{part.plan.title} · {summary.setup_line(run, part)}", "bold"
         yield from _styled(summary.caveats(run, part), "yellow")
-        rows = [(f"  {row.slice}" if row.slice else row.metric, *row[2:]) for row in summary.figures(part, result)]
-        for index, line in enumerate(table([("", "score", "95% interval", "n", ""), *rows], "<>>><") if rows else ()):
-            yield f"  {line}", "bold" if index == 1 else ""
+        rows = [
+            (f"  {row.slice}" if row.slice else row.metric, row.mean, row.interval, row.n, row.note)
+            for row in summary.figures(part, result)
+        ]
+        if rows:
+            heading, headline, *others = table([("", "score", "95% interval", "n", ""), *rows], "<>>><")
+            yield f"  {heading}", ""
+            yield f"  {headline}", "bold"
+            yield from _styled(f"  {line}" for line in others)
         yield from _styled(f"  {line}" for line in summary.method_lines(part))
         yield summary.tally(part, result), ""
         yield "", ""
