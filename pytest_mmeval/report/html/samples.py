@@ -1,6 +1,5 @@
 """The samples as the page's script reads them: a small index to filter by, and the details in chunks."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,7 +34,7 @@ class _Row:
 
     @cached_property
     def harm(self) -> tuple[float, float]:
-        return max((found.weight for found in map(harm, self.records.values()) if found), default=(-math.inf, 0))
+        return max((found.weight for found in map(harm, self.records.values()) if found), default=(0, 0))
 
 
 def flip_key(result: int, pair: Pair, direction: str) -> str:
