@@ -101,11 +101,13 @@ RATED = 'score.record("faith", Rating(1))'
 @pytest.mark.parametrize(
     ("scoring", "declared", "option", "code", "advice"),
     [
-        (WER, "", "--gate=own.wer <= 10", 4, "Did you mean 10%?"),
-        (WER, "", "--gate=own.wer <= baseline + 2", 4, "Did you mean 2%?"),
-        (WER, "", "--gate=own.wer >= 0", 4, "it cannot fail"),
-        (WER, "", "--max-drop=2", 4, "Did you mean --max-drop=0.02?"),
-        ('score.translation(reply.text, sample["text"])', "", "--gate=own.bleu >= 0.3", 4, "Did you mean 30?"),
+        (WER, 'metrics=["wer"]', "--gate=own.wer <= 10", 4, "Did you mean 10%?"),
+        (WER, 'metrics=["wer"]', "--max-drop=2", 4, "Did you mean --max-drop=0.02?"),
+        (WER, "", "--gate=own.wer <= 10", 1, "Did you mean 10%?"),
+        (WER, "", "--gate=own.wer <= baseline + 2", 1, "Did you mean 2%?"),
+        (WER, "", "--gate=own.wer >= 0", 1, "it cannot fail"),
+        (WER, "", "--max-drop=2", 1, "Did you mean --max-drop=0.02?"),
+        ('score.translation(reply.text, sample["text"])', "", "--gate=own.bleu >= 0.3", 1, "Did you mean 30?"),
         ('score.expect("ok", False)', 'metrics=["ok"]', "--gate=own.ok >= baseline - 2", 4, "Did you mean 2%?"),
         ('score.expect("ok", False)', "", "--gate=own.ok >= baseline - 2", 1, "Did you mean 2%?"),
         ('score.expect("ok", False)', "", "--max-drop=2", 1, "Did you mean --max-drop=0.02?"),
