@@ -1,17 +1,23 @@
-"""The mistakes in gates that can be found before any call."""
+"""Mistakes in gates: unknown names, and limits that cannot fail or are in the wrong units.
 
-from collections.abc import Callable
+Most are found before any call. A limit is checked again when the run ends, as only then is every range known.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.metric import USAGE_METRICS
-from pytest_mmeval.runs.plan import Plan
+from pytest_mmeval.metric import USAGE_METRICS, Metric
+from pytest_mmeval.metrics.kinds import possible_ranges
+from pytest_mmeval.metrics.measures import PooledMetric
+from pytest_mmeval.runs.plan import Plan, SuiteOutline
 from pytest_mmeval.runs.record import tags_match
+from pytest_mmeval.stats.pooled import Ratio
 from pytest_mmeval.text import known
 
-from .regression import skip_of
 from .syntax import Gate
-from .threshold import NO_BASELINE
-from .units import wrong_limit, wrong_max_drop
+
+NO_BASELINE = "there is no baseline. Pass --against=RUN, or --no-gates to make a first one."
 
 
 def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool], *, may_compare: bool) -> None:
@@ -24,20 +30,31 @@ def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool], 
         raise SetupError(
             f"the gate {gate.name!r} has nothing to judge: none of its samples is selected. Check -m and -k."
         )
-    suite = plan.suites[gate.suite]
-    metric = suite.ranges.get(gate.metric) or (USAGE_METRICS.get(gate.metric) if suite.metrics else None)
-    if metric and (problem := wrong_limit(gate, metric, has_run=False)):
-        raise SetupError(f"the gate {gate.name!r}: {problem}")
+    problems = [wrong_limit(gate, metric, has_run=False) for metric in _ranges(gate.metric, plan.suites[gate.suite])]
+    if problems and all(problems):
+        raise SetupError(f"the gate {gate.name!r}: {problems[0]}")
     if gate.times_baseline is not None and not may_compare:
         raise SetupError(f"the gate {gate.name!r} names the baseline, but {NO_BASELINE}")
 
 
 def check_max_drop(max_drop: float, plan: Plan) -> None:
     for result in plan.results:
-        ranges = plan.suites[result.suite].ranges
-        for name in result.headline or list(ranges)[:1]:
-            if name in ranges and (problem := wrong_max_drop(name, ranges[name], max_drop)):
-                raise SetupError(problem)
+        for name in result.headline:
+            problems = [wrong_max_drop(name, metric, max_drop) for metric in _ranges(name, plan.suites[result.suite])]
+            if problems and all(problems):
+                raise SetupError(problems[0])
+
+
+def _ranges(name: str, suite: SuiteOutline) -> list[Metric]:
+    """Each thing that the name may prove to mean. A limit is refused now only if it is wrong for all of them.
+
+    Without declared metrics, a body may record anything under any name. Its limits are checked when the run ends.
+    """
+    if not suite.metrics:
+        return []
+    if name in USAGE_METRICS and name not in suite.metrics:
+        return [USAGE_METRICS[name]]
+    return possible_ranges(name, suite.metrics)
 
 
 def has_samples(gate: Gate, plan: Plan) -> bool:
@@ -48,6 +65,11 @@ def has_samples(gate: Gate, plan: Plan) -> bool:
     return any(item.result in slices and tags_match(item.tags, slices[item.result]) for item in plan.items)
 
 
+def skip_of(suite: str, collected: Sequence[str], skipped: Mapping[str, str]) -> str | None:
+    """Why the file that declares this suite, or may declare it, was skipped."""
+    return skipped.get(suite) or (None if suite in collected else skipped.get("*"))
+
+
 def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool]) -> str | None:
     suite = plan.suites.get(gate.suite)
     if reason := skip_of(gate.suite, list(plan.suites), plan.skipped_suites):
@@ -56,13 +78,14 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
         if gate.configured and exists_elsewhere(gate.suite):
             return None
         return f"names the suite {gate.suite!r}, which this run does not have. {known(gate.suite, plan.suites)}"
-    if suite.metrics and gate.metric not in (metrics := [*suite.metrics, *USAGE_METRICS]):
-        return f"names an unknown metric. {known(gate.metric, dict.fromkeys(metrics))}"
-    if gate.split and gate.split not in (splits := [name.replace("-", "_") for name in suite.splits]):
+    if suite.metrics and not _ranges(gate.metric, suite):
+        return f"names an unknown metric. {known(gate.metric, suite.metrics | USAGE_METRICS)}"
+    splits = [name.replace("-", "_") for name in suite.splits]
+    if gate.split and gate.split not in splits:
         return f"names an unknown split. {known(gate.split, splits)}"
     results = [each for each in plan.results if each.suite == gate.suite]
     if gate.configured and not results:
-        # The test's parameters are known only where it runs, and a mistake shows then.
+        # The suite is not selected, so its parameters are unknown. A mistake will show in a run that selects it.
         return None
     modes = dict.fromkeys([*suite.modes, *(each.mode for each in results)])
     if gate.mode and gate.mode not in modes and not any(map(gate.covers, results)):
@@ -71,7 +94,8 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
     parameters = dict.fromkeys(name for result in results for name in result.axes if name not in suite.tags)
     for tag, value in gate.tags.items():
         if tag in parameters:
-            if value not in (values := dict.fromkeys(r.axes[tag] for r in results if tag in r.axes)):
+            values = dict.fromkeys(result.axes[tag] for result in results if tag in result.axes)
+            if value not in values:
                 return f"names a value that the parameter {tag} does not have here: {value}. {known(value, values)}"
             continue
         if tag not in suite.tags:
@@ -80,3 +104,63 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
         if covered and value not in values:
             return f"names a slice that the data does not have: {tag}={value}. {known(value, values)}"
     return None
+
+
+def wrong_limit(gate: Gate, metric: Metric, *, has_run: bool = True) -> str | None:
+    """Why a gate's number cannot be meant. Until it `has_run`, an unbounded metric may yet prove to be a rate."""
+    name, number = gate.metric, gate.threshold
+    may_be_rate = metric.high is None and name not in USAGE_METRICS and not has_run
+    if gate.in_percent and not _takes_percent(metric) and not may_be_rate:
+        return f"% is for shares, and {name} is not known to be one. {_without_percent(gate, metric)}"
+    if gate.times_baseline:
+        if gate.in_percent and abs(number) < 1:
+            return None
+        return _wrong_margin(name, metric, -number if gate.wants_more else number, "{:g}%")
+    if metric.is_share and not gate.in_percent and _lacks_percent_sign(gate, metric):
+        return f"{name} is a share, so {number:g} means {100 * number:g}%. Did you mean {number:g}%?"
+    if metric.high == 100 and gate.wants_more and 0 < number < 1:
+        return f"{name} runs to 100, so {number:g} is next to nothing. Did you mean {100 * number:g}?"
+    low = -math.inf if metric.low is None else metric.low
+    high = math.inf if metric.high is None else metric.high
+    if gate.holds(low, number) and gate.holds(high, number):
+        return f"it cannot fail, as {name} runs from {low:g} to {high:g}. Give a limit within that range."
+    return None
+
+
+def _lacks_percent_sign(gate: Gate, metric: Metric) -> bool:
+    """For a share. A rate can pass 100%, but nobody means to cap one there, as `wer <= 1` would."""
+    if gate.wants_more:
+        return gate.threshold >= 2
+    return gate.threshold > 1 or (gate.threshold == 1 and metric.high is None)
+
+
+def wrong_max_drop(name: str, metric: Metric, max_drop: float) -> str | None:
+    problem = _wrong_margin(name, metric, max_drop, f"--max-drop={max_drop / 100:g}")
+    return f"--max-drop={max_drop:g}: {problem}" if problem else None
+
+
+def _wrong_margin(name: str, metric: Metric, margin: float, spelling: str) -> str | None:
+    if metric.is_share and abs(margin) >= 1:
+        points = abs(margin)
+        return (
+            f"{name} is a share, so {points:g} means {100 * points:g} points. Did you mean {spelling.format(points)}?"
+        )
+    if metric.bounds and margin >= metric.bounds[1] - metric.bounds[0]:
+        return f"it cannot fail, as {name} runs from {metric.low:g} to {metric.high:g}. Give a smaller margin."
+    return None
+
+
+def _takes_percent(metric: Metric) -> bool:
+    is_ratio = isinstance(metric, PooledMetric) and isinstance(metric.pooled, Ratio)
+    return metric.is_share or metric.high == 1 or (is_ratio and metric.share is None and metric.high is None)
+
+
+def _without_percent(gate: Gate, metric: Metric) -> str:
+    if gate.times_baseline is not None:
+        return "Give the margin in its own units, or as a factor: baseline * 1.1"
+    if metric.bounds:
+        low, high = metric.bounds
+        return f"It runs from {low:g} to {high:g}, so write {low + gate.threshold * (high - low):g} without the sign."
+    if gate.metric in USAGE_METRICS:
+        return "Give the limit in its own units."
+    return f'Give the limit in its own units, or declare it: metrics={{"{gate.metric}": Metric(…, share=True)}}'

@@ -1,6 +1,6 @@
 """The `--against` gate."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_mmeval.definition import DEFAULT
@@ -13,14 +13,13 @@ from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.runs.result import Result, Value
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.runs.spec import RunSpec, Use
+from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.jackknife import Clusters, unit_names
 from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, PLAIN_ALPHA, Pairing
 from pytest_mmeval.text import count, listing
 
-from .causes import earlier_values
-from .evidence import Evidence
-from .findings import Decided, Finding, conclude, wrong_subject
-from .units import as_seen, wrong_max_drop
+from .checks import skip_of, wrong_max_drop
+from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, wrong_subject
 
 LEAST_OVERLAP = 0.5
 
@@ -58,10 +57,12 @@ class Regression:
         findings: list[tuple[Result, str | None, Finding]] = []
         for part in run.parts:
             problem = decided.of_rerun(self.name) if part.plan.rerun else wrong_subject(part)
-            # Each rate covers only its own languages, so neither can speak for the whole.
-            is_split = part.has_both_rates and part.headline in ("wer", "cer") and not problem
             early = decided.early.get((self.name, part.plan.key))
-            for name in ["wer", "cer"] if is_split else [part.headline]:
+            names = [part.headline]
+            if not problem:
+                # Where wer and cer each cover their own languages, neither can speak for the whole.
+                names += part.beside_headline
+            for name in names:
                 findings.append((part, name, problem or self._decide(run, part, name, early)))
         absent = [part for part in self.baseline.parts if part.headline and run.part(part.plan.key) is None]
         left_out = []
@@ -76,7 +77,7 @@ class Regression:
         return decision
 
     def counterpart(self, spec: RunSpec, part: Result, name: str | None) -> Counterpart | str:
-        """Or else why a metric of this result cannot be set against the baseline's."""
+        """The baseline's result for this one, or else a sentence that says why the two cannot be compared."""
         before = self.baseline.part(part.plan.key)
         if before is None or before.headline is None:
             theirs = listing(each.plan.title for each in self.baseline.parts if each.headline)
@@ -90,7 +91,7 @@ class Regression:
             return (
                 f"the baseline has no {name}, only: {listing(before.metrics)}. Make a new one with `mmeval baseline`."
             )
-        # Times that are too long would loosen the limit.
+        # If the baseline's times are too long, a limit that is set from them is too loose.
         held = [
             (HELD_TIMES, f"in the baseline, {doubt['message']}")
             for doubt in self.baseline.doubts_on(before)
@@ -102,7 +103,7 @@ class Regression:
         before = self.baseline.part(part.plan.key)
         if name is None:
             return Finding(False, "no sample has a score")
-        if before and before.headline not in (None, name) and {before.headline, name} != {"wer", "cer"}:
+        if before and before.headline not in (None, name, *part.alternatives_to(name)):
             return Finding(False, f"not comparable: the headline was {before.headline}, and is {name}")
         counterpart = self.counterpart(run.spec, part, name)
         if isinstance(counterpart, str):
@@ -124,8 +125,14 @@ class Regression:
         name, metric = evidence.name, evidence.metric
         earlier = metric.estimator.by_sample(counterpart.part.items(name))
         pairing = _pair(part, name, earlier, evidence.values, part.clusters)
-        elsewhere = {"wer": "cer", "cer": "wer"}.get(name)
-        owing = {r.id for r in part.records if not r.tallies.get("empty_references") and elsewhere not in r.measures}
+        if pairing is None and (problem := _undefined(part, name, earlier, evidence.values)):
+            return Finding(False, problem)
+        alternatives = part.alternatives_to(name)
+        owing = {
+            record.id
+            for record in part.records
+            if not record.tallies.get("empty_references") and record.measures.keys().isdisjoint(alternatives)
+        }
         most = max(len(owing), len(earlier) if is_whole else 0)
         paired = len(pairing.gains) if pairing else 0
         if pairing is None or paired < LEAST_OVERLAP * most:
@@ -137,8 +144,10 @@ class Regression:
                 return Finding(False, f"too few samples: {count(paired, 'pair')} could never show a drop by a test")
         p_value = pairing.p_value(self.max_drop)
         is_local = False
+        # Where --stop-early has settled the full set's verdict, that stands in for the test.
         is_significant = p_value <= ALPHA if early is None else not early
-        is_large = early is None and pairing.is_large_drop(self.max_drop, is_rate=_is_rate(metric, earlier))
+        is_rate = _is_rate(name, metric, counterpart.part)
+        is_large = early is None and pairing.is_large_drop(self.max_drop, is_rate=is_rate)
         if not (is_significant or is_large) and pairing.may_hide_drop(p_value):
             by_sample = _pair(part, name, earlier, evidence.values, {})
             is_large = by_sample is not None and by_sample.p_value(self.max_drop) <= PLAIN_ALPHA
@@ -209,28 +218,45 @@ def _pair(
     estimator = part.metrics[name].estimator
     pairing = estimator.pair(earlier, now, clusters)
     stood_in = {record.id for record in part.records if record.outcome == "error" or part.is_unscored(record, name)}
-    if pairing and isinstance(part.metrics[name], PooledMetric) and (lucky := stood_in.intersection(pairing.better)):
+    if pairing is None or not isinstance(part.metrics[name], PooledMetric):
+        return pairing
+    if lucky := stood_in.intersection(pairing.better):
         return estimator.pair(earlier, {**now, **{id: earlier[id] for id in lucky}}, clusters)
     return pairing
+
+
+def _undefined(part: Result, name: str, earlier: Mapping[str, Value], now: Mapping[str, Value]) -> str | None:
+    """Why one of two runs has no figure on the samples that they share."""
+    for run, values in (("this run", now), ("the baseline", earlier)):
+        shared = {id: values[id] for id in earlier.keys() & now.keys()}
+        if shared and part.estimate(name, shared) is None:
+            return no_figure(part, name, shared, f"in {run}, on the samples that both have")
+    return None
+
+
+def earlier_values(part: Result, before: Result, name: str, ids: Iterable[str]) -> dict[str, float]:
+    values = Mean().by_sample(before.own_items(part.own_metric(name)))
+    return {id: values[id] for id in ids if id in values}
 
 
 def _flips(ids: Sequence[str], word: str) -> str:
     return f"{len(ids):,} {word}" + (f" ({listing(ids, 8)})" if ids else "")
 
 
-def _is_rate(metric: Metric, earlier: Mapping[str, Value]) -> bool:
+def _is_rate(name: str, metric: Metric, before: Result) -> bool:
     """A share, or a number that nobody declared and that stayed within 0 and 1."""
     if metric.share is not None or metric.bounds:
         return metric.is_share
-    if isinstance(metric, PooledMetric):
-        return all(counts[0] <= counts[1] for repeats in earlier.values() for counts in repeats)
-    return metric.low is None and all(0 <= value <= 1 for value in earlier.values())
+    if pool := before.pool_of(name):
+        return pool.looks_like_share
+    return metric.low is None and all(0 <= value <= 1 for value in before.values(name).values())
 
 
 def no_direction(name: str, metric: Metric) -> str:
+    more = ", formula=…" if metric.formula else ""
     return (
         f"nothing says whether a higher {name} is better, so a loss cannot be told from a gain. Declare it in "
-        f'@benchmark: metrics={{"{name}": Metric({metric.low}, {metric.high}, higher_is_better=False)}}, or True.'
+        f'@benchmark: metrics={{"{name}": Metric({metric.low}, {metric.high}, higher_is_better=False{more})}}, or True.'
     )
 
 
@@ -241,17 +267,13 @@ def _why_missing(plan: ResultPlan, collection: Collection) -> str | None:
         return f"its test file was skipped: {reason}"
     if {plan.suite, "*"}.isdisjoint(collection["suites"]):
         return f"no such benchmark has a model here. {advice}"
-    # Only what -m could select is loaded, but then with all of the test's parameter values.
+    # Collection loads only what -m could select, but loads that with all of the test's parameter values. So if the
+    # result's mode was collected with other values and not with this one, the value is gone.
     modes = [mode for suite, split, mode in collection["results"] if (suite, split) == (plan.suite, plan.split)]
     has_siblings = any(plan.own_mode in (DEFAULT, mode.partition(" ")[0]) for mode in modes)
     if plan.axes and has_siblings and plan.mode not in modes:
         return f"the test has no such parameter value now. {advice}"
     return None
-
-
-def skip_of(suite: str, collected: Sequence[str], skipped: Mapping[str, str]) -> str | None:
-    """Why the file that declares this suite, or may declare it, was skipped."""
-    return skipped.get(suite) or (None if suite in collected else skipped.get("*"))
 
 
 def too_little_overlap(paired: int, most: int) -> str:

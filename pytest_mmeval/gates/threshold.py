@@ -9,19 +9,16 @@ from pytest_mmeval.runs.header import GateDecision
 from pytest_mmeval.runs.record import tags_match
 from pytest_mmeval.runs.result import Result, Value
 from pytest_mmeval.runs.run import Run
-from pytest_mmeval.stats.estimators import quantile
+from pytest_mmeval.stats.estimators import Mean, quantile
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, known
 
-from .causes import causes, earlier_values
-from .evidence import Evidence
-from .findings import Decided, Finding, conclude, without_result, wrong_subject
-from .regression import LEAST_OVERLAP, Counterpart, Regression, too_little_overlap
+from .checks import NO_BASELINE, wrong_limit
+from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, without_result, wrong_subject
+from .regression import LEAST_OVERLAP, Counterpart, Regression, earlier_values, too_little_overlap
 from .syntax import Gate
-from .units import as_seen, wrong_limit
 
 _COMPARISONS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
-NO_BASELINE = "there is no baseline. Pass --against=RUN, or --no-gates to make a first one."
 _NOT_SELECTED = "none of its samples was selected"
 
 
@@ -49,7 +46,7 @@ def _find(gate: Gate, run: Run, part: Result, decided: Decided, regression: Regr
     if evidence is None:
         return Finding(False, f"no sample recorded {gate.metric!r}. {known(gate.metric, part.metrics)}")
     if mistake := evidence.problem or wrong_limit(gate, as_seen(evidence)):
-        return Finding(False, mistake, {"causes": causes(gate, part, None)} if evidence.counted_at_worst else {})
+        return Finding(False, mistake, {"causes": _causes(gate, part, None)} if evidence.counted_at_worst else {})
     if gate.times_baseline is None:
         finding = _against_number(gate, part, evidence)
         return _in_full(gate, part, evidence, finding, decided.early.get((gate.name, part.plan.key)), None)
@@ -73,10 +70,11 @@ def _in_full(
     message += evidence.proviso
     if early is not None:
         message += "; settled early for the full set"
-    passed, figures = finding.passed if early is None else early, {"metric": gate.metric, **finding.figures}
+    passed = finding.passed if early is None else early
+    figures = {"metric": gate.metric, **finding.figures}
     figures["in_words"] = _in_words(gate, evidence.metric, figures) + evidence.proviso
     if not passed:
-        figures["causes"] = causes(gate, part, counterpart.part if counterpart else None)
+        figures["causes"] = _causes(gate, part, counterpart.part if counterpart else None)
         if counterpart:
             figures["was"] = earlier_values(part, counterpart.part, gate.metric, figures["causes"])
     return Finding(passed, message, figures, [*evidence.doubts, *(counterpart.doubts if counterpart else ())])
@@ -94,7 +92,7 @@ def _in_words(gate: Gate, metric: Metric, figures: Mapping[str, Any]) -> str:
 
 def _against_number(gate: Gate, part: Result, evidence: Evidence) -> Finding:
     if (figure := _figure(gate, part, evidence.items)) is None:
-        return Finding(False, f"{gate.metric} is undefined on these samples")
+        return Finding(False, no_figure(part, gate.metric, evidence.values, "on these samples"))
     message = f"{_statistic(gate)} {_shown(evidence.metric, figure['mean'], gate.threshold)}"
     passed = gate.holds(figure["mean"], gate.threshold)
     return Finding(passed, f"{message} over {count(figure['n'], 'sample')}", dict(figure))
@@ -108,11 +106,15 @@ def _against_baseline(gate: Gate, part: Result, evidence: Evidence, before: Resu
     shared = ours & {id for id, _ in earlier}
     if len(shared) < LEAST_OVERLAP * len(ours):
         return Finding(False, too_little_overlap(len(shared), len(ours)))
-    old, new = (
-        _figure(gate, part, [each for each in items if each[0] in shared]) for items in (earlier, evidence.items)
-    )
-    if old is None or new is None:
-        return Finding(False, f"{gate.metric} is undefined on the samples that both runs have")
+    figures = []
+    for run, items in (("the baseline", earlier), ("this run", evidence.items)):
+        of_shared: list[tuple[str, Value]] = [(id, value) for id, value in items if id in shared]
+        figure = _figure(gate, part, of_shared)
+        if figure is None:
+            values, where = evidence.metric.estimator.by_sample(of_shared), f"in {run}, on the samples that both have"
+            return Finding(False, no_figure(part, gate.metric, values, where))
+        figures.append(figure)
+    old, new = figures
     metric, limit = evidence.metric, gate.times_baseline * old["mean"] + gate.threshold
     message = (
         f"{_statistic(gate)} {metric.show(old['mean'])} → {_shown(metric, new['mean'], limit)}, where the limit is "
@@ -143,3 +145,23 @@ def _shown(metric: Metric, value: float, other: float) -> str:
         return "endless"
     is_close = metric.show(value) == metric.show(other) and not math.isclose(value, other)
     return metric.show(value) + (f" ({value:.6g})" if is_close else "")
+
+
+def _causes(gate: Gate, part: Result, before: Result | None) -> list[str]:
+    """The ids of the samples behind a failure, for the report to lead to.
+
+    They are those that count at the worst, and those that are beyond the limit or worse than in the baseline.
+    """
+    name = part.own_metric(gate.metric)
+    records = [record for record in part.records if record.has_tags(gate.tags)]
+    values = Mean().by_sample((r.id, value) for r in records if (value := part.read(name, r, own=True)) is not None)
+    if before:
+        earlier = earlier_values(part, before, name, values)
+        sign = 1 if gate.wants_more else -1
+        beyond = [id for id, value in earlier.items() if sign * (values[id] - value) < -1e-12]
+    elif name == gate.metric:
+        beyond = [id for id, value in values.items() if not gate.holds(value, gate.threshold)]
+    else:
+        beyond = [record.id for record in records if record.outcome == "missed"]
+    at_worst = (record.id for record in records if record.outcome == "error" or part.is_unscored(record, gate.metric))
+    return list(dict.fromkeys([*at_worst, *beyond]))

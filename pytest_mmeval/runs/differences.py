@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.doubts import CHANGED_CODE, CHANGED_SCORER, DoubtKind
 from pytest_mmeval.metrics.measures import PooledMetric
+from pytest_mmeval.stats.arithmetic import parse_formula
 from pytest_mmeval.text import count, listing, one_line
 
 from .plan import ResultPlan
@@ -47,6 +48,7 @@ def differences(new: Side, old: Side, metric: str | None = None) -> list[Differe
         for record in new.part.records
         if record.outcome != "error" and (record.id, record.repeat) in earlier
     ]
+    found += _in_formulas(new, old)
     found += _in_data(new, old)
     found += _in_rules(new, old, pairs)
     found += _in_prompts(new, old, pairs)
@@ -100,6 +102,27 @@ def _samples(ids: Sequence[str]) -> str:
     return f"{count(len(distinct), 'sample')} ({listing(distinct, 5)})"
 
 
+def _in_formulas(new: Side, old: Side) -> Iterator[Difference]:
+    """No doubt is raised, since no waiver could make two formulas mean the same."""
+    now, before = _formulas(new.part), _formulas(old.part)
+    for name in now | before:
+        if now.get(name) == before.get(name):
+            continue
+        what = f"the formula of {name}"
+        sentence = f"{what} was {_shown(before.get(name))} in {old.name}, and is {_shown(now.get(name))} in {new.name}"
+        if name in now and name in before:
+            yield Difference(what, sentence, Use.JOIN | Use.COMPARE)
+        else:
+            # A benchmark may gain or lose a metric, but a merged run would have it for only some of its samples.
+            yield Difference(what, sentence, Use.MERGE, is_named=False)
+
+
+def _formulas(part: Result) -> dict[str, str | None]:
+    """For each metric, its formula in one spelling, or None if it has none."""
+    metrics = part.plan.metrics | part.metrics
+    return {name: parse_formula(metric.formula).text if metric.formula else None for name, metric in metrics.items()}
+
+
 def _in_data(new: Side, old: Side) -> Iterator[Difference]:
     earlier = {record.id: record for record in old.part.records if record.outcome != "error"}
     changed = [
@@ -121,19 +144,25 @@ def _has_other_data(ours: Record, theirs: Record) -> bool:
 
 
 def _in_rules(new: Side, old: Side, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
-    """Shards share no sample, so for them a language must have been counted alike."""
-    by_sample = (
+    """A comparison needs each sample counted alike. Shards share none, so a merge needs each language counted alike."""
+
+    def difference(now: str, before: str, use: Use) -> Difference:
+        sentence = f"{old.name} counted by “{before}”, and {new.name} by “{now}”"
+        return Difference("the rules of counting", sentence, use, is_named=False)
+
+    by_sample = dict.fromkeys(
         (measure["rules"], theirs.measures[key]["rules"])
         for ours, theirs in pairs
         for key, measure in ours.measures.items()
         if key in theirs.measures
     )
-    now, before = _rules_by_language(new.part), _rules_by_language(old.part)
-    by_language = ((now[key], before[key]) for key in now.keys() & before.keys())
-    for rules, use in ((by_sample, Use.COMPARE), (by_language, Use.MERGE)):
-        if differing := next((each for each in rules if each[0] != each[1]), None):
-            sentence = f"{old.name} counted by “{differing[1]}”, and {new.name} by “{differing[0]}”"
-            yield Difference("the rules of counting", sentence, use, is_named=False)
+    for now, before in by_sample:
+        if now != before:
+            yield difference(now, before, Use.COMPARE)
+    earlier = _rules_by_language(old.part)
+    for language, now in _rules_by_language(new.part).items():
+        if earlier.get(language, now) != now:
+            yield difference(now, earlier[language], Use.MERGE)
 
 
 def _rules_by_language(part: Result) -> dict[tuple[str, str], str]:
@@ -164,17 +193,16 @@ def _in_meaning(new: Side, old: Side, name: str) -> Iterator[Difference]:
 
 
 def _in_scoring(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
-    # These may shuffle a question's options, after which the same letter is another answer.
-    may_shuffle = (new.spec.seed, new.part.plan.comparable_settings) != (
-        old.spec.seed,
-        old.part.plan.comparable_settings,
-    )
+    # Another seed or setting may shuffle a question's options, after which the same letter is another answer.
+    has_other_settings = new.part.plan.comparable_settings != old.part.plan.comparable_settings
+    may_shuffle = new.spec.seed != old.spec.seed or has_other_settings
     is_edited = has_other_code(new.part.plan, old.part.plan)
     alike = [pair for pair in pairs if _must_score_alike(*pair, may_shuffle=may_shuffle, is_edited=is_edited)]
     rescored = [
         ours.id for ours, theirs in alike if not _is_same(new.part.value(name, ours), old.part.value(name, theirs))
     ]
-    between, same = f"between {old.name} and {new.name}", len({ours.id for ours, _ in alike})
+    between = f"between {old.name} and {new.name}"
+    same = len({ours.id for ours, _ in alike})
     other_score = f"the same reply has another {name} in {_samples(rescored)}"
     if rescored and old.part.find(name) and not new.part.is_measured(name):
         sentence = f"the scorer has changed {between}: {other_score}"
@@ -196,7 +224,7 @@ def _in_scoring(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, R
 
 
 def _may_be_no_time(part: Result, name: str, repeated: int) -> bool:
-    """Only its name suggests a clock, and a clock would hardly give the same value again so often."""
+    """Whether only its name marks it as a time, and a quarter of its values came again, as a clock's would not."""
     return name in part.metrics and part.metrics[name].timed is None and 4 * repeated >= len(part.records)
 
 
@@ -206,11 +234,11 @@ def _must_score_alike(ours: Record, theirs: Record, *, may_shuffle: bool, is_edi
         return False
     if now["prompt"] != before["prompt"] and (may_shuffle or "check" in now or "check" in before):
         return False
-    # The same code asks other later questions only if an earlier answer led it there.
+    # A judge's later questions may differ because its first answer did, so they count only if the code was edited.
     is_asked_otherwise = now.get("check") != before.get("check") or (
         is_edited and now.get("later_checks") != before.get("later_checks")
     )
-    # A judge or a recogniser may answer the same request in another way.
+    # A judge or a recogniser may answer the same request in another way, and the score may then change with it.
     return is_asked_otherwise or now.get("finding") == before.get("finding")
 
 
