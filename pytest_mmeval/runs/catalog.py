@@ -76,6 +76,11 @@ class Catalog:
         return list(dict.fromkeys([*self._home.glob("runs/*"), *map(Path, filter(None, listed))]))
 
 
+def find_run(run: str | os.PathLike[str]) -> Path:
+    """The folder of a run that is named on the command line or in a program."""
+    return Catalog.around(Path.cwd()).find(os.fspath(run), Path.cwd())
+
+
 def load_run(run: str | os.PathLike[str] = "last") -> Run:
     """Read a run by its folder, its label, or `last`. For pandas: `pandas.DataFrame(load_run().rows())`."""
-    return Run.read(Catalog.around(Path.cwd()).find(os.fspath(run), Path.cwd()))
+    return Run.read(find_run(run))

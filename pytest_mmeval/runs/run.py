@@ -14,6 +14,7 @@ from pytest_mmeval.metrics.measures import named_counts
 from pytest_mmeval.stats.paired import Pairing
 
 from . import formats
+from .compact import Compactor
 from .header import BASELINE, Doubt, GateDecision, Header
 from .plan import ResultPlan
 from .record import Record, ResultKey
@@ -31,22 +32,21 @@ class Run:
         self.folder, self.header = folder, header
         self.spec = decode(header, RunSpec, folder)
         # An item whose worker crashed may have an error and then a second record.
-        latest = {(record.result_key, record.id, record.repeat): record for record in records}
+        latest = {(*record.result_key, record.id, record.repeat): record for record in records}
         self.records = sorted(latest.values(), key=lambda record: record.position)
         self.parts = [Result(plan, [r for r in self.records if r.result_key == plan.key]) for plan in plans]
 
     @classmethod
-    def read(cls, folder: Path, *, past_damage: bool = False) -> "Run":
-        """`past_damage` leaves out the records that cannot be read, for a run that is about to write them again."""
+    def read(cls, folder: Path, *, past_damage: bool = False, compact: bool = False) -> "Run":
+        """`past_damage` leaves out the records that cannot be read, for a run that is about to write them again.
+
+        `compact` saves memory for a caller that changes no record in place. See `Compactor`.
+        """
         header = read_header(folder / RUN_FILE)
         plans = decode([result.get("plan") for result in header["results"]], list[ResultPlan], folder / RUN_FILE)
-        records = []
-        for line in read_lines(folder / SAMPLES_FILE, damaged=[] if past_damage else None):
-            try:
-                records.append(_read_record(line, header, folder / SAMPLES_FILE))
-            except SetupError:
-                if not past_damage:
-                    raise
+        records = _read_records(folder / SAMPLES_FILE, header, past_damage=past_damage)
+        if compact:
+            records = map(Compactor().compact, records)
         run = cls(folder, header, plans, records)
         if not run.complete:
             header["results"] = run.results
@@ -189,6 +189,15 @@ class Run:
             **{name: record.used(name) for name in ("latency", "input_tokens", "output_tokens")},
             **{name: record.timing[name] for name in STREAM_METRICS if name in record.timing},
         }
+
+
+def _read_records(path: Path, header: Header, *, past_damage: bool) -> Iterator[Record]:
+    for line in read_lines(path, damaged=[] if past_damage else None):
+        try:
+            yield _read_record(line, header, path)
+        except SetupError:
+            if not past_damage:
+                raise
 
 
 def _read_record(line: dict[str, Any], header: Header, path: Path) -> Record:
