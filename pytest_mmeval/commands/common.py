@@ -10,7 +10,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.report.text.terminal import Line
 from pytest_mmeval.runs.baseline import beside_runs, is_baseline_file, read_baseline
-from pytest_mmeval.runs.catalog import load_run
+from pytest_mmeval.runs.catalog import find_run
 from pytest_mmeval.runs.run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
 from pytest_mmeval.text import printable, short_path
 
@@ -26,7 +26,7 @@ def add_accept_option(command: argparse.ArgumentParser) -> None:
 def load_runs(names: Sequence[str]) -> list[Run]:
     """Each run once, by however many names it was given. With none, the last. A baseline file may be among them."""
     files = [name for name in names if is_baseline_file(Path(name))]
-    runs = {name: load_run(name) for name in names or ["last"] if name not in files}
+    runs = {name: Run.read(find_run(name), compact=True) for name in names or ["last"] if name not in files}
     baselines = {}
     for name in files:
         baseline = read_baseline(Path(name).absolute())

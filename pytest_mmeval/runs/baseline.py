@@ -61,7 +61,7 @@ def find_baseline(name: str, catalog: Catalog, relative_to: Path, accepted: Coll
     path = relative_to / Path(name).expanduser()
     if is_baseline_file(path):
         return read_baseline(path)
-    run = Run.read(catalog.find(name, relative_to))
+    run = Run.read(catalog.find(name, relative_to), compact=True)
     check_fit_for_baseline(run, accepted)
     return run
 
