@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
+import orjson
+
+from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.report.candidates import Candidate, Pair, short_labels
 from pytest_mmeval.report.comparison import Comparison
 from pytest_mmeval.report.mistakes import harm
@@ -23,8 +25,8 @@ CHUNK_ROWS = 200
 _ORDERS = {"edits": "the most edits", "chrf": "the lowest chrf"}
 
 
-@dataclass
-class _Row:
+@dataclass(slots=True)
+class _SampleRow:
     """One sample and repeat, with its record in each run that has one."""
 
     result: int
@@ -34,7 +36,7 @@ class _Row:
     def first(self) -> Record:
         return next(iter(self.records.values()))
 
-    @cached_property
+    @property
     def harm(self) -> tuple[float, float]:
         return max((found.weight for found in map(harm, self.records.values()) if found), default=(0, 0))
 
@@ -47,68 +49,54 @@ def flip_key(result: int, pair: Pair, direction: str) -> str:
 class Samples:
     def __init__(self, labels: Sequence[str], comparisons: Sequence[Comparison], page_media: PageMedia) -> None:
         self._labels, self._comparisons = labels, comparisons
-        rows: dict[tuple[int, str, int], _Row] = {}
-        for result, comparison in enumerate(comparisons):
-            for candidate in comparison.candidates:
-                for record in candidate.part.records:
-                    rows.setdefault((result, record.id, record.repeat), _Row(result)).records[candidate] = record
-        # The worst first where that means something, and a sample's repeats together.
-        samples: dict[tuple[int, str], list[_Row]] = {}
-        for key, row in sorted(rows.items(), key=lambda each: each[0][2]):
-            samples.setdefault(key[:2], []).append(row)
-        ordered = sorted(
-            samples.values(), key=lambda repeats: (-repeats[0].result, max(row.harm for row in repeats)), reverse=True
-        )
-        self._rows = [row for repeats in ordered for row in repeats]
-        places = {id(record): place for place, row in enumerate(self._rows) for record in row.records.values()}
-        owners = {id(record): each.label for row in self._rows for each, record in row.records.items()}
-        self.groups = Groups(
-            lambda record: places[id(record)], lambda record: owners[id(record)] if len(labels) > 1 else None
-        )
+        self._rows = [row for result, comparison in enumerate(comparisons) for row in _rows_of(result, comparison)]
+        self._places = {id(record): place for place, row in enumerate(self._rows) for record in row.records.values()}
+        self.groups = Groups(self._place_of, self._run_of)
         self._cells = {each: Cells(each, page_media) for comparison in comparisons for each in comparison.candidates}
 
-    def index(self) -> Any:
-        return _as_text(
-            {
-                "runs": list(self._labels),
-                "shortRuns": short_labels(self._labels),
-                "results": [_result(comparison) for comparison in self._comparisons],
-                "rows": [
-                    {
-                        "result": row.result,
-                        "id": row.first.id,
-                        "repeat": row.first.repeat,
-                        "tags": {name: tag_values(row.first.tags, name) for name in row.first.tags},
-                        "outcomes": [[record.outcome, record.miss] for record in row.records.values()],
-                        "runs": [candidate.index for candidate in row.records],
-                    }
-                    for row in self._rows
-                ],
-                "flips": list(self._flips()),
-                "groups": self.groups.to_json(),
-                "chunkRows": CHUNK_ROWS,
-            }
-        )
+    def index(self) -> dict[str, Any]:
+        return {
+            "runs": _as_text(self._labels),
+            "shortRuns": _as_text(short_labels(self._labels)),
+            "results": [_as_text(_result(comparison)) for comparison in self._comparisons],
+            "rows": _json_array(_as_text(_index_entry(row)) for row in self._rows),
+            "flips": _json_array(self._flips()),
+            "groups": _json_array(map(_as_text, self.groups.to_json())),
+            "chunkRows": CHUNK_ROWS,
+        }
 
     def chunks(self) -> Iterator[Any]:
         for start in range(0, len(self._rows), CHUNK_ROWS):
             yield [_as_text(self._details(row)) for row in self._rows[start : start + CHUNK_ROWS]]
 
+    def _place_of(self, record: Record) -> int:
+        return self._places[id(record)]
+
+    def _run_of(self, record: Record) -> str | None:
+        """The label of a record's run, if the page has several."""
+        if len(self._labels) == 1:
+            return None
+        row = self._rows[self._place_of(record)]
+        return next(candidate.label for candidate, own in row.records.items() if own is record)
+
     def _flips(self) -> Iterator[dict[str, Any]]:
-        places: dict[tuple[int, str], list[int]] = {}
-        for place, row in enumerate(self._rows):
-            places.setdefault((row.result, row.first.id), []).append(place)
         for result, comparison in enumerate(self._comparisons):
+            if not comparison.pairs:
+                continue
+            places: dict[str, list[int]] = {}
+            for place, row in enumerate(self._rows):
+                if row.result == result:
+                    places.setdefault(row.first.id, []).append(place)
             for pair in comparison.pairs:
                 for direction, ids in (("better", pair.pairing.better), ("worse", pair.pairing.worse)):
                     yield {
                         "key": flip_key(result, pair, direction),
                         "result": result,
-                        "label": f"{pair.candidate.label} {direction} than {pair.other.label}",
-                        "rows": [place for id in ids for place in places[result, id]],
+                        "label": _as_text(f"{pair.candidate.label} {direction} than {pair.other.label}"),
+                        "rows": [place for id in ids for place in places[id]],
                     }
 
-    def _details(self, row: _Row) -> dict[str, Any]:
+    def _details(self, row: _SampleRow) -> dict[str, Any]:
         timeline = _timelines(row)
         return {
             "timeline": timeline,
@@ -120,6 +108,41 @@ class Samples:
                 for candidate, record in row.records.items()
             ],
         }
+
+
+def _rows_of(result: int, comparison: Comparison) -> list[_SampleRow]:
+    """The worst samples first, if their scores tell which those are, and the repeats of a sample together."""
+    rows: dict[tuple[str, int], _SampleRow] = {}
+    for candidate in comparison.candidates:
+        for record in candidate.part.records:
+            rows.setdefault((record.id, record.repeat), _SampleRow(result)).records[candidate] = record
+    samples: dict[str, list[_SampleRow]] = {}
+    for row in sorted(rows.values(), key=lambda row: row.first.repeat):
+        samples.setdefault(row.first.id, []).append(row)
+    worst_first = sorted(samples.values(), key=lambda repeats: max(row.harm for row in repeats), reverse=True)
+    return [row for repeats in worst_first for row in repeats]
+
+
+def _index_entry(row: _SampleRow) -> dict[str, Any]:
+    first = row.first
+    return {
+        "result": row.result,
+        "id": first.id,
+        "repeat": first.repeat,
+        "tags": {name: tag_values(first.tags, name) for name in first.tags},
+        "outcomes": [[record.outcome, record.miss] for record in row.records.values()],
+        "runs": [candidate.index for candidate in row.records],
+    }
+
+
+def _json_array(items: Iterable[Any]) -> orjson.Fragment:
+    """Writes each item as it comes, since a large run's items take far more memory than their JSON."""
+    written = bytearray()
+    for item in items:
+        if written:
+            written += b","
+        written += dumps(item)
+    return orjson.Fragment(b"[%b]" % written)
 
 
 def _result(comparison: Comparison) -> dict[str, Any]:
@@ -141,7 +164,7 @@ def _order(comparison: Comparison) -> str | None:
     return _ORDERS[found.by] if found else None
 
 
-def _timelines(row: _Row) -> list[str] | None:
+def _timelines(row: _SampleRow) -> list[str] | None:
     """A picture of every run's detections, for a wide screen and for a narrow one."""
     drawn = [
         (candidate.label, found)
@@ -160,4 +183,6 @@ def _as_text(value: Any) -> Any:
         return printable(value.replace("\r\n", "\n"))
     if isinstance(value, dict):
         return {_as_text(name): _as_text(each) for name, each in value.items()}
-    return [_as_text(each) for each in value] if isinstance(value, Iterable) else value
+    if isinstance(value, list | tuple):
+        return [_as_text(each) for each in value]
+    return value

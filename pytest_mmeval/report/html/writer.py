@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import itertools
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -49,33 +48,41 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted:
     """Returns the folder that must travel with the page, if it has one."""
     labels, comparisons, page_media = run_labels(runs), compare(runs, accepted), PageMedia(page, media)
     samples = Samples(labels, comparisons, page_media)
-    chunks = [_json(chunk) for chunk in samples.chunks()]
-    sizes = itertools.accumulate(map(len, chunks))
-    inside = len(chunks) if media in ("embed", "none") else sum(size <= MOST_TEXT_IN_PAGE for size in sizes)
-    # A page on disk may not fetch JSON, but it may load a script.
-    outside = [page_media.add_script(f"document.currentScript.rows = {chunk};".encode()) for chunk in chunks[inside:]]
+    inside, addresses = _place_chunks(samples, page_media, all_inside=media in ("embed", "none"))
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
-    text = (
-        _templates()
-        .get_template("page.html.j2")
-        .render(
-            runs=list(zip(labels, runs, strict=True)),
-            results=[(comparison, charts.Charts(comparison)) for comparison in comparisons],
-            short=short_labels(labels),
-            groups=samples.groups,
-            # Drawn last, when every group is known.
-            index=lambda: _json(samples.index()),
-            chunks=chunks[:inside],
-            scripts=_json([None] * inside + outside),
-            media=_json(page_media.publish()),
-            copies=_json(page_media.names if page_media.embeds else []),
-            style=Markup("\n".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+    template = _templates().get_template("page.html.j2")
+    pieces = template.generate(
+        runs=list(zip(labels, runs, strict=True)),
+        results=[(comparison, charts.Charts(comparison)) for comparison in comparisons],
+        short=short_labels(labels),
+        groups=samples.groups,
+        # A function, because the index lists the groups that the template adds as it draws the page.
+        index=lambda: _json(samples.index()),
+        chunks=inside,
+        scripts=_json([None] * len(inside) + addresses),
+        media=_json(page_media.publish()),
+        copies=_json(page_media.names if page_media.embeds else []),
+        style=Markup("\n".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    write_whole(page, text.encode())
+    # Encoded piece by piece: as one string, a single emoji would make the whole page take four bytes a character.
+    write_whole(page, b"".join(piece.encode() for piece in pieces))
     return None if page_media.embeds else media_folder(page)
+
+
+def _place_chunks(samples: Samples, page_media: PageMedia, *, all_inside: bool) -> tuple[list[Markup], list[str]]:
+    """Returns the first chunks, which go into the page, and the addresses of the rest in the folder beside it."""
+    inside, addresses = [], []
+    size = 0
+    for chunk in map(_json, samples.chunks()):
+        size += len(chunk)
+        if all_inside or size <= MOST_TEXT_IN_PAGE:
+            inside.append(chunk)
+        else:
+            # A page on disk may not fetch JSON, but it may load a script.
+            addresses.append(page_media.add_script(f"document.currentScript.rows = {chunk};".encode()))
+    return inside, addresses
 
 
 def _templates() -> jinja2.Environment:
