@@ -51,7 +51,7 @@ _HINT = re.compile(r"key|token|pass|pw|secret|auth|bearer|cookie|cred|jwt|pat|sa
 _PATH = re.compile(r"(~?/|\.\.?/|[A-Za-z]:\\).*|[\w./-]+\.(json|jsonl|csv|pem|txt|ya?ml)")
 
 
-class _Telling(enum.Enum):
+class _Secrecy(enum.Enum):
     NOTHING = enum.auto()
     # Such as a bare `key`, which may be C major.
     LITTLE = enum.auto()
@@ -62,18 +62,18 @@ class _Telling(enum.Enum):
 
 
 def holds_secret(name: str, value: str) -> bool:
-    telling = _telling(name)
-    if telling is _Telling.NOTHING or not value.strip() or value.lower() in _NO_VALUES:
+    secrecy = _secrecy(name)
+    if secrecy is _Secrecy.NOTHING or not value.strip() or value.lower() in _NO_VALUES:
         return False
-    if telling is _Telling.PASSWORD:
+    if secrecy is _Secrecy.PASSWORD:
         return True
     if _is_path(value) or _SPECIAL_TOKEN.fullmatch(value) or (value.isdigit() and len(value) < 4):
         return False
-    if telling is _Telling.KEY:
+    if secrecy is _Secrecy.KEY:
         return True
     if _ANSWERS.fullmatch(value) or (name.lower().endswith("token") and _VOCABULARY.fullmatch(value)):
         return False
-    return looks_like_key(value) if telling is _Telling.LITTLE else not _FIELD_NAME.fullmatch(value)
+    return looks_like_key(value) if secrecy is _Secrecy.LITTLE else not _FIELD_NAME.fullmatch(value)
 
 
 def mentions_secret(text: str) -> bool:
@@ -82,7 +82,7 @@ def mentions_secret(text: str) -> bool:
 
 
 def may_hold_secret(name: str) -> bool:
-    return _telling(name) is not _Telling.NOTHING
+    return _secrecy(name) is not _Secrecy.NOTHING
 
 
 def is_unmistakable(name: str) -> bool:
@@ -97,7 +97,7 @@ def is_unmistakable(name: str) -> bool:
 
 def is_telling(name: str) -> bool:
     """Whether the name alone says that it holds a secret."""
-    return _telling(name) in (_Telling.KEY, _Telling.PASSWORD)
+    return _secrecy(name) in (_Secrecy.KEY, _Secrecy.PASSWORD)
 
 
 def is_about_secret(name: str) -> bool:
@@ -124,46 +124,46 @@ def _words(name: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _telling(name: str) -> _Telling:
+def _secrecy(name: str) -> _Secrecy:
     # Of `extra_headers.Authorization` or a suite's `quiz.tone`, the last part is the field.
     field = name.rpartition(".")[2]
     words = _words(field)
-    telling = _telling_of(field, words)
+    secrecy = _secrecy_of_words(field, words)
     # Variables are where keys are kept, whatever word comes before.
     is_variable = field.isupper() and len(words) > 1 and words[-1] in ("key", "token")
     # MODEL_KEY more often holds a model's name.
-    if telling is _Telling.LITTLE and is_variable and words[-2] != "model":
-        return _Telling.LIKELY
-    return telling
+    if secrecy is _Secrecy.LITTLE and is_variable and words[-2] != "model":
+        return _Secrecy.LIKELY
+    return secrecy
 
 
-def _telling_of(name: str, words: list[str]) -> _Telling:
+def _secrecy_of_words(name: str, words: list[str]) -> _Secrecy:
     if words[-3:] == ["access", "key", "id"]:
-        return _Telling.KEY
+        return _Secrecy.KEY
     if not words or words[-1] in _ABOUT:
-        return _Telling.NOTHING
+        return _Secrecy.NOTHING
     if words[0] in _SWITCHES and len(words) > 1:
         is_mentioned = any(word in ("key", "token") or word.endswith(_PASSWORDS) for word in words)
-        return _Telling.LITTLE if is_mentioned else _Telling.NOTHING
+        return _Secrecy.LITTLE if is_mentioned else _Secrecy.NOTHING
     if any(word.endswith(_PASSWORDS) for word in words):
-        return _Telling.PASSWORD
+        return _Secrecy.PASSWORD
     *earlier, last = words
     if last == "auth" or _CREDENTIALS.intersection(words):
-        return _Telling.KEY
+        return _Secrecy.KEY
     for before, word in zip(earlier, words[1:], strict=True):
         is_singular = word in ("key", "token")
         if (is_singular and before in _OPENING) or (word in ("keys", "tokens") and before in ("api", "access", "auth")):
-            return _Telling.KEY
+            return _Secrecy.KEY
     if last in _NOT_JOINED:
-        return _Telling.LITTLE
+        return _Secrecy.LITTLE
     if earlier and earlier[-1] in _HARMLESS:
-        return _Telling.LITTLE if last in ("key", "keys", "token", "pass", "pwd", "pw") else _Telling.NOTHING
+        return _Secrecy.LITTLE if last in ("key", "keys", "token", "pass", "pwd", "pw") else _Secrecy.NOTHING
     if last in ("pass", "pwd", "pw") and earlier:
-        return _Telling.KEY
+        return _Secrecy.KEY
     if last == "token":
-        return _Telling.KEY if not earlier or name.isupper() else _Telling.LIKELY
+        return _Secrecy.KEY if not earlier or name.isupper() else _Secrecy.LIKELY
     if last in ("pass", "pw") or name in ("pwd", "Pwd"):
-        return _Telling.LIKELY
+        return _Secrecy.LIKELY
     if last in ("key", "pat", "sas") and earlier and earlier[-1] != "model":
-        return _Telling.LIKELY
-    return _Telling.LITTLE if {"key", "keys", "token", "auth", "signature"}.intersection(words) else _Telling.NOTHING
+        return _Secrecy.LIKELY
+    return _Secrecy.LITTLE if {"key", "keys", "token", "auth", "signature"}.intersection(words) else _Secrecy.NOTHING

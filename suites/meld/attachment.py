@@ -26,7 +26,7 @@ class Noun:
 
 
 @dataclass(eq=False)
-class Group:
+class WordGroup:
     """A list of qualities or of nouns. `before` holds the tokens since the previous group."""
 
     before: list[Token]
@@ -43,7 +43,7 @@ class Group:
         return fits(_NEARBY, self.before)
 
 
-def groups(tokens: list[Token]) -> list[Group]:
+def groups(tokens: list[Token]) -> list[WordGroup]:
     found = _lists(tokens)
     for previous, group, following in zip([None, *found], found, [*found[1:], None], strict=False):
         if not group.nouns:
@@ -60,20 +60,20 @@ def groups(tokens: list[Token]) -> list[Group]:
     return found
 
 
-def _lists(tokens: list[Token]) -> list[Group]:
-    found: list[Group] = []
+def _lists(tokens: list[Token]) -> list[WordGroup]:
+    found: list[WordGroup] = []
     at = 0
     for match in pattern(_LISTS).finditer(shape(tokens)):
         before, listed, at = tokens[at : match.start()], tokens[match.start() : match.end()], match.end()
-        found += _noun_lists(before, listed) if listed[0].kind == "NOUN" else [Group(before, listed)]
+        found += _noun_lists(before, listed) if listed[0].kind == "NOUN" else [WordGroup(before, listed)]
     for group, after in zip(found, [*(group.before for group in found[1:]), tokens[at:]], strict=False):
         group.after = after
     return found
 
 
-def _noun_lists(joint: list[Token], listed: list[Token]) -> list[Group]:
+def _noun_lists(joint: list[Token], listed: list[Token]) -> list[WordGroup]:
     """Pitch, tone and pace make a list, but the speaker is never part of one."""
-    found: list[Group] = []
+    found: list[WordGroup] = []
     for token in listed:
         if token.kind != "NOUN":
             joint = [*joint, token]
@@ -81,7 +81,7 @@ def _noun_lists(joint: list[Token], listed: list[Token]) -> list[Group]:
         if found and not {SPEAKER, SPEECH} & {*token.subjects, *found[-1].nouns[-1].subjects}:
             found[-1].nouns.append(Noun(token.subjects, joint))
         else:
-            found.append(Group(joint, [token], nouns=[Noun(token.subjects, [])]))
+            found.append(WordGroup(joint, [token], nouns=[Noun(token.subjects, [])]))
         joint = []
     return found
 
@@ -91,7 +91,7 @@ def _sharing(nouns: list[Noun]) -> list[Noun]:
     return nouns[: next((n for n, noun in enumerate(nouns) if fits(".* THE", noun.joint)), len(nouns))]
 
 
-def _choose_side(group: Group, earlier: Group | None, later: list[Group]) -> None:
+def _choose_side(group: WordGroup, earlier: WordGroup | None, later: list[WordGroup]) -> None:
     """For qualities between two nouns. If both sides stay, the last qualities go right and the others left."""
     has_verb = any(token.kind == "IS" for token in group.before)
     is_person = set(group.left[-1].subjects) <= _PERSONS
@@ -106,7 +106,7 @@ def _choose_side(group: Group, earlier: Group | None, later: list[Group]) -> Non
             group.right = []
 
 
-def _divide(first: Group, nouns: list[Noun], last: Group) -> None:
+def _divide(first: WordGroup, nouns: list[Noun], last: WordGroup) -> None:
     """Shares out a list with qualities on both sides, as in "with a high pitch, volume and pace are moderate"."""
     verb = next((token for token in last.before if token.kind == "IS"), None)
     is_plural = verb is not None and verb.text.isalpha() and not verb.text.endswith("s")

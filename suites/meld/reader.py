@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .attachment import Group, Noun, groups
+from .attachment import Noun, WordGroup, groups
 from .claims import CONTRADICTION, DIMENSIONS, HIGH, LOW, MEDIUM, PITCH, PITCH_RANGE, RATE, VOLUME, Claim
 from .phrases import phrases, spread_of
 from .tokens import Token, fits, tokenize
@@ -31,7 +31,7 @@ _NEED_A_SUBJECT = (*_LEVEL_SENSES, STEADINESS)
 _VAGUE = (VOICE, SPEECH, SPEAKER, None)
 
 
-class Use(NamedTuple):
+class Attribution(NamedTuple):
     """A quality said of a subject."""
 
     quality: Token
@@ -39,8 +39,8 @@ class Use(NamedTuple):
     is_next_to_it: bool = False
 
 
-class Mention(NamedTuple):
-    """A quality said of a dimension. A hint gives way to any mention that is not one."""
+class Rating(NamedTuple):
+    """A quality said of a dimension. A hint gives way to any rating that is not one."""
 
     dimension: str
     quality: Token
@@ -49,13 +49,13 @@ class Mention(NamedTuple):
 
 def read_claims(sentence: str) -> dict[str, Claim]:
     """What the sentence says of each dimension that it mentions."""
-    mentions = _Listener().hear(groups(phrases(tokenize(sentence))))
-    claims = {name: _claim([each for each in mentions if each.dimension == name]) for name in DIMENSIONS}
+    ratings = _Listener().hear(groups(phrases(tokenize(sentence))))
+    claims = {name: _claim([each for each in ratings if each.dimension == name]) for name in DIMENSIONS}
     return {name: claim for name, claim in claims.items() if claim}
 
 
-def _claim(mentions: list[Mention]) -> Claim | None:
-    stated = [each for each in mentions if not each.quality.negated]
+def _claim(ratings: list[Rating]) -> Claim | None:
+    stated = [each for each in ratings if not each.quality.negated]
     outright = [each for each in stated if not each.is_hint]
     # Of two hints, as in "a measured, deliberate pace", the one that leans a way says more.
     leaning = [each for each in stated if each.quality.level != MEDIUM]
@@ -65,31 +65,31 @@ def _claim(mentions: list[Mention]) -> Claim | None:
         return Claim(counted[0].level, all(quality.hedged for quality in counted))
 
     # "Not loud" leaves two levels open. "Neither loud nor soft" and "does not vary much" leave one.
-    denied = [each.quality for each in mentions]
+    denied = [each.quality for each in ratings]
     hedged = any(quality.hedged for quality in denied)
     if {quality.level for quality in denied} == {LOW, HIGH}:
         return Claim(MEDIUM, hedged)
     lacks_movement = (each.level == HIGH and each.sense in (AMOUNT, SIZE, VARYING, LIVELINESS) for each in denied)
-    return Claim(LOW, hedged) if any(lacks_movement) and mentions[0].dimension in SPREADS else None
+    return Claim(LOW, hedged) if any(lacks_movement) and ratings[0].dimension in SPREADS else None
 
 
 def _topic(subject: str) -> str:
     return subject.partition("_")[0]
 
 
-def _mention(quality: Token, subject: str | None, is_next_to_it: bool = False) -> Mention | None:
+def _rating(quality: Token, subject: str | None, is_next_to_it: bool = False) -> Rating | None:
     """What a quality says when it describes this subject."""
     sense = quality.sense
     assert sense
     if sense.alone and not is_next_to_it and subject not in (OTHER, VOLUME):
-        return Mention(sense.alone, quality)
+        return Rating(sense.alone, quality)
     if subject and subject in sense.on:
-        return Mention(sense.on[subject], quality)
+        return Rating(sense.on[subject], quality)
     if subject in sense.hints:
-        return Mention(sense.hints[subject], quality, is_hint=True)
+        return Rating(sense.hints[subject], quality, is_hint=True)
     # "Loud music" and "a slow change in pitch" are not about the speaker's volume and rate.
     if sense.alone and not (is_next_to_it and subject == OTHER):
-        return Mention(sense.alone, quality)
+        return Rating(sense.alone, quality)
     return None
 
 
@@ -97,7 +97,7 @@ class _Listener:
     """Goes through a sentence's groups in order, and keeps in mind what it is speaking of."""
 
     def __init__(self) -> None:
-        self._mentions: list[Mention] = []
+        self._ratings: list[Rating] = []
         self._rated: set[str] = set()
         # Which of pitch, volume and rate came up last: what a bare "variation" refers to.
         self._topics: list[str] = []
@@ -108,14 +108,14 @@ class _Listener:
         self._ahead: list[Noun] = []
         self._resolved: dict[Noun, list[str]] = {}
 
-    def hear(self, sentence: list[Group]) -> list[Mention]:
+    def hear(self, sentence: list[WordGroup]) -> list[Rating]:
         described = {noun for group in sentence for noun in (*group.left, *group.right)}
         for group in sentence:
             if group.nouns:
                 self._hear_nouns(group, described)
             else:
                 self._hear_qualities(group)
-        return self._mentions
+        return self._ratings
 
     def _resolve(self, nouns: list[Noun]) -> list[str]:
         """The nouns' subjects, with a bare "variation" or "range" tied to the topic before it."""
@@ -131,7 +131,7 @@ class _Listener:
             topics = _topics_of(self._resolved[noun]) or topics
         return [subject for noun in nouns for subject in self._resolved[noun]]
 
-    def _hear_nouns(self, group: Group, described: set[Noun]) -> None:
+    def _hear_nouns(self, group: WordGroup, described: set[Noun]) -> None:
         self._resolve(group.nouns)
         # After "a high pitch and a volume", the talk is of the volume.
         self._subjects = self._resolve([noun for noun in group.nouns if noun not in self._ahead] or group.nouns)
@@ -139,36 +139,36 @@ class _Listener:
         if group.nouns[0] in described:
             return
         if fits(".* LIKEWISE THE?", group.before):
-            self._add([_mention(quality, subject) for quality in self._qualities for subject in self._subjects])
+            self._add([_rating(quality, subject) for quality in self._qualities for subject in self._subjects])
         elif fits(".* WITH", group.before) and fits("((COMMA|AND|BREAK|AT) .*)?", group.after):
             # "With fluctuations in volume" says that there is something to notice.
             present = Token("QUALITY", sense=AMOUNT, level=HIGH)
-            self._add([Mention(each, present, is_hint=True) for each in self._subjects if each.endswith(VARIATION)])
+            self._add([Rating(each, present, is_hint=True) for each in self._subjects if each.endswith(VARIATION)])
 
-    def _hear_qualities(self, group: Group) -> None:
-        uses = list(self._uses(group))
-        heard = [_mention(*use) for use in uses]
+    def _hear_qualities(self, group: WordGroup) -> None:
+        attributions = list(self._attributions(group))
+        heard = [_rating(*attribution) for attribution in attributions]
         dimensions = [each.dimension for each in heard if each and not _borrows_its_topic(each)]
         topics = _topics_of([each for each in dimensions if each not in SPREADS] or dimensions)
         main = next((topic for topic in (PITCH, VOLUME, RATE) if topic in topics), None)
-        for index, use in enumerate(uses):
-            if main and use.subject in _VAGUE:
-                partner = heard[index - 1] if index and _is_paired(group, use.quality) else None
+        for index, attribution in enumerate(attributions):
+            if main and attribution.subject in _VAGUE:
+                partner = heard[index - 1] if index and _is_paired(group, attribution.quality) else None
                 topic = _topic(partner.dimension) if partner else main
-                heard[index] = _among_others(use, group, topic) or heard[index]
+                heard[index] = _among_others(attribution, group, topic) or heard[index]
         self._add(heard)
         self._qualities, self._ahead = group.tokens[-1:], group.right
-        if main and all(use.subject in _VAGUE for use in uses):
+        if main and all(attribution.subject in _VAGUE for attribution in attributions):
             self._topics = self._subjects = [main]
         elif main and main not in self._topics and not group.right:
             self._topics = [main]
 
-    def _uses(self, group: Group) -> Iterator[Use]:
+    def _attributions(self, group: WordGroup) -> Iterator[Attribution]:
         """Each quality with each subject that it describes."""
         qualities = [token for token in group.tokens if token.kind == "QUALITY"]
         left, right = self._resolve(group.left), self._resolve(group.right)
         if len(left) == len(qualities) and fits("COMMA? RESPECTIVELY .*", group.after):
-            yield from map(Use, qualities, left)
+            yield from map(Attribution, qualities, left)
             return
         if right and self._names_a_level(group, qualities[-1]):
             is_bare = group.right[0].subjects == (RANGE,)
@@ -182,7 +182,7 @@ class _Listener:
             if quality.kind != "QUALITY":
                 continue
             is_last = index == len(group.tokens) - 1
-            if right and (index >= first_right or not any(_mention(quality, each) for each in left)):
+            if right and (index >= first_right or not any(_rating(quality, each) for each in left)):
                 subjects, is_next = right, is_last and not group.after
                 if not is_last and quality.sense is HEIGHT and qualities[-1].sense not in _LEVEL_SENSES:
                     subjects = [_topic(each) for each in right]  # "a high, narrow pitch range"
@@ -190,9 +190,11 @@ class _Listener:
                 subjects, is_next = [OTHER], False  # "high stakes"
             else:
                 subjects, is_next = left or self._left_open(nearby, group, quality), bool(left) and index == 0
-            yield from [Use(quality, each, is_next and each == subjects[0]) for each in subjects] or [Use(quality)]
+            yield from [Attribution(quality, each, is_next and each == subjects[0]) for each in subjects] or [
+                Attribution(quality)
+            ]
 
-    def _names_a_level(self, group: Group, quality: Token) -> bool:
+    def _names_a_level(self, group: WordGroup, quality: Token) -> bool:
         """A pitch "in the upper range" is high, whatever its range."""
         subjects = group.right[0].subjects
         if subjects not in ((RANGE,), (PITCH_RANGE,)) or not fits(".* (IN|AT) THE?", group.before):
@@ -200,7 +202,7 @@ class _Listener:
         is_unrated = subjects == (RANGE,) and not self._rated & set(self._topics)
         return quality.sense is HEIGHT or (quality.level == MEDIUM and is_unrated)
 
-    def _left_open(self, subjects: list[str], group: Group, quality: Token) -> list[str]:
+    def _left_open(self, subjects: list[str], group: WordGroup, quality: Token) -> list[str]:
         """In "at a fast pace, high and loud" the pace has its level already, so something else is high."""
         if quality.sense and quality.sense.alone:
             return []
@@ -208,31 +210,31 @@ class _Listener:
             return [_topic(each) for each in subjects] if fits(".* THAT .*", group.before) else [SPEECH]
         return [each for each in subjects if each != OTHER]
 
-    def _add(self, heard: list[Mention | None]) -> None:
-        mentions = [each for each in heard if each]
-        self._mentions += mentions
-        self._rated |= {each.dimension for each in mentions if not each.quality.negated}
+    def _add(self, heard: list[Rating | None]) -> None:
+        ratings = [each for each in heard if each]
+        self._ratings += ratings
+        self._rated |= {each.dimension for each in ratings if not each.quality.negated}
 
 
-def _among_others(use: Use, group: Group, topic: str) -> Mention | None:
+def _among_others(attribution: Attribution, group: WordGroup, topic: str) -> Rating | None:
     """A quality without a clear subject is understood from the others in its list, which are about this topic."""
-    quality, suffix = use.quality, group.tokens[-1].text
+    quality, suffix = attribution.quality, group.tokens[-1].text
     if quality.sense in (STEADINESS, VARYING):
-        return Mention(spread_of(topic, VARIATION), quality, is_hint=True)  # "a loud, steady voice"
-    if quality.sense in _LEVEL_SENSES and suffix in ("pitched", "paced") and use.subject is None:
-        return _mention(quality, PITCH if suffix == "pitched" else RATE)  # "low- or high-pitched"
-    if quality.sense is HEIGHT and use.subject != VOICE:
-        return _mention(quality, SPEECH)  # "low and slow"
+        return Rating(spread_of(topic, VARIATION), quality, is_hint=True)  # "a loud, steady voice"
+    if quality.sense in _LEVEL_SENSES and suffix in ("pitched", "paced") and attribution.subject is None:
+        return _rating(quality, PITCH if suffix == "pitched" else RATE)  # "low- or high-pitched"
+    if quality.sense is HEIGHT and attribution.subject != VOICE:
+        return _rating(quality, SPEECH)  # "low and slow"
     return None
 
 
-def _is_paired(group: Group, quality: Token) -> bool:
+def _is_paired(group: WordGroup, quality: Token) -> bool:
     """As "steady" is with "loud" in "high, loud and steady"."""
     return any(token is quality and joint.kind in ("AND", "BUT") for joint, token in itertools.pairwise(group.tokens))
 
 
-def _borrows_its_topic(mention: Mention) -> bool:
-    return mention.is_hint and mention.quality.sense in (STEADINESS, VARYING)
+def _borrows_its_topic(rating: Rating) -> bool:
+    return rating.is_hint and rating.quality.sense in (STEADINESS, VARYING)
 
 
 def _topics_of(subjects: list[str]) -> list[str]:

@@ -15,7 +15,7 @@ from .readers.json_rows import is_json
 
 
 @dataclass(frozen=True)
-class Result(Reply):
+class DetectorReply(Reply):
     """A detector's answer for one broadcast. `timed` says whether the detector gives `detected_at` anywhere."""
 
     segments: Sequence[Segment] = ()
@@ -40,7 +40,7 @@ class _Broadcast(NamedTuple):
         return [self.id, self.recording, Path(self.truth_file).stem] if self.recording else [self.id]
 
 
-def find_result(path: Path, sample: Sample) -> Result:
+def find_result(path: Path, sample: Sample) -> DetectorReply:
     path = path.absolute()
     broadcast, everyone = _Broadcast.of(sample), tuple(map(_Broadcast.of, sample.dataset))
     file = _result_file(path, broadcast) if path.is_dir() else path
@@ -87,7 +87,7 @@ def find_result(path: Path, sample: Sample) -> Result:
         text = ""
     timed = _is_timed(reading) or (path.is_dir() and _any_timed(path))
     notes, doubts = notes + reading.notes, doubts + reading.doubts
-    return Result(text, source=shown(file), segments=recordings[own], notes=notes, doubts=doubts, timed=timed)
+    return DetectorReply(text, source=shown(file), segments=recordings[own], notes=notes, doubts=doubts, timed=timed)
 
 
 @functools.lru_cache(maxsize=2)

@@ -13,7 +13,7 @@ from .labels import read_aliases
 from .matching import explanations, match
 from .metrics import METRICS, latency_metrics, overlap_metrics
 from .readers import read_segments
-from .results import Result, find_result
+from .results import DetectorReply, find_result
 from .windows import PROMPT, check_length, follow
 
 MOST_DOUBTS_LISTED = 3
@@ -45,7 +45,7 @@ def true_segments(sample: Sample) -> list[dict[str, Any]]:
     return [dataclasses.asdict(each) | {"detected_at": each.start} for each in truth_of(sample)]
 
 
-async def detect(sample: Sample, model: Model, score: Score) -> Result:
+async def detect(sample: Sample, model: Model, score: Score) -> DetectorReply:
     """Live detectors go window by window. A file, the baseline and the oracle answer for the whole broadcast."""
     if model.kind in ("chat", "agent"):
         if not sample.audio.given:
@@ -54,12 +54,12 @@ async def detect(sample: Sample, model: Model, score: Score) -> Result:
     reply = await model.ask(sample.audio, f"List the segments of {sample.id}.")
     if model.kind == "baseline":
         check_length(sample, sample.audio.seconds, score)
-    if isinstance(reply, Result):
+    if isinstance(reply, DetectorReply):
         return reply
-    return Result(reply.text, segments=read_segments(reply.text, model.name).segments, timed=True)
+    return DetectorReply(reply.text, segments=read_segments(reply.text, model.name).segments, timed=True)
 
 
-def confident(result: Result, sample: Sample, score: Score) -> list[Segment]:
+def confident(result: DetectorReply, sample: Sample, score: Score) -> list[Segment]:
     if (least := sample.settings["min_confidence"]) is None:
         return list(result.segments)
     if unrated := sum(each.confidence is None for each in result.segments):
@@ -72,7 +72,7 @@ def confident(result: Result, sample: Sample, score: Score) -> list[Segment]:
     return kept
 
 
-def tell_of_files(sample: Sample, result: Result, score: Score, *, is_heard: bool) -> None:
+def tell_of_files(sample: Sample, result: DetectorReply, score: Score, *, is_heard: bool) -> None:
     """What was guessed or left out in reading the truth and the result, and in finding the audio."""
     for note in (*result.notes, *sample["notes"]):
         score.warn(note)

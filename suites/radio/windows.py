@@ -11,7 +11,7 @@ from pytest_mmeval import Audio, Model, Sample, Score, Segment, without_thinking
 
 from .labels import normalised, plain_name
 from .readers.times import is_unknown, seconds
-from .results import Result
+from .results import DetectorReply
 
 RATE = 16_000
 # Transcription services refuse a clip that is much shorter.
@@ -70,7 +70,7 @@ class Log:
         self.segments[-1] = dataclasses.replace(self.segments[-1], end=max(time, self.segments[-1].start))
 
 
-async def follow(sample: Sample, model: Model, score: Score) -> Result:
+async def follow(sample: Sample, model: Model, score: Score) -> DetectorReply:
     log, heard, windows, unread = Log(), 0, 0, []
     labels = _label_advice(sample)
     blocks = sample.audio.blocks(sample.settings["window"], RATE)
@@ -93,7 +93,7 @@ async def follow(sample: Sample, model: Model, score: Score) -> Result:
             f"and count as no change. The first was for the window at {unread[0]:g} s."
         )
     check_length(sample, heard / RATE, score)
-    return Result("", segments=log.segments, timed=True, readable=len(unread) < windows)
+    return DetectorReply("", segments=log.segments, timed=True, readable=len(unread) < windows)
 
 
 def check_length(sample: Sample, seconds_heard: float, score: Score) -> None:

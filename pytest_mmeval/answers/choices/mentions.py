@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .languages import phrases
-from .option_texts import IN_WORD, STANDS_ALONE, Named, echo_end, find_texts, wording
+from .option_texts import IN_WORD, STANDS_ALONE, TextMatch, echo_end, find_texts, wording
 
 ADVERBS = r"(?i:(?:definitely|probably|possibly|clearly|likely|most|certainly|therefore|thus|actually|simply) ){0,3}"
 _LETTER = re.compile(
@@ -121,7 +121,7 @@ class MentionFinder:
             and (start in self._answer_starts or bool(_BEFORE_LETTER.search(before)))
         )
 
-    def _text_after(self, label_end: int) -> Named | None:
+    def _text_after(self, label_end: int) -> TextMatch | None:
         """The option's text that directly follows a label."""
         index = bisect.bisect_left(self._text_starts, label_end)
         if index == len(self._text_starts):

@@ -48,7 +48,7 @@ class Wording(NamedTuple):
     signs: str
 
 
-class Named(NamedTuple):
+class TextMatch(NamedTuple):
     """Words that fit one option, or several alike."""
 
     end: int
@@ -79,11 +79,11 @@ def echo_end(text: str, label_end: int, option: str) -> int | None:
     return None if _WORD_GOES_ON.match(text, end) else end
 
 
-def find_texts(text: str, options: Sequence[str]) -> dict[int, Named]:
+def find_texts(text: str, options: Sequence[str]) -> dict[int, TextMatch]:
     """For each place where an option's words begin, with any article before them, the longest such options."""
     every_word = _Words(list(_WORD.finditer(text)))
     telling_words = _Words([word for word in every_word.matches if word[0].casefold() not in _FILLERS])
-    texts: dict[int, Named] = {}
+    texts: dict[int, TextMatch] = {}
     for option in dict.fromkeys(options):
         own = wording(option)
         for start, end in (telling_words if own.skips_fillers else every_word).runs(own.words):
@@ -91,7 +91,7 @@ def find_texts(text: str, options: Sequence[str]) -> dict[int, Named]:
                 article = _ARTICLE.search(text, max(0, start - 4), start) if len(own.key) > 2 else None
                 start = article.start() if article else start
                 if start not in texts or end > texts[start].end:
-                    texts[start] = Named(end, [option])
+                    texts[start] = TextMatch(end, [option])
                 elif end == texts[start].end:
                     texts[start].options.append(option)
     return {start: _narrowed(text, start, named) for start, named in texts.items()}
@@ -126,7 +126,7 @@ def _stands_apart(text: str, start: int, end: int, option: Wording) -> bool:
     return same_case and (word.casefold() not in _COMMON_WORDS or bool(STANDS_ALONE.match(text, end)))
 
 
-def _narrowed(text: str, start: int, named: Named) -> Named:
+def _narrowed(text: str, start: int, named: TextMatch) -> TextMatch:
     """Of options with the same words, such as 5 and 5%, the longest whose case and signs are there too."""
 
     def length_written(option: str) -> int:
@@ -137,4 +137,4 @@ def _narrowed(text: str, start: int, named: Named) -> Named:
     if len(named.options) == 1:
         return named
     longest = max(map(length_written, named.options))
-    return Named(named.end, [option for option in named.options if length_written(option) == longest])
+    return TextMatch(named.end, [option for option in named.options if length_written(option) == longest])

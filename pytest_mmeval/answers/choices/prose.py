@@ -48,7 +48,7 @@ class Prose:
         self._statements = list(_STATEMENT.finditer(text))
         self._mentions = MentionFinder(text, options, [each.span() for each in self._statements], letters_first).find()
         # What an option itself says ("No", "The answer is blowing…") is not the reply's own grammar.
-        self._frame = _masked(text, self._mentions)
+        self._masked_text = _masked(text, self._mentions)
 
     @functools.cached_property
     def answer_start(self) -> int | None:
@@ -63,10 +63,10 @@ class Prose:
         last_line = self._choice_on_its_own_line()
         if last_line and last_line.start > start and last_line.option != option and self._ends_reply(last_line):
             return True
-        correction = _CORRECTION.search(self._frame, start)
+        correction = _CORRECTION.search(self._masked_text, start)
         if correction is None:
             return False
-        if _DECLINING.search(self._frame, correction.end()):
+        if _DECLINING.search(self._masked_text, correction.end()):
             return True
         since = self._chosen_from(max(start, self._clause_start(correction.start())))
         # A second look that ends in "Yes, B." takes nothing back.
@@ -82,7 +82,7 @@ class Prose:
         """The one option in the sentence that begins at `start`."""
         later = self._chosen_from(start)
         sentence = self._first_sentence(start, later)
-        if not sentence or _DECLINING.search(self._frame, start, sentence[0].start):
+        if not sentence or _DECLINING.search(self._masked_text, start, sentence[0].start):
             return None
         if self._has_alternative(sentence[0]) or self._is_asked(sentence[0]):
             return None
@@ -92,7 +92,7 @@ class Prose:
         """A line that is only a choice, or else a conclusion, or else the one option that is named and not denied."""
         if own_line := self._choice_on_its_own_line():
             return own_line
-        if _DECLINING.search(self._frame):
+        if _DECLINING.search(self._masked_text):
             return None
         return self._only_choice() or self._concluding_choice()
 
@@ -101,44 +101,46 @@ class Prose:
         own_line = self._choice_on_its_own_line()
         if own_line is None or own_line.start <= self._sentence_end(start):
             return None
-        return own_line if self._ends_reply(own_line) or self._frame.endswith(":\n", 0, own_line.start) else None
+        return own_line if self._ends_reply(own_line) or self._masked_text.endswith(":\n", 0, own_line.start) else None
 
     def _only_choice(self) -> Mention | None:
         chosen = self._chosen_from(0)
         sentence = self._first_sentence(0, chosen)
-        if self._frame[: self._sentence_end(0)].endswith("?"):
+        if self._masked_text[: self._sentence_end(0)].endswith("?"):
             return _only(each for each in chosen[len(sentence) :] if not self._is_asked(each))
         if not sentence or not sentence[0].by_letter:
             return _only(chosen)
-        if len(sentence) > 1 and not _EMPTY_LEAD.fullmatch(self._frame, 0, sentence[0].start):
+        if len(sentence) > 1 and not _EMPTY_LEAD.fullmatch(self._masked_text, 0, sentence[0].start):
             return _only(chosen)
         # A reply that opens with a letter may name other options' texts as it explains.
         if self._has_alternative(sentence[0]):
             return None
         letters = (each for each in chosen if each.by_letter)
-        return _only(each for each in letters if each <= sentence[-1] or not _HYPOTHETICAL.match(self._frame, each.end))
+        return _only(
+            each for each in letters if each <= sentence[-1] or not _HYPOTHETICAL.match(self._masked_text, each.end)
+        )
 
     def _concluding_choice(self) -> Mention | None:
         """The letter in a last sentence such as "Thus it is 1.9, which is option D"."""
-        ends = [each.end() for each in _SENTENCE_END.finditer(self._frame, 0, len(self._frame) - 1)]
-        if not ends or self._frame.endswith("?") or _CORRECTION.search(self._frame, ends[-1]):
+        ends = [each.end() for each in _SENTENCE_END.finditer(self._masked_text, 0, len(self._masked_text) - 1)]
+        if not ends or self._masked_text.endswith("?") or _CORRECTION.search(self._masked_text, ends[-1]):
             return None
         sentence = self._chosen_from(ends[-1])
         if not any(each.by_letter for each in sentence):
             return None
-        if _CONCLUSION.match(self._frame, ends[-1]):
+        if _CONCLUSION.match(self._masked_text, ends[-1]):
             return _only(sentence)
         is_only_letter = _only(each for each in self._chosen_from(0) if each.by_letter)
-        return _only(sentence) if is_only_letter and _MATCHING.search(self._frame, ends[-1]) else None
+        return _only(sentence) if is_only_letter and _MATCHING.search(self._masked_text, ends[-1]) else None
 
     def _choice_on_its_own_line(self) -> Mention | None:
         """The last line that is only a choice, if it is no part of a list and no other letter follows."""
         line = next((each for each in reversed(self._mentions) if self._fills_line(each)), None)
         if line is None or any(each.by_letter and each.option != line.option for each in self._chosen_from(line.end)):
             return None
-        line_start = max(0, self._frame.rfind("\n", 0, line.start))
-        lead_start = self._frame.rfind("\n", 0, line_start) + 1
-        lead = self._frame[lead_start:line_start]
+        line_start = max(0, self._masked_text.rfind("\n", 0, line.start))
+        lead_start = self._masked_text.rfind("\n", 0, line_start) + 1
+        lead = self._masked_text[lead_start:line_start]
         if lead.endswith(":"):
             clause = _CLAUSE_START.split(lead[:-1])[-1]
             is_offered = not _NEGATION.search(clause) and not self._is_denied(line)
@@ -153,20 +155,20 @@ class Prose:
     def _first_sentence(self, start: int, later: list[Mention]) -> list[Mention]:
         """The mentions in the sentence at `start`, up to the reason that it gives."""
         end = self._sentence_end(start)
-        if later and (reason := _REASON.search(self._frame, later[0].end, max(later[0].end, end))):
+        if later and (reason := _REASON.search(self._masked_text, later[0].end, max(later[0].end, end))):
             end = reason.start()
         return [each for each in later if each.start < end]
 
     def _sentence_end(self, start: int) -> int:
-        end = _SENTENCE_END.search(self._frame, start + 1)
-        return end.start() if end else len(self._frame)
+        end = _SENTENCE_END.search(self._masked_text, start + 1)
+        return end.start() if end else len(self._masked_text)
 
     def _has_alternative(self, mention: Mention) -> bool:
         """Whether another option is offered with it: "A or B", or one to a line."""
         index = bisect.bisect_left(self._mentions, (mention.start,))
         for first, second in itertools.pairwise(self._mentions[max(0, index - 1) : index + 2]):
-            is_next_line = first == mention and self._frame.count("\n", first.end, second.start) == 1
-            is_joined = _ALTERNATIVE.fullmatch(self._frame, first.end, second.start) or (
+            is_next_line = first == mention and self._masked_text.count("\n", first.end, second.start) == 1
+            is_joined = _ALTERNATIVE.fullmatch(self._masked_text, first.end, second.start) or (
                 is_next_line and self._begins_list(first, second) and self._fills_line(second)
             )
             if is_joined and first.option != second.option and not any(map(self._is_denied, (first, second))):
@@ -176,7 +178,7 @@ class Prose:
     def _begins_list(self, first: Mention, second: Mention) -> bool:
         """A list of the options may begin on the line of "Answer:", and then it goes in their order."""
         in_order = any((first.option, second.option) == pair for pair in itertools.pairwise(self._options))
-        return (in_order or self._opens_line(first)) and bool(_LINE_CLOSING.match(self._frame, first.end))
+        return (in_order or self._opens_line(first)) and bool(_LINE_CLOSING.match(self._masked_text, first.end))
 
     def _from(self, start: int) -> list[Mention]:
         return self._mentions[bisect.bisect_left(self._mentions, (start,)) :]
@@ -186,16 +188,16 @@ class Prose:
 
     def _gives_answer(self, statement: re.Match[str]) -> bool:
         start, end = statement.span()
-        if self._frame[start] == "_" or _REMARK.match(self._frame, end) or end == len(self._frame):
+        if self._masked_text[start] == "_" or _REMARK.match(self._masked_text, end) or end == len(self._masked_text):
             return False
         lead_start = start - len(self._since_comma(start))
         if _latest(self._statement_denials, start - 1) >= lead_start or self._is_supposed(start):
             return False
         # "The answer is not B" says what it is not.
-        return not _DENIED_AT_ONCE.match(self._frame, end)
+        return not _DENIED_AT_ONCE.match(self._masked_text, end)
 
     def _is_confirmed(self, mention: Mention) -> bool:
-        if not _CONFIRMATION.match(self._frame, mention.end) or self._is_denied(mention):
+        if not _CONFIRMATION.match(self._masked_text, mention.end) or self._is_denied(mention):
             return False
         return not _DECLINING.search(self._since_comma(mention.start))
 
@@ -208,19 +210,19 @@ class Prose:
 
     def _is_supposed(self, place: int) -> bool:
         latest = _latest(self._supposition_ends, place)
-        return latest >= self._clause_start(place) and "," not in self._frame[latest:place]
+        return latest >= self._clause_start(place) and "," not in self._masked_text[latest:place]
 
     def _is_stated_to_be_wrong(self, mention: Mention) -> bool:
-        return self._frame.endswith("answer is not ", 0, mention.start)
+        return self._masked_text.endswith("answer is not ", 0, mention.start)
 
     def _is_asked(self, mention: Mention) -> bool:
-        return bool(_QUESTION_MARK.match(self._frame, mention.end)) and not (mention.option or "").endswith("?")
+        return bool(_QUESTION_MARK.match(self._masked_text, mention.end)) and not (mention.option or "").endswith("?")
 
     def _clause_start(self, place: int) -> int:
         return max(0, place - _NEARBY, _latest(self._clause_starts, place))
 
     def _since_comma(self, place: int) -> str:
-        return self._frame[self._clause_start(place) : place].rpartition(",")[2]
+        return self._masked_text[self._clause_start(place) : place].rpartition(",")[2]
 
     @functools.cached_property
     def _stated_starts(self) -> list[int]:
@@ -232,21 +234,23 @@ class Prose:
         dismissed, stated = set(), set(self._stated_starts)
         list_start = None
         for each in reversed(self._mentions):
-            is_in_list = _DISMISSAL_OF_ALL.match(self._frame, each.end) or (
-                list_start and each.start not in stated and _ALTERNATIVE.fullmatch(self._frame, each.end, list_start)
+            is_in_list = _DISMISSAL_OF_ALL.match(self._masked_text, each.end) or (
+                list_start
+                and each.start not in stated
+                and _ALTERNATIVE.fullmatch(self._masked_text, each.end, list_start)
             )
             list_start = each.start if is_in_list else None
-            if is_in_list or _DISMISSAL.match(self._frame, each.end):
+            if is_in_list or _DISMISSAL.match(self._masked_text, each.end):
                 dismissed.add(each)
         return dismissed
 
     @functools.cached_property
     def _clause_starts(self) -> list[int]:
-        return [each.end() for each in _CLAUSE_START.finditer(self._frame)]
+        return [each.end() for each in _CLAUSE_START.finditer(self._masked_text)]
 
     @functools.cached_property
     def _negations(self) -> list[re.Match[str]]:
-        return list(_NEGATION.finditer(self._frame))
+        return list(_NEGATION.finditer(self._masked_text))
 
     @functools.cached_property
     def _negation_ends(self) -> list[int]:
@@ -259,19 +263,19 @@ class Prose:
 
     @functools.cached_property
     def _supposition_ends(self) -> list[int]:
-        return [each.end() for each in _SUPPOSITION.finditer(self._frame)]
+        return [each.end() for each in _SUPPOSITION.finditer(self._masked_text)]
 
     def _opens_line(self, mention: Mention) -> bool:
-        return bool(_LINE_OPENING.search(self._frame, max(0, mention.start - 8), mention.start))
+        return bool(_LINE_OPENING.search(self._masked_text, max(0, mention.start - 8), mention.start))
 
     def _fills_line(self, mention: Mention) -> bool:
-        return self._opens_line(mention) and bool(_LINE_CLOSING.match(self._frame, mention.end))
+        return self._opens_line(mention) and bool(_LINE_CLOSING.match(self._masked_text, mention.end))
 
     def _closes_reply(self, mention: Mention) -> bool:
-        return bool(_LINE_CLOSING.fullmatch(self._frame, mention.end))
+        return bool(_LINE_CLOSING.fullmatch(self._masked_text, mention.end))
 
     def _ends_reply(self, mention: Mention) -> bool:
-        return "\n" not in self._frame[mention.end :]
+        return "\n" not in self._masked_text[mention.end :]
 
 
 def _latest(places: list[int], limit: int) -> int:

@@ -11,7 +11,7 @@ from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count
 
 
-class Lead(NamedTuple):
+class GateLink(NamedTuple):
     """A link from a gate to some samples. `reason` is the sentence of the verdict that it belongs to, if any."""
 
     text: str
@@ -36,7 +36,7 @@ class Groups:
         places = tuple(sorted(set(map(self._place_of, records))))
         return self._keys.setdefault((label, places), str(len(self._keys) + 1))
 
-    def leads(self, run: Run, gate: GateDecision) -> Iterator[Lead]:
+    def leads(self, run: Run, gate: GateDecision) -> Iterator[GateLink]:
         for part, finding in _findings(run, gate):
             title = f"{part.plan.title}: " if len(gate["results"]) > 1 else ""
             for field, words in (("causes", "that count against it"), ("worse", "worse"), ("better", "better")):
@@ -45,7 +45,7 @@ class Groups:
                     records = (record for record in part.records if record.id in ids)
                     reason = in_words(finding) if "in_words" in finding and field != "better" else None
                     label = f"{gate['name']}: {text}" + ("" if field == "causes" else " than in the baseline")
-                    yield Lead(text, self.add(label, records), reason)
+                    yield GateLink(text, self.add(label, records), reason)
 
     def to_json(self) -> Sequence[dict[str, Any]]:
         return [{"key": key, "label": label, "rows": places} for (label, places), key in self._keys.items()]

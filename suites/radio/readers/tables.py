@@ -24,7 +24,7 @@ _TOTAL = re.compile(
 _TYPED_RANGE = re.compile(r"\d\]?\s*(?:-+>?|[–—→\t])\s*\[?\d+:\d\d")
 
 
-class _Row(NamedTuple):
+class _TableRow(NamedTuple):
     line: int
     text: str
     cells: list[str]
@@ -62,7 +62,7 @@ def _cells(text: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _rows(lines: Sequence[Line], delimiter: str) -> Iterator[_Row]:
+def _rows(lines: Sequence[Line], delimiter: str) -> Iterator[_TableRow]:
     """A quoted cell may go on over lines, up to one that has times of its own."""
     opens = re.compile(rf'(?:^|{re.escape(delimiter)})"(?:[^"]|"")*$')
     at = 0
@@ -76,7 +76,7 @@ def _rows(lines: Sequence[Line], delimiter: str) -> Iterator[_Row]:
                 if more.count('"') % 2:
                     text, at = " ".join([text, *(each for _, each in lines[at : last + 1])]), last + 1
                     break
-        yield _Row(number, text, _cells(text, delimiter))
+        yield _TableRow(number, text, _cells(text, delimiter))
 
 
 def _find_header(lines: Sequence[Line], delimiter: str) -> tuple[int, int, str] | None:
@@ -135,7 +135,7 @@ def _names_only_a_clip(cells: list[str], columns: dict[str, Column]) -> bool:
     )
 
 
-def _completed(names: list[str], rows: list[_Row]) -> dict[str, Column]:
+def _completed(names: list[str], rows: list[_TableRow]) -> dict[str, Column]:
     """The named columns. Where none is known as the label, it is the first other one that holds words."""
     columns = dict(find_columns(names))
     if "label" in columns:
@@ -149,7 +149,7 @@ def _completed(names: list[str], rows: list[_Row]) -> dict[str, Column]:
     return columns
 
 
-def _column(rows: Sequence[_Row], at: int) -> list[str]:
+def _column(rows: Sequence[_TableRow], at: int) -> list[str]:
     return [row.cells[at] if at < len(row.cells) else "" for row in rows]
 
 
@@ -157,7 +157,7 @@ def _first_times(cells: list[str]) -> int | None:
     return next((at for at, pair in enumerate(itertools.pairwise(cells)) if all(map(is_time, pair))), None)
 
 
-def _read_headless(rows: list[_Row], delimiter: str, reading: Reading) -> bool:
+def _read_headless(rows: list[_TableRow], delimiter: str, reading: Reading) -> bool:
     data = [row for row in rows if not is_comment(row.text) and _first_times(row.cells) is not None]
     if not data or 2 * len(data) < sum(bool(re.search(r"\d:\d\d|\d[.,]\d", row.text)) for row in rows):
         return False
@@ -190,7 +190,7 @@ def _read_headless(rows: list[_Row], delimiter: str, reading: Reading) -> bool:
 
 
 def _guess_columns(
-    data: list[_Row], start: int, is_numbered: bool, delimiter: str, reading: Reading
+    data: list[_TableRow], start: int, is_numbered: bool, delimiter: str, reading: Reading
 ) -> tuple[dict[str, Column], bool]:
     """The columns of a table without a header, and whether its label runs on to the end of the row."""
     width = max(len(row.cells) for row in data)
@@ -228,7 +228,7 @@ def _check_not_header(number: int, cells: list[str], start: int, reading: Readin
             reading.fail(number, f"this header has a column for the {role}, but none named start")
 
 
-def _is_numbered(data: list[_Row]) -> bool:
+def _is_numbered(data: list[_TableRow]) -> bool:
     """Whether the first of three numbers counts the rows."""
     if not all(len(row.cells) > 2 and row.cells[0].isdecimal() and all(map(is_time, row.cells[1:3])) for row in data):
         return False

@@ -33,7 +33,7 @@ _RULE = re.compile(r"[\s\-=_*~+|:,;#]*")
 Line = tuple[int, str]
 
 
-class _Row(NamedTuple):
+class _TypedRow(NamedTuple):
     start: str
     end: str | None
     label: str
@@ -78,7 +78,7 @@ def read_stray(number: int, text: str, reading: Reading) -> None:
         reading.leave_out(number, text)
 
 
-def _row(text: str) -> _Row | None:
+def _row(text: str) -> _TypedRow | None:
     text = " ".join(text.replace("**", "").replace("\u200b", "").split())
     if is_comment(text):
         return None
@@ -88,17 +88,17 @@ def _row(text: str) -> _Row | None:
     if (found := _TIMES_FIRST.fullmatch(text)) and _is_range(found):
         whole = found["space"] is not None and found["start"].isdigit() and found["end"].isdigit()
         doubtful = whole or all(_TIME_OF_DAY.fullmatch(found[name]) for name in ("start", "end"))
-        return _Row(found["start"], found["end"], _label(found["after"]), True, doubtful)
+        return _TypedRow(found["start"], found["end"], _label(found["after"]), True, doubtful)
     if len(text) < 300 and (found := _NUMBERED_FIRST.fullmatch(text) or _LABEL_FIRST.fullmatch(text)):
         before, after = _label(found["before"]), _label(found["after"])
         label = after if after and _NUMBERED.fullmatch(before) else before
         doubtful = all(found[name].isdigit() or _TIME_OF_DAY.fullmatch(found[name]) for name in ("start", "end"))
-        return _Row(found["start"], found["end"], label, False, doubtful)
+        return _TypedRow(found["start"], found["end"], label, False, doubtful)
     if found := _ONE_TIME.fullmatch(text):
         is_open = re.fullmatch(rf"\s*{_DASH}\s*(?:\[\s*\].*)?", found["after"])
         doubtful = bool(found["after"]) and (found["start"].isdigit() or not is_time(found["start"]))
         doubtful = doubtful or bool(_TIME_OF_DAY.fullmatch(found["start"]))
-        return _Row(found["start"], "" if is_open else None, _label(found["after"].strip("[] -")), True, doubtful)
+        return _TypedRow(found["start"], "" if is_open else None, _label(found["after"].strip("[] -")), True, doubtful)
     return None
 
 
