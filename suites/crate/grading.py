@@ -55,8 +55,10 @@ def by_rules(answer: str, release: Release) -> dict[str, bool]:
 
 def _cuts(answer: str, longest: int) -> Iterator[tuple[str, str]]:
     """Each reading as an artist and an album. Either may hold a dash, so every dash is tried."""
-    lead_in = _LEAD_IN.match(answer)
-    for text in [answer, answer[lead_in.end() :]] if lead_in else [answer]:
+    texts = [answer]
+    if lead_in := _LEAD_IN.match(answer):
+        texts.append(answer[lead_in.end() :])
+    for text in texts:
         dashes = list(_DASH.finditer(text))
         for cut in dashes or _OTHER_SEPARATOR.finditer(text):
             if min(cut.start(), len(text) - cut.end()) <= longest:

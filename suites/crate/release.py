@@ -22,6 +22,11 @@ class Credit(NamedTuple):
     printed: str
     join: str
 
+    @property
+    def spellings(self) -> list[str]:
+        """The name in Discogs and, if it differs, the one on the cover."""
+        return list(dict.fromkeys(uninverted(without_suffixes(name)) for name in (self.name, self.printed)))
+
 
 @dataclass(frozen=True)
 class Release:
@@ -53,14 +58,18 @@ class Release:
 
     def artist_spellings(self) -> list[str]:
         """Every way to name the artists that the row vouches for."""
-        choices = [dict.fromkeys(uninverted(without_suffixes(name)) for name in each[:2]) for each in self.credits]
-        mixtures = [*itertools.islice(itertools.product(*choices), _MOST_MIXTURES), [[*each][-1] for each in choices]]
+        choices = [credit.spellings for credit in self.credits]
+        mixtures = list(itertools.islice(itertools.product(*choices), _MOST_MIXTURES))
+        # The cover's own spelling is tried even if the limit has cut it off.
+        mixtures.append(tuple(spellings[-1] for spellings in choices))
         joined = (spelling for names in mixtures for spelling in (self._joined([*names]), " & ".join(names)))
         return list(dict.fromkeys([self.artist, *joined, *self.other_names]))
 
     def for_judge(self) -> dict[str, Any]:
         others = [name for name in dict.fromkeys([self.printed_artist, *self.other_names]) if name != self.artist]
-        return {"artist": self.artist, **({"artist_also_written": others} if others else {}), "album": self.album}
+        if others:
+            return {"artist": self.artist, "artist_also_written": others, "album": self.album}
+        return {"artist": self.artist, "album": self.album}
 
     def _joined(self, names: list[str]) -> str:
         joints = [", " if credit.join in ("", ",") else f" {credit.join} " for credit in self.credits[:-1]]
@@ -89,11 +98,15 @@ def _listed(cell: Any) -> list[Any]:
             cell = json.loads(cell)
     if isinstance(cell, Mapping) and cell and all(isinstance(column, list) for column in cell.values()):
         return [dict(zip(cell, values, strict=True)) for values in itertools.zip_longest(*cell.values())]
-    return list(cell) if isinstance(cell, list | tuple) else [] if cell is None else [cell]
+    if isinstance(cell, list | tuple):
+        return list(cell)
+    return [] if cell is None else [cell]
 
 
 def _text(cell: Any) -> str:
     """A spreadsheet turns the title 1989 into a number."""
-    if isinstance(cell, float) and (math.isnan(cell) or cell.is_integer()):
-        return "" if math.isnan(cell) else str(int(cell))
-    return "" if cell is None else " ".join(str(cell).split())
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return " ".join(str(cell).split())

@@ -64,8 +64,9 @@ def words(text: str) -> tuple[Word, ...]:
         if previous in _NUMBER_SIGNS and spelled.isdecimal() and len(found) > 1:
             word = found.pop()
         found.append(Word(spelled, word.before))
-    symbols = "".join(folded.split() or text.split())
-    return tuple(found) or ((Word(symbols, ""),) if symbols else ())
+    if not found and (symbols := "".join(folded.split() or text.split())):
+        found.append(Word(symbols, ""))
+    return tuple(found)
 
 
 @functools.cache

@@ -29,10 +29,13 @@ _PAUSE_FRAMES = 30
 
 
 def levels(samples: Series) -> dict[str, str]:
-    return {
-        dimension: LOW if value < _QUARTILES[dimension][0] else MEDIUM if value < _QUARTILES[dimension][1] else HIGH
-        for dimension, value in measure(samples).items()
-    }
+    return {dimension: _level(value, *_QUARTILES[dimension]) for dimension, value in measure(samples).items()}
+
+
+def _level(value: float, lower_quartile: float, upper_quartile: float) -> str:
+    if value < lower_quartile:
+        return LOW
+    return MEDIUM if value < upper_quartile else HIGH
 
 
 def measure(samples: Series) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Finds the noun that each quality describes: the one before it, the one after it, or none."""
 
+import itertools
 from dataclasses import dataclass, field
 
 from .tokens import Token, fits, pattern, shape
@@ -88,7 +89,7 @@ def _noun_lists(joint: list[Token], listed: list[Token]) -> list[WordGroup]:
 
 def _sharing(nouns: list[Noun]) -> list[Noun]:
     """An adjective describes the nouns of a list up to one that has an article of its own."""
-    return nouns[: next((n for n, noun in enumerate(nouns) if fits(".* THE", noun.joint)), len(nouns))]
+    return list(itertools.takewhile(lambda noun: not fits(".* THE", noun.joint), nouns))
 
 
 def _choose_side(group: WordGroup, earlier: WordGroup | None, later: list[WordGroup]) -> None:
@@ -112,7 +113,8 @@ def _divide(first: WordGroup, nouns: list[Noun], last: WordGroup) -> None:
     is_plural = verb is not None and verb.text.isalpha() and not verb.text.endswith("s")
     if is_plural:
         at = next((n for n, noun in enumerate(nouns) if fits(".* THE", noun.joint)), 0)
-        at = at or (1 if fits("COMMA", nouns[1].joint) and not fits(".* THAT .*", last.before) else 0)
+        if not at and fits("COMMA", nouns[1].joint) and not fits(".* THAT .*", last.before):
+            at = 1
     else:
         at = len(nouns) - 1
     if at:

@@ -135,7 +135,10 @@ class _Listener:
         self._resolve(group.nouns)
         # After "a high pitch and a volume", the talk is of the volume.
         self._subjects = self._resolve([noun for noun in group.nouns if noun not in self._ahead] or group.nouns)
-        self._topics = _topics_of(self._subjects) or self._topics or [PITCH] * (VOICE in self._subjects)
+        if topics := _topics_of(self._subjects):
+            self._topics = topics
+        elif not self._topics and VOICE in self._subjects:
+            self._topics = [PITCH]
         if group.nouns[0] in described:
             return
         if fits(".* LIKEWISE THE?", group.before):

@@ -16,9 +16,9 @@ _NUMBERS = [
 
 def options_seen(cell: object, options: Sequence[str]) -> dict[str, str]:
     """By letter. One row of MMMU-Pro has its options in a list within a list, which the authors take as one option."""
-    return (
-        {"A": str(list(options))} if str(cell).startswith("[[") else dict(zip(ascii_uppercase, options, strict=False))
-    )
+    if str(cell).startswith("[["):
+        return {"A": str(list(options))}
+    return dict(zip(ascii_uppercase, options, strict=False))
 
 
 def read_letter(reply: str, by_letter: Mapping[str, str], *, is_pro: bool) -> str | None:
@@ -29,7 +29,8 @@ def read_letter(reply: str, by_letter: Mapping[str, str], *, is_pro: bool) -> st
     for mark in _STRAY_MARKS:
         reply = reply.strip(mark)
     reply = f" {reply} "
-    for form in ("({})", "{} ", "{}.") if is_pro else ("({})", " {} "):
+    forms = ("({})", "{} ", "{}.") if is_pro else ("({})", " {} ")
+    for form in forms:
         if found := [letter for letter in by_letter if form.format(letter) in reply]:
             # Pro finds letters in more forms than it ranks them by, so a tie goes to the first in the alphabet.
             ranked_form = form if form == "({})" else " {} "
@@ -53,7 +54,7 @@ def accepts_open(reply: str, accepted: Sequence[str]) -> bool:
 
 
 def _endings(reply: str) -> list[str]:
-    """Of each line, the least that follows a concluding word, or in the last line an equals sign."""
+    """Each line's shortest ending after a concluding word. In the last line, an equals sign is such a word too."""
     lines, endings = reply.split("\n"), []
     for number, line in enumerate(lines, 1):
         words = (*_CONCLUDING, "=") if number == len(lines) else _CONCLUDING

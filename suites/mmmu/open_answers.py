@@ -42,11 +42,13 @@ def is_right(answer: str | None, accepted: Sequence[str]) -> bool:
 def _matches(answer: str, reference: str) -> bool:
     if _NUMBER.fullmatch(reference):
         (wanted_number,) = _numbers(reference)
-        return [_is_close(each, wanted_number) for each in _numbers(answer)] == [True]
+        numbers = _numbers(answer)
+        return len(numbers) == 1 and _is_close(numbers.pop(), wanted_number)
     said, wanted = _words(answer), _words(reference)
     if len(reference) == 1:
         # The label A ends its answer, as in "step A". The article does not.
-        return [word for word in said if len(word) == 1] == wanted == said[-1:]
+        letters = [word for word in said if len(word) == 1]
+        return letters == wanted and said[-1:] == wanted
     return bool(wanted) and f" {' '.join(wanted)} " in f" {' '.join(said)} "
 
 

@@ -37,7 +37,8 @@ def accepted_answers(sample: Sample) -> list[str]:
     if isinstance(answer, str) and answer.startswith(("['", '["')):
         with contextlib.suppress(ValueError, SyntaxError):
             answer = ast.literal_eval(answer)
-    accepted = [str(each).strip() for each in (answer if isinstance(answer, list) else [answer]) if each is not None]
+    alternatives = answer if isinstance(answer, list) else [answer]
+    accepted = [str(each).strip() for each in alternatives if each is not None]
     # The test split hides its answers behind a question mark.
     if not accepted or {"", "?"} & set(accepted):
         raise SampleError(f"{sample.place}: there is no answer")

@@ -25,7 +25,7 @@ def read_broadcasts(path: Path) -> list[dict[str, Any]]:
         for row in _rows(file, name):
             clips = audio.named(row["id"]) or audio.named(row["recording"] or row["id"])
             # Beside truth.txt, the only recording needs no name to match.
-            if not clips and not core_of(row["id"]) and len(names) == len(audio.names) == 1:
+            if not clips and not core_of(row["id"]) and len(names) == 1 and len(audio.names) == 1:
                 clips = list(audio.names)
             found = {"audio": str(clips[0]) if clips else None, "clips": [shown(clip) for clip in clips]}
             rows.append({**row, **found, "truth_file": str(file)})

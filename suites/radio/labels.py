@@ -53,9 +53,10 @@ def label_keys(truth: Iterable[str], detections: Iterable[str], aliases: dict[st
     def key(name: str) -> str:
         return aliases.get(_squeezed(name), _squeezed(name))
 
-    sides = [{label: key(plain_name(label)) for label in set(side)} for side in (truth, detections)]
-    keys = sides[0] | sides[1]
-    for own, other in zip(sides, (set(side.values()) for side in reversed(sides)), strict=True):
+    true_keys = {label: key(plain_name(label)) for label in set(truth)}
+    detected_keys = {label: key(plain_name(label)) for label in set(detections)}
+    keys = true_keys | detected_keys
+    for own, other in ((true_keys, set(detected_keys.values())), (detected_keys, set(true_keys.values()))):
         for label in own:
             if own[label] not in other:
                 shorter = (key(number.sub("", plain_name(label))) for number in _LOOSE_NUMBERS)
@@ -65,8 +66,10 @@ def label_keys(truth: Iterable[str], detections: Iterable[str], aliases: dict[st
 
 def read_aliases(path: Path | None) -> dict[str, str]:
     """From each normalised name in an alias file to one that stands for its whole group."""
+    if path is None:
+        return {}
     groups: dict[str, set[str]] = {}
-    for names in _alias_groups(path) if path else ():
+    for names in _alias_groups(path):
         joined = {each for name in map(normalised, names) for each in groups.get(name, {name})}
         groups |= dict.fromkeys(joined, joined)
     return {name: min(group) for name, group in groups.items()}
@@ -97,7 +100,7 @@ def _json_groups(text: str, path: Path) -> list[list[str]]:
     except json.JSONDecodeError as error:
         raise SetupError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
     if isinstance(found, dict):
-        found = [[name, *(others if isinstance(others, list) else [others])] for name, others in found.items()]
+        found = [[name, *others] if isinstance(others, list) else [name, others] for name, others in found.items()]
     for group in found:
         if not isinstance(group, list) or not all(isinstance(name, str) for name in group):
             raise SetupError(f'{path}: expected names, as in {{"news": ["journal", "bulletin"]}}; found {group!r}')

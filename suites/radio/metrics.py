@@ -17,7 +17,7 @@ METRICS = {
     "recall": Metric(higher_is_better=True, help="the true segments that match"),
     "mean_iou": Metric(share=False, higher_is_better=True, help="intersection over union of the matches"),
     "matches": Metric(0, None, higher_is_better=True, help="pairs of a true segment and a detection"),
-    # On the broadcast's clock, and no time that we measured.
+    # This is read from the broadcast's clock. It is not a time that we measured, so it is not `timed`.
     "latency": Metric(
         None, None, higher_is_better=False, timed=False, help="seconds from a true start to its detected_at"
     ),
@@ -33,10 +33,13 @@ def overlap_metrics(pairs: Sequence[Pair], true_count: int, detection_count: int
     metrics = {
         "f1": 2 * len(pairs) / (true_count + detection_count),
         "precision": len(pairs) / detection_count if detection_count else 0.0,
-        **({"recall": len(pairs) / true_count} if true_count else {}),
-        "matches": float(len(pairs)),
     }
-    return metrics | {"mean_iou": fmean(true.iou(found) for true, found in pairs)} if pairs else metrics
+    if true_count:
+        metrics["recall"] = len(pairs) / true_count
+    metrics["matches"] = float(len(pairs))
+    if pairs:
+        metrics["mean_iou"] = fmean(true.iou(found) for true, found in pairs)
+    return metrics
 
 
 def latency_metrics(pairs: Sequence[Pair], f1: float, settings: Mapping[str, Any]) -> dict[str, float]:
@@ -56,10 +59,8 @@ def latency_metrics(pairs: Sequence[Pair], f1: float, settings: Mapping[str, Any
 
     published = quality(credit(fmean(latencies)) * len(latencies) / len(pairs) if latencies else 0)
     causal = quality(sum(credit(latency) for latency in latencies if latency >= 0) / len(pairs))
-    return {
-        "score": f1 * published,
-        "causal_score": f1 * causal,
-        "quality": published,
-        **({"latency": fmean(latencies)} if latencies else {}),
-        "early": float(sum(latency < 0 for latency in latencies)),
-    }
+    metrics = {"score": f1 * published, "causal_score": f1 * causal, "quality": published}
+    if latencies:
+        metrics["latency"] = fmean(latencies)
+    metrics["early"] = float(sum(latency < 0 for latency in latencies))
+    return metrics

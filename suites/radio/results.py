@@ -80,7 +80,7 @@ def find_result(path: Path, sample: Sample) -> DetectorReply:
                 f"{shown(file)} has rows that are not scored, for want of their truth: {some_of(strays)}. "
                 "Name their recordings in the truth, or remove them."
             )
-        # With a checksum, as runs that have the same reply must have the same score.
+        # This text stands for the reply. The checksum makes it differ whenever the rows, and so the score, do.
         text = f"{len(recordings[own]):,} rows for {own} ({zlib.crc32(repr(recordings[own]).encode()):08x})"
     # A header alone may be all that a detector wrote before it crashed, so the summary counts it as a blank reply.
     if not reading.segments and not reading.listed_as_empty and not is_json(text):
@@ -105,7 +105,7 @@ def _stray_recordings(recordings: tuple[str, ...], everyone: tuple[_Broadcast, .
 
 def _own_recording(recordings: Sequence[str], broadcast: _Broadcast) -> str | None:
     for spelled in (str, lambda name: words_of(name.rpartition("/")[2])):
-        wanted = {spelled(name) for name in broadcast.names[:2]}
+        wanted = {spelled(name) for name in (broadcast.id, broadcast.recording) if name}
         if len(found := [name for name in recordings if name and spelled(name) in wanted]) == 1:
             return found[0]
     return None
@@ -125,7 +125,8 @@ def _result_file(folder: Path, broadcast: _Broadcast) -> Path:
 
 @functools.cache
 def _results(folder: Path) -> Files:
-    return list_files(folder, "**/*")[0]
+    results, _audio = list_files(folder, "**/*")
+    return results
 
 
 @functools.lru_cache(maxsize=2)

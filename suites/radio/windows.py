@@ -129,7 +129,8 @@ def read_changes(reply: str, length: float) -> list[Change] | None:
         *_, found = _json_values(answer)
         if isinstance(found, dict) and not found.keys() & {"start", "end"}:
             (found,) = (value for value in found.values() if isinstance(value, list))
-        changes = [_change(row, length) for row in (found if isinstance(found, list) else [found])]
+        rows = found if isinstance(found, list) else [found]
+        changes = [_change(row, length) for row in rows]
     except (ValueError, RecursionError):
         return None
     return sorted(changes, key=lambda each: (each.end, 0) if each.start is None else (each.start, 1))
@@ -147,10 +148,14 @@ def _json_values(text: str) -> Iterator[Any]:
         yield rows if len(rows) > 1 else value
 
 
+def _time(value: Any) -> float | None:
+    return None if is_unknown(str(value)) else seconds(str(value))
+
+
 def _change(row: Any, length: float) -> Change:
     if not isinstance(row, dict):
         raise ValueError("not an object")
-    start, end = (None if is_unknown(text := str(row.get(key))) else seconds(text) for key in ("start", "end"))
+    start, end = _time(row.get("start")), _time(row.get("end"))
     if start is None and end is None:
         raise ValueError("no time")
     if start is not None and (start > length or (end is not None and end < start)):

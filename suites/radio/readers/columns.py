@@ -24,6 +24,8 @@ _TIME_WORDS = {"time", "timecode", "timestamp", "tc", "temps", "heure"}
 _FILLER = _TIME_WORDS | {"s", "sec", "secs", "second", "seconds", "secondes", "hh", "h", "mm", "ss", "mmm", "de", "en"}
 _UNITS = dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 0.001) | dict.fromkeys(("min", "minutes"), 60.0)
 _UNCONVERTIBLE = {"sample", "samples", "frame", "frames"}
+# A column named only `time` is the start if no other is. One that counts samples or frames comes after even that.
+_RANK_OF_BARE_TIME, _RANK_OF_UNCONVERTIBLE = 99, 100
 
 
 class Column(NamedTuple):
@@ -32,34 +34,45 @@ class Column(NamedTuple):
     unit: float | None = 1
 
 
+class _Meaning(NamedTuple):
+    role: str
+    # Of several columns with one role, the one with the lowest rank is read.
+    rank: int
+    unit: float | None
+
+
 @functools.lru_cache(maxsize=1024)
-def _meaning(name: str) -> tuple[str, int, float | None] | None:
+def _meaning(name: str) -> _Meaning | None:
     words = re.findall(r"[a-z0-9]+", unaccented(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
     unit: float | None = next((_UNITS[word] for word in words if word in _UNITS), 1)
     if _UNCONVERTIBLE.intersection(words):
         unit = None
     kept = [word for word in words if word not in _FILLER and word not in _UNITS and word not in _UNCONVERTIBLE]
     if not kept and _TIME_WORDS.intersection(words):
-        return "start", 99, unit
+        return _Meaning("start", _RANK_OF_BARE_TIME, unit)
     if len(kept) > 1 and kept[0] in ("segment", "event", "in", "t") and "".join(kept) not in _ROLES:
         kept = kept[1:]
     if len(kept) > 1 and kept[-1] in ("in", "offset"):
         kept = kept[:-1]
     joined = "".join(kept)
     found = _ROLES.get(joined) or _ROLES.get(re.sub(r"time(code)?$|secs?$", "", joined))
-    return found and (found[0], found[1] + 100 * (unit is None), unit)
+    if found is None:
+        return None
+    role, rank = found
+    if unit is None:
+        rank += _RANK_OF_UNCONVERTIBLE
+    return _Meaning(role, rank, unit)
 
 
 @functools.lru_cache(maxsize=64)
 def _find(names: tuple[str, ...]) -> dict[str, Column]:
-    meanings = [(meaning, position) for position, name in enumerate(names) if (meaning := _meaning(name))]
+    meanings = {position: meaning for position, meaning in enumerate(map(_meaning, names)) if meaning}
     found: dict[str, Column] = {}
-    for (role, _, unit), position in sorted(meanings, key=lambda each: each[0][1]):
-        found.setdefault(role, Column(position, unit))
+    for position in sorted(meanings, key=lambda position: meanings[position].rank):
+        found.setdefault(meanings[position].role, Column(position, meanings[position].unit))
     # Beside a duration, an offset is where a segment starts.
-    if found.keys() & {"start", "end", "duration"} == {"end", "duration"} and (
-        "offset" in names[found["end"].position].lower()
-    ):
+    lacks_only_start = "start" not in found and "end" in found and "duration" in found
+    if lacks_only_start and "offset" in names[found["end"].position].lower():
         found["start"] = found.pop("end")
     return found
 

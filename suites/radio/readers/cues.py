@@ -55,7 +55,10 @@ def _blocks(lines: list[str]) -> list[list[tuple[int, str]]]:
         if not line:
             blocks.append([])
         elif _is_timing(line) and (len(block) > 1 or (block and _is_timing(block[0][1]))):
-            blocks.append([*([block.pop()] if block[-1][1].isdigit() else []), (number, line)])
+            # A number on the line before belongs to the new cue.
+            _, line_before = block[-1]
+            blocks.append([block.pop()] if line_before.isdigit() else [])
+            blocks[-1].append((number, line))
         else:
             block.append((number, line))
     return [block for block in blocks if block]

@@ -59,7 +59,8 @@ class _Document:
         rows = [row for value in self._values for row in self._rows(value)]
         has_ends = any(find_columns(row).keys() & {"end", "duration"} for _, row in rows)
         for line, row in rows:
-            if "start" not in (columns := find_columns(row)) and "end" not in columns:
+            columns = find_columns(row)
+            if "start" not in columns and "end" not in columns:
                 if not has_ends:
                     self._reading.fail(line, f"expected a start and an end among the keys: {', '.join(row)}")
                 text = json.dumps(row, ensure_ascii=False)
@@ -90,14 +91,16 @@ class _Document:
         if isinstance(value, _Object) and len(value) < len(value.pairs):
             keys = [key for key, _ in value.pairs]
             self._reading.fail(line, f"the key {next(key for key in keys if keys.count(key) > 1)!r} is repeated")
-        for child in value.values() if isinstance(value, dict) else value:
+        children = value.values() if isinstance(value, dict) else value
+        for child in children:
             if isinstance(child, (list, _Object)):
                 self._place(child, openings)
 
     def _rows(self, value: Any) -> Iterator[tuple[int, dict[str, Any]]]:
         line = self._lines[id(value)]
         if isinstance(value, list):
-            for item in [value] if _listed_row(value) else value:
+            items = [value] if _listed_row(value) else value
+            for item in items:
                 row = _flat(item) if isinstance(item, dict) else _listed_row(item)
                 if row is None:
                     found = json.dumps(item, ensure_ascii=False)[:60]
@@ -107,7 +110,9 @@ class _Document:
             self._reading.fail(line, f"the file reports an error: {_cell(value['error'])[:200]}")
         elif holders := self._holders(value):
             yield from self._held_rows(value, holders)
-        elif (columns := find_columns(row := _flat(value))).keys() & {"start", "end"}:
+        elif find_columns(_flat(value)).keys() & {"start", "end"}:
+            row = _flat(value)
+            columns = find_columns(row)
             starts = list(row.values())[columns["start"].position] if "start" in columns else None
             if isinstance(starts, list | dict):
                 self._reading.fail(line, "the JSON has a list for each column. Write an object for each segment.")
@@ -151,16 +156,21 @@ def _lines_of_openings(text: str) -> Iterator[int]:
     for token in _OPENINGS.findall(text):
         if token in "[{":
             yield line
-        line += token == "\n"
+        elif token == "\n":
+            line += 1
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         # With a fourth decimal, the point cannot be taken for a thousands separator.
-        return f"{text}0" if (text := repr(value))[-4:-3] == "." and "e" not in text else text
+        text = repr(value)
+        has_three_decimals = text[-4:-3] == "." and "e" not in text
+        return f"{text}0" if has_three_decimals else text
+    if value is None:
+        return ""
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
         return ", ".join(value)
-    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text.encode(errors="replace").decode()
 
 
@@ -175,13 +185,17 @@ def _listed_row(item: Any) -> dict[str, Any] | None:
     for keys in (("start", "end"), ("start", "end", "label"), ("label", "start", "end")):
         if len(keys) == len(item):
             row = dict(zip(keys, item, strict=True))
-            if all(is_time(time := _cell(row[key])) or is_unknown(time) for key in ("start", "end")):
+            times = _cell(row["start"]), _cell(row["end"])
+            if all(is_time(time) or is_unknown(time) for time in times):
                 return row
     return None
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
-    for key in filter(row.__contains__, _SPANS):
-        if inner := row[key] if isinstance(row[key], dict) else _listed_row(row[key]):
+    """The row with its times among its own keys, if it keeps them under one such as `segment`."""
+    for key in _SPANS:
+        span = row.get(key)
+        inner = span if isinstance(span, dict) else _listed_row(span)
+        if inner:
             return {**inner, **{name: value for name, value in row.items() if name != key}}
     return row

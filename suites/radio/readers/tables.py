@@ -30,6 +30,13 @@ class _TableRow(NamedTuple):
     cells: list[str]
 
 
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    # How many of its names we know, such as start and label.
+    roles: int
+
+
 def read_table(lines: Sequence[Line], reading: Reading) -> bool:
     """False if the lines are not a table."""
     # Under a label, Audacity may give its frequencies.
@@ -42,10 +49,10 @@ def read_table(lines: Sequence[Line], reading: Reading) -> bool:
 
 
 def _read_rows(lines: Sequence[Line], reading: Reading) -> bool:
-    headers = [header for delimiter in _DELIMITERS if (header := _find_header(lines, delimiter))]
-    if headers:
-        _, line, delimiter = max(headers, key=lambda header: (header[0], -header[1]))
-        _read_headed(lines, line, delimiter, reading)
+    candidates = (_find_header(lines, delimiter) for delimiter in _DELIMITERS)
+    if headers := [header for header in candidates if header]:
+        best = max(headers, key=lambda header: (header.roles, -header.line))
+        _read_headed(lines, best.line, best.delimiter, reading)
         return True
     return any(_read_headless(list(_rows(lines, delimiter)), delimiter, reading) for delimiter in _DELIMITERS)
 
@@ -53,8 +60,10 @@ def _read_rows(lines: Sequence[Line], reading: Reading) -> bool:
 def _cells(text: str, delimiter: str) -> list[str]:
     if delimiter == ",":
         text = _COMMA_CLOCKS.sub(r"\1.\2,\3.\4", text)
-    if delimiter in " |":
-        text = text.strip().strip("|") if delimiter == "|" else text.strip().replace("\t", " ")
+    elif delimiter == "|":
+        text = text.strip().strip("|")
+    elif delimiter == " ":
+        text = text.strip().replace("\t", " ")
     try:
         cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True), [])
     except csv.Error:  # a label such as "Live" at five
@@ -79,21 +88,20 @@ def _rows(lines: Sequence[Line], delimiter: str) -> Iterator[_TableRow]:
         yield _TableRow(number, text, _cells(text, delimiter))
 
 
-def _find_header(lines: Sequence[Line], delimiter: str) -> tuple[int, int, str] | None:
-    """How many roles the header names, its line, and the delimiter."""
+def _find_header(lines: Sequence[Line], delimiter: str) -> _Header | None:
     for at, (number, text) in enumerate(lines[:_HEADER_WITHIN]):
         names = _cells(text.lstrip("#"), delimiter)
         columns = find_columns(names)
         if "start" not in columns or len(columns) < 2 or any(map(is_time, names)):
             continue
-        # Over a typed list, `start - end label` is a note.
+        # The rows below must fit it. Above a typed list, a line such as `start - end label` is only a note.
         below = [row.cells for row in _rows(lines[at + 1 : at + 21], delimiter)]
         start = columns["start"].position
         fits = any(len(cells) > 1 and any(map(is_time, cells[start : start + 1])) for cells in below)
         if delimiter == " ":
             fits = fits and len(columns) == len(names) and not any("-" in cells or "-->" in cells for cells in below)
         if fits or (len(columns) > 2 and (delimiter != " " or not below)):
-            return len(columns), number, delimiter
+            return _Header(number, delimiter, len(columns))
     return None
 
 
@@ -105,8 +113,7 @@ def _read_headed(lines: Sequence[Line], header_line: int, delimiter: str, readin
     width = max(at for at, name in enumerate(names) if name) + 1
     rows = list(_rows([line for line in lines if line[0] > header_line], delimiter))
     columns = _completed(names, rows)
-    last = max(columns, key=lambda role: columns[role].position)
-    ends_in_label = last == "label" and columns[last].position == width - 1 == len(names) - 1
+    ends_in_label = width == len(names) and "label" in columns and columns["label"].position == width - 1
     times = [columns[role].position for role in ("start", "end", "duration") if role in columns]
     for number, text, cells in rows:
         if [cell.lower() for cell in cells] == [name.lower() for name in names]:
@@ -163,7 +170,8 @@ def _read_headless(rows: list[_TableRow], delimiter: str, reading: Reading) -> b
         return False
     start = Counter(_first_times(row.cells) or 0 for row in data).most_common(1)[0][0]
     is_numbered = start == 0 and _is_numbered(data)
-    start += is_numbered
+    if is_numbered:
+        start = 1
     names_files = start > 0 and all(AUDIO_NAME.search(cell) for cell in _column(data, 0))
     if delimiter == " " and not (is_numbered or (names_files and start == 1)):
         return False
@@ -194,21 +202,27 @@ def _guess_columns(
 ) -> tuple[dict[str, Column], bool]:
     """The columns of a table without a header, and whether its label runs on to the end of the row."""
     width = max(len(row.cells) for row in data)
-    others = [at for at in range(is_numbered, width) if at not in (start, start + 1) and any(_column(data, at))]
+    first_column = 1 if is_numbered else 0
+    others = [at for at in range(first_column, width) if at not in (start, start + 1) and any(_column(data, at))]
     words = [at for at in others if any(cell and not is_time(cell) for cell in _column(data, at))]
     after = [at for at in words if at > start]
     columns = {"start": Column(start), "end": Column(start + 1)}
     doubts = []
-    first = set(_column(data, words[0])) if after and words[0] < start else set()
-    if first and ((are_files := all(map(AUDIO_NAME.search, first))) or len(first) == 1):
+    # Words on both sides of the times may be a recording's name and a label.
+    leading = set(_column(data, words[0])) if after and words[0] < start else set()
+    are_files = bool(leading) and all(map(AUDIO_NAME.search, leading))
+    if are_files or len(leading) == 1:
         columns |= {"recording": Column(words[0]), "label": Column(after[0])}
-        doubts += [] if are_files else [f"took column {after[0] + 1} for the label"]
+        if not are_files:
+            doubts.append(f"took column {after[0] + 1} for the label")
     elif words or (len(others) == 1 and "".join(_column(data, others[0])).isdecimal()):
         columns["label"] = Column((words or others)[0])
     is_last = bool(after) and columns["label"].position == after[0] and after == [*range(after[0], width)]
     # After commas, a last column that every row fills is a column, and not more of the label.
     runs_on = is_last and (delimiter == " " or (delimiter == "," and not all(_column(data, width - 1))))
-    used = {column.position for column in columns.values()}.union(after if runs_on else ())
+    used = {column.position for column in columns.values()}
+    if runs_on:
+        used.update(after)
     doubts += [f"ignored column {at + 1}" for at in others if at not in used]
     if doubts:
         advice = "Name the columns in a first row, such as label,start,end,detected_at,confidence"
@@ -240,4 +254,6 @@ def _is_numbered(data: list[_TableRow]) -> bool:
     except ValueError:
         ordered = True
     first = numbers[0]
-    return ordered and first in ((0, 1) if len(data) > 1 else (1,)) and numbers == [*range(first, first + len(data))]
+    # In a lone row, a 0 is more likely its start.
+    counts_from_first = first == 1 or (first == 0 and len(data) > 1)
+    return ordered and counts_from_first and numbers == list(range(first, first + len(data)))

@@ -65,9 +65,10 @@ def read_typed(lines: Sequence[Line], reading: Reading) -> None:
             reading.fail(
                 number, f"{row.start} may be seconds, or {row.start.replace('.', ':')}. Write it like the end."
             )
+        elif are_markers and row.end is None:
+            reading.add(number, {"start": row.start, "label": row.label})
         else:
-            end = {} if are_markers and row.end is None else {"end": row.end or ""}
-            reading.add(number, {"start": row.start, "label": row.label, **end})
+            reading.add(number, {"start": row.start, "label": row.label, "end": row.end or ""})
 
 
 def read_stray(number: int, text: str, reading: Reading) -> None:
