@@ -26,7 +26,7 @@ class Language(NamedTuple):
 @functools.lru_cache(maxsize=1024)
 def find_language(text: str) -> Language:
     """From `en`, `eng`, `en-US`, `cmn_hans_cn` or `English`."""
-    # The tables take a tenth of a second to load.
+    # The library's tables take a tenth of a second to load, so the commonest case does without them.
     if text == "en":
         return Language("en", "English", "en")
     from iso639 import Lang

@@ -8,7 +8,7 @@ THINKING_END = re.compile(f"</(?:{'|'.join(THINKING_TAGS)})>", re.I)
 _THINKING_START = re.compile(f"<(?:{'|'.join(THINKING_TAGS)})>", re.I)
 # Some models double the backslash, as they would in JSON.
 _BOX_TOKENS = re.compile(r"\\{1,2}boxed\s*\{|\\[{}\\]|[{}]")
-# GLM's box.
+# GLM models put their answer between these tokens.
 _SPECIAL_TOKENS = re.compile(r"<\|(?:begin|(end))_of_box\|>")
 
 
@@ -71,13 +71,15 @@ def _last_pair(text: str, marks: re.Pattern[str]) -> _Span | None:
 
 
 def _last_box(text: str) -> _Span | None:
+    if "boxed" not in text:
+        return None
     open_braces: list[re.Match[str]] = []
-    last = None
-    for token in _BOX_TOKENS.finditer(text) if "boxed" in text else ():
-        if token[0] == "}":
-            if open_braces and (opening := open_braces.pop())[0] != "{":
-                span = _Span(opening.end(), token.start(), opening.start(), token.end())
-                last = max(last or span, span)
-        elif token[0] == "{" or "boxed" in token[0]:
+    boxes = []
+    for token in _BOX_TOKENS.finditer(text):
+        if token[0] == "{" or "boxed" in token[0]:
             open_braces.append(token)
-    return last
+        elif token[0] == "}" and open_braces:
+            opening = open_braces.pop()
+            if "boxed" in opening[0]:
+                boxes.append(_Span(opening.end(), token.start(), opening.start(), token.end()))
+    return max(boxes, default=None)

@@ -29,12 +29,13 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _SCHEME = re.compile(r"^(Bearer|Basic|Token|Key) +", re.IGNORECASE)
-# Such as hunter2, which no message holds by chance.
+# A secret such as hunter2 is in no message by chance.
 _UNLIKE_A_WORD = re.compile(r"(?=.*[A-Za-z])(?=.*[^A-Za-z ]).{6,}")
 _NAME_BEFORE = re.compile(r"""(?:([\w.-]+)['"]?\s*[=:]\s*|(--[\w.-]+)['",]* +)['"]?$""")
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}")
 _SEAL = re.compile(r"\[key:[0-9a-f]{8}\]")
-# Each is replaced whole when it grows, since other threads read it. The longest first, as one key may hold another.
+# These are tuples, replaced as they grow, so that other threads can read them without the lock.
+# The keys are sorted from the longest, since one key may hold another.
 _keys: tuple[str, ...] = ()
 _short_secrets: tuple[str, ...] = ()
 _adding = threading.RLock()
@@ -60,7 +61,7 @@ def hide_secrets_in(value: Any) -> None:
         hide(unquote(secret))
         return HIDDEN
 
-    # A value that holds itself has no end.
+    # A value that is nested too deeply, or that holds itself, is searched only up to the limit.
     with contextlib.suppress(ValueError):
         replace_secrets(value, remember)
 
@@ -148,7 +149,7 @@ def _spellings(key: str) -> set[str]:
 
 @functools.cache
 def _fragments(key: str) -> list[tuple[int, str]]:
-    """With their places. Those that could be part of a word are left out, or a key made of words would hide them."""
+    """Each piece of a key, with its place. Pieces that look like words are left out, so that prose is not hidden."""
     pieces = ((start, key[start : start + _FRAGMENT]) for start in range(len(key) - _FRAGMENT + 1))
     return [(start, piece) for start, piece in pieces if not re.fullmatch(r"[A-Z]?[a-z ]+|(.)\1+", piece)]
 
@@ -166,7 +167,7 @@ def _without_fragments(text: str, key: str) -> str:
 
 
 def _without_short_secret(text: str, secret: str) -> str:
-    """One that could be a word or a number is hidden only under a telling name."""
+    """A secret that could be a word or a number is hidden only after a name such as `password`."""
 
     def hide_if_secret(found: re.Match[str]) -> str:
         if _UNLIKE_A_WORD.fullmatch(secret):

@@ -12,19 +12,19 @@ def _set(words: str) -> frozenset[str]:
 
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-# Also at the end of a longer word, as in PGPASSWORD.
+# These count at the end of a longer word too, as in PGPASSWORD.
 _PASSWORDS = ("password", "passwords", "passwd", "passphrase", "passcode", "secret", "secrets")
 _CREDENTIALS = _set("authorization bearer cookie cookies credential credentials creds jwt")
-# What makes the key or token after it one that opens something.
+# After one of these words, a key or a token grants access, as in `api_key`.
 _OPENING = _set(
     "access account admin api app auth bot client consumer deploy encryption functions hf hub licence license master "
     "oauth private refresh security service session signing subscription"
 )
 _RUN_TOGETHER = re.compile(f"({'|'.join(sorted(_OPENING))})(keys?|tokens?)$")
 _JOINED_ENDING = re.compile(r"(.{2,})(key|token)")
-# Words of their own, unlike SPEECHKEY.
+# These end in key or token, but are not two words run together as SPEECHKEY is.
 _NOT_JOINED = _set("betoken donkey hockey hotkey jockey lackey lowkey mickey monkey subtoken turkey turnkey whiskey")
-# What makes the key, token or pass after it a part of the data or of the text.
+# After one of these words, a key, token or pass belongs to the data, as in `answer_key` and `eos_token`.
 _HARMLESS = _set(
     "answer answers audio bos cache cls column dedup end eos eot field first foreign gold group id idempotency image "
     "index input join label last lookup mask max media metric min multi must next one output pad partition per primary "
@@ -44,14 +44,16 @@ _FIELD_NAME = re.compile(r"[A-Za-z][a-z_. #-]{0,14}")
 _SPECIAL_TOKEN = re.compile(r"<[^<>]*>")
 # The answers to multiple choices, as in ABDC… or 1A2B3D…, look random.
 _ANSWERS = re.compile(r"(?:[A-JT][, ]*)+|1[A-J][, ]*2[A-J](?:[, ]*\d+[A-J])+", re.IGNORECASE)
-# As a vocabulary has them: an id, [CLS], __en__, >>fr<<, en-US or eng_Latn.
+# Tokens of a model's vocabulary: an id, [CLS], __en__, >>fr<<, en-US or eng_Latn.
 _VOCABULARY = re.compile(r"\d{1,6}|\[/?[A-Za-z_]+\]|__\w{1,12}__|>>\w{1,12}<<|[a-z]{2,3}[_-][A-Z][A-Za-z]{1,3}")
-# Each name that tells anything holds one of these.
+# Every name that may hold a secret has one of these in it.
 _HINT = re.compile(r"key|token|pass|pw|secret|auth|bearer|cookie|cred|jwt|pat|sas|signature")
 _PATH = re.compile(r"(~?/|\.\.?/|[A-Za-z]:\\).*|[\w./-]+\.(json|jsonl|csv|pem|txt|ya?ml)")
 
 
 class _Secrecy(enum.Enum):
+    """How strongly a name suggests that its value is a secret."""
+
     NOTHING = enum.auto()
     # Such as a bare `key`, which may be C major.
     LITTLE = enum.auto()
@@ -73,7 +75,9 @@ def holds_secret(name: str, value: str) -> bool:
         return True
     if _ANSWERS.fullmatch(value) or (name.lower().endswith("token") and _VOCABULARY.fullmatch(value)):
         return False
-    return looks_like_key(value) if secrecy is _Secrecy.LITTLE else not _FIELD_NAME.fullmatch(value)
+    if secrecy is _Secrecy.LITTLE:
+        return looks_like_key(value)
+    return not _FIELD_NAME.fullmatch(value)
 
 
 def mentions_secret(text: str) -> bool:
@@ -129,7 +133,7 @@ def _secrecy(name: str) -> _Secrecy:
     field = name.rpartition(".")[2]
     words = _words(field)
     secrecy = _secrecy_of_words(field, words)
-    # Variables are where keys are kept, whatever word comes before.
+    # An environment variable that ends in KEY or TOKEN is likely a secret, whatever word comes before.
     is_variable = field.isupper() and len(words) > 1 and words[-1] in ("key", "token")
     # MODEL_KEY more often holds a model's name.
     if secrecy is _Secrecy.LITTLE and is_variable and words[-2] != "model":

@@ -9,7 +9,10 @@ from .urls import replace_in_urls
 
 
 class _Form(NamedTuple):
-    """The value is read only after a name that may tell, so a pair within a harmless value is found too."""
+    """One way to write a name with its value.
+
+    The two have separate patterns, so that the search for names goes on inside the value of a harmless one.
+    """
 
     name: re.Pattern[str]
     value: re.Pattern[str]
@@ -17,7 +20,7 @@ class _Form(NamedTuple):
 
 # Within a string, the quotes are escaped.
 _QUOTED = re.compile(r"""b?(?P<quote>\\?['"])(?P<value>(?:\\++.|[^\\\n])*?)(?P=quote)""")
-# As in a connection string.
+# name=value, as in a connection string.
 _ASSIGNED = _Form(
     re.compile(r"(?<![\w.?&-])([\w.-]++)="), re.compile(r"""(?!b['"])(?P<value>[^\s;&,"'{=][^\s;&,"']*)""")
 )
@@ -29,7 +32,7 @@ _HEADER = _Form(
 )
 _HEADER_NAME = r"(\w++(?:-\w++)+|[Aa]uthorization)"
 _HEADER_PAIR = _Form(re.compile(rf"""[(\[]b?['"]{_HEADER_NAME}['"], ?"""), _QUOTED)
-# JSON whose quotes the shell ate.
+# JSON whose quotes a shell has removed.
 _BARE_FIELD = _Form(
     re.compile(r"[{,] ?([\w.-]++): ?"),
     re.compile(r"""(?P<value>(?:\[key\]|[^\s,{}\["'])[^\n,{}"']{0,4096}+)(?=,[^\n]{0,4096}?\}|\})"""),
@@ -56,7 +59,7 @@ def replace_in_plain_text(text: str, replace: Replace, is_message: bool = False)
         return token[0] if is_message and not _is_unlike_prose(token[0]) else replace(token[0])
 
     text = replace_in_urls(text, replace)
-    # Each missed sample has a message, and few of them get past this.
+    # This runs on the message of every missed sample, so a quick check spares most of them the patterns.
     if mentions_secret(text):
         text = _BEARER.sub(in_bearer, text)
         for form in _FORMS:
@@ -68,7 +71,10 @@ def _in_pairs(text: str, form: _Form, replace: Replace, is_message: bool) -> str
     pieces, position, read_to = [], 0, 0
     for named in form.name.finditer(text):
         name = named[1]
-        if named.start() < read_to or not may_hold_secret(name) or not (found := form.value.match(text, named.end())):
+        if named.start() < read_to or not may_hold_secret(name):
+            continue
+        found = form.value.match(text, named.end())
+        if not found:
             continue
         value = _secret_in_message(name, found, form) if is_message else found["value"]
         if holds_secret(name, value):

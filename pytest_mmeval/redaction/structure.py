@@ -44,7 +44,7 @@ def _name_within(outer: str, key: object, fields: dict[Any, Any]) -> str:
 
 
 def _in_list(values: Sequence[Any], replace: Replace, name: str, depth: int) -> list[Any]:
-    """It may be a command line, the KEY=VALUE pairs of an option, or a header as a pair."""
+    """The list may be a command line, the KEY=VALUE pairs of an option, or a header as a pair."""
     changed = []
     for before, value in zip([None, *values], values, strict=False):
         if not isinstance(value, str) or holds_secret(name, value):

@@ -1,5 +1,6 @@
 """Finds the secrets in URLs: in the login, the path and the query."""
 
+import itertools
 import re
 from urllib.parse import unquote
 
@@ -17,7 +18,7 @@ _URL = re.compile(
 )
 _QUERY_FIELD = re.compile(r"(?<=[?&#;])([^=&#;]+=)?([^&#;]+)")
 _KEY_FIELDS = ("key", "sig", "signature", "x-amz-signature", "x-goog-signature")
-# What follows one of these, in a path or a query, tells one thing from another, however random it looks.
+# What follows one of these words in a path or a query is an identifier and no secret, however random it looks.
 _NAMING = re.compile(
     r"(account|agent|app|archive|assistant|blob|build|checkpoint|commit|dataset|deployment|endpoint|engine|function|"
     r"instance|job|model|org|pipeline|project|raw|ref|resolve|rev|revision|run|sha|snapshot|space|tree|version|voice|"
@@ -46,16 +47,21 @@ def _in_login(login: str, replace: Replace) -> str:
     # Many services take the key as the user, with no password or a fixed one.
     if looks_like_key(user) or (user and not password and not _PLAIN_USER.fullmatch(user)):
         user = replace(user)
-    return user + colon + (password and replace(password))
+    if password:
+        password = replace(password)
+    return user + colon + password
 
 
 def _in_path(path: str, replace: Replace) -> str:
     segments = path.split("/")
-    for index, (before, segment) in enumerate(zip(segments.copy(), segments[1:], strict=False), 1):
+    changed = segments[:1]
+    for before, segment in itertools.pairwise(segments):
         value = segment.rstrip(_CLOSING)
         if value and HIDDEN not in value and _is_key_in_path(before, unquote(value)):
-            segments[index] = replace(value) + segment[len(value) :]
-    return "/".join(segments)
+            changed.append(replace(value) + segment[len(value) :])
+        else:
+            changed.append(segment)
+    return "/".join(changed)
 
 
 def _is_key_in_path(before: str, segment: str) -> bool:

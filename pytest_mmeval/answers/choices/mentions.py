@@ -74,8 +74,11 @@ class MentionFinder:
         return mentions
 
     def _likelier(self, label: Mention, other: Mention | None) -> Mention:
-        """Of a label and an option's text that start at the same place."""
-        if other is None or other.end < label.end or other.end == label.end > label.start + 1:
+        """Chooses between a label and an option's text that start at the same place. The longer one wins."""
+        if other is None or other.end < label.end:
+            return label
+        is_bare_letter = label.end - label.start <= 1
+        if other.end == label.end and not is_bare_letter:
             return label
         is_unclear = self._letters_first and other.end == label.end and other.option != label.option
         return other._replace(option=None) if is_unclear else other
@@ -98,11 +101,9 @@ class MentionFinder:
     def _joined_label(self, start: int) -> Mention | None:
         """An answer that is a letter and its own text with no punctuation between them, as in "Answer: B 24kN"."""
         option = self._by_letter.get(self._text[start : start + 1])
-        end = (
-            echo_end(self._text, start + 1, option)
-            if option and not self._text[start + 1 : start + 2].isalpha()
-            else None
-        )
+        if not option or self._text[start + 1 : start + 2].isalpha():
+            return None
+        end = echo_end(self._text, start + 1, option)
         return Mention(start, end, option, True) if end and _LINE_END.match(self._text, end) else None
 
     def _stands_as_label(self, match: re.Match[str], is_option: bool) -> bool:
@@ -110,10 +111,9 @@ class MentionFinder:
         if match[0].endswith("I") and _AFTER_PRONOUN.match(self._text, end):
             return False
         if not match["bare"]:
-            # "(G)" is no stray label where G is an option's text.
-            return is_option or (
-                match[match.lastgroup or 0].isupper() and match.start(match.lastgroup or 0) not in self._texts
-            )
+            # A capital that labels no option, such as "(G)", is still a label, unless it is an option's text.
+            letter = match.lastgroup or 0
+            return is_option or (match[letter].isupper() and match.start(letter) not in self._texts)
         before = f"\n{self._text[:start]}" if start < _LEAD_LENGTH else self._text[start - _LEAD_LENGTH : start]
         return (
             is_option

@@ -62,8 +62,12 @@ def wording(option: str) -> Wording:
     words = [word.casefold() for word in written]
     # In "A minor", "Plan A" and "a, b", the A is what the option says.
     says_a = "A" in written[1:] or (written[:1] == ["A"] and not _ARTICLE_A.match(key))
-    telling = [] if says_a or all(len(word) < 2 for word in words) else [each for each in words if each not in _FILLERS]
-    return Wording(key, telling or words, bool(telling), "".join(sign for sign in key if sign not in _TYPESETTING))
+    signs = "".join(sign for sign in key if sign not in _TYPESETTING)
+    is_only_letters = all(len(word) < 2 for word in words)
+    telling = [word for word in words if word not in _FILLERS]
+    if says_a or is_only_letters or not telling:
+        return Wording(key, words, skips_fillers=False, signs=signs)
+    return Wording(key, telling, skips_fillers=True, signs=signs)
 
 
 def echo_end(text: str, label_end: int, option: str) -> int | None:
@@ -86,7 +90,8 @@ def find_texts(text: str, options: Sequence[str]) -> dict[int, TextMatch]:
     texts: dict[int, TextMatch] = {}
     for option in dict.fromkeys(options):
         own = wording(option)
-        for start, end in (telling_words if own.skips_fillers else every_word).runs(own.words):
+        searched = telling_words if own.skips_fillers else every_word
+        for start, end in searched.runs(own.words):
             if _stands_apart(text, start, end, own):
                 article = _ARTICLE.search(text, max(0, start - 4), start) if len(own.key) > 2 else None
                 start = article.start() if article else start
@@ -104,7 +109,9 @@ class _Words:
 
     def runs(self, wanted: list[str]) -> Iterator[tuple[int, int]]:
         """Where these words follow each other."""
-        for at, word in enumerate(self._folded if wanted else ()):
+        if not wanted:
+            return
+        for at, word in enumerate(self._folded):
             if word == wanted[0] and self._folded[at : at + len(wanted)] == wanted:
                 yield self.matches[at].start(), self.matches[at + len(wanted) - 1].end()
 

@@ -36,7 +36,11 @@ class Picker:
             return rest
         text = without_thinking(reply)
         marked = last_marked(text)
-        if marked is None or (after := self._prose(plain(marked.after))).answer_start is not None:
+        if marked is None:
+            return self._read(plain(text))
+        after = self._prose(plain(marked.after))
+        # An answer that is stated after the marked one replaces it.
+        if after.answer_start is not None:
             return self._read(plain(text))
         option = self._read_marked(*marked)
         return None if option is None or after.is_taken_back(0, option) else option
@@ -84,7 +88,10 @@ class Picker:
             return None
         # A last line is read like a whole reply, in which a bare letter has a meaning of its own.
         last_line = text.rpartition("\n")[2]
-        return (choice.start >= len(text) - len(last_line) and self._as_whole(last_line)) or choice.option
+        is_on_last_line = choice.start >= len(text) - len(last_line)
+        if is_on_last_line and (whole := self._as_whole(last_line)):
+            return whole
+        return choice.option
 
     def _prose(self, text: str) -> "Prose":
         # Its patterns take a while to compile, and a model that answers with a letter never needs them.

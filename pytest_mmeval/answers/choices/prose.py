@@ -47,7 +47,7 @@ class Prose:
         self._options = options
         self._statements = list(_STATEMENT.finditer(text))
         self._mentions = MentionFinder(text, options, [each.span() for each in self._statements], letters_first).find()
-        # What an option itself says ("No", "The answer is blowing…") is not the reply's own grammar.
+        # Each mention becomes underscores, so that an option such as "No" is not read as a denial.
         self._masked_text = _masked(text, self._mentions)
 
     @functools.cached_property
@@ -58,7 +58,7 @@ class Prose:
 
     def is_taken_back(self, start: int, option: str) -> bool:
         """Whether a reply that gave this option at `start` goes on to another, or to none."""
-        if any(each.option == option and self._is_stated_to_be_wrong(each) for each in self._from(start)):
+        if any(each.option == option and self._is_stated_to_be_wrong(each) for each in self._mentions_from(start)):
             return True
         last_line = self._choice_on_its_own_line()
         if last_line and last_line.start > start and last_line.option != option and self._ends_reply(last_line):
@@ -76,7 +76,7 @@ class Prose:
 
     def is_listed(self, start: int) -> bool:
         """Whether the option at `start` is offered together with another."""
-        return any(each.start <= start + 1 and self._has_alternative(each) for each in self._from(start)[:1])
+        return any(each.start <= start + 1 and self._has_alternative(each) for each in self._mentions_from(start)[:1])
 
     def stated_choice(self, start: int) -> Mention | None:
         """The one option in the sentence that begins at `start`."""
@@ -180,11 +180,11 @@ class Prose:
         in_order = any((first.option, second.option) == pair for pair in itertools.pairwise(self._options))
         return (in_order or self._opens_line(first)) and bool(_LINE_CLOSING.match(self._masked_text, first.end))
 
-    def _from(self, start: int) -> list[Mention]:
+    def _mentions_from(self, start: int) -> list[Mention]:
         return self._mentions[bisect.bisect_left(self._mentions, (start,)) :]
 
     def _chosen_from(self, start: int) -> list[Mention]:
-        return [each for each in self._from(start) if not self._is_denied(each)]
+        return [each for each in self._mentions_from(start) if not self._is_denied(each)]
 
     def _gives_answer(self, statement: re.Match[str]) -> bool:
         start, end = statement.span()
@@ -202,7 +202,7 @@ class Prose:
         return not _DECLINING.search(self._since_comma(mention.start))
 
     def _is_denied(self, mention: Mention) -> bool:
-        """Or only supposed. A denial reaches to the end of its clause, or to a statement of the answer."""
+        """Whether it is denied or only supposed. A denial lasts until its clause ends or an answer is stated."""
         if mention in self._dismissed or self._is_supposed(mention.start):
             return True
         reach = max(self._clause_start(mention.start), _latest(self._stated_starts, mention.start) + 1)
