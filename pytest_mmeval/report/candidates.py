@@ -45,7 +45,7 @@ class Candidate:
 
     @property
     def handicap(self) -> str | None:
-        """Why its score is no model's score on the whole selection."""
+        """Why its score cannot be ranked as a model's score on all the selected samples."""
         header, spec = self.run.header, self.run.spec
         if doubt := self.run.doubt_of_replies(self.accepted, self.part):
             return f"its replies are in doubt ({doubt['kind']}). To rank it anyway, pass --accept={doubt['kind']}"
@@ -80,11 +80,14 @@ class Pair:
             return "partial run"
         if any(each.run.doubt_of_replies(each.accepted, each.part) for each in (self.candidate, self.other)):
             return "in doubt"
-        tests = {"worse": self.pairing, "better": self.pairing.reversed()}
-        return next((word for word, pairing in tests.items() if pairing.p_value(0) <= ALPHA), "no clear difference")
+        if self.pairing.p_value(0) <= ALPHA:
+            return "worse"
+        if self.pairing.reversed().p_value(0) <= ALPHA:
+            return "better"
+        return "no clear difference"
 
     def error_notes(self, name: str) -> Iterator[str]:
-        """A comparison leaves errors out, and a gate does not. Says where that changes the story."""
+        """A comparison leaves errors out, and a gate does not. Says where a gate would therefore find a run worse."""
         for new, old, word in ((self.candidate, self.other, "worse"), (self.other, self.candidate, "better")):
             evidence = Evidence.of(new.part, name, {}, self.pairing.higher_is_better)
             if self.verdict != word and evidence and evidence.errors and not evidence.problem:
@@ -95,20 +98,23 @@ class Pair:
 
 
 def run_labels(runs: Sequence[Run]) -> list[str]:
-    """A different label for each run."""
-    labels = [run.label for run in runs]
-    for suffixes in ([f"({run.folder.name})" for run in runs], [f"#{n}" for n in range(1, len(runs) + 1)]):
-        times = Counter(labels)
-        labels = [f"{each} {end}" if times[each] > 1 else each for each, end in zip(labels, suffixes, strict=True)]
-    return labels
+    """A different label for each run. Equal labels gain their folders' names and, if that is not enough, numbers."""
+    labels = _told_apart([run.label for run in runs], [f"({run.folder.name})" for run in runs])
+    return _told_apart(labels, [f"#{number}" for number in range(1, len(runs) + 1)])
+
+
+def _told_apart(labels: Sequence[str], suffixes: Sequence[str]) -> list[str]:
+    times = Counter(labels)
+    return [f"{label} {suffix}" if times[label] > 1 else label for label, suffix in zip(labels, suffixes, strict=True)]
 
 
 def short_labels(labels: Sequence[str]) -> list[str]:
-    """For a narrow place, where the end is cut off: each without a long start that it shares with another."""
+    """Labels for a narrow column, which cuts off their ends. A long start that two of them share is left out."""
     short = []
     for label in labels:
         starts = (label[:end] for end in range(len(label), 0, -1))
         shared = next((each for each in starts if sum(other.startswith(each) for other in labels) > 1), "")
+        # The cut goes back to the start of a word, if that is near.
         start = re.sub(r"[^\W_]{0,8}$", "", shared)
         short.append(f"…{label[len(start) :]}" if len(start) > _LONGEST_SHARED and label != start else label)
     return short if len(set(short)) == len(short) else list(labels)

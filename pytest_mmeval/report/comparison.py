@@ -62,12 +62,15 @@ class Comparison:
 
     def figure(self, candidate: Candidate, name: str) -> Estimate | None:
         """A metric on the samples that the ranked runs share; for another run, on all its own."""
-        is_ranked = candidate not in self._unranked
-        values = {id: value for id, value in candidate.part.values(name).items() if not is_ranked or id in self._shared}
-        return candidate.part.estimate(name, values) if name in candidate.part.metrics else None
+        if name not in candidate.part.metrics:
+            return None
+        values = candidate.part.values(name)
+        if candidate not in self._unranked:
+            values = {id: value for id, value in values.items() if id in self._shared}
+        return candidate.part.estimate(name, values)
 
     def records_behind(self, candidate: Candidate) -> list[Record]:
-        """Those of its figure in the ranking."""
+        """The records from which its figure in the ranking comes."""
         ids = self._values[candidate] if candidate in self._unranked else self._shared
         return [record for record in candidate.part.records if record.id in ids]
 
@@ -76,7 +79,12 @@ class Comparison:
         """The ranked runs on the samples that they share, best first; then the others, each on its own samples."""
         figures = {candidate: self.figure(candidate, self.headline or "") for candidate in self.candidates}
         sign = 1 if self.metric.wants_more else -1
-        merits = {e: sign * figure["mean"] for e, figure in figures.items() if figure and e not in self._unranked}
+        # A higher merit is better, whichever way the metric goes.
+        merits = {
+            candidate: sign * figure["mean"]
+            for candidate, figure in figures.items()
+            if figure and candidate not in self._unranked
+        }
 
         def rank(candidate: Candidate) -> int | None:
             if candidate not in merits or len(merits) < 2:
@@ -85,10 +93,12 @@ class Comparison:
                 merit > merits[candidate] and not math.isclose(merit, merits[candidate]) for merit in merits.values()
             )
 
-        order = sorted(
-            self.candidates,
-            key=lambda e: (e not in merits, bool(self._mismatch(e, self._reference)), -merits.get(e, 0)),
-        )
+        def place(candidate: Candidate) -> tuple[bool, bool, float]:
+            is_unranked = candidate not in merits
+            is_incomparable = bool(self._mismatch(candidate, self._reference))
+            return is_unranked, is_incomparable, -merits.get(candidate, 0)
+
+        order = sorted(self.candidates, key=place)
         return [
             Standing(candidate, rank(candidate), figures[candidate], self._unranked.get(candidate))
             for candidate in order
@@ -99,7 +109,7 @@ class Comparison:
         if self.metric.higher_is_better is None:
             return []
         order = [standing.candidate for standing in self.standings]
-        # To lose to the oracle says nothing, so it is paired only for want of another run.
+        # Every model loses to the oracle, so the oracle is paired only if there are no two other runs to pair.
         if len(models := [candidate for candidate in order if not candidate.is_oracle]) > 1:
             order = models
         found = []
@@ -115,10 +125,13 @@ class Comparison:
 
     @cached_property
     def shared_caveats(self) -> list[str]:
-        """Those that hold for every run, to be said once."""
+        """The caveats that hold for every run, so that they can be said once."""
         first, *others = (list(summary.caveats(candidate.run, candidate.part)) for candidate in self.candidates)
-        is_about_all = (line for line in first if not (others and isinstance(line, summary.Remark)))
-        return [line for line in is_about_all if all(line in each for each in others)]
+        if not others:
+            return first
+        # A remark links to one run's records, so it is not shared even if its words are.
+        plain = [line for line in first if not isinstance(line, summary.Remark)]
+        return [line for line in plain if all(line in each for each in others)]
 
     def remarks(self, standing: Standing) -> Iterator[str]:
         """What a reader must know about one row."""
@@ -164,6 +177,7 @@ class Comparison:
         return self._mismatches.get((candidate, reference)) or lacks
 
     def _standing_as_reference(self, candidate: Candidate) -> tuple[bool, bool, bool, int, bool, int]:
+        """The candidate with the greatest of these is the one that the others are compared with."""
         peers = sum(not other.handicap and not self._mismatch(other, candidate) for other in self.candidates)
         is_real = not candidate.part.plan.data_is_sample
         return (
@@ -180,7 +194,9 @@ class Comparison:
         shared = set(self._values[self._reference])
         most = len(shared)
         ranked: list[Candidate] = []
-        for candidate in sorted(self.candidates, key=lambda e: (e is not self._reference, -len(self._values[e]))):
+        others = [candidate for candidate in self.candidates if candidate is not self._reference]
+        others.sort(key=lambda candidate: len(self._values[candidate]), reverse=True)
+        for candidate in (self._reference, *others):
             mismatches = [
                 self._mismatch(candidate, self._reference),
                 *(self._mismatches[candidate, each] for each in ranked),
@@ -207,7 +223,7 @@ class Comparison:
         return shared
 
     def _reordered(self, candidates: Sequence[Candidate], ids: set[str]) -> tuple[Candidate, Candidate] | None:
-        """Two runs whose order on these samples is the reverse of that on all which the two of them share."""
+        """Two runs that would be ranked one way on these samples, and the other way on all that both have."""
 
         def lead(first: Candidate, second: Candidate, among: Collection[str]) -> float:
             values = ({id: self._values[each][id] for id in among} for each in (first, second))

@@ -26,7 +26,7 @@ class Catalog:
 
     @classmethod
     def around(cls, folder: Path) -> "Catalog":
-        """That of the nearest project at or above a folder."""
+        """The catalog of the nearest project at or above a folder."""
         return cls(next((each for each in (folder, *folder.parents) if (each / _HOME).is_dir()), folder))
 
     def new_folder(self) -> Path:
@@ -56,7 +56,8 @@ class Catalog:
 
     def find(self, name: str, relative_to: Path) -> Path:
         path = Path(os.path.normpath(relative_to / Path(name).expanduser()))
-        path = path.parent if path.name == RUN_FILE else path
+        if path.name == RUN_FILE:
+            path = path.parent
         if path == self._without:
             raise SetupError(f"{name} is this very run, which cannot be compared with itself")
         if (path / RUN_FILE).is_file():
@@ -66,10 +67,8 @@ class Catalog:
             if name in ("last", header.get("name"), folder.name):
                 return folder
         labels = dict.fromkeys(header["name"] for _, header in runs if header.get("name"))
-        raise SetupError(
-            f"there is no run {name!r}: {path} holds none, and "
-            + (f"the labels so far are: {listing(labels)}." if runs else f"{self._home} has no runs yet.")
-        )
+        hint = f"the labels so far are: {listing(labels)}" if runs else f"{self._home} has no runs yet"
+        raise SetupError(f"there is no run {name!r}: {path} holds none, and {hint}.")
 
     def _folders(self) -> list[Path]:
         listed = self._elsewhere.read_text("utf-8").splitlines() if self._elsewhere.is_file() else []

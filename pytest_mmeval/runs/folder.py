@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from pytest_mmeval.models.calls.journal import JournalLine, read_media
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.text import short_path
 
-from .record import Record, file_content
+from .record import Record, ResultKey, file_content
 from .run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
 
 
@@ -29,7 +28,7 @@ class RunFolder:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._open.enter_context(FileLock(self.path / ".lock", timeout=0, thread_local=False))
-            # Looked at under the lock: another run may have come and gone since this one's first check.
+            # This is checked again under the lock, since another run may have used the folder in the meantime.
             if not resuming and (self.path / RUN_FILE).exists():
                 self._open.close()
                 raise SetupError(f"{short_path(self.path)} already holds a run. Choose another --out.")
@@ -64,7 +63,7 @@ class RunFolder:
 
     def finish(self, run: Run) -> None:
         with self._open:
-            exports = dict(_exports(run))
+            exports = _exports(run)
             for name, rows in exports.items():
                 write_whole(self.path / name, dumps(rows, indent=True) + b"\n")
             run.header["exports"] = {name: len(rows) for name, rows in exports.items()}
@@ -75,7 +74,7 @@ class RunFolder:
         write_whole(self.path / RUN_FILE, dumps(run.to_json(), indent=True) + b"\n")
 
     def _add_media(self, file: str, base64: str) -> None:
-        """Once for each digest, unless the file that is there has been damaged."""
+        """A file is named by its digest, so it is written only if it is missing or damaged."""
         if not read_media([self.path], file):
             write_whole(self.path / MEDIA_FOLDER / Path(file).name, file_content({"base64": base64}))
 
@@ -83,10 +82,14 @@ class RunFolder:
         return self._open.enter_context(contextlib.closing(LineWriter(self.path / name, keep=keep)))
 
 
-def _exports(run: Run) -> Iterator[tuple[str, list[Any]]]:
-    """An error has no row, which an outside scorer would mark wrong; of repeats, the first answer stands."""
-    files: dict[str, dict[tuple[Any, ...], Any]] = {}
+def _exports(run: Run) -> dict[str, list[Any]]:
+    """The rows of each exported file. A sample that was repeated gives its first answer."""
+    files: dict[str, dict[tuple[ResultKey, str], Any]] = {}
     for record in run.records:
-        for name, row in record.exports.items() if record.outcome != "error" else ():
-            files.setdefault(Path(name).name, {}).setdefault((record.result_key, record.id), row)
-    return ((name, list(rows.values())) for name, rows in files.items())
+        # An error gets no row, because an outside scorer would mark that row wrong.
+        if record.outcome == "error":
+            continue
+        for name, row in record.exports.items():
+            rows = files.setdefault(Path(name).name, {})
+            rows.setdefault((record.result_key, record.id), row)
+    return {name: list(rows.values()) for name, rows in files.items()}

@@ -13,7 +13,7 @@ from pytest_mmeval.text import one_line
 from .exchanges import Exchange
 
 OUTCOMES = ("passed", "missed", "failed", "error", "ungraded")
-# In a baseline file that does not say whether the sample passed.
+# The outcome of a sample in a baseline file that has its score, but does not say whether it passed.
 SCORED = "scored"
 
 ResultKey = tuple[str, str, str]
@@ -31,7 +31,7 @@ class Record:
     answer: Any = None
     expected: Any = None
     tags: dict[str, Any] = field(default_factory=dict)
-    # Of a miss: wrong, inexact, unreadable, unscored, or the `finish` of a reply that was no answer.
+    # The kind of a miss: wrong, inexact, unreadable, unscored, or the `finish` of a reply that was no answer.
     miss: str | None = None
     message: str | None = None
     # The first metric that the body asserted on, which leads if the benchmark names no headline.
@@ -43,10 +43,10 @@ class Record:
     failed_tries: list[dict[str, Any]] = field(default_factory=list)
     timing: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    # What is known against its evidence, by the kind's name.
+    # The message of each doubt about this sample, by the name of its kind.
     doubts: dict[str, str] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
-    # On its way to the folder, each file is its text or its `binary_file`. In the folder, it is a path.
+    # Attached files by name. Each is its text or its `binary_file` until `RunFolder` stores it, and then its path.
     files: dict[str, Any] = field(default_factory=dict)
     exports: dict[str, Any] = field(default_factory=dict)
     fingerprint: str | None = None
@@ -90,7 +90,7 @@ class Record:
 
     @property
     def media_digests(self) -> list[str]:
-        """Of the dataset's own media. What the body made may differ from run to run."""
+        """The digests of the dataset's own media. Media that the body made is left out, as it may vary by run."""
         return [each["digest"][:12] for each in self.media if each.get("digest") and not each.get("made")]
 
     @property
@@ -108,11 +108,16 @@ class Record:
         if metric in TIME_METRICS:
             return self.timing.get(metric.removeprefix("reply_"))
         tokens = self.usage.get("model", {})
-        counts = [tokens.get(name) for name in (("input_tokens", "output_tokens") if metric == "tokens" else (metric,))]
-        return None if None in counts else sum(filter(None, counts))
+        if metric != "tokens":
+            return tokens.get(metric)
+        if "input_tokens" in tokens and "output_tokens" in tokens:
+            return tokens["input_tokens"] + tokens["output_tokens"]
+        return None
 
     def describe_miss(self, failed_assertions: list[str]) -> str:
-        kind = "" if self.miss in ("wrong", "inexact") else f"{(self.miss or '').replace('_', ' ')}: "
+        kind = ""
+        if self.miss not in ("wrong", "inexact"):
+            kind = (self.miss or "").replace("_", " ") + ": "
         parts = []
         if self.expected is not None:
             parts.append(f"expected {one_line(repr(self.expected))}")

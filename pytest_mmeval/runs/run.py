@@ -56,15 +56,15 @@ class Run:
         return run
 
     def named_as_in(self, plans: Sequence[ResultPlan]) -> "Run":
-        """With its results under the names that they have in a later run."""
+        """This run, with each result under the name that a later run with these plans gives it."""
         own = [part.plan for part in self.parts]
         renamed = formats.later_names(self.header, own, plans)
         if not renamed:
             return self
-        records = [
-            dataclasses.replace(each, mode=renamed[each.result_key].mode) if each.result_key in renamed else each
-            for each in self.records
-        ]
+        records = list(self.records)
+        for index, record in enumerate(records):
+            if later := renamed.get(record.result_key):
+                records[index] = dataclasses.replace(record, mode=later.mode)
         for index, plan in enumerate(own):
             if later := renamed.get(plan.key):
                 own[index] = dataclasses.replace(plan, mode=later.mode, axes=later.axes)
@@ -90,11 +90,12 @@ class Run:
 
     @property
     def doubts(self) -> list[Doubt]:
-        """Those of the header, and those of the records that a killed run's header lacks."""
+        """The header's doubts, and any in the records that it lacks because the run was killed."""
         found = list(self.header["doubts"])
         for part in self.parts:
             messages: dict[str, str] = {}
             for record in part.records:
+                # Of each kind, the first message is kept.
                 messages = record.doubts | messages
             key = list(part.plan.key)
             for kind, message in messages.items():
@@ -106,8 +107,9 @@ class Run:
         return [doubt for doubt in self.doubts if list(part.plan.key) in doubt["results"]]
 
     def doubt_of_replies(self, accepted: Collection[str], part: Result | None = None) -> Doubt | None:
-        """One that keeps the run, or this part of it, from being ranked or made a baseline."""
-        for doubt in self.doubts_on(part) if part else self.doubts:
+        """A doubt that keeps the run, or this part of it, from being ranked or made a baseline."""
+        doubts = self.doubts_on(part) if part else self.doubts
+        for doubt in doubts:
             if kind_named(doubt["kind"]).is_about_replies and doubt["kind"] not in accepted:
                 return doubt
         return None
@@ -139,7 +141,7 @@ class Run:
         """A split's first mode and each later one, paired by sample, on the headline."""
         firsts: dict[tuple[str, str], Result] = {}
         for part in self.parts:
-            first = firsts.setdefault(part.plan.key[:2], part)
+            first = firsts.setdefault((part.plan.suite, part.plan.split), part)
             name = first.headline
             if first is part or name is None or name not in part.metrics:
                 continue
@@ -176,19 +178,20 @@ class Run:
     def _row(self, record: Record) -> dict[str, Any]:
         said = {turn["role"]: turn["text"] for turn in record.transcript}
         names = ("suite", "split", "mode", "id", "repeat", "outcome", "miss", "answer", "expected", "message")
-        return {
-            "run": self.label,
-            **{name: getattr(record, name) for name in names},
-            **{f"score.{name}": value for name, value in record.scores.items()},
-            **{name: n for each in record.measures.items() for name, n in named_counts(*each).items()},
-            **{f"tag.{name}": value for name, value in record.tags.items()},
-            **({"cluster": record.cluster} if record.cluster else {}),
-            "prompt": said.get("user"),
-            "reply": said.get("assistant"),
-            "media": next((each["path"] for each in record.media), None),
-            **{name: record.used(name) for name in ("latency", "input_tokens", "output_tokens")},
-            **{name: record.timing[name] for name in STREAM_METRICS if name in record.timing},
-        }
+        row: dict[str, Any] = {"run": self.label}
+        row |= {name: getattr(record, name) for name in names}
+        row |= {f"score.{name}": value for name, value in record.scores.items()}
+        for key, measure in record.measures.items():
+            row |= named_counts(key, measure)
+        row |= {f"tag.{name}": value for name, value in record.tags.items()}
+        if record.cluster:
+            row["cluster"] = record.cluster
+        row["prompt"] = said.get("user")
+        row["reply"] = said.get("assistant")
+        row["media"] = record.media[0]["path"] if record.media else None
+        row |= {name: record.used(name) for name in ("latency", "input_tokens", "output_tokens")}
+        row |= {name: record.timing[name] for name in STREAM_METRICS if name in record.timing}
+        return row
 
 
 def _read_records(path: Path, header: Header, *, past_damage: bool) -> Iterator[Record]:

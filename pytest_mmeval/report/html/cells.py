@@ -31,7 +31,7 @@ _TURN_FIELDS = ("role", "text", "name", "refused", "verdict", "rating", "finish"
 
 
 class Cells:
-    """Those of one run in one result."""
+    """Makes the cells of one run in one result."""
 
     def __init__(self, candidate: Candidate, page_media: PageMedia) -> None:
         self._part, self._folder, self._page_media = candidate.part, candidate.run.folder, page_media
@@ -49,12 +49,12 @@ class Cells:
             "message": _message(record),
             "scores": self._scores(record.scores),
             "harm": self._harm(record),
-            # Never as yes or no, which beside a reply would read as the baseline's answer.
+            # The baseline's scores stay numbers, since a yes or no beside a reply would look like its answer.
             "was": [[name, self._number(name, value)] for name, value in self._baseline.get(record.id, {}).items()],
             "turns": [self._turn(turn) for turn in record.transcript],
             "threads": [dataclasses.asdict(thread) for thread in threads_of(record.transcript)],
             "media": [self._media(each) for each in record.media if each.get("kind") and _identity(each) not in placed],
-            # Where turns list the media that they carried, the rest of the row's was not sent.
+            # If the turns say which media they carried, then the media that is listed apart was never sent.
             "unsent": bool(placed) or None,
             "doubts": list(record.doubts.items()),
             "notes": record.warnings,
@@ -91,15 +91,19 @@ class Cells:
         kept = {name: turn[name] for name in _TURN_FIELDS if name in turn}
         if turn["role"] == "tool":
             kept |= {"arguments": _plain(turn.get("arguments")), "text": _readable(turn["text"])}
-        return kept | ({"pieces": list(self._pieces(turn))} if turn.get("media") else {})
+        if turn.get("media"):
+            kept["pieces"] = list(self._pieces(turn))
+        return kept
 
     def _pieces(self, turn: dict[str, Any]) -> Iterator[str | dict[str, Any]]:
         """A turn's text, with each clip or picture in its place."""
         text, start = turn["text"], 0
         for reference in turn["media"]:
-            if piece := text[start : (start := max(start, reference.get("at", 0)))].strip():
+            end = max(start, reference.get("at", 0))
+            if piece := text[start:end].strip():
                 yield piece
             yield self._media(reference)
+            start = end
         if text[start:].strip() or turn["role"] == "transcript":
             yield text[start:].strip()
 
@@ -141,7 +145,8 @@ def _outline(value: Any) -> Iterator[str]:
     if not value or not isinstance(value, dict | list):
         yield from _on_one_line(value).splitlines() or [""]
         return
-    for name, each in value.items() if isinstance(value, dict) else (("", each) for each in value):
+    entries = list(value.items()) if isinstance(value, dict) else [("", each) for each in value]
+    for name, each in entries:
         first, *others = _outline(each)
         if name and isinstance(each, dict | list) and each:
             first, others = "", [first, *others]
@@ -150,7 +155,7 @@ def _outline(value: Any) -> Iterator[str]:
 
 
 def _message(record: Record) -> str | None:
-    """Of a miss, just the assertions: the page has the answer and the expected one in full."""
+    """A miss keeps only its failed assertions, since the page shows the answer and the expected one in full."""
     if record.outcome != "missed" or not record.message:
         return record.message
     return record.message.removeprefix(record.describe_miss([])).removeprefix("; ") or None
@@ -160,10 +165,11 @@ def _fields(answer: Any, expected: Any) -> list[list[str]]:
     """For an answer of several named parts: each name, what was read and what was expected."""
     if not (isinstance(answer, dict) and isinstance(expected, dict) and answer.keys() & expected.keys()):
         return []
-    return [
-        [name, *("–" if each.get(name) is None else _on_one_line(each[name]) for each in (answer, expected))]
-        for name in expected | answer
-    ]
+
+    def shown(value: Any) -> str:
+        return "–" if value is None else _on_one_line(value)
+
+    return [[name, shown(answer.get(name)), shown(expected.get(name))] for name in expected | answer]
 
 
 def _plain(value: Any) -> str | None:

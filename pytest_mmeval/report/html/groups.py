@@ -55,10 +55,11 @@ def baseline_scores(run: Run, part: Result) -> dict[str, dict[str, float]]:
     """By id and metric: what the baseline had, for the samples that a gate found changed."""
     found: dict[str, dict[str, float]] = {}
     for gate in run.gates:
-        for finding in (finding for other, finding in _findings(run, gate) if other is part and finding.get("was")):
-            name = part.own_metric(finding["metric"])
-            for id, value in finding["was"].items():
-                found.setdefault(id, {})[name] = value
+        for own_part, finding in _findings(run, gate):
+            if own_part is part and finding.get("was"):
+                name = part.own_metric(finding["metric"])
+                for id, value in finding["was"].items():
+                    found.setdefault(id, {})[name] = value
     return found
 
 

@@ -9,7 +9,7 @@ from pytest_mmeval.runs.record import Record
 
 
 def command(plan: ResultPlan) -> str | None:
-    """It ends where a record's `narrowing` goes on."""
+    """The command up to its `--only=`, to which the page appends a record's `narrowing`."""
     if not plan.command:
         return None
     variables = [f"{name}={shlex.quote(value)}" for name, value in plan.environment.items()]

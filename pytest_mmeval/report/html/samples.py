@@ -38,6 +38,7 @@ class _SampleRow:
 
     @property
     def harm(self) -> tuple[float, float]:
+        """The worst among its records, by which the rows are sorted."""
         return max((found.weight for found in map(harm, self.records.values()) if found), default=(0, 0))
 
 
@@ -142,7 +143,7 @@ def _json_array(items: Iterable[Any]) -> orjson.Fragment:
         if written:
             written += b","
         written += dumps(item)
-    return orjson.Fragment(b"[%b]" % written)
+    return orjson.Fragment(b"[" + written + b"]")
 
 
 def _result(comparison: Comparison) -> dict[str, Any]:
@@ -151,7 +152,7 @@ def _result(comparison: Comparison) -> dict[str, Any]:
         "headline": comparison.headline,
         "spaced": "cer" not in comparison.candidates[0].part.rules,
         "order": _order(comparison),
-        # Each ends where a row's `narrowing` goes on.
+        # The script appends a row's `narrowing` to one of these, which gives the command that reruns that row.
         "commands": {each.index: command(each.part.plan) for each in comparison.candidates},
         "blind": [each.index for each in comparison.candidates if each.run.spec.blind],
     }
@@ -174,7 +175,8 @@ def _timelines(row: _SampleRow) -> list[str] | None:
     try:
         return [stacked_svg(drawn), stacked_svg(drawn, NARROW)] if drawn else None
     except (LookupError, TypeError, ValueError, AttributeError):
-        return None  # a benchmark's own detail of that name, which is listed like any other
+        # A benchmark may use the name for a detail of its own, which is then listed like any other.
+        return None
 
 
 def _as_text(value: Any) -> Any:

@@ -80,7 +80,7 @@ class _Track:
     misses: list[_Bar] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.bars.sort(key=lambda bar: bar[:2])
+        self.bars.sort(key=lambda bar: (bar.start, bar.end))
         labels = {bar.label for bar in self.bars}
         if len(self.bars) > 3 and len(labels) == 1 and (label := labels.pop()):
             self.notes.append(f"all labelled “{one_line(label, 40)}”")
@@ -94,11 +94,12 @@ def stacked_svg(detectors: Sequence[tuple[str, Mapping[str, Any]]], width: int =
     tracks = list(_tracks(detectors))
     bars = [bar for track in tracks for bar in track.bars]
     first, last = min((bar.start for bar in bars), default=0), max((bar.end for bar in bars), default=0)
-    # A mark far off the clock stands at its edge, and does not squeeze the rest.
+    # A late `detected_at` may lengthen the axis by a quarter. One that is later still is drawn at the edge.
     last = min(max([last, *(bar.detected_at or 0 for bar in bars)]), last + (last - first) / 4)
-    first = 0 if 0 <= first < last / 4 else first
+    if 0 <= first < last / 4:
+        first = 0
     title = detectors[0][1]["title"]
-    # The clock wraps like text, into as few strips as give every label room.
+    # The time axis wraps like text, into the fewest strips that leave room for every label.
     crowded = max(len(track.bars) for track in tracks) > _CROWD * _MOST_STRIPS
     for strips in range(_MOST_STRIPS if crowded else 1, _MOST_STRIPS + 1):
         drawing = _Drawing(title, tracks, first, max(last, first + 1), strips, width)
@@ -114,7 +115,7 @@ def _tracks(detectors: Sequence[tuple[str, Mapping[str, Any]]]) -> Iterator[_Tra
         partners = {detection: true for true, detection in timeline["matches"]}
         found = set(partners.values())
         judged = [bar._replace(kind="match" if index in found else "miss") for index, bar in enumerate(truth)]
-        # Runs on different versions of the truth each stand under their own.
+        # A run whose truth differs from the one drawn above gets a truth track of its own.
         if truth != drawn:
             yield _Track("Truth", [_count(len(truth), "segment", "segments")], list(truth) if shared else judged)
             drawn = truth
@@ -198,14 +199,17 @@ class _Drawing:
                 self._rect(*self._edges(bar), self._y, 8, "miss")
             self._y += 11
         lanes = self._lanes([bar for bar in track.bars if self._shows(bar.start, bar.end)])
-        pitch = _BAR + 2 + _MARK * any(bar.detected_at is not None for bar in track.bars)
+        pitch = _BAR + 2
+        if any(bar.detected_at is not None for bar in track.bars):
+            pitch += _MARK
         bottom = self._y + pitch * max(1, len(lanes))
         tops = {id(bar): self._y + pitch * number for number, lane in enumerate(lanes) for bar in lane}
         outside = []
         for bar in track.bars:
             if (top := tops.get(id(bar))) is not None:
                 self._rect(*self._edges(bar), top, _BAR, bar.kind)
-                if not self._label_inside(bar, top) and self._shows(middle := (bar.start + bar.end) / 2, middle):
+                middle = (bar.start + bar.end) / 2
+                if not self._label_inside(bar, top) and self._shows(middle, middle):
                     outside.append((bar, top + _BAR))
             if bar.detected_at is not None:
                 self._mark(bar, bar.detected_at, (self._y if top is None else top) + _BAR + 1)
@@ -219,7 +223,9 @@ class _Drawing:
         fits = _NAME_WIDTH * _text_width(name) + 10 + _NOTE_WIDTH * _text_width(together) <= self._plot
         beside = f'<tspan dx="10" class="quiet">{escape(together)}</tspan>' if notes and fits else ""
         self._texts.append(f'<text x="{_MARGIN}" y="{self._y:g}" class="name">{escape(name)}{beside}</text>')
-        for note in () if fits else notes:
+        if fits:
+            return
+        for note in notes:
             self._y += _LINE
             self._text(_MARGIN, self._y, _fitted(note, self._plot / _NOTE_WIDTH), "quiet")
 
@@ -266,7 +272,10 @@ class _Drawing:
             placed.append(place)
             y = top + _LINE * place.line + 11
             self._behind.append(f'<path class="rule" d="M{x:.1f} {bar_bottom:g}V{y + 1:g}"/>')
-            self._text(x + 3 if place.left == x else x - 3, y, label, "label", "start" if place.left == x else "end")
+            if place.left == x:
+                self._text(x + 3, y, label, "label", "start")
+            else:
+                self._text(x - 3, y, label, "label", "end")
         return max((place.line + 1 for place in placed), default=0)
 
     def _mark(self, bar: _Bar, at: float, top: float) -> None:
@@ -338,7 +347,9 @@ def _text_width(text: str) -> float:
     def width(letter: str) -> float:
         if letter in "mwMW@œæŒÆ%…" or unicodedata.east_asian_width(letter) in "WF":
             return 11.2
-        return 4.2 if letter in " iljtf.,:;'’-()" else 8.2 if letter.isupper() else 6.9
+        if letter in " iljtf.,:;'’-()":
+            return 4.2
+        return 8.2 if letter.isupper() else 6.9
 
     return sum(map(width, text))
 
@@ -353,7 +364,8 @@ def _fitted(text: str, room: float) -> str:
 
 
 def _clock(seconds: int, hours: bool) -> str:
-    sign, (minutes, seconds) = "-" * (seconds < 0), divmod(abs(seconds), 60)
+    sign = "-" if seconds < 0 else ""
+    minutes, seconds = divmod(abs(seconds), 60)
     return sign + (f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}")
 
 

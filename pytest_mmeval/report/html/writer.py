@@ -120,6 +120,15 @@ def _json(value: Any) -> Markup:
 
 def _provenance(run: Run) -> Iterator[tuple[str, str]]:
     header, spec = run.header, run.spec
+    settings = [
+        f"{part.plan.suite}: {key}={value}"
+        for part in run.parts
+        for key, value in part.plan.settings.items()
+        if value is not None
+    ]
+    shards = header.get("merged_from", ())
+    command_title = "A shard's command" if shards else "Command"
+    folder_title = "Baseline file" if run.is_baseline_file else "Run folder"
     facts = {
         "Model": run.model,
         "Endpoint": spec.endpoint,
@@ -127,20 +136,13 @@ def _provenance(run: Run) -> Iterator[tuple[str, str]]:
         "Judge": spec.judge,
         "Parameters": spec.params and dumps(spec.params).decode(),
         "System prompt": spec.system,
-        "Settings": "\n".join(
-            dict.fromkeys(
-                f"{part.plan.suite}: {key}={value}"
-                for part in run.parts
-                for key, value in part.plan.settings.items()
-                if value is not None
-            )
-        ),
+        "Settings": "\n".join(dict.fromkeys(settings)),
         "Started": started(header),
         "Took": header.get("seconds") and f"{header['seconds']:,.1f} s",
         "Usage": "\n".join(usage_lines(run)),
-        "Merged from": "\n".join(shards := header.get("merged_from", ())),
-        "A shard's command" if shards else "Command": "args" in header and shlex.join(["pytest", *header["args"]]),
-        "Baseline file" if run.is_baseline_file else "Run folder": short_path(run.folder),
+        "Merged from": "\n".join(shards),
+        command_title: shlex.join(["pytest", *header["args"]]) if "args" in header else None,
+        folder_title: short_path(run.folder),
         "Version": spec.version and f"pytest-mmeval {spec.version}",
     }
     return ((name, str(value)) for name, value in facts.items() if value)
