@@ -57,7 +57,7 @@ class PageMedia:
     def __init__(self, page: Path, choice: str) -> None:
         self._page, self._folder, self._choice = page, media_folder(page), choice
         self._files: list[_File] = []
-        self._scripts: dict[str, bytes] = {}
+        self._scripts: set[str] = set()
         self._indexes: dict[str, int] = {}
         self._described: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._copies: dict[Path | None, Copies] = {}
@@ -86,7 +86,8 @@ class PageMedia:
     def add_script(self, source: bytes) -> str:
         """Put a script in the folder, and return its address. Its name keeps another page from loading it."""
         name = f"samples-{digest(source)[:16]}.js"
-        self._scripts[name] = source
+        write_whole(self._folder / name, source)
+        self._scripts.add(name)
         return self._address(name)
 
     @property
@@ -117,8 +118,6 @@ class PageMedia:
             elif file.source != self._folder / file.name:
                 # A copy, since a link would follow later edits of the original.
                 shutil.copyfile(file.source, self._folder / file.name)
-        for name, source in self._scripts.items():
-            write_whole(self._folder / name, source)
         names = {*self._scripts, *(file.name for file in self._files)}
         for path in self._folder.iterdir():
             if (COPY.fullmatch(path.name) or _SCRIPT.fullmatch(path.name)) and path.name not in names:
