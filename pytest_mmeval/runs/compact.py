@@ -11,10 +11,10 @@ _MARSHAL_VERSION = 2
 _MOST_REMEMBERED = 10_000
 
 _FIELDS = [field.name for field in dataclasses.fields(Record)]
-# These are large and seldom read.
-_PACKED_FIELDS = ("transcript", "exchange", "details")
+# These differ from record to record, and take far more room as objects than as bytes.
+_PACKED_FIELDS = ("transcript", "exchange", "details", "timing")
 # These are seldom the same in two records, so it does not pay to look.
-_OWN_FIELDS = ("id", "nodeid", "position", "fingerprint", "timing")
+_OWN_FIELDS = ("id", "nodeid", "position", "fingerprint")
 _SHARED_FIELDS = frozenset(_FIELDS) - {*_PACKED_FIELDS, *_OWN_FIELDS}
 
 
@@ -38,6 +38,7 @@ class _CompactRecord(Record):
     transcript = _Packed()
     exchange = _Packed()
     details = _Packed()
+    timing = _Packed()
 
 
 class Compactor:

@@ -115,7 +115,7 @@ def _templates() -> jinja2.Environment:
 
 def _json(value: Any) -> Markup:
     """JSON that cannot end the element which holds it."""
-    return Markup(dumps(value).decode().replace("<", "\\u003c"))
+    return Markup(dumps(value).replace(b"<", b"\\u003c").decode())
 
 
 def _provenance(run: Run) -> Iterator[tuple[str, str]]:
