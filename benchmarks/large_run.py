@@ -51,6 +51,8 @@ def record_small_run(folder: Path, agent: str) -> Path:
 
 def enlarge(run: Path, samples: int) -> None:
     recorded = [json.loads(line) for line in (run / "samples.jsonl").read_text().splitlines()]
+    # Records are stored as they arrive. In the order of their samples, the two runs' copies pair up.
+    recorded.sort(key=lambda record: record["position"])
     outcomes: Counter[str] = Counter()
     with (run / "samples.jsonl").open("w") as lines:
         for position in range(samples):
