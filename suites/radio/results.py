@@ -15,7 +15,7 @@ from .readers.json_rows import is_json
 
 
 @dataclass(frozen=True)
-class Result(Reply):
+class DetectorReply(Reply):
     """A detector's answer for one broadcast. `timed` says whether the detector gives `detected_at` anywhere."""
 
     segments: Sequence[Segment] = ()
@@ -40,7 +40,7 @@ class _Broadcast(NamedTuple):
         return [self.id, self.recording, Path(self.truth_file).stem] if self.recording else [self.id]
 
 
-def find_result(path: Path, sample: Sample) -> Result:
+def find_result(path: Path, sample: Sample) -> DetectorReply:
     path = path.absolute()
     broadcast, everyone = _Broadcast.of(sample), tuple(map(_Broadcast.of, sample.dataset))
     file = _result_file(path, broadcast) if path.is_dir() else path
@@ -80,14 +80,14 @@ def find_result(path: Path, sample: Sample) -> Result:
                 f"{shown(file)} has rows that are not scored, for want of their truth: {some_of(strays)}. "
                 "Name their recordings in the truth, or remove them."
             )
-        # With a checksum, as runs that have the same reply must have the same score.
+        # This text stands for the reply. The checksum makes it differ whenever the rows, and so the score, do.
         text = f"{len(recordings[own]):,} rows for {own} ({zlib.crc32(repr(recordings[own]).encode()):08x})"
     # A header alone may be all that a detector wrote before it crashed, so the summary counts it as a blank reply.
     if not reading.segments and not reading.listed_as_empty and not is_json(text):
         text = ""
     timed = _is_timed(reading) or (path.is_dir() and _any_timed(path))
     notes, doubts = notes + reading.notes, doubts + reading.doubts
-    return Result(text, source=shown(file), segments=recordings[own], notes=notes, doubts=doubts, timed=timed)
+    return DetectorReply(text, source=shown(file), segments=recordings[own], notes=notes, doubts=doubts, timed=timed)
 
 
 @functools.lru_cache(maxsize=2)
@@ -105,7 +105,7 @@ def _stray_recordings(recordings: tuple[str, ...], everyone: tuple[_Broadcast, .
 
 def _own_recording(recordings: Sequence[str], broadcast: _Broadcast) -> str | None:
     for spelled in (str, lambda name: words_of(name.rpartition("/")[2])):
-        wanted = {spelled(name) for name in broadcast.names[:2]}
+        wanted = {spelled(name) for name in (broadcast.id, broadcast.recording) if name}
         if len(found := [name for name in recordings if name and spelled(name) in wanted]) == 1:
             return found[0]
     return None
@@ -125,7 +125,8 @@ def _result_file(folder: Path, broadcast: _Broadcast) -> Path:
 
 @functools.cache
 def _results(folder: Path) -> Files:
-    return list_files(folder, "**/*")[0]
+    results, _audio = list_files(folder, "**/*")
+    return results
 
 
 @functools.lru_cache(maxsize=2)

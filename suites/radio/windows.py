@@ -11,7 +11,7 @@ from pytest_mmeval import Audio, Model, Sample, Score, Segment, without_thinking
 
 from .labels import normalised, plain_name
 from .readers.times import is_unknown, seconds
-from .results import Result
+from .results import DetectorReply
 
 RATE = 16_000
 # Transcription services refuse a clip that is much shorter.
@@ -70,7 +70,7 @@ class Log:
         self.segments[-1] = dataclasses.replace(self.segments[-1], end=max(time, self.segments[-1].start))
 
 
-async def follow(sample: Sample, model: Model, score: Score) -> Result:
+async def follow(sample: Sample, model: Model, score: Score) -> DetectorReply:
     log, heard, windows, unread = Log(), 0, 0, []
     labels = _label_advice(sample)
     blocks = sample.audio.blocks(sample.settings["window"], RATE)
@@ -93,7 +93,7 @@ async def follow(sample: Sample, model: Model, score: Score) -> Result:
             f"and count as no change. The first was for the window at {unread[0]:g} s."
         )
     check_length(sample, heard / RATE, score)
-    return Result("", segments=log.segments, timed=True, readable=len(unread) < windows)
+    return DetectorReply("", segments=log.segments, timed=True, readable=len(unread) < windows)
 
 
 def check_length(sample: Sample, seconds_heard: float, score: Score) -> None:
@@ -129,7 +129,8 @@ def read_changes(reply: str, length: float) -> list[Change] | None:
         *_, found = _json_values(answer)
         if isinstance(found, dict) and not found.keys() & {"start", "end"}:
             (found,) = (value for value in found.values() if isinstance(value, list))
-        changes = [_change(row, length) for row in (found if isinstance(found, list) else [found])]
+        rows = found if isinstance(found, list) else [found]
+        changes = [_change(row, length) for row in rows]
     except (ValueError, RecursionError):
         return None
     return sorted(changes, key=lambda each: (each.end, 0) if each.start is None else (each.start, 1))
@@ -147,10 +148,14 @@ def _json_values(text: str) -> Iterator[Any]:
         yield rows if len(rows) > 1 else value
 
 
+def _time(value: Any) -> float | None:
+    return None if is_unknown(str(value)) else seconds(str(value))
+
+
 def _change(row: Any, length: float) -> Change:
     if not isinstance(row, dict):
         raise ValueError("not an object")
-    start, end = (None if is_unknown(text := str(row.get(key))) else seconds(text) for key in ("start", "end"))
+    start, end = _time(row.get("start")), _time(row.get("end"))
     if start is None and end is None:
         raise ValueError("no time")
     if start is not None and (start > length or (end is not None and end < start)):

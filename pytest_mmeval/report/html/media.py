@@ -60,7 +60,7 @@ class PageMedia:
         self._folder, self._choice = media_folder(page), choice
         self._kept, self._moved = KeptCopies(runs), MovedFiles()
         self._files: list[_Shown] = []
-        self._scripts: dict[str, bytes] = {}
+        self._scripts: set[str] = set()
         self._indexes_by_digest: dict[str, int] = {}
         self._described: dict[tuple[Any, ...], dict[str, Any]] = {}
 
@@ -93,7 +93,8 @@ class PageMedia:
     def add_script(self, source: bytes) -> str:
         """Put a script in the folder, and return its address. Its name keeps another page from loading it."""
         name = f"samples-{digest(source)[:16]}.js"
-        self._scripts[name] = source
+        write_whole(self._folder / name, source)
+        self._scripts.add(name)
         return self._address(name)
 
     @property
@@ -114,8 +115,6 @@ class PageMedia:
                 write_whole(self._folder / file.name, file.converted)
             else:
                 shutil.copyfile(file.source, self._folder / file.name)
-        for name, source in self._scripts.items():
-            write_whole(self._folder / name, source)
         in_use = {*self._scripts, *(file.name for file in self._files)}
         for path in self._folder.iterdir():
             if _OUR_FILE.fullmatch(path.name) and path.name not in in_use:
