@@ -49,7 +49,8 @@ class Ratios(Pool):
 
     def metrics(self) -> dict[str, PooledMetric]:
         metric = stored_metric(self.measures[-1]["settings"])
-        return {self.key: PooledMetric.of(metric, self.key, Ratio(metric.low, metric.high, metric.wants_more))}
+        estimator = Ratio(metric.low, metric.high, metric.wants_more)
+        return {self.key: PooledMetric.of(metric, self.key, estimator, may_reward_silence=True)}
 
     @property
     def reserved_names(self) -> list[str]:

@@ -155,6 +155,16 @@ def test_a_cut_off_reply_may_lower_a_figure_and_is_doubted_where_it_may_raise_on
     assert project.pytest(model, *limits, "--reuse=last", "--offline", "--accept=empty-replies").code == 0
 
 
+def test_a_ratio_that_a_cut_off_reply_may_have_improved_is_doubted_too(project, serve):
+    add(project, 4, 'score.ratio("invented", len(said - true), 2)', '"invented": Metric(higher_is_better=False),')
+    replies = iter([completion("cat owl", "length")])
+    model = f"--model={serve(lambda request: next(replies, 'cat owl')).spec}"
+    run = project.pytest(model, *gates("events.invented<=0.8"))
+    assert run.means["invented"] == 6 / 8
+    assert run.verdicts == [False]
+    assert "doubt (empty-replies)" in run.out
+
+
 def test_mistakes_in_a_formula_or_its_gate_stop_the_run_before_any_call(project, serve):
     add(project, 2)
     server = serve()
