@@ -35,6 +35,8 @@ VARIABLES = {
 NOT_OURS = {
     # Columns of an export.
     *("score.accuracy", "score.wer"),
+    # A price's key.
+    "judge.input",
     # Placeholders, and a mistake that is shown on purpose.
     *("--NAME", "--mmeval-NAME", "mmeval_NAME", "mmeval_gates"),
     # Options of servers, other plugins and the scripts in benchmarks/.
