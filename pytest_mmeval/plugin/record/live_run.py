@@ -1,5 +1,6 @@
 """A run in progress."""
 
+import dataclasses
 import sys
 import threading
 import time
@@ -18,6 +19,7 @@ from pytest_mmeval.plugin.collect.sources import without_outputs
 from pytest_mmeval.plugin.listener import HALT_GRACE
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import redact
+from pytest_mmeval.runs.compact import Compactor
 from pytest_mmeval.runs.cost import Meter
 from pytest_mmeval.runs.folder import RunFolder
 from pytest_mmeval.runs.header import Doubt
@@ -50,6 +52,7 @@ class LiveRun:
         self._meter = Meter(options.prices, resumed)
         self._lock = threading.RLock()
         self._records: list[Record] = []
+        self._compactor = Compactor()
         self._early = EarlyStop(run.spec, plan, options.gates, regression) if options.stop_early else None
         self._settled = self._closed = self._write_failed = self._is_doubted = False
         self._decisions: dict[tuple[str, ResultKey], bool] = {}
@@ -111,7 +114,7 @@ class LiveRun:
         record.position = planned.position
         self.waiting.discard(record.nodeid)
         self._write(self._folder.add_record, record)
-        kept = _slim(record, planned, self._plan.results[planned.result].key)
+        kept = self._compactor.compact(_for_summary(record, planned))
         self._records.append(kept)
         if self._early:
             self._early.add(record)
@@ -203,50 +206,27 @@ class LiveRun:
             self.halt(f"cannot write to {self._folder.path}: {error.strerror}. Make room, then resume.", 0)
 
 
-_EMPTY_LIST: list[Any] = []
-_EMPTY_DICT: dict[str, Any] = {}
-
-
-def _slim(record: Record, planned: PlannedItem, key: ResultKey) -> Record:
-    """A record that is on disk, with only what the summary needs: ten thousand of them stay in memory."""
+def _for_summary(record: Record, planned: PlannedItem) -> Record:
+    """A record that is on disk, with only what the summary needs, since all of a run's records stay in memory."""
     needs_stand_in = record.outcome == "error" or record.cut_short or record.is_blank
-    return Record(
-        *key,
-        planned.id,
-        record.repeat,
-        sys.intern(record.outcome),
-        scores=record.scores,
-        expected=record.expected if needs_stand_in else None,
+    return dataclasses.replace(
+        record,
+        id=planned.id,
+        nodeid=planned.nodeid,
         tags=planned.tags,
-        miss=record.miss and sys.intern(record.miss),
+        answer=None,
+        expected=record.expected if needs_stand_in else None,
         message=record.message if record.outcome == "error" else None,
-        asserted=record.asserted and sys.intern(record.asserted),
-        transcript=record.transcript if needs_stand_in and record.outcome != "ungraded" else _EMPTY_LIST,
+        transcript=record.transcript if needs_stand_in and record.outcome != "ungraded" else [],
         media=[{"digest": each["digest"]} for each in record.media if not each.get("made")],
-        usage=record.usage,
-        timing=record.timing,
-        warnings=record.warnings or _EMPTY_LIST,
-        doubts=record.doubts or _EMPTY_DICT,
-        details=_EMPTY_DICT,
-        files=_EMPTY_DICT,
-        exports=record.exports or _EMPTY_DICT,
-        fingerprint=record.fingerprint,
-        position=record.position,
-        asked=record.asked,
-        models=record.models or _EMPTY_LIST,
-        lower_is_better=record.lower_is_better or _EMPTY_LIST,
-        higher_is_better=record.higher_is_better or _EMPTY_LIST,
-        scales=record.scales or _EMPTY_DICT,
-        exchange=record.exchange,
-        tallies=record.tallies or _EMPTY_DICT,
-        measures={key: _slim_measure(each) for key, each in record.measures.items()} or _EMPTY_DICT,
-        cluster=record.cluster,
-        also_asserted=record.also_asserted or _EMPTY_LIST,
-        cut_short=record.cut_short,
+        failed_tries=[],
+        details={},
+        files={},
+        measures={key: _without_alignment(each) for key, each in record.measures.items()},
     )
 
 
-def _slim_measure(measure: Measure) -> Measure:
+def _without_alignment(measure: Measure) -> Measure:
     slim: Measure = {**measure, "rules": sys.intern(measure["rules"])}
     slim.pop("alignment", None)
     return slim

@@ -219,7 +219,7 @@ class Recorder:
     def _write_page(self, run: Run, page: Path) -> None:
         from pytest_mmeval.report.html.writer import write_report
 
-        media = write_report([Run.read(run.folder)], page)
+        media = write_report([Run.read(run.folder, compact=True)], page)
         beside = f", with its media in {short_path(media)}" if media else ""
         self._closing_lines.append(f"report: {short_path(page)}{beside}")
 
