@@ -1,11 +1,8 @@
 """Calls the user's functions, sync or async, with the arguments that they ask for by name."""
 
 import asyncio
-import concurrent.futures
-import contextvars
 import functools
 import inspect
-import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -13,6 +10,7 @@ from pytest_mmeval.errors import SetupError
 
 from .timing.clock import CallClock, current_clock
 from .timing.loops import run_on
+from .timing.threads import THREADS
 
 _T = TypeVar("_T")
 
@@ -81,12 +79,12 @@ async def call(work: Callable[[], Any], clock: CallClock, reader: PieceReader | 
             if reader and isinstance(result, AsyncIterator):
                 return await reader.read_async(result)
         if reader and isinstance(result, Iterator):
-            return await _start_thread(lambda: in_thread(lambda: result), clock.context())
+            return await THREADS.run(lambda: in_thread(lambda: result), clock.context())
         return result
 
     if inspect.iscoroutinefunction(work) or inspect.isasyncgenfunction(work):
         return await run_on(clock.loop, lambda: in_task(work), clock.context())
-    returned = await _start_thread(lambda: in_thread(work), clock.context())
+    returned = await THREADS.run(lambda: in_thread(work), clock.context())
     if inspect.isawaitable(returned) or isinstance(returned, AsyncIterator):
         return await run_on(clock.loop, lambda: in_task(lambda: returned), clock.context())
     return returned
@@ -100,20 +98,3 @@ async def on_bodies_loop(work: Callable[[], Awaitable[_T]]) -> _T:
         return await work()
     with clock.running(clock.home):
         return await run_on(clock.home, work)
-
-
-def _start_thread(work: Callable[[], Any], context: contextvars.Context) -> asyncio.Future[Any]:
-    """A daemon thread for each call: a pool's threads would make Ctrl-C wait for them."""
-    future: concurrent.futures.Future[Any] = concurrent.futures.Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except StopIteration as error:  # which a future refuses to carry
-            future.set_exception(RuntimeError(repr(error)))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=context.run, args=(run,), daemon=True).start()
-    return asyncio.wrap_future(future)

@@ -5,21 +5,18 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
-import atexit
-import gc
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from . import private
+from . import garbage, private
 from .options import table
 
 if TYPE_CHECKING:
     from .roles import Role
     from .xdist.channels import Channels
 
-_YOUNG_OBJECTS = 20_000
 _ROLE: pytest.StashKey[Role] = pytest.StashKey()
 _CHANNELS: pytest.StashKey[Channels] = pytest.StashKey()
 
@@ -33,6 +30,7 @@ def pytest_load_initial_conftests(
     early_config: pytest.Config, args: list[str], parser: pytest.Parser
 ) -> Generator[None]:
     private.exempt_from_assertion_rewriting(early_config, "pytest_mmeval")
+    garbage.reserve_last_cleanup(early_config)
     yield
     table.lengthen_short_names(args, parser)
 
@@ -60,6 +58,8 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> None:
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtestloop(session: pytest.Session) -> Generator[None, Any, Any]:
+    if _ROLE in session.config.stash:
+        garbage.leave_out_what_is_loaded(session.config)
     # Gate reports that came any later would leave the exit code at 0.
     try:
         return (yield)
@@ -71,18 +71,8 @@ def pytest_runtestloop(session: pytest.Session) -> Generator[None, Any, Any]:
 def _activate(session: pytest.Session) -> Any:
     stash = session.config.stash
     if _ROLE not in stash:
-        _collect_garbage_less_often(session.config)
+        garbage.collect_less_often(session.config)
         from .roles import choose_role
 
         stash[_ROLE] = choose_role(session, stash.get(_CHANNELS, None))
     return stash[_ROLE]
-
-
-def _collect_garbage_less_often(config: pytest.Config) -> None:
-    """Modules, items and reports live to the end, so the garbage collector's frequent scans of them are wasted."""
-    thresholds = gc.get_threshold()
-    if 0 < thresholds[0] < _YOUNG_OBJECTS:
-        gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
-        # Likewise the last scan, as the interpreter exits.
-        atexit.register(gc.freeze)
-        config.add_cleanup(lambda: gc.set_threshold(*thresholds))

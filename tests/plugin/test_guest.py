@@ -48,7 +48,7 @@ def test_a_project_without_benchmarks_sees_nothing_of_us(project):
         def test_plain(request):
             heavy = {"numpy", "openai", "datasets", "PIL", "scipy", "soundfile", "orjson", "jinja2", "pyarrow"}
             assert not heavy & set(sys.modules)
-            assert len([name for name in sys.modules if name.startswith("pytest_mmeval")]) <= 6
+            assert len([name for name in sys.modules if name.startswith("pytest_mmeval")]) <= 7
             assert not request.config.pluginmanager.has_plugin("mmeval-fixtures")
         """,
     )

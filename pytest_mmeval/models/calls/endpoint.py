@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -81,9 +82,10 @@ class Endpoint:
             return await self._try(attempt)
         earlier = list(self._first_replies.values())
         first_reply = self._first_replies[kind] = asyncio.Event()
+        start = time.monotonic()
 
         def let_others_go() -> None:
-            self._limiter.ramp_up()
+            self._limiter.ramp_up(time.monotonic() - start)
             first_reply.set()
 
         with contextlib.ExitStack() as stack:

@@ -1,12 +1,14 @@
 """Bounds the calls in flight to one endpoint, and follows what the server will take."""
 
 import asyncio
+import math
 from collections import deque
 
 # The limit starts at a quarter of the most. Each success then adds three, so that one round of replies opens it fully.
 _RAMP_FACTOR = 4
-# Without replies, the limit doubles this often: long enough for refusals to have come back.
-_RAMP_SECONDS = 0.5
+# Without replies, the limit doubles whenever refusals have had time to come back. A refusal takes none of the model's
+# time, so that is a share of what the first reply took, within these bounds.
+_RAMP_SHARE, _SHORTEST_STEP, _LONGEST_STEP = 0.25, 0.05, 0.5
 # Only so many calls are let in on one turn of the event loop, or a burst would be sent before any refusal is read.
 _AT_ONCE = 2
 # Seconds in which nothing is let in, after even a lone call was refused.
@@ -32,7 +34,7 @@ class Limiter:
         self._successes = self._patience = self._admitted = 0
         self._ramp: asyncio.TimerHandle | None = None
         self._ramped = self._resting = False
-        self._rest = _FIRST_REST
+        self._rest, self._step_seconds = _FIRST_REST, _LONGEST_STEP
         self.in_flight = 0
 
     async def __aenter__(self) -> None:
@@ -50,13 +52,14 @@ class Limiter:
         self.in_flight -= 1
         self._admit()
 
-    def ramp_up(self) -> None:
+    def ramp_up(self, first_reply_seconds: float = math.inf) -> None:
         """Open in steps, once, so that a small server refuses a few requests and not a whole burst.
 
         Replies may be slow, so the limit also doubles with time, until the first refusal.
         """
         if not self._ramped:
             self._ramped = True
+            self._step_seconds = min(_LONGEST_STEP, max(_SHORTEST_STEP, _RAMP_SHARE * first_reply_seconds))
             self._step(max(4, min(16, self._most // _RAMP_FACTOR)))
 
     def accepted(self) -> None:
@@ -87,7 +90,7 @@ class Limiter:
     def _step(self, limit: int) -> None:
         self._limit, self._ramp = min(self._most, limit), None
         if self._limit < self._most:
-            self._ramp = asyncio.get_running_loop().call_later(_RAMP_SECONDS, lambda: self._step(2 * self._limit))
+            self._ramp = asyncio.get_running_loop().call_later(self._step_seconds, lambda: self._step(2 * self._limit))
         self._admit()
 
     def _wake(self) -> None:

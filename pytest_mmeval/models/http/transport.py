@@ -14,7 +14,7 @@ from pytest_mmeval.errors import SampleError
 from pytest_mmeval.models.calls.faults import ModelFault, Transient
 from pytest_mmeval.models.timing.holds import HOLDS, Period, spoils
 from pytest_mmeval.models.timing.loops import NETWORK, run_on
-from pytest_mmeval.models.timing.time_limit import OutOfTime, time_limit
+from pytest_mmeval.models.timing.time_limit import OutOfTime, TimeLimit
 from pytest_mmeval.models.timing.times import DIGITS, StreamTimer, Times
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
@@ -91,7 +91,7 @@ class Transport(ABC):
         most = _MOST_BULKY_BYTES if request.is_bulky or reader else MOST_REPLY_BYTES
         try:
             async with contextlib.AsyncExitStack() as connection:
-                async with time_limit(self._timeout, spent):
+                async with TimeLimit(self._timeout, spent):
                     response = await connection.enter_async_context(self._open(request))
                     pieces, is_ok = self._within_limit(response.pieces, most), 200 <= response.status < 300
                     content_type = response.headers.get("content-type", "").lower()

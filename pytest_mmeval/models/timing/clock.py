@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .holds import HOLDS, Period, running_function, spoils
 from .loops import AGENTS
-from .time_limit import OutOfTime, time_limit
+from .time_limit import OutOfTime, TimeLimit
 from .times import Times
 
 _Loop = asyncio.AbstractEventLoop
@@ -99,7 +99,7 @@ class CallClock:
         if self.limit == math.inf:
             yield
             return
-        async with time_limit(self.limit, lambda: self.now() - self._held_seconds()):
+        async with TimeLimit(self.limit, lambda: self.now() - self._held_seconds()):
             yield
         # The function may have ended late while the loop that should have cancelled it was busy.
         if self.own_seconds > self.limit and self.own_seconds - self._held_seconds() > self.limit:

@@ -227,6 +227,8 @@ class Executor:
         loop, jobs = self._loop, []
         if loop is None or not (wanted := loop.wanted):
             return
+        if loop.takes_turns and self._jobs[current].done.is_set():
+            return
         for item in self._lookahead.startable(current, wanted):
             if item in self.cases and isinstance(item, pytest.Function):
                 try:

@@ -37,7 +37,7 @@ class Job:
         self._calls = SampleCalls(case.sample, case.mode, calls)
         self._calls.takes_stt = takes_stt
         self._media: list[dict[str, Any]] = []
-        self._seconds = 0.0
+        self.seconds = 0.0
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})
         self.output: HeldOutput | None = None
         self.has_own_model = False
@@ -50,7 +50,7 @@ class Job:
     async def run(self) -> None:
         __tracebackhide__ = True
         self._calls.enter()
-        on_ambiguous_key.set(lambda problem: self._calls.doubt(AMBIGUOUS_KEY, f"{self.case.sample.place}: {problem}"))
+        on_ambiguous_key.set(self._doubt_key)
         if self.output:
             self.output.hold()
         start = time.perf_counter()
@@ -58,7 +58,7 @@ class Job:
             await self.case.benchmark.body(*self.arguments[0], **self.arguments[1])
         except BaseException as error:  # SystemExit too, which would end the event loop
             self.error = _cause(error)
-        self._seconds = time.perf_counter() - start
+        self.seconds = time.perf_counter() - start
         # A failed call is the cause of whatever the body did next, even if the body caught it.
         if not isinstance(self.error, SetupError | RunStopped | asyncio.CancelledError):
             self.error = self._calls.failure or self.error
@@ -66,6 +66,9 @@ class Job:
             self._calls.shared.traffic.stop(str(self.error))
         await self._calls.close()
         self._media = await self._media_references()
+
+    def _doubt_key(self, problem: str) -> None:
+        self._calls.doubt(AMBIGUOUS_KEY, f"{self.case.sample.place}: {problem}")
 
     @property
     def was_stopped(self) -> bool:
@@ -144,7 +147,7 @@ class Job:
             media=self._media,
             usage={role: dict(counts) for role, counts in calls.usage.items()},
             failed_tries=list(calls.failed_tries),
-            timing=calls.times.for_record(self._seconds),
+            timing=calls.times.for_record(self.seconds),
             fingerprint=fingerprint(sample),
             asked=bool(calls.transcript),
             models=without_keys(list(calls.models)) if self.has_own_model else [],

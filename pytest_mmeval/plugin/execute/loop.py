@@ -5,6 +5,7 @@ import contextlib
 import contextvars
 import ctypes
 import functools
+import math
 import sys
 import threading
 import time
@@ -20,6 +21,7 @@ _CLEANUP_SECONDS = 2
 _TRIM_EVERY = 128
 # Finished jobs go to pytest once none has finished for the first of these times, or after the second at the latest.
 _LULL_SECONDS, _LONGEST_HOLD = 0.01, 0.1
+_QUICK_BODY_SECONDS = 0.03
 
 
 class BodyLoop:
@@ -33,7 +35,8 @@ class BodyLoop:
         self._queue: deque[Job] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         self._held: list[Job] = []
-        self._is_closed = threading.Event()
+        self._is_closed, self._is_idle = threading.Event(), threading.Event()
+        self._last_body_seconds = math.inf
         self._loop = asyncio.new_event_loop()
         HOLDS.time_steps(self._loop)
         self._watch = contextlib.ExitStack()
@@ -48,9 +51,20 @@ class BodyLoop:
         enough = 2 * self._window + 32
         return enough if self._submitted - self._dequeued < enough else 0
 
+    @property
+    def takes_turns(self) -> bool:
+        """Whether bodies and pytest should work in turn, a batch each, and not side by side.
+
+        Quick bodies wait for nothing. They would only fight pytest for the GIL, and pile up finished jobs in memory.
+        """
+        return self._last_body_seconds < _QUICK_BODY_SECONDS and not self._is_urgent
+
     def submit(self, jobs: list[Job]) -> None:
         self._submitted += len(jobs)
+        self._is_idle.clear()
         self._loop.call_soon_threadsafe(self._enqueue, jobs)
+        if self.takes_turns:
+            self._is_idle.wait(_LONGEST_HOLD)
 
     def start_now(self, job: Job) -> None:
         """It is this job's turn, so nothing may hold it back."""
@@ -102,6 +116,7 @@ class BodyLoop:
         if self._failures_left > 0 and isinstance(job.error, Exception):
             self._failures_left -= 1
         self._held.append(job)
+        self._last_body_seconds = job.seconds
         self._fill()
         if self._is_urgent or not self._tasks or self._calls.traffic.stopped:
             self._hand_over()
@@ -118,6 +133,8 @@ class BodyLoop:
     def _hand_over(self) -> None:
         while self._held:
             self._held.pop().done.set()
+        if not self._tasks:
+            self._is_idle.set()
 
     async def _wind_down(self, deadline: float) -> None:
         while self._calls.traffic.in_flight and time.monotonic() < deadline:
