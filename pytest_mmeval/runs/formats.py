@@ -243,6 +243,11 @@ def _mode_by_position(plan: ResultPlan) -> str:
     return plan.mode_with({**plan.axes, **{name: str(position) for name, position in plan.positions.items()}})
 
 
+def kept_media_only_in_pages(header: Mapping[str, Any]) -> bool:
+    """Format 1's reports put no copies in the run folder, so a page may be all that is left of a clip."""
+    return "upgraded_from" in header
+
+
 def lacks_exact_verdicts(header: Mapping[str, Any]) -> bool:
     """The first release took a reply with just the expected words for right, so its journal has no verdict on it."""
     return not header.get("judges_exact_matches", True)

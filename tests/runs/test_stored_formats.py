@@ -135,3 +135,18 @@ def test_each_kind_of_call_replays_and_matches_its_baseline(calls, name, baselin
     assert replay.verdicts == [True]
     assert by_item(load_run(replay.folder).records) == by_item(load_run(folder).records)
     assert all(used["calls"] == used["reused"] for used in replay.run["usage"].values())
+
+
+def test_a_stored_page_that_may_hold_the_last_copy_of_a_clip_is_not_replaced(calls):
+    page = calls.path / "runs/transcription/report.html"
+    page.write_text("the page that the release wrote")
+    clips = (calls.path / "clips").rename(calls.path.with_name("clips that have gone"))
+    refused = calls.mmeval("report", "runs/transcription")
+    assert refused.code == 4
+    assert "may hold the only copies" in str(refused)
+    assert page.read_text() == "the page that the release wrote"
+    assert calls.mmeval("report", "runs/transcription", "-o", "new.html").code == 0
+
+    clips.rename(calls.path / "clips")
+    assert calls.mmeval("report", "runs/transcription").code == 0
+    assert "data:audio/wav" in page.read_text("utf-8")

@@ -117,6 +117,19 @@ class Job:
         return bool(self._calls.transcript) and (has_none or (self.error is not None and not sheet.asserted))
 
     @property
+    def _kind_of_miss(self) -> str:
+        sheet = self.score.sheet()
+        if self._calls.unfinished:
+            return self._calls.unfinished
+        if sheet.is_inexact:
+            return "inexact"
+        if self._is_unscored:
+            return "unscored"
+        if sheet.has_answer and sheet.answer is None:
+            return "unreadable"
+        return "wrong"
+
+    @property
     def _answer(self) -> str | None:
         """The row's answer, if that is one text or number."""
         columns = self.case.benchmark.answer
@@ -166,18 +179,15 @@ class Job:
         sheet = self.score.sheet()
         record.answer, record.expected, record.transcript = sheet.answer, sheet.expected, self._calls.transcript
         if record.outcome == "missed":
-            unreadable = sheet.has_answer and sheet.answer is None
-            plain_miss = "unscored" if self._is_unscored else "unreadable" if unreadable else "wrong"
-            plain_miss = "inexact" if sheet.is_inexact else plain_miss
-            record.miss = self._calls.unfinished or plain_miss
+            record.miss = self._kind_of_miss
             record.message = redact(record.describe_miss([*sheet.misses, *filter(None, [record.message])]))
         if record.counts:
             record.measures = sheet.stored_measures(self._answer, _storable)
         # A gate counts a sample that has no score by its reference.
         has_no_score = record.outcome == "error" or (record.counts and not sheet.measures and record.miss)
-        expected = (
-            self._answer if sheet.expected is None and has_no_score and record.miss != "wrong" else sheet.expected
-        )
+        expected = sheet.expected
+        if expected is None and has_no_score and record.miss != "wrong":
+            expected = self._answer
         written = [sheet.answer, expected, sheet.warnings, sheet.details, sheet.exports]
         record.answer, record.expected, record.warnings, record.details, record.exports = _storable(written)
         record.transcript = [

@@ -63,6 +63,8 @@ class PageMedia:
         self._scripts: set[str] = set()
         self._indexes_by_digest: dict[str, int] = {}
         self._described: dict[tuple[Any, ...], dict[str, Any]] = {}
+        # The folders of the runs that name a file which can no longer be found.
+        self.runs_with_lost_files: set[Path | None] = set()
 
     def describe(self, reference: Mapping[str, Any], run_folder: Path | None = None) -> dict[str, Any]:
         """A record's media as the page's script reads it, with the index of its `file` or else the `problem`.
@@ -130,7 +132,12 @@ class PageMedia:
             raise SampleError("this version does not know that kind of media")
         if self._choice == "none":
             raise SampleError("this report was written without media")
-        found = self._find(kind, reference, run_folder)
+        try:
+            found = self._find(kind, reference, run_folder)
+        except SampleError:
+            if reference.get("path"):
+                self.runs_with_lost_files.add(run_folder)
+            raise
         media = kind(found.path)
         format = _format_of(media)
         index = self._add(media, found)

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.jsonio import dumps, write_whole
 from pytest_mmeval.report import summary
@@ -17,6 +18,7 @@ from pytest_mmeval.report.candidates import run_labels, short_labels
 from pytest_mmeval.report.comparison import compare
 from pytest_mmeval.report.mistakes import Mistakes
 from pytest_mmeval.report.summary import TONES, started, status, usage_lines
+from pytest_mmeval.runs.formats import kept_media_only_in_pages
 from pytest_mmeval.runs.record import OUTCOMES, SCORED
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
@@ -47,6 +49,7 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted:
     labels, comparisons, page_media = run_labels(runs), compare(runs, accepted), PageMedia(page, media, runs)
     samples = Samples(labels, comparisons, page_media)
     inside, addresses = _place_chunks(samples, page_media, all_inside=media in ("embed", "none"))
+    _check_nothing_is_lost(page, [run for run in runs if run.folder in page_media.runs_with_lost_files])
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     template = _templates().get_template("page.html.j2")
     pieces = template.generate(
@@ -66,6 +69,14 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted:
     # Encoded piece by piece: as one string, a single emoji would make the whole page take four bytes a character.
     write_whole(page, b"".join(piece.encode() for piece in pieces))
     return None if page_media.embeds else media_folder(page)
+
+
+def _check_nothing_is_lost(page: Path, runs_with_lost_files: Sequence[Run]) -> None:
+    if page.exists() and any(kept_media_only_in_pages(run.header) for run in runs_with_lost_files):
+        raise SetupError(
+            f"{short_path(page)} was not replaced. Some of the run's media can no longer be found, and that page may "
+            "hold the only copies. Name another file with -o, or delete the page first"
+        )
 
 
 def _place_chunks(samples: Samples, page_media: PageMedia, *, all_inside: bool) -> tuple[list[Markup], list[str]]:
