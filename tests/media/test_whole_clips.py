@@ -8,7 +8,7 @@ import struct
 import numpy
 import pytest
 import soundfile
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pytest_mmeval import Audio, SampleError
@@ -51,7 +51,7 @@ def piped_caf():
 # Each with its seconds of sound, and whether a decoder given the file as it is would be misled.
 AWKWARD = {
     "vbr mp3 without a header": (dense_then_easy, 4, True),
-    "joined mp3": (lambda: mp3(1, id3v2_version="0") * 5, 5, True),
+    "joined mp3": (lambda: clip("MP3", seconds=1) * 5, 5, True),
     "joined mp3 with tags and two rates": (lambda: mp3(2) + b"TAG".ljust(128) + mp3(1, 44_100), 3, True),
     "mp3 with more frames than its header says": (lambda: mp3(1) + mp3(2, **BARE), 3.1, True),
     "mp3 that starts mid-frame": (lambda: mp3(2.3, **BARE)[1001:], 2, True),
@@ -224,6 +224,7 @@ def test_what_is_no_clip_is_named(content, message):
     junk=st.binary(max_size=8),
     length=st.none() | st.integers(1, 6000),
 )
+@example(name="adpcm", at=29, junk=b"\0\0\0\1", length=None)
 def test_any_damage_gives_sound_or_a_clean_error(name, at, junk, length):
     content = made(name)
     audio = Audio((content[:at] + junk + content[at + len(junk) :])[:length])
@@ -236,3 +237,16 @@ def test_any_damage_gives_sound_or_a_clean_error(name, at, junk, length):
         assert recognise(sent) == format
         assert heard(sent) > 0
         assert heard(sent) == pytest.approx(audio.seconds, abs=0.08)
+
+
+@pytest.mark.parametrize(("container", "codec"), [("mp4", "aac"), ("webm", "libopus")])
+def test_a_tag_that_is_not_utf_8_does_not_matter(container, codec):
+    content = encode(tone(1), container, codec)
+    # FFmpeg writes its own name as the encoder's.
+    assert b"Lavf" in content
+    assert Audio(content.replace(b"Lavf", b"L\xe4vf")).seconds == pytest.approx(1, abs=0.1)
+
+
+def test_a_stream_in_an_unknown_codec_is_an_error_and_no_crash():
+    with pytest.raises(SampleError, match="a codec that FFmpeg does not know"):
+        Audio(made("webm").replace(b"A_OPUS", b"A_ODDS")).samples()

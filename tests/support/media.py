@@ -44,9 +44,8 @@ def encode(sound, container, codec, rate=16_000, *, vbr=False, **options):
 
     out = io.BytesIO()
     with av.open(out, "w", format=container, options=options) as file:
-        stream = file.add_stream(codec, rate=rate, layout="mono")
-        if vbr:
-            stream.codec_context.qscale, stream.codec_context.global_quality, stream.bit_rate = True, 236, 0
+        quality = {"flags": "+qscale", "global_quality": "236", "b": "0"} if vbr else {}
+        stream = file.add_stream(codec, rate=rate, layout="mono", options=quality)
         frame = av.AudioFrame.from_ndarray(sound[None], format="fltp", layout="mono")
         frame.sample_rate, frame.pts = rate, 0
         file.mux(stream.encode(frame))

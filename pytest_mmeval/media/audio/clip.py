@@ -146,7 +146,7 @@ class Audio(Media):
         part, *others = self._contents.parts
         if others or part.needs_ffmpeg or (accepted is not None and format not in accepted):
             return "wav", self._as_plain_wav()
-        if format != "wav":
+        if not self._is_uncompressed_wav():
             self._check_by_decoding()
         return format, part.prefix + data[part.start : part.end]
 
@@ -163,8 +163,13 @@ class Audio(Media):
         self._is_checked = True
 
     def is_ready(self, accepted: Collection[str] | None) -> bool:
-        is_wav = self.data.startswith(b"RIFF") and self.format == "wav"
-        return is_wav and (not accepted or "wav" in accepted) and len(self._contents.parts) == 1
+        if not self.data.startswith(b"RIFF") or not self._is_uncompressed_wav():
+            return False
+        return (not accepted or "wav" in accepted) and len(self._contents.parts) == 1
+
+    def _is_uncompressed_wav(self) -> bool:
+        """Its framing then shows any damage that decoding would."""
+        return self.format == "wav" and self._contents.parts[0].seconds is not None
 
     @classmethod
     def shrunk(cls, format: str, content: bytes, accepted: Collection[str]) -> tuple[str, bytes]:

@@ -9,12 +9,13 @@ import numpy
 import soundfile
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.ffmpeg import open_container
 
 from .containers import Contents, Part
 from .formats import NEEDS_FFMPEG
 from .sound import Frames
 
-# FFmpeg is told the format, since left to guess it would also follow playlists to other files.
+# FFmpeg's names for our formats, where they differ.
 _DEMUXERS = {"m4a": "mp4", "webm": "matroska", "wma": "asf", "sphere": "nistsphere", "rf64": "wav"}
 _READ_FRAMES = 1 << 16
 # A lossy decoder needs the frames before the one that is wanted.
@@ -141,12 +142,7 @@ class Decoder:
         import av
 
         try:
-            with av.open(
-                _PartFile(self._file, part),
-                "r",
-                format=_DEMUXERS.get(self._format, self._format),
-                metadata_errors="replace",
-            ) as container:
+            with open_container(_PartFile(self._file, part), _DEMUXERS.get(self._format, self._format)) as container:
                 if container.streams.audio:
                     yield from self._stream_frames(container, container.streams.audio[0], start)
         except (av.FFmpegError, ValueError) as error:
@@ -155,6 +151,9 @@ class Decoder:
     def _stream_frames(self, container: Any, stream: Any, start: float) -> Frames:
         import av
 
+        # Some versions of PyAV crash the process if they are asked to decode such a stream.
+        if stream.codec_context is None:
+            raise SampleError(f"{self._name}: the audio is corrupt, or in a codec that FFmpeg does not know")
         origin = float((stream.start_time or 0) * stream.time_base)
         # Only these two have an index to seek by.
         jumps = self._format in ("m4a", "webm") and start > _RUN_UP_SECONDS
