@@ -195,11 +195,22 @@ def _empty_replies(
 ) -> Iterator[tuple[DoubtKind, str]]:
     """A reply that was cut off reaches the body as empty text. It makes no mistake, and so may raise a precision."""
     metric = part.find(name)
-    if not isinstance(metric, PooledMetric) or not metric.may_reward_silence:
+    if not isinstance(metric, PooledMetric):
         return
-    worst = metric.worst(wants_more)
-    unanswered = [record for record in records if record.cut_short and metric.measure in record.measures]
-    if ids := dict.fromkeys(each.id for each in unanswered if worst is None or each.scores.get(name) != worst):
+    pool, worst = part.pools.get(metric.measure), metric.worst(wants_more)
+
+    def may_have_gained(record: Record) -> bool:
+        if pool is None or metric.measure not in record.measures:
+            return False
+        is_at_worst = worst is not None and record.scores.get(name) == worst
+        return pool.may_reward_silence(name, record.measures[metric.measure], is_at_worst=is_at_worst)
+
+    unanswered = [record for record in records if record.cut_short and may_have_gained(record)]
+    # A function or a file may mean its blank reply, as for "no events". That is believed of up to half the samples.
+    blank = [record for record in records if record.tallies.get("blank_replies") and may_have_gained(record)]
+    if 2 * len(blank) > len(records):
+        unanswered += blank
+    if ids := dict.fromkeys(record.id for record in unanswered):
         samples = f"{count(len(ids), 'sample')} ({listing(ids, 5)})"
         yield EMPTY_REPLIES, f"{samples} had no whole reply or then skipped, and may have improved {name} by that"
 

@@ -146,6 +146,12 @@ class ClassFigure(Pooled):
                 )
         return found
 
+    def _counts_in_figure(self, rows: Any) -> Any:
+        """A figure of the positive class rests only on the samples that are of it, or were taken for it."""
+        true, predicted = 0, rows.shape[1] // 3
+        columns = {"precision": [predicted], "recall": [true], "f1": [true, predicted]}
+        return rows[:, columns[self.name]] if self.name in columns else rows
+
 
 def _mean_of_defined(by_class: Array) -> Array:
     import numpy
@@ -210,6 +216,11 @@ class Classifications(Pool):
         if self._positive in wrong:
             return Prediction(reference, self._positive)
         return Prediction(reference, min(wrong, key=lambda name: (sizes[name], name), default=None))
+
+    def may_reward_silence(self, name: str, measure: Measure, *, is_at_worst: bool) -> bool:
+        """To say nothing of a negative sample is to avoid a false positive."""
+        true, predicted = measure["counts"]
+        return name == "precision" and predicted is None and true != self._positive
 
     def views(self) -> list[View]:
         """The confusion matrix or, if that is too large to draw, the commonest confusions."""

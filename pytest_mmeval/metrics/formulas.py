@@ -67,7 +67,7 @@ def _check_names(given: Mapping[str, Any], formulas: Mapping[str, Formula]) -> N
 def formula_metric(name: str, metric: Metric) -> PooledMetric:
     assert metric.formula
     estimator = FormulaOfSums(metric.low, metric.high, metric.wants_more, parse_formula(metric.formula))
-    return PooledMetric.of(metric, name, estimator, needs_every_sample=True, may_reward_silence=True)
+    return PooledMetric.of(metric, name, estimator, needs_every_sample=True)
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,10 @@ class Formulas(Pool):
     @property
     def reserved_names(self) -> list[str]:
         return [self.key]
+
+    def may_reward_silence(self, name: str, measure: Measure, *, is_at_worst: bool) -> bool:
+        """Counts that are all zero cost the figure nothing, whatever the formula makes of them alone."""
+        return not is_at_worst or not any(measure["counts"])
 
     def views(self) -> list[View]:
         """The sum of each count, which opens the samples that added to it."""

@@ -50,8 +50,6 @@ class PooledMetric(Metric):
     pooled: Pooled = field(kw_only=True)
     # An empty reply is its best case, as for insertions, so nothing can stand in for a missing one.
     is_flattered_by_silence: bool = field(default=False, kw_only=True)
-    # We cannot tell what an empty reply does to it, so a gate doubts any such sample that is not at the worst.
-    may_reward_silence: bool = field(default=False, kw_only=True)
     # A sample without its counts is never taken to be meant that way, whatever else the sample recorded.
     needs_every_sample: bool = field(default=False, kw_only=True)
 
@@ -146,6 +144,13 @@ class Pool(ABC):
     def worst_counts(self, reference: str, reply: str) -> Counts | None:
         """For a sample that has no counts, from its row's answer and whatever reply did come."""
         return None
+
+    def may_reward_silence(self, name: str, measure: Measure, *, is_at_worst: bool) -> bool:
+        """Whether a sample that had no reply may have improved this figure by these counts.
+
+        `is_at_worst` says that the sample's own figure is the worst of the range.
+        """
+        return False
 
     # Its view
 

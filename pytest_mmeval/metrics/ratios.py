@@ -50,7 +50,7 @@ class Ratios(Pool):
     def metrics(self) -> dict[str, PooledMetric]:
         metric = stored_metric(self.measures[-1]["settings"])
         estimator = Ratio(metric.low, metric.high, metric.wants_more)
-        return {self.key: PooledMetric.of(metric, self.key, estimator, may_reward_silence=True)}
+        return {self.key: PooledMetric.of(metric, self.key, estimator)}
 
     @property
     def reserved_names(self) -> list[str]:
@@ -64,3 +64,6 @@ class Ratios(Pool):
     def looks_like_share(self) -> bool:
         fractions = (Fraction(*measure["counts"]) for measure in self.measures)
         return all(each.part <= each.whole for each in fractions)
+
+    def may_reward_silence(self, name: str, measure: Measure, *, is_at_worst: bool) -> bool:
+        return not is_at_worst

@@ -10,7 +10,7 @@ from pytest_mmeval.errors import SetupError
 
 from .timing.clock import CallClock, current_clock
 from .timing.loops import run_on
-from .timing.threads import THREADS
+from .timing.threads import run_in_new_thread
 
 _T = TypeVar("_T")
 
@@ -79,12 +79,12 @@ async def call(work: Callable[[], Any], clock: CallClock, reader: PieceReader | 
             if reader and isinstance(result, AsyncIterator):
                 return await reader.read_async(result)
         if reader and isinstance(result, Iterator):
-            return await THREADS.run(lambda: in_thread(lambda: result), clock.context())
+            return await run_in_new_thread(lambda: in_thread(lambda: result), clock.context())
         return result
 
     if inspect.iscoroutinefunction(work) or inspect.isasyncgenfunction(work):
         return await run_on(clock.loop, lambda: in_task(work), clock.context())
-    returned = await THREADS.run(lambda: in_thread(work), clock.context())
+    returned = await run_in_new_thread(lambda: in_thread(work), clock.context())
     if inspect.isawaitable(returned) or isinstance(returned, AsyncIterator):
         return await run_on(clock.loop, lambda: in_task(lambda: returned), clock.context())
     return returned

@@ -3,7 +3,6 @@
 PYTEST_DONT_REWRITE
 """
 
-import atexit
 import contextlib
 import gc
 
@@ -24,12 +23,13 @@ def collect_less_often(config: pytest.Config) -> None:
     if 0 < thresholds[0] < _YOUNG_OBJECTS:
         gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
         config.add_cleanup(lambda: gc.set_threshold(*thresholds))
-        # The interpreter would scan everything once more as it exits.
-        atexit.register(gc.freeze)
 
 
 def leave_out_what_is_loaded(config: pytest.Config) -> None:
-    """Called after collection. Whatever the tests make from then on is scanned and freed as usual."""
+    """Called after collection. Whatever the tests make from then on is scanned and freed as usual.
+
+    This is undone before Python exits, or it would not free what is frozen, nor flush a file that is left open.
+    """
     if _LAST_CLEANUP in config.stash:
         gc.freeze()
         config.stash[_LAST_CLEANUP].callback(gc.unfreeze)

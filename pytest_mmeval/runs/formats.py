@@ -2,7 +2,8 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.doubts import (
@@ -246,6 +247,13 @@ def _mode_by_position(plan: ResultPlan) -> str:
 def kept_media_only_in_pages(header: Mapping[str, Any]) -> bool:
     """Format 1's reports put no copies in the run folder, so a page may be all that is left of a clip."""
     return "upgraded_from" in header
+
+
+def copies_by_digest(run_folder: Path) -> Iterator[tuple[str, Path]]:
+    """The media that format 1's reports left in a run's folders, each with the start of its digest."""
+    for path in run_folder.glob("*media/*"):
+        if found := re.fullmatch(r"([0-9a-f]{16})-[0-9a-f]{8}", path.stem):
+            yield found[1], path
 
 
 def lacks_exact_verdicts(header: Mapping[str, Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from typing import cast
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.calls.journal import read_journal
+from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.text import listing, short_path
 
 from .differences import Side, differences, obstacle
@@ -86,8 +88,19 @@ def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int)
                 if "file" in media:
                     media.update(_attached(shard.folder, media["file"]))
             writer.add_record(record)
+        # A shard's report may have kept copies of the dataset's media there.
+        if (shard.folder / MEDIA_FOLDER).is_dir():
+            _copy_plain_files(shard.folder / MEDIA_FOLDER, folder / MEDIA_FOLDER)
     records = [record for shard in shards for record in shard.records]
     return Run(folder, {**header, "complete": True}, plans, records), writer
+
+
+def _copy_plain_files(source: Path, target: Path) -> None:
+    """A link is left out, since it could lead to any file on this machine."""
+    target.mkdir(exist_ok=True)
+    for path in source.iterdir():
+        if path.is_file() and not path.is_symlink():
+            shutil.copyfile(path, target / path.name)
 
 
 def _plans_like(plan: ResultPlan, shards: Sequence[Run]) -> list[ResultPlan]:

@@ -62,7 +62,8 @@ class Pooled(ABC):
             return None
         units = by_cluster(rows, ids, clusters)
         # A unit that counted nothing is no evidence, so it must not make the interval narrower.
-        spread = Spread.of(without_each(self.figures, units))._replace(clusters=_units_with_counts(units))
+        informative = _units_with_counts(self._counts_in_figure(units))
+        spread = Spread.of(without_each(self.figures, units))._replace(clusters=informative)
         low, high = self._interval(figure, spread) or (None, None)
         return {"mean": figure, "low": low, "high": high, "n": len(ids)}
 
@@ -104,6 +105,10 @@ class Pooled(ABC):
             return False
         own = with_each(self.figures, numpy.zeros(rows.shape[1]), rows)
         return bool((own < 0).any() and (own > 0).any())
+
+    def _counts_in_figure(self, rows: Any) -> Any:
+        """The columns that the figure is computed from."""
+        return rows
 
     def _weights(self, rows: Any) -> Array:
         """Each sample's part in the figure."""

@@ -155,6 +155,43 @@ def test_a_cut_off_reply_may_lower_a_figure_and_is_doubted_where_it_may_raise_on
     assert project.pytest(model, *limits, "--reuse=last", "--offline", "--accept=empty-replies").code == 0
 
 
+def test_an_epsilon_in_the_denominator_does_not_hide_that_doubt(project, serve):
+    add(project, 4, more='"smoothed": Metric(0, 1, higher_is_better=True, formula="hit / (hit + extra + 1e-9)"),')
+    replies = iter([completion("cat owl", "length")])
+    run = project.pytest(f"--model={serve(lambda request: next(replies, RIGHT)).spec}", *gates("events.smoothed>=0.9"))
+    assert run.verdicts == [False]
+    assert "doubt (empty-replies)" in run.out
+
+
+def test_a_file_s_blank_replies_are_doubted_in_over_half_of_the_samples(project):
+    add(project, 4)
+    limits = gates("events.precision>=0.9", "events.f1>=0.3")
+    assert heard(project, [RIGHT, RIGHT, "", ""], *limits).verdicts == [True, True]
+    assert heard(project, [RIGHT, "", "", ""], *limits).verdicts == [False, True]
+
+
+def test_a_class_s_precision_is_doubted_likewise_and_rests_on_its_predictions_alone(project, serve):
+    project.write("rows.jsonl", [{"id": n, "answer": "yes" if n < 10 else "no"} for n in range(40)])
+    project.write(
+        "test_classes.py",
+        """
+        from pytest_mmeval import benchmark
+
+        @benchmark("classes", data="rows.jsonl")
+        async def test_classes(sample, model, score):
+            reply = await model.ask(sample.id)
+            score.classification(reply.text, sample["answer"], classes=["yes", "no"], positive="yes")
+        """,
+    )
+    replies = iter(["yes"])
+    server = serve(lambda request: next(replies, completion("yes", "length")))
+    run = project.pytest(f"--model={server.spec}", *gates("classes.precision>=0.9"))
+    assert run.means["precision"] == 1
+    assert run.result["metrics"]["precision"]["low"] < 0.25
+    assert run.verdicts == [False]
+    assert "doubt (empty-replies)" in run.out
+
+
 def test_a_ratio_that_a_cut_off_reply_may_have_improved_is_doubted_too(project, serve):
     add(project, 4, 'score.ratio("invented", len(said - true), 2)', '"invented": Metric(higher_is_better=False),')
     replies = iter([completion("cat owl", "length")])

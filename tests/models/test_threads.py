@@ -6,19 +6,23 @@ import threading
 
 import pytest
 
-from pytest_mmeval.models.timing.threads import DaemonPool
+from pytest_mmeval.models.timing.threads import run_in_new_thread
 
 
-def test_a_thread_is_used_again_and_no_call_waits_for_another():
-    pool, all_here = DaemonPool(), threading.Barrier(40, timeout=30)
+def test_no_call_waits_for_another_or_sees_its_state():
+    all_here, state = threading.Barrier(40, timeout=30), threading.local()
+
+    def count_calls():
+        state.calls = getattr(state, "calls", 0) + 1
+        return state.calls
 
     async def main():
-        in_turn = {await pool.run(threading.get_ident, contextvars.Context()) for _ in range(20)}
-        together = await asyncio.gather(*(pool.run(all_here.wait, contextvars.Context()) for _ in range(40)))
+        in_turn = {await run_in_new_thread(count_calls, contextvars.Context()) for _ in range(20)}
+        together = await asyncio.gather(*(run_in_new_thread(all_here.wait, contextvars.Context()) for _ in range(40)))
         return in_turn, together
 
     in_turn, together = asyncio.run(main())
-    assert len(in_turn) < 20
+    assert in_turn == {1}
     assert sorted(together) == list(range(40))
 
 
@@ -28,7 +32,7 @@ def test_a_failure_reaches_the_caller(raised, seen):
         raise raised
 
     async def main():
-        await DaemonPool().run(fail, contextvars.Context())
+        await run_in_new_thread(fail, contextvars.Context())
 
     with pytest.raises(seen):
         asyncio.run(main())
@@ -63,3 +67,11 @@ def test_a_finished_sample_is_freed_without_the_garbage_collector(project, serve
     project.write("agent.py", "def answer(prompt): return prompt")
     run = project.pytest(f"--model={'py:agent:answer' if kind == 'function' else serve().spec}")
     assert "jobs in cycles: 0" in run.out
+
+
+def test_a_file_that_an_agent_leaves_open_is_flushed_at_exit(project):
+    project.write("test_echo.py", BENCHMARK)
+    project.write("rows.jsonl", [{"id": n} for n in range(3)])
+    project.write("agent.py", 'trace = open("trace.txt", "w")\ndef answer(prompt): return str(trace.write(prompt))')
+    project.start("--model=py:agent:answer").communicate()
+    assert sorted((project.path / "trace.txt").read_text()) == ["0", "1", "2"]

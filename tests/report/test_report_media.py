@@ -183,7 +183,6 @@ def test_a_merged_run_takes_the_copies_of_its_shards(project):
         project.pytest("--model=py:agent:ask", f"--shard={shard}/2", f"--out=s{shard}", "--html-report=shard.html")
     shutil.rmtree(project.path / "clips")
     project.mmeval("merge", "s1", "s2", "--out=merged")
-    project.mmeval("report", "merged")
     assert {path.read_bytes() for path in (project.path / "merged/media").iterdir()} == set(map(wav, range(4)))
 
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from pytest_mmeval import load_run
+from pytest_mmeval.hashing import file_digest
 from support.project import CHECKOUT
 
 FORMATS = CHECKOUT / "tests/formats"
@@ -150,3 +151,14 @@ def test_a_stored_page_that_may_hold_the_last_copy_of_a_clip_is_not_replaced(cal
     clips.rename(calls.path / "clips")
     assert calls.mmeval("report", "runs/transcription").code == 0
     assert "data:audio/wav" in page.read_text("utf-8")
+
+
+def test_the_copies_that_a_stored_run_kept_are_found(calls):
+    kept = calls.path / "runs/transcription/media"
+    kept.mkdir()
+    for clip in (calls.path / "clips").iterdir():
+        clip.rename(kept / f"{file_digest(clip)[:16]}-00000000.wav")
+    assert calls.mmeval("report", "runs/transcription").code == 0
+    page = (calls.path / "runs/transcription/report.html").read_text("utf-8")
+    assert "data:audio/wav" in page
+    assert "there is no file at" not in page

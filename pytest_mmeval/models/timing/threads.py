@@ -2,60 +2,34 @@
 
 import asyncio
 import contextlib
-import queue
 import threading
 from collections.abc import Callable
 from contextvars import Context
-from typing import Any, NamedTuple
-
-_IDLE_SECONDS = 1
+from typing import Any
 
 
-class _Task(NamedTuple):
-    work: Callable[[], Any]
-    context: Context
-    future: asyncio.Future[Any]
+def run_in_new_thread(work: Callable[[], Any], context: Context) -> asyncio.Future[Any]:
+    """No pool would do. A thread that is used again would carry one sample's thread-local state to the next.
 
-
-class DaemonPool:
-    """Gives each call a thread at once, and uses it again, since starting one takes longer than a quick call.
-
-    The standard pool would not do: Python waits for its threads at exit, so a hung function would block Ctrl-C.
+    The thread is a daemon, so that a hung function does not block Ctrl-C.
     """
+    future = asyncio.get_running_loop().create_future()
+    threading.Thread(target=_perform, args=(work, context, future), name="mmeval-function", daemon=True).start()
+    return future
 
-    def __init__(self) -> None:
-        self._tasks: queue.SimpleQueue[_Task] = queue.SimpleQueue()
-        # Counts the threads that wait and have not been promised a task.
-        self._idle = threading.Semaphore(0)
 
-    def run(self, work: Callable[[], Any], context: Context) -> asyncio.Future[Any]:
-        future = asyncio.get_running_loop().create_future()
-        if not self._idle.acquire(blocking=False):
-            threading.Thread(target=self._serve, name="mmeval-function", daemon=True).start()
-        self._tasks.put(_Task(work, context, future))
-        return future
-
-    def _serve(self) -> None:
-        while True:
-            try:
-                self._perform(self._tasks.get(timeout=_IDLE_SECONDS))
-            except queue.Empty:
-                if self._idle.acquire(blocking=False):
-                    return
-
-    def _perform(self, task: _Task) -> None:
-        result = None
-        error: BaseException | None = None
-        try:
-            result = task.context.run(task.work)
-        except StopIteration as stop:  # which a future refuses to carry
-            error = RuntimeError(repr(stop))
-        except BaseException as failure:
-            error = failure
-        self._idle.release()
-        # The loop is closed if the run has ended meanwhile.
-        with contextlib.suppress(RuntimeError):
-            task.future.get_loop().call_soon_threadsafe(_settle, task.future, result, error)
+def _perform(work: Callable[[], Any], context: Context, future: asyncio.Future[Any]) -> None:
+    result = None
+    error: BaseException | None = None
+    try:
+        result = context.run(work)
+    except StopIteration as stop:  # which a future refuses to carry
+        error = RuntimeError(repr(stop))
+    except BaseException as failure:
+        error = failure
+    # The loop is closed if the run has ended meanwhile.
+    with contextlib.suppress(RuntimeError):
+        future.get_loop().call_soon_threadsafe(_settle, future, result, error)
 
 
 def _settle(future: asyncio.Future[Any], result: Any, error: BaseException | None) -> None:
@@ -65,6 +39,3 @@ def _settle(future: asyncio.Future[Any], result: Any, error: BaseException | Non
         future.set_result(result)
     else:
         future.set_exception(error)
-
-
-THREADS = DaemonPool()

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
+from pytest_mmeval.runs.formats import copies_by_digest
 from pytest_mmeval.runs.run import Run
 
 
@@ -19,8 +20,9 @@ class KeptCopies:
         # A merged run has no copies of what its shards' own pages showed.
         self._run_folders += [Path(shard) for run in runs for shard in run.header.get("merged_from", ())]
 
-    def find(self, key: str) -> list[Path]:
-        return self._by_key.get(key, [])
+    def find(self, key: str, digest: str | None) -> list[Path]:
+        """The files that may be the one. A few are known only by the start of their digest."""
+        return self._by_key.get(key, []) + self._by_key.get((digest or "")[:16], [])
 
     def keep(self, source: Path, name: str, run_folder: Path) -> None:
         """A run folder that cannot be written to keeps nothing, and its page is written all the same."""
@@ -43,6 +45,8 @@ class KeptCopies:
         for folder in self._run_folders:
             for path in (folder / MEDIA_FOLDER).glob("*"):
                 found.setdefault(path.stem, []).append(path)
+            for start, path in copies_by_digest(folder):
+                found.setdefault(start, []).append(path)
         return found
 
 

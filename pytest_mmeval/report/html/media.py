@@ -148,7 +148,7 @@ class PageMedia:
     def _find(self, kind: type[Media], reference: Mapping[str, Any], run_folder: Path | None) -> _Found:
         """Looks among the runs' copies, then where the run read it, and then where that may have moved."""
         path, recorded = reference.get("path"), reference.get("digest")
-        copies = self._kept.find(_key_of(reference))
+        copies = self._kept.find(_key_of(reference), recorded)
         # The run folder's own copy comes first, or it would be written again.
         for copy in sorted(copies, key=lambda copy: copy.parent.parent != run_folder):
             with contextlib.suppress(SampleError):
