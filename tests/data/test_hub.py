@@ -68,7 +68,7 @@ def test_a_split_is_streamed_once_and_a_warm_run_needs_one_request_and_no_datase
     assert "loaded: set()" in warm.out
 
 
-def test_a_broken_download_is_not_kept(project, hub):
+def test_a_broken_download_says_its_size_and_its_cause_and_the_next_run_goes_on(project, hub, tmp_path):
     shards = {
         f"data/test-0000{n}-of-00002.parquet": parquet(mini_rows()[3 * n :][:3], {"context": AUDIO}) for n in (0, 1)
     }
@@ -76,13 +76,19 @@ def test_a_broken_download_is_not_kept(project, hub):
     hub.server.respond = lambda r: (
         Response(b"", 403) if "resolve" in r.path and "00001-of" in r.path else hub.respond(r)
     )
-    broken = project.pytest("--suite=mmau", "--data=hub", "--model=oracle")
+    broken = project.pytest("--suite=mmau", "--data=hub", "--model=oracle", "--limit=2", "-n", "2")
     assert broken.code == 4, broken
-    assert f"cannot download hf:{MINI}" in broken.out, broken
+    assert f"downloading {sum(map(len, shards.values())) / 1000:.1f} kB in 2 files" in broken.out, broken
+    assert f"cannot download hf:{MINI}: the Hub answered 403 Forbidden for test-00001-of" in broken.out, broken
+    assert "the next run goes on from there" in broken.out
     assert "Traceback" not in broken.out, broken
+    assert "HF_TOKEN" not in broken.out
 
     hub.server.respond = hub.respond
+    hub.server.requests.clear()
     assert project.pytest("--suite=mmau", "--data=hub", "--model=oracle").result["samples"] == 6
+    assert not any("00000-of" in request.path for request in hub.server.requests)
+    assert not list(tmp_path.glob("cache/hub/*/*.download"))
 
 
 def test_the_test_split_takes_its_audio_from_the_archive_and_none_from_outside(project, hub, serve):

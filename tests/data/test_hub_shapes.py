@@ -18,6 +18,11 @@ configs:
   data_files: [{split: test, path: de/test.jsonl}]
 ---
 """
+FILTERING_CARD = b"""---
+configs:
+- {config_name: b, data_files: [{split: test, path: all.parquet}], filters: [[text, "==", b]]}
+---
+"""
 READER = """
     import json, pathlib, sys
     from pytest_mmeval import SetupError
@@ -41,6 +46,15 @@ READER = """
 PAIRS = ("pt_en", "de_en")
 SOUND = {"audio": "audio"}
 ONE, TWO = wav(1, seconds=0.001), wav(2, seconds=0.001)
+# After five samples that are alike, others have a fraction, a key more, and other types.
+CHANGING = [*[{"n": 1, "say": "a"}] * 5, {"n": 2.5, "say": 7}, {"n": 1, "more": "b"}, {"n": "many", "say": ["a"]}]
+
+
+def shard_of(labels):
+    files = {}
+    for number, label in enumerate(labels):
+        files |= {f"{number}.wav": ONE, f"{number}.json": line(label=label)}
+    return files
 
 
 def line(**cells):
@@ -82,6 +96,8 @@ def test_each_shape_is_read_without_torch(project, hub):
         "zipped-splits": {"data.zip": zipped({"train/a.wav": ONE, "test/b.wav": TWO})},
         "cut-shard": {"test-0.tar": tar({"a.wav": ONE, "a.txt": b"one", "b.wav": TWO, "b.txt": b"two"})[:2048]},
         "uneven-shard": {"test-0.tar": tar({f"{n}.wav": ONE for n in range(6)} | {"5.txt": b"a field more"})},
+        "changing-json": {"test-0.tar": tar(shard_of(CHANGING))},
+        "filtered": {"README.md": FILTERING_CARD, "all.parquet": parquet([{"id": n, "text": n} for n in "ab"])},
         "unquoted": {"test.tsv": b'id\ttext\na\t"Come\nb\tNone\nc\tin"\n'},
         "shards": {
             "test-0.tar": tar({"a.wav": ONE, "a.txt": b"one"}),
@@ -107,7 +123,9 @@ def test_each_shape_is_read_without_torch(project, hub):
     assert found["hf:o/zipped-classes"] == found["hf:o/classes"]
     assert "one zip holds the splits test, train" in found["hf:o/zipped-splits"]
     assert "test-0.tar is damaged or cut short" in found["hf:o/cut-shard"]
-    assert len(found["hf:o/uneven-shard"]) == 6
+    assert [text for text, _ in found["hf:o/uneven-shard"].values()] == [None] * 5 + ["a field more"]
+    assert [label for label, _ in found["hf:o/changing-json"].values()] == CHANGING
+    assert found["hf:o/filtered"] == {"b": ["b"]}
     assert found["hf:o/unquoted"] == {"a": ['"Come'], "b": ["None"], "c": ['in"']}
     assert found["hf:o/shards"] == {"a": ["one", one], "b": ["two", two]}
     assert found["hf:o/lists"] == {"a": [["dog", "cat"], picture(seed=1).hex(), picture(seed=2).hex()]}
@@ -120,15 +138,18 @@ def test_each_shape_is_read_without_torch(project, hub):
     assert found["hf:o/configs:de (all)"] == {"a": ["de/test", two]}
 
 
-def test_a_copy_that_is_not_marked_as_whole_is_fetched_again(project, hub, tmp_path):
-    row = {"id": "a", "text": "new", "audio": [{"bytes": ONE, "path": None}]}
-    hub.add("o/set", {"test.parquet": parquet([row])})
-    identity = digest([project.env["HF_ENDPOINT"], Hub("o/set"), ["test"], "*"])[:12]
-    old = tmp_path / f"cache/hub/o--set/test-{identity}"
-    old.mkdir(parents=True)
-    for file, content in {"rows.jsonl": line(id="a", text="old"), "count": b"1", "commit": COMMIT.encode()}.items():
-        (old / file).write_bytes(content)
-    assert read(project, {"hf:o/set": SOUND})["hf:o/set"]["a"][0] == "new"
+def test_a_copy_that_may_lack_something_is_fetched_again(project, hub, tmp_path):
+    copies = {"unmarked": {}, "shard": {"whole": b""}, "table": {"whole": b""}}
+    for name, mark in copies.items():
+        hub.add(f"o/{name}", {"test.jsonl": line(id="a", text="new")})
+        identity = digest([project.env["HF_ENDPOINT"], Hub(f"o/{name}"), ["test"], "*"])[:12]
+        old = tmp_path / f"cache/hub/o--{name}/test-{identity}"
+        old.mkdir(parents=True)
+        rows = line(id="a", text="old", **({"__url__": "a.tar"} if name == "shard" else {}))
+        for file, content in {"rows.jsonl": rows, "count": b"1", "commit": COMMIT.encode(), **mark}.items():
+            (old / file).write_bytes(content)
+    found = read(project, {f"hf:o/{name}": SOUND for name in copies})
+    assert [samples["a"] for samples in found.values()] == [["new"], ["new"], ["old"]]
 
 
 def test_a_suite_runs_on_another_config_of_its_own_dataset(project, hub):

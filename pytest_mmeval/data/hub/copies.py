@@ -19,6 +19,7 @@ from pytest_mmeval.hub import Hub
 from pytest_mmeval.jsonio import dumps, loads, write_whole
 
 from .choice import SplitChoice
+from .refusals import lasting_refusal
 
 _TIMEOUT_SECONDS = 10
 # For this long, the answer that one worker got serves the other workers of its run. There is a limit because a user
@@ -27,6 +28,8 @@ _SHARED_SECONDS = 300
 
 # A copy without this file may lack media or labels, and is never read.
 _WHOLE = "whole"
+# What that file holds. Where it is empty, `datasets` may have dropped or changed the fields of a WebDataset.
+_AS_STORED = "fields as stored"
 
 
 class Head(NamedTuple):
@@ -98,11 +101,11 @@ def _ask(hub: Hub, last_known: str | None) -> Head:
 
     try:
         info = HfApi().dataset_info(hub.repo, revision=hub.revision, timeout=_TIMEOUT_SECONDS, expand=["sha"])
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.DisabledRepoError):
+    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.DisabledRepoError) as error:
         # Unlike an outage this lasts, so with only a note the copy would go unchecked for good.
         raise SetupError(
-            f"the Hub no longer shows {hub}, so the cached copy cannot be checked. A private or gated dataset needs "
-            "HF_TOKEN. To use the copy as it is, set HF_HUB_OFFLINE=1."
+            f"the Hub no longer shows {hub}, so the cached copy cannot be checked: {lasting_refusal(error.response)}\n"
+            "To use the copy as it is, set HF_HUB_OFFLINE=1."
         ) from None
     except errors.HfHubHTTPError as error:
         return Head(last_known, f"answered {error.response.status_code}")
@@ -118,12 +121,12 @@ def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck)
         from .download import download
 
         download(wanted, splits, folder, show)
-        (folder / _WHOLE).touch()
+        (folder / _WHOLE).write_text(_AS_STORED)
         check.remember(hub, Head(commit_of(folder)))
 
     identity = digest([os.environ.get("HF_ENDPOINT"), hub, splits.names, splits.if_alone])[:12]
     name = Path("hub", file_name(hub.repo.lower().replace("/", "--")), f"{splits.names[0]}-{identity}")
-    folder = _first_copy(name, fill)
+    folder = _sound_copy(name, fill)
     if _is_pinned(hub, commit_of(folder)):
         return folder, []
     head = check.head(hub)
@@ -133,12 +136,12 @@ def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck)
         return folder, []
     # The new copy goes beside the old, which a running process or a stored report may still point into.
     newer = name.with_name(f"{name.name}-at-{file_name(head.commit[:12])}")
-    return cache.ensure(newer, lambda partial: fill(partial, dataclasses.replace(hub, revision=head.commit))), []
+    return _sound_copy(newer, lambda partial: fill(partial, dataclasses.replace(hub, revision=head.commit))), []
 
 
 def _unchecked_copy(hub: Hub, head: Head, first: Path, name: Path) -> tuple[Path, list[str]]:
     """Where the Hub cannot be asked: the copy of the commit that it last named, or else the latest."""
-    later = [each for each in first.parent.glob(f"{glob.escape(name.name)}-at-*") if _is_whole_copy(each)]
+    later = [each for each in first.parent.glob(f"{glob.escape(name.name)}-at-*") if _is_sound(each)]
     folder = max([first, *later], key=lambda copy: (commit_of(copy) == head.commit, _downloaded(copy)))
     dated = f"{hub} is the copy that was downloaded on {date.fromtimestamp(_downloaded(folder))}"
     if head.commit and head.commit != commit_of(folder):
@@ -148,8 +151,13 @@ def _unchecked_copy(hub: Hub, head: Head, first: Path, name: Path) -> tuple[Path
     return folder, []
 
 
-def _is_whole_copy(path: Path) -> bool:
-    return path.is_dir() and path.suffix != ".partial"
+def _is_sound(copy: Path) -> bool:
+    if copy.suffix == ".partial" or not (copy / _WHOLE).is_file():
+        return False
+    if (copy / _WHOLE).read_text() == _AS_STORED:
+        return True
+    with (copy / "rows.jsonl").open("rb") as rows:
+        return b'"__url__"' not in rows.readline()
 
 
 def _downloaded(folder: Path) -> float:
@@ -165,6 +173,7 @@ def _is_pinned(hub: Hub, commit: str | None) -> bool:
     return bool(commit and hub.revision and len(hub.revision) >= 7 and commit.startswith(hub.revision.lower()))
 
 
-def _first_copy(name: Path, fill: Callable[[Path], None]) -> Path:
+def _sound_copy(name: Path, fill: Callable[[Path], None]) -> Path:
+    """A new copy goes beside one that is not sound, since a stored report may still point into that."""
     folder = cache.ensure(name, fill)
-    return folder if (folder / _WHOLE).exists() else cache.ensure(name.with_name(f"{name.name}-{_WHOLE}"), fill)
+    return folder if _is_sound(folder) else _sound_copy(name.with_name(f"{name.name}-{_WHOLE}"), fill)

@@ -1,7 +1,7 @@
-"""Streams one split from the Hub into a folder."""
+"""Downloads one split from the Hub, and stores its rows and media in a folder."""
 
 import contextlib
-import shutil
+import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ import huggingface_hub
 
 from pytest_mmeval.data import cache, packed
 from pytest_mmeval.data.cache import ShowProgress
-from pytest_mmeval.data.labels import label_columns, with_label_names
 from pytest_mmeval.data.progress import with_progress
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hub import Hub
@@ -19,24 +18,40 @@ from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import listing, one_line
 
 from .choice import SplitChoice
+from .connection import Connection, HubFault
 from .media import NamedFiles, with_bytes
-from .streams import open_streams, rows_of
-
-# Holds archives while they are read, inside the folder that is being filled.
-_SCRATCH = ".download"
+from .streams import rows_of
+from .transfer import Transfer, as_size, is_on_the_hub
 
 
 def download(hub: Hub, splits: SplitChoice, folder: Path, show: ShowProgress) -> None:
+    show = _one_at_a_time(show)
+    connection = Connection(show)
+    # Beside the folder, which is deleted if we fail.
+    transfer = Transfer(folder.with_suffix(".download"), connection, show)
     try:
-        with _calling_only_the_hub():
-            _download(hub, splits, folder, show)
+        with _calling_only_the_hub(), connection.in_use():
+            _download(hub, splits, folder, connection, transfer, show)
     except SetupError:
         raise
     except Exception as error:
-        raise SetupError(
-            f"cannot download {hub}: {type(error).__name__}: {one_line(redact(str(error)), 400)}\n"
-            "Nothing was cached. A private or gated dataset needs HF_TOKEN."
-        ) from None
+        cause = str(error)
+        if not isinstance(error, HubFault):
+            cause = f"{type(error).__name__}: {one_line(redact(cause), 400)}"
+        if kept := transfer.bytes_kept():
+            cause += f"\nWhat came is kept ({as_size(kept)}), and the next run goes on from there."
+        raise SetupError(f"cannot download {hub}: {cause}") from None
+    transfer.clear()
+
+
+def _one_at_a_time(show: ShowProgress) -> ShowProgress:
+    lock = threading.Lock()
+
+    def show_alone(line: str, is_last: bool) -> None:
+        with lock:
+            show(line.rstrip(), is_last)
+
+    return show_alone
 
 
 @contextlib.contextmanager
@@ -51,22 +66,32 @@ def _calling_only_the_hub() -> Iterator[None]:
         config.HF_UPDATE_DOWNLOAD_COUNTS, config.USE_PARQUET_EXPORT = before
 
 
-def _download(hub: Hub, splits: SplitChoice, folder: Path, show: ShowProgress) -> None:
+def _download(
+    hub: Hub, splits: SplitChoice, folder: Path, connection: Connection, transfer: Transfer, show: ShowProgress
+) -> None:
     # Rows and media come from one commit, even if the branch moves meanwhile.
     info = huggingface_hub.HfApi().dataset_info(hub.repo, revision=hub.revision)
     commit = info.sha or hub.revision
+    root = f"hf://datasets/{hub.repo}@{commit or 'main'}"
     builder = _builder(hub, splits.names[0], commit)
-    streams = open_streams(builder)
-    split = splits.among(list(streams), hub)
-    named = NamedFiles(hub.repo, commit, [each.rfilename for each in info.siblings or ()], builder, split)
+    connection.raise_any_fault()
+    split = splits.among([str(name) for name in builder.config.data_files], hub)
     title = f"{hub} {split}"
-    rows = rows_of(streams[split], builder, split, title, folder / _SCRATCH)
-    _store_split(rows, streams[split], split, title, folder, named, show)
+    named = NamedFiles(root, [each.rfilename for each in info.siblings or ()], builder, split)
+    files = list(filter(is_on_the_hub, builder.config.data_files[split]))
     if hub.archive:
-        _unpack(hub.repo, hub.archive, commit, folder, show)
+        files.append(f"{root}/{hub.archive}")
+    transfer.fetch(files, title, "The whole split comes once, whatever --limit says.")
+
+    # Where more is to come after the rows, a run that resumes will read them again.
+    rows = rows_of(builder, split, title, transfer, keeps_files=named.has_media)
+    described = (builder.info.splits or {}).get(split)
+    promised = described.num_examples if described and described.num_examples else None
+    _store_split(named.noted(with_bytes(rows, transfer)), promised, title, folder, show)
+    if hub.archive:
+        packed.unpack(transfer.path_of(files[-1]), folder / "files", f"{hub.repo}: {hub.archive}", show)
     else:
-        named.download(folder / "files", show)
-    shutil.rmtree(folder / _SCRATCH, ignore_errors=True)
+        named.download(folder / "files", f"{title} media", transfer)
     (folder / "commit").write_text(commit or "")
 
 
@@ -86,29 +111,8 @@ def _builder(hub: Hub, split: str, commit: str | None) -> Any:
 
 
 def _store_split(
-    rows: Iterable[dict[str, Any]],
-    stream: Any,
-    split: str,
-    title: str,
-    folder: Path,
-    named: NamedFiles,
-    show: ShowProgress,
+    rows: Iterable[dict[str, Any]], promised: int | None, title: str, folder: Path, show: ShowProgress
 ) -> None:
-    labels = label_columns(stream.features.to_dict() if stream.features else {})
-    described = (stream.info.splits or {}).get(split)
-    promised = described.num_examples if described and described.num_examples else None
-
-    def finished(row: dict[str, Any]) -> Any:
-        named.note(row)
-        return with_label_names(row, labels)
-
-    stored = cache.store_rows(map(finished, with_progress(with_bytes(rows), promised, title, "row", show)), folder)
+    stored = cache.store_rows(with_progress(rows, promised, title, "row", show), folder)
     if stored == 0 or (promised and stored != promised):
         raise SetupError(f"{title}: {stored:,} rows came, of {promised or 'an unknown number'}. Nothing was cached.")
-
-
-def _unpack(repo: str, archive: str, commit: str | None, folder: Path, show: ShowProgress) -> None:
-    show(f"{repo}: downloading {archive}", True)
-    scratch = folder / _SCRATCH
-    path = huggingface_hub.hf_hub_download(repo, archive, repo_type="dataset", revision=commit, local_dir=scratch)
-    packed.unpack(Path(path), folder / "files", f"{repo}: {archive}", show)

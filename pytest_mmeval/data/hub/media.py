@@ -1,23 +1,21 @@
 """Fetches the media that rows on the Hub do not hold, but name."""
 
 import itertools
+import os
 import posixpath
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import datasets
-import huggingface_hub
 from datasets.utils.file_utils import xopen
 
-from pytest_mmeval.data.cache import ShowProgress
-from pytest_mmeval.data.progress import with_progress
 from pytest_mmeval.media.formats import MEDIA_SUFFIXES
 
-_FILES_AT_ONCE = 8
+from .transfer import FILES_AT_ONCE, Transfer
+
 # A file on the Hub, or one in a zip there. A row may not send us to any other host.
 _ON_THE_HUB = re.compile(r"(zip://[^:]*::)?hf://(?!.*::)")
 
@@ -25,8 +23,8 @@ _ON_THE_HUB = re.compile(r"(zip://[^:]*::)?hf://(?!.*::)")
 class NamedFiles:
     """Notes the media files of the repository that rows name, from its root or from their own file's folder."""
 
-    def __init__(self, repo: str, commit: str | None, files: list[str], builder: Any, split: str) -> None:
-        self._repo, self._commit = repo, commit
+    def __init__(self, root: str, files: list[str], builder: Any, split: str) -> None:
+        self._root = root
         self._media = {name for name in files if posixpath.splitext(name)[1].lower() in MEDIA_SUFFIXES}
         addresses = (builder.config.data_files or {}).get(split, ())
         tables = (re.sub(r"^hf://datasets/[^/]+/[^/]+/", "", str(address)) for address in addresses)
@@ -34,17 +32,25 @@ class NamedFiles:
         # Each name as the rows write it, with its path in the repository.
         self._named: dict[str, str] = {}
 
-    def note(self, cell: Any) -> None:
+    @property
+    def has_media(self) -> bool:
+        return bool(self._media)
+
+    def noted(self, rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        for row in rows:
+            if self.has_media:
+                self._note(row)
+            yield row
+
+    def _note(self, cell: Any) -> None:
         """Looks for names at any depth of a row."""
-        if not self._media:
-            return
         if isinstance(cell, str):
             self._note_name(cell.strip())
             return
         is_embedded = isinstance(cell, dict) and cell.get("bytes")
         if not is_embedded:
             for inner in _inner_cells(cell):
-                self.note(inner)
+                self._note(inner)
 
     def _note_name(self, text: str) -> None:
         if posixpath.splitext(text)[1].lower() not in MEDIA_SUFFIXES:
@@ -58,34 +64,26 @@ class NamedFiles:
                 self._named[name] = path
                 return
 
-    def download(self, folder: Path, show: ShowProgress) -> None:
-        repo = f"{self._repo}@{self._commit}" if self._commit else self._repo
-
-        def fetch(name: str) -> None:
+    def download(self, folder: Path, title: str, transfer: Transfer) -> None:
+        addresses = {name: f"{self._root}/{path}" for name, path in self._named.items()}
+        transfer.fetch(addresses.values(), title)
+        for name, address in addresses.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            address = f"datasets/{repo}/{self._named[name]}"
-            with (
-                huggingface_hub.HfFileSystem().open(address, block_size=0) as remote,
-                (folder / name).open("wb") as file,
-            ):
-                shutil.copyfileobj(remote, file)
-
-        if self._named:
-            with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-                list(with_progress(pool.map(fetch, self._named), len(self._named), f"{self._repo} media", "file", show))
+            os.link(transfer.path_of(address), folder / name)
 
 
-def with_bytes(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def with_bytes(rows: Iterable[dict[str, Any]], transfer: Transfer) -> Iterator[dict[str, Any]]:
     """Fetch the media that `datasets` gives as an address on the Hub, a few files at once."""
 
     def fetch(cell: dict[str, Any]) -> None:
-        with xopen(cell["path"], "rb", download_config=datasets.DownloadConfig()) as file:
+        member, joint, address = cell["path"].rpartition("::")
+        with xopen(member + joint + transfer.nearest(address), "rb", download_config=datasets.DownloadConfig()) as file:
             cell["bytes"] = file.read()
         cell["path"] = cell["path"].partition("::")[0]
 
     remaining = iter(rows)
-    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-        while batch := list(itertools.islice(remaining, _FILES_AT_ONCE)):
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        while batch := list(itertools.islice(remaining, FILES_AT_ONCE)):
             list(pool.map(fetch, _addresses(batch)))
             yield from batch
 

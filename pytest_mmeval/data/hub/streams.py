@@ -3,25 +3,68 @@
 import copy
 import csv
 import posixpath
-import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import datasets
+import numpy
+import pyarrow
+import pyarrow.parquet
+from datasets.table import table_cast
 from datasets.utils.file_utils import xopen
 
 from pytest_mmeval.data import packed
+from pytest_mmeval.data.labels import label_columns, with_label_names
 from pytest_mmeval.data.splits import splits_among
 from pytest_mmeval.data.tables.delimited import is_unquoted
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.text import listing
+from pytest_mmeval.text import listing, one_line
+
+from .connection import HubFault
+from .transfer import Transfer
 
 _TSV_SAMPLE_BYTES = 32 << 20
+_ROWS_AT_ONCE = 1024
+_MEDIA_ROWS_AT_ONCE = 8
+_PARQUET_BUFFER_BYTES = 1 << 20
+# The builders of `datasets` that can read each of a split's files by itself.
+_FILE_BY_FILE = ("parquet", "arrow", "json", "csv", "text", "webdataset")
+
+_Rows = Iterator[dict[str, Any]]
 
 
-def open_streams(builder: Any) -> Any:
-    """A stream for each split, by its name. Nothing is downloaded yet, beyond what tells the columns."""
+def rows_of(builder: Any, split: str, title: str, transfer: Transfer, *, keeps_files: bool) -> _Rows:
+    """Unless it `keeps_files`, each downloaded file is deleted once it is read, to spare the disk."""
+    addresses = list(builder.config.data_files[split])
+    _configure(builder, [transfer.nearest(address) for address in addresses])
+    if builder.name not in _FILE_BY_FILE:
+        rows = _rows_of_stream(builder.as_streaming_dataset(split))
+        if _is_zipped_media(builder):
+            rows = _labelled(list(rows), builder.BASE_COLUMN_NAME, title)
+        yield from rows
+        return
+    for address in addresses:
+        file = transfer.nearest(address)
+        builder.config.data_files = {split: [file]}
+        try:
+            if builder.name == "webdataset":
+                yield from _rows_of_shard(builder, split, f"{title}: {Path(file).name}", address, Path(file))
+            elif builder.name == "parquet":
+                yield from _rows_of_parquet(builder, split, file)
+            else:
+                yield from _rows_of_stream(builder.as_streaming_dataset(split))
+        except Exception as error:
+            # It may have been damaged on its way, so the next run gets it anew.
+            transfer.path_of(address).unlink(missing_ok=True)
+            if isinstance(error, SetupError):
+                raise
+            raise HubFault(f"{posixpath.basename(address)} cannot be read: {one_line(str(error), 400)}") from None
+        if not keeps_files:
+            transfer.path_of(address).unlink(missing_ok=True)
+
+
+def _configure(builder: Any, files: list[str]) -> None:
     config = builder.config
     if hasattr(config, "decode_num_threads"):
         # With any threads, a folder of media is decoded before a format can be chosen.
@@ -32,47 +75,58 @@ def open_streams(builder: Any) -> Any:
     if builder.name == "csv" and config.keep_default_na and config.na_values is None:
         # To pandas, the answers "None" and "NA" are empty cells.
         config.keep_default_na, config.na_values = False, [""]
-    return builder.as_streaming_dataset()
-
-
-def rows_of(stream: Any, builder: Any, split: str, title: str, scratch: Path) -> Iterable[dict[str, Any]]:
-    config = builder.config
-    if builder.name == "webdataset":
-        return _rows_of_shards(builder, split, title, scratch)
-    if builder.name == "csv" and config.sep == "\t" and any(map(_is_unquoted, config.data_files[split])):
+    if builder.name == "csv" and config.sep == "\t" and any(map(_is_unquoted, files)):
         # pandas lets a quote that opens in one row of a TSV swallow the rows up to the next quote.
         config.quoting = csv.QUOTE_NONE
-    if _is_zipped_media(builder):
-        return _labelled(list(_undecoded(stream)), builder.BASE_COLUMN_NAME, title)
-    return _undecoded(stream)
 
 
-def _undecoded(stream: Any) -> Iterator[dict[str, Any]]:
-    """By default, `datasets` asks for torch as soon as a row has audio, even to pass its bytes on."""
+def _rows_of_stream(stream: Any) -> _Rows:
+    labels = _labels(stream.features)
+    # In any other format, `datasets` asks for torch as soon as a row has audio, even to pass its bytes on.
     for table in stream.with_format("arrow"):
-        yield from table.to_pylist()
+        for row in table.to_pylist():
+            yield with_label_names(row, labels)
 
 
-def _rows_of_shards(builder: Any, split: str, title: str, scratch: Path) -> Iterator[dict[str, Any]]:
-    """`datasets` takes a cut in a tar for its end. So each shard is downloaded and checked first."""
-    scratch.mkdir(exist_ok=True)
-    for address in list(builder.config.data_files[split]):
-        shard = scratch / posixpath.basename(address)
-        with xopen(address, "rb", download_config=datasets.DownloadConfig()) as remote, shard.open("wb") as file:
-            shutil.copyfileobj(remote, file)
-        packed.check_whole(shard, f"{title}: {shard.name}")
-        builder.config.data_files = {split: [str(shard)]}
-        for row in _with_plain_audio(builder.as_streaming_dataset(split)):
-            yield row | {"__url__": address}
-        shard.unlink()
+def _rows_of_parquet(builder: Any, split: str, path: str) -> _Rows:
+    """`datasets` would hold a whole row group, several times over. This holds one page of each column."""
+    features, filters = builder.as_streaming_dataset(split).features, builder.config.filters
+    schema, labels = features.arrow_schema, _labels(features)
+    with xopen(path, "rb") as opened:
+        file = pyarrow.parquet.ParquetFile(opened, pre_buffer=False, buffer_size=_PARQUET_BUFFER_BYTES)
+        has_media = any("binary" in str(field.type) for field in schema)
+        for batch in file.iter_batches(_MEDIA_ROWS_AT_ONCE if has_media else _ROWS_AT_ONCE, use_threads=False):
+            table = pyarrow.Table.from_batches([batch])
+            # The dataset's card may pick rows and columns.
+            if filters:
+                table = table.filter(pyarrow.parquet.filters_to_expression(filters))
+            table = table.select(builder.config.columns or table.column_names)
+            for row in table_cast(table, schema).to_pylist():
+                yield with_label_names(row, labels)
 
 
-def _with_plain_audio(stream: Any) -> Any:
-    """Spares shards the need for torch. As Arrow, they would be refused if a later sample had a field more."""
-    for column, feature in stream.features.items():
-        if isinstance(feature, datasets.Audio):
-            stream = stream.cast_column(column, {"bytes": datasets.Value("binary"), "path": datasets.Value("string")})
-    return stream.decode(False)
+def _rows_of_shard(builder: Any, split: str, title: str, address: str, shard: Path) -> _Rows:
+    # `datasets` takes a cut in a tar for its end.
+    packed.check_whole(shard, title)
+    # It also takes the fields and their types from the first five samples, and forces the rest into those: 2.5 becomes
+    # 2, and a new field is dropped. A builder with any features infers none, and a stream without them forces nothing.
+    declared, builder.info.features = builder.info.features, datasets.Features({"__key__": datasets.Value("string")})
+    stream = builder.as_streaming_dataset(split)
+    stream.info.features = None
+    labels = _labels(declared)
+    for row in stream:
+        row |= {field: cell.tolist() for field, cell in row.items() if isinstance(cell, numpy.ndarray)}
+        files = {
+            field: {"path": f"{row['__key__']}.{field}", "bytes": cell}
+            for field, cell in row.items()
+            if isinstance(cell, bytes)
+        }
+        yield with_label_names(row, labels) | files | {"__url__": address}
+    builder.info.features = declared
+
+
+def _labels(features: Any) -> Any:
+    return label_columns(features.to_dict() if features else {})
 
 
 def _is_unquoted(address: str) -> bool:
