@@ -1,6 +1,7 @@
 """The services that a model spec can name, their quirks, and how a spec names one."""
 
 import dataclasses
+import enum
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,11 @@ _NO_AUDIO = {"audio": frozenset[str]()}
 DEFAULT_VOICE = "alloy"
 
 
+class AudioDemand(enum.Enum):
+    PADDING = "no clip under 0.1 s"
+    DATA_URL = "a clip in chat as a data URL, which others refuse"
+
+
 @dataclass(frozen=True)
 class Provider:
     url: str
@@ -27,6 +33,7 @@ class Provider:
     # Limits on one piece of each kind in a message and on one clip for transcription, in bytes before base64.
     most_media_bytes: Mapping[str, int] = field(default_factory=dict, hash=False)
     most_transcription_bytes: int | None = None
+    audio_demands: frozenset[AudioDemand] = frozenset()
     # Request fields that go by another name here.
     renames: tuple[tuple[str, str], ...] = ()
     # A server that the user named with NAME@URL, which is reached without the `openai` SDK.
@@ -35,7 +42,11 @@ class Provider:
 
 PROVIDERS = {
     "openai": Provider(
-        "https://api.openai.com/v1", "OPENAI_API_KEY", media_formats=_WEB_IMAGES, most_transcription_bytes=25 << 20
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        media_formats=_WEB_IMAGES,
+        most_transcription_bytes=25 << 20,
+        audio_demands=frozenset({AudioDemand.PADDING}),
     ),
     # It takes 4 MB of base64. Its limit for transcription depends on the account, so the server is left to say.
     "groq": Provider(
@@ -59,7 +70,7 @@ def find_provider(text: str, role: str, other_prefixes: Sequence[str]) -> tuple[
     if server := re.fullmatch(r"(?P<name>.*?)@(?P<url>https?://.*)", text):
         key_variable = _OWN_SERVER_KEYS[role]
         url = checked_url(server["url"], f"--{role}: the URL", key_variable)
-        return Provider(url, key_variable, needs_key=False, direct=True), server["name"]
+        return _known_by_url(Provider(url, key_variable, needs_key=False, direct=True)), server["name"]
     prefix, colon, name = text.partition(":")
     if colon and prefix in PROVIDERS and prefix != "openai":
         return PROVIDERS[prefix], name
@@ -73,5 +84,14 @@ def find_provider(text: str, role: str, other_prefixes: Sequence[str]) -> tuple[
         raise SetupError(f"--{role}={text}: unknown prefix {prefix!r}. Known: {', '.join(known)}")
     provider = PROVIDERS["openai"]
     if base_url:
-        provider = dataclasses.replace(provider, url=checked_url(base_url, "OPENAI_BASE_URL", provider.key_variable))
-    return provider, re.sub(r"^openai[/:]", "", text)
+        url = checked_url(base_url, "OPENAI_BASE_URL", provider.key_variable)
+        # It may be any server, so it gets clips as they are until it complains.
+        provider = dataclasses.replace(provider, url=url, audio_demands=frozenset())
+    return _known_by_url(provider), re.sub(r"^openai[/:]", "", text)
+
+
+def _known_by_url(provider: Provider) -> Provider:
+    """DashScope has a host for each region and workspace, and this path on all of them."""
+    if "/compatible-mode/" in provider.url:
+        return dataclasses.replace(provider, audio_demands=frozenset({AudioDemand.DATA_URL}))
+    return provider

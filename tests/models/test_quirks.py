@@ -40,6 +40,7 @@ SAID = {
     "no audio extra": (500, {"message": "Please install vllm[audio] for audio support"}, Denied, "start it again"),
     "no chat template": (400, {"message": "you must provide a chat template"}, Denied, "no chat template"),
     "needs Responses": (404, {"message": "This model is only supported in v1/responses"}, Denied, "=responses"),
+    "needs a stream": (400, {"message": "This model only support stream mode"}, Denied, "Pass --stream"),
     "no encrypted reasoning": (400, {"message": "Encrypted content is not supported"}, Denied, "include=null"),
     "wrong API": (501, {"message": "The model does not support Chat Completions API"}, Denied, "this API"),
     "no such media": (500, {"message": "audio input is not supported"}, Denied, "--stt=SPEC"),

@@ -32,6 +32,7 @@ from pytest_mmeval.models.speech import checked_speech, is_empty_wav
 from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.models.tools import use_tool
 
+from .audio_demands import AudioDemands, UnmetDemand
 from .backend import Backend, Capabilities, Setup, cannot_stream
 from .kinds import known_prefixes
 from .media_check import MediaCheck
@@ -66,6 +67,7 @@ class ServerModel(Backend):
         self._protocols = {
             call: each.protocol(self._remote, provider, setup.params) for call, each in self._apis.items()
         }
+        self._demands = AudioDemands(provider.audio_demands, calls.listener.note, spec.text)
         self._media_check = MediaCheck(spec.text, digest([self._remote.url, spec.target]), self._ask_without)
         # A name such as `whisper` suggests an API. If a call which that API does not serve fails, we say so. Once such
         # a call succeeds, the name has misled us, and this becomes None.
@@ -150,10 +152,13 @@ class ServerModel(Backend):
             nonlocal is_replayed
             is_replayed = False
             attempt = await self._attempt(question, question.media, streams=self._streams(question.call))
-            try:
-                return await sample_calls().send(self._endpoint, attempt, kind=_kind_of(question))
-            except SampleError as fault:
-                raise self._wrong_kind(question.call, fault) or fault from None
+            while True:
+                try:
+                    return await sample_calls().send(self._endpoint, attempt, kind=_kind_of(question))
+                except UnmetDemand:
+                    continue
+                except SampleError as fault:
+                    raise self._wrong_kind(question.call, fault) or fault from None
 
         def is_usable(kept: Any) -> bool:
             turn = protocol.turn(kept)
@@ -190,20 +195,31 @@ class ServerModel(Backend):
         self, question: Question, sent: Sequence[Media], *, streams: bool
     ) -> Callable[[Bill], Awaitable[CallResult]]:
         """A function that makes one try of the question, with only the media that is to be `sent`."""
-        encoded = {id(media): await self._encode(media, question.call) for media in sent}
+        made_for = self._demands.current
+        request = await self._request(question, sent)
         transport = await self._session.get()
-        request = self._protocols[question.call].request(question, encoded)
 
         async def attempt(bill: Bill) -> CallResult:
+            nonlocal made_for, request
+            if made_for != self._demands.current:
+                made_for = self._demands.current
+                request = await self._request(question, sent)
             token = sent_text.set("\n".join(message.text for message in question.messages))
             try:
                 return await self._one_try(question, request, transport, bill, streams)
             except (Rejected, SetupError) as fault:
+                has_audio = any(isinstance(media, Audio) for media in sent)
+                if has_audio and isinstance(fault, Rejected) and self._demands.learn(str(fault)) - made_for:
+                    raise UnmetDemand(str(fault)) from None
                 raise self._wrong_kind(question.call, fault) or fault from None
             finally:
                 sent_text.reset(token)
 
         return attempt
+
+    async def _request(self, question: Question, sent: Sequence[Media]) -> Request:
+        encoded = {id(media): await self._encode(media, question.call) for media in sent}
+        return self._demands.applied_to(self._protocols[question.call].request(question, encoded))
 
     async def _one_try(
         self, question: Question, request: Request, transport: Transport, bill: Bill, streams: bool
@@ -269,6 +285,8 @@ class ServerModel(Backend):
         if not formats:
             raise self._protocols[call].refusal_of(media.kind) or self._cannot_hear(call)
         format, content = await media.encode(formats)
+        if (longer := await self._demands.lengthened(media)) is not media:
+            format, content = await longer.encode(formats)
         if most and len(content) > most:
             format, content = await asyncio.to_thread(media.shrunk, format, content, formats)
         if most and len(content) > most:

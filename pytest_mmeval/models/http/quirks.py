@@ -141,6 +141,14 @@ QUIRKS = (
         for_services=False,
     ),
     Quirk(
+        "needs a stream",
+        (400,),
+        r"only supports? stream(ing)? mode|does not support http call",
+        Blame.SETUP,
+        "{model} answers only as a stream. Pass --stream.",
+        for_services=False,
+    ),
+    Quirk(
         "no encrypted reasoning",
         (400, 422),
         r"encrypted.content (is )?not supported|['`\"]include['`\"].{0,20} not supported",

@@ -50,9 +50,8 @@ class ChatCompletions(WireProtocol):
         """Keeps `text` and `finish`, the `message` to echo if it calls tools, and any `unknown_reason`."""
         if not isinstance(body, dict) or body.get("error"):
             raise error_inside(self._remote, body)
-        choices = body.get("choices")
-        choice = choices[0] if isinstance(choices, list) and choices else None
-        if not isinstance(choice, dict):
+        choice = _choice(body)
+        if choice is None:
             raise Transient(f"{self._remote.url} answered with no choices")
         if choice.get("error"):
             raise error_inside(self._remote, {"error": choice["error"]})
@@ -62,7 +61,7 @@ class ChatCompletions(WireProtocol):
         return {**kept, "text": encodable(kept["text"]), **unknown}, read_tokens(body)
 
     def audio(self, question: Question, body: Any) -> bytes | None:
-        audio = as_object(as_object(body["choices"][0].get("message")).get("audio"))
+        audio = as_object(as_object(as_object(_choice(body)).get("message")).get("audio"))
         wanted = self._settings(question).get("audio")
         # A stream's reader has made the `file` already.
         content = audio.get("file")
@@ -133,6 +132,31 @@ class ChatCompletions(WireProtocol):
         if isinstance(fields["audio"], dict):
             fields["audio"] = audio | fields["audio"]
         return {name: value for name, value in fields.items() if value is not None}
+
+
+def _choice(body: dict[str, Any]) -> dict[str, Any] | None:
+    """The first. vLLM-Omni gives the text and its speech as two choices, which are one reply."""
+    choices = body.get("choices")
+    if not isinstance(choices, list) or not choices or not isinstance(choices[0], dict):
+        return None
+    spoken = next(filter(_is_speech_alone, choices), None)
+    written = next((each for each in choices if isinstance(each, dict) and not _audio_of(each)), None)
+    if spoken is None or written is None:
+        return choices[0]
+    merged = {**written, "message": {**as_object(written.get("message")), "audio": _audio_of(spoken)}}
+    # The speech may have been cut off, or have failed, though the text is whole.
+    if written.get("finish_reason") == "stop" and spoken.get("finish_reason"):
+        merged["finish_reason"] = spoken["finish_reason"]
+    return merged
+
+
+def _audio_of(choice: Any) -> dict[str, Any]:
+    audio = as_object(as_object(as_object(choice).get("message")).get("audio"))
+    return audio if audio.get("data") is not None else {}
+
+
+def _is_speech_alone(choice: Any) -> bool:
+    return bool(_audio_of(choice)) and not choice["message"].get("content")
 
 
 def _message(message: Message, user_content: Callable[[Message], Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Gathers the chunks of a streamed chat into a chat completion."""
 
+import itertools
 from collections.abc import Collection
 from typing import Any
 
@@ -12,7 +13,7 @@ from pytest_mmeval.models.http.stream import EventReader
 
 from .answer_start import AnswerStart
 from .endings import meaning_of
-from .returned_audio import as_file, decoded, has_samples
+from .returned_audio import as_file, decoded, has_samples, joined_files
 from .usage import as_object
 
 _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
@@ -32,17 +33,37 @@ class ChatStream(EventReader):
         self._latest_calls: dict[str, dict[str, Any]] = {}
         self._answer = AnswerStart()
         self._audio = bytearray()
+        # Where each of vLLM-Omni's pieces ends in that. Every piece may be a file with a header of its own.
+        self._piece_ends: list[int] = []
         self._has_audio = self._audio_is_closed = False
         self._reason: Any = None
         self.usage: Any = None
 
     def add(self, event: dict[str, Any]) -> Collection[str]:
-        choices = event.get("choices")
-        choice = as_object(choices[0]) if isinstance(choices, list) and choices else {}
+        listed = event.get("choices")
+        first, *others = map(as_object, listed) if isinstance(listed, list) and listed else [{}]
+        # vLLM-Omni marks the chunks whose content is speech, as base64. Their usage counts no output.
+        is_speech = event.get("modality") == "audio" and bool(first)
         # Gemini repeats the usage so far on every chunk, and Groq has a place of its own for it.
-        self.usage = event.get("usage") or as_object(event.get("x_groq")).get("usage") or self.usage
-        if error := event.get("error") or choice.get("error"):
+        if not (is_speech and self.usage):
+            self.usage = event.get("usage") or as_object(event.get("x_groq")).get("usage") or self.usage
+        if error := event.get("error") or first.get("error"):
             raise error_inside(self._remote, {"error": error})
+        found = self._add_speech(first) if is_speech else self._add_choice(first)
+        for choice in others:
+            delta = as_object(choice.get("delta"))
+            if delta.get("audio") and not delta.get("content") and not as_object(first.get("delta")).get("audio"):
+                found += self._add_choice(choice)
+        return found
+
+    def _add_speech(self, choice: dict[str, Any]) -> list[str]:
+        delta = as_object(choice.get("delta"))
+        audio = delta.get("audio") or {"data": delta.get("content") or None}
+        found = self._add_choice({**choice, "delta": {"audio": audio}})
+        self._piece_ends.append(len(self._audio))
+        return found
+
+    def _add_choice(self, choice: dict[str, Any]) -> list[str]:
         # Some servers send a second reason. A plain stop must not replace one that tells of trouble.
         reason = choice.get("finish_reason")
         if reason and (self._reason in (None, "stop") or (_is_whole(self._reason) and not _is_whole(reason))):
@@ -83,7 +104,9 @@ class ChatStream(EventReader):
         message: dict[str, Any] = {name: _joined(pieces) for name, pieces in self._texts.items()} | self._others
         audio = {"transcript": message.pop("transcript", None)}
         if self._has_audio:
-            audio["file"] = as_file(bytes(self._audio), self._audio_format)
+            bounds = itertools.pairwise([0, *self._piece_ends])
+            file = joined_files([bytes(self._audio[start:end]) for start, end in bounds if end > start])
+            audio["file"] = file or as_file(bytes(self._audio), self._audio_format)
         message |= {"audio": audio, "tool_calls": self._calls}
         # A stream opens with an empty content, whatever follows.
         if not message.get("content"):

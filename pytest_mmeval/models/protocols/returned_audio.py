@@ -3,16 +3,19 @@
 import io
 import re
 import wave
+from collections.abc import Sequence
 from typing import Any
 
 import pybase64
 
 from pytest_mmeval.doubts import UNVERIFIED_AUDIO
-from pytest_mmeval.media.audio import mp3
+from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio, mp3
 from pytest_mmeval.media.audio.containers import stated_flac_samples
 from pytest_mmeval.media.formats import recognise
 from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
+from pytest_mmeval.models.speech import is_empty_wav, joined
 
 # The rate that OpenAI uses for bare samples, which have no header to state one.
 _PCM_RATE = 24_000
@@ -71,6 +74,17 @@ def _vouches_for_length(content: bytes) -> bool:
         case "ogg":
             return True  # its last page says that it is the last
     return False
+
+
+def joined_files(pieces: Sequence[bytes]) -> bytes | None:
+    """One file, where a stream's pieces are several. Merely put end to end, they would play as the first alone."""
+    if len(pieces) < 2 or not all(recognise(piece) in ("wav", "flac", "ogg") for piece in pieces):
+        return None
+    clips = [Audio(piece) for piece in pieces if not is_empty_wav(piece)]
+    try:
+        return joined(clips).data if clips else pieces[0]
+    except SampleError as damage:
+        raise Transient(f"a piece of the server's audio cannot be played ({damage})") from None
 
 
 def as_file(content: bytes, format: Any) -> bytes:
