@@ -34,6 +34,9 @@ class Context:
     settings: Mapping[str, Any]
     model_kind: str
     offline: bool
+    # As on a `Sample`.
+    dataset: Rows = ()
+    hub: Hub | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import rank
+from pytest_mmeval.hub import Hub
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.image import Image
@@ -114,6 +115,11 @@ class Sample(Mapping[str, Any]):
     def dataset(self) -> Sequence[Mapping[str, Any]]:
         """Every row of the split, selected or not."""
         return self._variant.dataset.rows
+
+    @property
+    def hub(self) -> Hub | None:
+        """The dataset on the Hub that the row comes from, if it does."""
+        return self._variant.dataset.source.hub
 
     @property
     def audio(self) -> Audio:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.hub import Hub
 
 from .cache import Stored
 from .excerpt import TimeRange
@@ -39,6 +40,7 @@ class Source:
     layout: Layout = field(default_factory=Layout)
     # Rows that were downloaded or unpacked may name no file outside this folder.
     confined_to: Path | None = None
+    hub: Hub | None = None
     commit: str | None = None
     # The files in a folder of media that gave no row.
     left_out: tuple[str, ...] = ()

@@ -254,7 +254,17 @@ class Planner:
         if (can := capabilities_of(kind)).reads_media and not options.blind:
             self._check_media(variant, can, self._factory.hears_through_text(takes_stt(item)))
         if benchmark.check:
-            benchmark.check(Context(dataset.split, variant.mode, variant.settings, kind, options.offline))
+            benchmark.check(
+                Context(
+                    dataset.split,
+                    variant.mode,
+                    variant.settings,
+                    kind,
+                    options.offline,
+                    dataset.rows,
+                    dataset.source.hub,
+                )
+            )
 
     def _check_media(self, variant: Variant, can: Capabilities, hears_through_text: bool) -> None:
         dataset = variant.dataset
