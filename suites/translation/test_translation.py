@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from pytest_mmeval import Context, Hub, Metric, Model, Sample, Score, Setting, benchmark, language_name
+from pytest_mmeval import Hub, Metric, Model, Sample, Score, Setting, benchmark, language_name
+
+from .target import check_targets, target_of
 
 
 def with_cluster(row: dict[str, Any]) -> dict[str, Any]:
     """Several people may have read one sentence, and a model does much the same with each."""
     return {"cluster": row["translation"], **row}
-
-
-def check_language(context: Context) -> None:
-    language_name(context.settings["language"] or "en")
 
 
 def untranslated(sample: Sample) -> str:
@@ -32,12 +30,14 @@ def untranslated(sample: Sample) -> str:
         "bleu": Metric(0, 100, higher_is_better=True, help="corpus BLEU"),
         "chrf": Metric(0, 100, higher_is_better=True, help="corpus chrF"),
     },
-    settings={"language": Setting(None, "the target's ISO 639 code; default: the row's target_language, or en")},
+    settings={"language": Setting(None, "the target's ISO 639 code; default: the row's target_language, or CoVoST's")},
     prompt="Translate what is said in this clip into {language}. Reply with the translation alone.",
-    check=check_language,
+    check=check_targets,
     baseline=untranslated,
 )
 async def test_translation(sample: Sample, model: Model, score: Score) -> None:
-    language = sample.settings["language"] or sample.get("target_language") or "en"
-    reply = await model.ask(sample.audio, sample.prompt(language=language_name(language)))
-    score.translation(reply.text, sample["translation"], language=language)
+    language = target_of(sample, sample.settings, sample.hub)
+    # A run gets here without a target only if it sends no prompt, and English's tokeniser suits its references.
+    named = language_name(language) if language else "the target language"
+    reply = await model.ask(sample.audio, sample.prompt(language=named))
+    score.translation(reply.text, sample["translation"], language=language or "en")

@@ -43,7 +43,7 @@ READER = """
         pathlib.Path("found.json").write_text(json.dumps({name: read(name, each) for name, each in wanted.items()}))
         assert "torch" not in sys.modules
 """
-PAIRS = ("pt_en", "de_en")
+PAIRS = ("pt_en", "en_zh-CN")
 SOUND = {"audio": "audio"}
 ONE, TWO = wav(1, seconds=0.001), wav(2, seconds=0.001)
 # After five samples that are alike, others have a fraction, a key more, and other types.
@@ -152,7 +152,7 @@ def test_a_copy_that_may_lack_something_is_fetched_again(project, hub, tmp_path)
     assert [samples["a"] for samples in found.values()] == [["new"], ["new"], ["old"]]
 
 
-def test_a_suite_runs_on_another_config_of_its_own_dataset(project, hub):
+def test_a_suite_runs_on_another_config_of_its_own_dataset(project, hub, serve):
     card = "".join(
         f"- {{config_name: {pair}, data_files: [{{split: test, path: {pair}.parquet}}]}}\n" for pair in PAIRS
     )
@@ -163,6 +163,9 @@ def test_a_suite_runs_on_another_config_of_its_own_dataset(project, hub):
         for pair in PAIRS
     }
     hub.add("fixie-ai/covost2", {"README.md": f"---\nconfigs:\n{card}---\n".encode(), **files})
-    run = project.pytest("--suite=translation", "--data=hf:fixie-ai/covost2:de_en", "--model=oracle")
-    assert list(run.by_id) == ["de_en"], run
-    assert run.result["plan"]["data"] == "hf:fixie-ai/covost2:de_en"
+    server = serve()
+    run = project.pytest("--suite=translation", "--data=hf:fixie-ai/covost2:en_zh-CN", f"--model={server.spec}")
+    assert list(run.by_id) == ["en_zh-CN"], run
+    assert run.result["plan"]["data"] == "hf:fixie-ai/covost2:en_zh-CN"
+    assert "into Chinese" in server.requests[0].text
+    assert "tok:zh" in run.out

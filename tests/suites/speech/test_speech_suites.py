@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from pytest_mmeval import load_run
+from pytest_mmeval import Hub, load_run
 from pytest_mmeval.metrics.transcripts import transcript_rules
+from suites.translation.target import target_of
 from support import project as projects
 from support.media import wav
 
@@ -102,6 +103,34 @@ def test_a_translator_is_told_the_target_language(project, serve):
     server = serve()
     project.pytest("--suite=translation", f"--model={server.spec}", "--limit=1")
     assert "into German" in server.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("repo", "config", "target"),
+    [
+        ("fixie-ai/covost2", "en_de", "de"),
+        ("fixie-ai/covost2", "sv-SE_en", "en"),
+        ("me/talks", "de-en", "en"),
+        ("google/fleurs", "pt_br", None),
+        ("me/talks", None, None),
+    ],
+)
+def test_a_config_names_the_target_only_where_it_is_surely_a_pair(repo, config, target):
+    hub = Hub(repo, config=config)
+    assert target_of({}, {"language": None}, hub) == target
+    assert target_of({"target_language": "fr"}, {"language": None}, hub) == "fr"
+
+
+def test_a_target_that_is_needed_and_unknown_is_asked_for(project, serve):
+    server = serve()
+    project.write("a.wav", wav())
+    for name, text in {"de": "Guten Tag.", "zh": "你好"}.items():
+        project.write(f"{name}.jsonl", [{"id": "a", "audio": "a.wav", "translation": text, "reply": text}])
+    for name, model in (("de", server.spec), ("zh", "file:zh.jsonl")):
+        run = project.pytest("--suite=translation", f"--data={name}.jsonl", f"--model={model}")
+        assert run.code == 4, run
+        assert "--set language=de" in run.out
+    assert not server.requests
 
 
 @pytest.mark.parametrize("suite", ["asr", "translation"])
