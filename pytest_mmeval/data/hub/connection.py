@@ -106,6 +106,6 @@ class Connection:
 def _wait_asked_by(response: Any) -> float | None:
     limit = parse_ratelimit_headers(response.headers)
     if limit and limit.remaining == 0:
-        return limit.reset_in_seconds + 1
+        return float(limit.reset_in_seconds) + 1
     seconds = response.headers.get("retry-after", "")
     return float(seconds) if seconds.isdecimal() else None

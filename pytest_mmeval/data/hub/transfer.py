@@ -143,7 +143,7 @@ def as_size(size: int) -> str:
 def _url_of(address: str) -> str:
     file = huggingface_hub.HfFileSystem().resolve_path(address)
     assert isinstance(file, huggingface_hub.hf_file_system.HfFileSystemResolvedRepositoryPath)
-    return huggingface_hub.hf_hub_url(file.repo_id, file.path_in_repo, repo_type="dataset", revision=file.revision)
+    return str(huggingface_hub.hf_hub_url(file.repo_id, file.path_in_repo, repo_type="dataset", revision=file.revision))
 
 
 def _size(path: Path) -> int:
