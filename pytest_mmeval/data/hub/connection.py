@@ -4,7 +4,6 @@ import contextlib
 import threading
 from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
 from huggingface_hub.utils import get_session, httpx, parse_ratelimit_headers
 
@@ -40,13 +39,14 @@ class Connection:
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
-        client = get_session()
-        self._send_once = client.send
+        client: Any = get_session()
+        self._send_once, client.send = client.send, self._send
         try:
-            with mock.patch.object(client, "send", self._send):
-                yield
+            yield
         except Exception as error:
             raise self._fault or error from None
+        finally:
+            client.send = self._send_once
         self.raise_any_fault()
 
     def raise_any_fault(self) -> None:
