@@ -1,13 +1,15 @@
-"""Reads the times at which a row's clip starts and ends in its file."""
+"""Reads which part of its file a row's clip is: when it starts and ends, and on which channels."""
 
 import re
 from typing import Any, NamedTuple
 
+from pytest_mmeval.media.audio.channels import Channels
 from pytest_mmeval.text import one_line
 
 from .rows import as_text
 
 _TIME = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d{1,2})?|\.\d+)", re.I)
+_CHANNEL = re.compile(r"[0-9]{1,4}(\.0)?")
 
 
 class TimeRange(NamedTuple):
@@ -37,3 +39,16 @@ def span_of(start: float | None, end: float | None) -> TimeRange | None:
     if end is not None and end <= (start or 0):
         raise ValueError(f"the clip ends at {end:g} s, which is not after its start at {start or 0:g} s")
     return TimeRange(start or 0.0, end) if start or end else None
+
+
+def channels_in(cell: Any) -> Channels | None:
+    """A channel counted from 0, a list of them, or `average`. None for an empty cell. Raises ValueError."""
+    if not (text := as_text(cell)):
+        return None
+    if text == "average":
+        return Channels("average")
+    # A list reads the same whether the cell holds it or, as in a CSV, its text.
+    numbers = [each.strip() for each in text.removeprefix("[").removesuffix("]").split(",")]
+    if not all(map(_CHANNEL.fullmatch, numbers)):
+        raise ValueError(f"expected a channel's number from 0 up, and found {one_line(text, 40)!r}")
+    return Channels(tuple(int(float(number)) for number in numbers))

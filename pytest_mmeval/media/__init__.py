@@ -1,6 +1,7 @@
 """Media, read only when its bytes are needed. Each kind and each edit has one line here."""
 
 from .audio import Audio
+from .audio.channels import Channels
 from .audio.cut import Cut
 from .image import Image
 from .kinds import register_kind
@@ -11,3 +12,4 @@ register_kind(Audio)
 register_kind(Image)
 
 register_edit(Cut)
+register_edit(Channels)
