@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import digest
+from pytest_mmeval.media.audio.channels import Channels
 from pytest_mmeval.text import listing
 
 from .cache import ShowProgress, Stored, replace_stored
@@ -22,13 +23,14 @@ from .tags import Tags, read_tags
 
 
 class SampleRow(NamedTuple):
-    """A row with its id and tags, and the span of its clip. The samples of every mode and repeat share it."""
+    """A row with its id and tags, and its clip's span and channels. The samples of every mode and repeat share it."""
 
     id: str
     fields: Fields
     place: str
     tags: Tags
     span: TimeRange | None = None
+    channels: Channels | None = None
 
 
 class Dataset:
@@ -56,15 +58,20 @@ class Dataset:
         self.source = dataclasses.replace(source, rows=[])
         rows = source.rows
         spans: list[TimeRange | None] = [None] * len(rows)
-        if benchmark.prepare or benchmark.start or benchmark.end or source.layout.span:
+        channels: list[Channels | None] = [None] * len(rows)
+        if benchmark.prepare or benchmark.start or benchmark.end or source.layout.span or source.layout.channels:
             prepared = list(self._prepared(source))
-            rows, spans = [row for row, _ in prepared], [span for _, span in prepared]
+            rows = [row for row, _, _ in prepared]
+            spans = [span for _, span, _ in prepared]
+            channels = [kept for _, _, kept in prepared]
         self.columns = columns_of(rows)
         if rows:
             self._check_columns()
         tags = read_tags(rows, benchmark.tags, benchmark.categories)
-        described = zip(self._ids(rows, spans), rows, tags, spans, strict=True)
-        self.sample_rows = [SampleRow(id, row.fields, row.place, tags, span) for id, row, tags, span in described]
+        described = zip(self._ids(rows, spans, channels), rows, tags, spans, channels, strict=True)
+        self.sample_rows = [
+            SampleRow(id, row.fields, row.place, tags, span, kept) for id, row, tags, span, kept in described
+        ]
         self.rows = tuple(row.fields for row in self.sample_rows)
         self._check_unique()
 
@@ -108,10 +115,11 @@ class Dataset:
             if column and fold(column) not in self.columns:
                 raise SetupError(f"{benchmark.name}: {missing_column(column, self.source.name, self.columns)}")
 
-    def _prepared(self, source: Source) -> Iterator[tuple[Row, TimeRange | None]]:
+    def _prepared(self, source: Source) -> Iterator[tuple[Row, TimeRange | None, Channels | None]]:
         prepare, start, end = self.benchmark.prepare, self.benchmark.start, self.benchmark.end
         for row in source.rows:
             try:
+                channels = source.layout.channels(row.fields) if source.layout.channels else None
                 span = source.layout.span(row.fields) if source.layout.span else None
                 row = make_row(prepare(row.fields), row.place) if prepare else row
                 if start in row.fields or end in row.fields:
@@ -121,9 +129,11 @@ class Dataset:
             except (ValueError, SampleError) as error:
                 self._fault(f"{row.place}: {error}")
             else:
-                yield row, span
+                yield row, span, channels
 
-    def _ids(self, rows: list[Row], spans: Sequence[TimeRange | None]) -> list[str]:
+    def _ids(
+        self, rows: list[Row], spans: Sequence[TimeRange | None], channels: Sequence[Channels | None]
+    ) -> list[str]:
         column = self.benchmark.id
         if fold(column) in self.columns:
             ids = [_name_of(row.fields.get(column)) for row in rows]
@@ -136,6 +146,10 @@ class Dataset:
         names = ["+".join(filter(None, (_name_of(row.fields.get(column)) for column in media))) for row in rows]
         if len(set(names)) < len(names):
             names = [f"{name}@{span}" if name and span else name for name, span in zip(names, spans, strict=True)]
+        if len(set(names)) < len(names):
+            names = [
+                f"{name}#{kept.label}" if name and kept else name for name, kept in zip(names, channels, strict=True)
+            ]
         if all(names) and len(set(names)) == len(names):
             return names
         ids = [digest([name, self.fingerprint(row.fields)])[:12] for name, row in zip(names, rows, strict=True)]

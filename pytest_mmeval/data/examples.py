@@ -57,7 +57,7 @@ def _asks_alike(candidate: SampleRow, row: SampleRow, dataset: Dataset) -> bool:
 
 def _media(dataset: Dataset, row: SampleRow) -> list[object]:
     """What identifies a row's media. That is its content, since each split may have its own copy of a file."""
-    found: list[object] = [row.span]
+    found: list[object] = [row.span, row.channels]
     for medium in dataset.benchmark.media_columns:
         for piece in dataset.pieces(row.fields, medium):
             try:

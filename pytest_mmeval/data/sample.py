@@ -228,6 +228,8 @@ class Sample(Mapping[str, Any]):
             source, problem = None, str(error)
         media = kind(source, problem=f"{self.place}: {problem}")
         media.column, media.number = piece.column, piece.number
+        if channels := self._row.channels:
+            media = cast(_M, channels.apply(media))
         if span := self._row.span:
             return cast(_M, cut(media, span.start, span.end))
         return media

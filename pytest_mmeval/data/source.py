@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio.channels import Channels
 
 from .cache import Stored
 from .excerpt import TimeRange
@@ -29,6 +30,8 @@ class Layout:
     media_folders: tuple[str, ...] = ()
     # The part of its audio file that a row means. It may raise ValueError.
     span: Callable[[Fields], TimeRange | None] | None = None
+    # The channels of that file that a row means. It may raise ValueError.
+    channels: Callable[[Fields], Channels | None] | None = None
 
 
 @dataclass(frozen=True)
