@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pytest_mmeval.data.excerpt import seconds_in, span_of
+from pytest_mmeval.data.excerpt import channels_in, seconds_in, span_of
 from pytest_mmeval.data.media_cells import Unreadable
 from pytest_mmeval.data.rows import Row, make_row
 from pytest_mmeval.data.source import Layout, Source
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.text import listing, one_line
+from pytest_mmeval.text import listing
 
+from .commands import decoded_by
 from .keyed_lines import Line, read_lines, read_mapping
 from .reader import LayoutReader
 
@@ -20,10 +21,9 @@ _LAYOUT = Layout(
     {"id": "id", "audio": "audio"},
     media_folders=("../..",),
     span=lambda fields: span_of(fields.get("start"), fields.get("end")),
+    channels=lambda fields: channels_in(fields.get("channel")),
 )
 _FILES = ("wav.scp", "text", "segments", "utt2spk")
-# Commands that only decode a file, which we can do ourselves.
-_DECODES = re.compile(r"(?:flac(?: +-[cds]+)+|(?:\S*/)?sph2pipe +-f +wav(?: +-p)?) +([\w./+-]+) *\|")
 
 
 class Kaldi(LayoutReader):
@@ -53,7 +53,7 @@ def _rows(folder: Path) -> list[Row]:
         if id not in clips:
             cells["audio"] = Unreadable(f"{'wav.scp' if segments is None else 'segments'} has no line for {id!r}")
         elif segments is None:
-            cells["audio"] = _file_of(id, recordings)
+            cells |= _recording(id, recordings)
         else:
             cells |= _segment(segments[id], recordings)
         if speakers is not None:
@@ -62,35 +62,44 @@ def _rows(folder: Path) -> list[Row]:
     return rows
 
 
-def _file_of(recording: str, recordings: dict[str, Line]) -> str | Unreadable:
-    if recording not in recordings:
-        return Unreadable(f"wav.scp has no line for {recording!r}")
-    _, entry, place = recordings[recording]
-    if decodes := _DECODES.fullmatch(entry):
-        return decodes[1]
+def _recording(name: str, recordings: dict[str, Line]) -> dict[str, Any]:
+    """The cells that say where its sound is."""
+    if name not in recordings:
+        return {"audio": Unreadable(f"wav.scp has no line for {name!r}")}
+    _, entry, place = recordings[name]
     if entry.endswith("|"):
-        return Unreadable(f"{place} is a command, which is never run: {one_line(entry, 80)} Name a file there.")
+        file, channel = decoded_by(entry, place)
+        return {"audio": file} if channel is None else {"audio": file, "channel": channel}
     if re.search(r"\.ark:\d+$", entry):
-        return Unreadable(f"{place} points into a Kaldi archive. Write the clip out, and name its file there.")
-    return entry
+        problem = f"{place} points into a Kaldi archive. Write the clip out, and name its file there."
+        return {"audio": Unreadable(problem)}
+    return {"audio": entry}
 
 
 def _segment(line: Line, recordings: dict[str, Line]) -> dict[str, Any]:
     words = line.rest.split()
     try:
-        if len(words) != 3:
-            raise ValueError("expected an utterance, a recording, a start and an end")
+        if len(words) not in (3, 4):
+            raise ValueError("expected an utterance, a recording, a start, an end and perhaps a channel")
+        cells = _recording(words[0], recordings)
         start = seconds_in(words[1]) or 0.0
         # An end of -1 is the end of the recording.
         end = None if re.fullmatch(r"-1(\.0*)?", words[2]) else seconds_in(words[2])
         span_of(start, end)
+        if len(words) == 4:
+            cells["channel"] = _channel(words[3], cells.get("channel"))
     except ValueError as error:
         raise SetupError(f"{line.place}: {error}") from None
     duration = None if end is None else round(end - start, 6)
-    return {
-        "audio": _file_of(words[0], recordings),
-        "recording": words[0],
-        "start": start,
-        "end": end,
-        "duration": duration,
-    }
+    return cells | {"recording": words[0], "start": start, "end": end, "duration": duration}
+
+
+def _channel(word: str, picked_by_command: int | None) -> int:
+    """A segment counts among the channels that wav.scp gives, and a command that picks one gives only that."""
+    if not word.isdecimal():
+        raise ValueError(f"expected a channel's number from 0 up, and found {word[:40]!r}")
+    if picked_by_command is None:
+        return int(word)
+    if int(word) > 0:
+        raise ValueError(f"there is no channel {word}, since the command in wav.scp keeps only one")
+    return picked_by_command

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pytest_mmeval.data.excerpt import TimeRange, seconds_in, span_of
+from pytest_mmeval.data.excerpt import TimeRange, channels_in, seconds_in, span_of
 from pytest_mmeval.data.rows import Fields, Row, as_text
 from pytest_mmeval.data.source import Layout, Source
 
@@ -15,7 +15,13 @@ class NemoManifest(LayoutReader):
         if "audio_filepath" not in table.rows[0].fields:
             return None
         columns = {"audio": "audio_filepath", "speaker": "speaker_id"}
-        return replace(table, layout=Layout("NeMo manifest", columns, span=_span(table.rows)))
+        layout = Layout(
+            "NeMo manifest",
+            columns,
+            span=_span(table.rows),
+            channels=lambda fields: channels_in(fields.get("channel_selector")),
+        )
+        return replace(table, layout=layout)
 
 
 def _span(rows: Sequence[Row]) -> Callable[[Fields], TimeRange | None]:
