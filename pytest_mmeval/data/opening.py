@@ -55,7 +55,8 @@ def _open_hub(
     hub, name = choose_dataset(benchmark, wanted.split, choice)
     folder, notes = fetch(hub, choose_splits(benchmark, wanted, hub), show, check)
     rows, files = cache.load_rows(folder, name), folder / "files"
-    source = with_table_layout(Source(name, rows, files, confined_to=files, commit=commit_of(folder), notes=notes))
+    table = Source(name, rows, files, confined_to=files, commit=commit_of(folder), notes=notes)
+    source = with_table_layout(table, benchmark)
     layout = source.layout
     pictures = benchmark.media_columns.get("image", ())
     if layout.columns.get("id") == webdataset.KEY and any(column in rows[0].fields for column in pictures):
