@@ -50,16 +50,20 @@ class LocalReader:
         return Source(str(path), [make_row(cells, f"{path}, row {n}") for n, cells in enumerate(found, 1)], folder)
 
     def _file(self, path: Path) -> Source:
-        if source := first_to_read(lambda layout: layout.from_file(path)):
-            return with_table_layout(source)
+        if source := self._in_own_layout(path):
+            return source
         return self._archives([path]) if packed.is_tar(path) else self._tables([path])
+
+    def _in_own_layout(self, path: Path) -> Source | None:
+        source = first_to_read(lambda layout: layout.from_file(path))
+        return source and with_table_layout(source, self._benchmark)
 
     def _folder(self, folder: Path, *, is_split: bool = False) -> Source:
         """With `is_split`, the folder is known to be the split, so its subfolders are not taken for splits."""
         if not is_split and (named := splits.named_folder(folder, self._names)):
             return self._folder(named, is_split=True)
         if source := first_to_read(lambda layout: layout.from_folder(folder)):
-            return with_table_layout(source)
+            return with_table_layout(source, self._benchmark)
         if tables := splits.find_tables(folder, self._wanted):
             return self._folder_with_tables(folder, tables)
         if not is_split and (split := self._split_folder(folder)):
@@ -86,12 +90,16 @@ class LocalReader:
         if not media and (archives := splits.find_archives(folder, self._wanted)):
             return self._archives(archives)
         splits.check_unmixed(folder, media)
-        if source := first_to_read(lambda layout: layout.from_files(folder, files)):
-            return with_table_layout(source)
+        if source := first_to_read(
+            lambda layout: layout.from_files(folder, files) if layout.suits(self._benchmark) else None
+        ):
+            return with_table_layout(source, self._benchmark)
         return media_folder.read(folder, files, media, self._media_columns[0] if self._media_columns else "file")
 
     def _rows_of_split(self, tables: Sequence[Path]) -> Source:
         """One `metadata.csv` may describe the media of all the split folders beside it."""
+        if len(tables) == 1 and (source := self._in_own_layout(tables[0])):
+            return source
         source, table = self._tables(tables), tables[0]
         column = metadata.media_column(source.rows)
         if column is None or not table.name.lower().startswith("metadata."):
@@ -108,7 +116,7 @@ class LocalReader:
 
     def _tables(self, tables: Sequence[Path]) -> Source:
         rows = [row for table in tables for row in read_table(table, self._expected)]
-        source = with_table_layout(Source(str(tables[0]), rows, tables[0].parent))
+        source = with_table_layout(Source(str(tables[0]), rows, tables[0].parent), self._benchmark)
         # A benchmark that prepares its rows and requires no column may make sense of anything.
         takes_anything = self._benchmark.prepare and not self._benchmark.columns
         if rows and not source.layout.name and not takes_anything and (reason := why_no_table(rows, self._expected)):
@@ -129,7 +137,7 @@ class LocalReader:
                 raise SetupError(f"{archive.parent}: {names} are not WebDataset shards. Name one, or unpack them.")
             own = self._wanted.holds([path.relative_to(folder) for path in files], archive)
             rows += webdataset.read_shard(folder, list(itertools.compress(files, own)), archive)
-        return with_table_layout(Source(str(archives[0]), rows, folder, confined_to=folder))
+        return with_table_layout(Source(str(archives[0]), rows, folder, confined_to=folder), self._benchmark)
 
     def _unpacked(self, archive: Path) -> Path:
         name = Path("archives", cache.file_version(archive))

@@ -4,25 +4,20 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pytest_mmeval.data.excerpt import channels_in, seconds_in, span_of
+from pytest_mmeval.data.excerpt import seconds_in, span_of
 from pytest_mmeval.data.media_cells import Unreadable
 from pytest_mmeval.data.rows import Row, make_row
-from pytest_mmeval.data.source import Layout, Source
+from pytest_mmeval.data.source import Source
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import listing
 
 from .commands import decoded_by
 from .keyed_lines import Line, read_lines, read_mapping
 from .reader import LayoutReader
+from .timed_text import excerpt_layout
 
 # The paths in wav.scp start from the recipe's folder, two levels above data/SPLIT.
-_LAYOUT = Layout(
-    "Kaldi",
-    {"id": "id", "audio": "audio"},
-    media_folders=("../..",),
-    span=lambda fields: span_of(fields.get("start"), fields.get("end")),
-    channels=lambda fields: channels_in(fields.get("channel")),
-)
+_LAYOUT = excerpt_layout("Kaldi", media_folders=("../..",))
 _FILES = ("wav.scp", "text", "segments", "utt2spk")
 
 

@@ -3,8 +3,24 @@
 from collections.abc import Callable
 
 from pytest_mmeval.data.source import Source
+from pytest_mmeval.definition import Benchmark
 
-from . import common_voice, kaldi, librispeech, metadata, nemo, saved, vlmevalkit, webdataset
+from . import (
+    common_voice,
+    kaldi,
+    label_studio,
+    lhotse,
+    librispeech,
+    ljspeech,
+    llava,
+    metadata,
+    nemo,
+    saved,
+    stm,
+    subtitles,
+    vlmevalkit,
+    webdataset,
+)
 from .reader import LayoutReader
 
 # Where two would take the same data, the earlier one does.
@@ -12,6 +28,12 @@ READERS: tuple[LayoutReader, ...] = (
     saved.SavedDataset(),
     kaldi.Kaldi(),
     librispeech.LibriSpeech(),
+    ljspeech.LjSpeech(),
+    stm.Stm(),
+    subtitles.Subtitles(),
+    lhotse.Lhotse(),
+    label_studio.LabelStudio(),
+    llava.Llava(),
     common_voice.CommonVoice(),
     nemo.NemoManifest(),
     vlmevalkit.VlmEvalKit(),
@@ -27,8 +49,8 @@ def first_to_read(ask: Callable[[LayoutReader], Source | None]) -> Source | None
     return None
 
 
-def with_table_layout(table: Source) -> Source:
+def with_table_layout(table: Source, benchmark: Benchmark) -> Source:
     """The table, with the layout that its columns show, unless its columns are already explained."""
     if not table.rows or table.layout.columns:
         return table
-    return first_to_read(lambda reader: reader.from_table(table)) or table
+    return first_to_read(lambda reader: reader.from_table(table) if reader.suits(benchmark) else None) or table

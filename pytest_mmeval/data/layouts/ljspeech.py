@@ -1,0 +1,69 @@
+"""LJSpeech: lines of `id|text|text as spoken`, with no header and no quoting, beside a folder `wavs/`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_mmeval.data.rows import Row, make_row
+from pytest_mmeval.data.source import Layout, Source
+from pytest_mmeval.data.text_files import read_text
+from pytest_mmeval.errors import SetupError
+
+from .reader import LayoutReader
+from .recordings import Recordings
+
+_LAYOUT = Layout("LJSpeech", {"id": "id", "audio": "audio"})
+_FIRST_CELL = re.compile(r'\s*([^|,;"{\t\n]{1,200})\|')
+_CLIP_NAME = re.compile(r"\d\d|\.wav$|^\w?\d$")
+_NUMBERED = re.compile(r"[\w-]*\d")
+
+
+class LjSpeech(LayoutReader):
+    def from_file(self, path: Path) -> Source | None:
+        is_customary = path.name.lower().startswith("metadata") or (path.parent / "wavs").is_dir()
+        if path.suffix.lower() not in (".csv", ".txt") or not is_customary:
+            return None
+        text, recordings = read_text(path).replace("\ufeff", ""), Recordings(path.parent)
+        if not (first := _FIRST_CELL.match(text)):
+            return None
+        # A table with bars starts with a header, which names no clip and does not look like the name of one.
+        name = first[1].strip()
+        if not isinstance(recordings.find(path, name), str) and not _CLIP_NAME.search(name):
+            return None
+        return Source(str(path), _rows(path, text, recordings), path.parent, _LAYOUT)
+
+
+def _rows(path: Path, text: str, recordings: Recordings) -> list[Row]:
+    lines = {
+        f"{path}, line {number}": [cell.strip() for cell in line.split("|")]
+        for number, line in enumerate(text.split("\n"), 1)
+        if line.replace("|", "").strip()
+    }
+    triples = [cells for cells in lines.values() if len(cells) == 3 and cells[2]]
+    most_cells = 3 if 2 * len(triples) >= len(lines) else 2
+    columns = _columns(triples) if most_cells == 3 else ("text",)
+    rows = []
+    for place, (name, *cells) in lines.items():
+        if not cells or any(cells[most_cells - 1 :]):
+            raise SetupError(f"{place}: expected {most_cells} cells between bars, and found {len(cells) + 1}")
+        row = dict(zip(columns, cells, strict=False))
+        if "speaker" in columns and len(row) < 2:
+            raise SetupError(f"{place}: expected a clip, its words and a speaker, and found only two cells")
+        words = row.get("text") or row.get("written", "")
+        rows.append(make_row({"id": name, "audio": recordings.find(path, name), **row, "text": words}, place))
+    return rows
+
+
+def _columns(triples: Sequence[Sequence[str]]) -> tuple[str, str]:
+    """Sets with several voices keep the layout, but put the speaker in the place of either text."""
+    _, seconds, thirds = zip(*triples, strict=True)
+    if any(second.casefold() == third.casefold() for second, third in zip(seconds, thirds, strict=True)):
+        return "written", "text"
+    if _are_speakers(thirds, seconds):
+        return "text", "speaker"
+    return ("speaker", "text") if _are_speakers(seconds, thirds) else ("written", "text")
+
+
+def _are_speakers(cells: Sequence[str], others: Sequence[str]) -> bool:
+    """Speakers recur more than sentences do, or are numbered."""
+    return 2 * len(set(cells)) <= len(set(others)) or all(map(_NUMBERED.fullmatch, cells))
