@@ -10,7 +10,7 @@ from pytest_mmeval.data.rows import Fields, Row, make_row
 from pytest_mmeval.data.source import Source
 from pytest_mmeval.data.tables.reader import read_table
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.text import count, listing
+from pytest_mmeval.text import count, listing, one_line
 
 from .commands import decoded_by
 from .reader import LayoutReader, nested_fields
@@ -79,7 +79,7 @@ def _rows_of_cuts(cuts: Sequence[Row]) -> tuple[list[Row], list[str]]:
             whole = [each for each in supervisions if _is_within(each, cut)]
             for supervision in supervisions:
                 channels = _channels(supervision, cut)
-                cells = _cells(supervision, cut["start"], cut.get("recording"), channels, place)
+                cells = _cells(supervision, _seconds(cut, "start"), cut.get("recording"), channels, place)
                 key = str(supervision["id"]), cells["recording"], round(cells["start"], 2), str(channels), cells["text"]
                 if supervision not in whole:
                     partial[key] = supervision["id"]
@@ -96,8 +96,15 @@ def _rows_of_cuts(cuts: Sequence[Row]) -> tuple[list[Row], list[str]]:
 
 def _is_within(supervision: dict[str, Any], cut: Fields) -> bool:
     """Its start counts from that of the cut."""
-    start, end = supervision["start"], supervision["start"] + supervision["duration"]
-    return bool(start > -_ROUNDING_SECONDS and end < cut["duration"] + _ROUNDING_SECONDS)
+    start = _seconds(supervision, "start")
+    end = start + _seconds(supervision, "duration")
+    return start > -_ROUNDING_SECONDS and end < _seconds(cut, "duration") + _ROUNDING_SECONDS
+
+
+def _seconds(fields: dict[str, Any], name: str) -> float:
+    if not isinstance(fields[name], int | float):
+        raise ValueError(f"the {name!r} is {one_line(repr(fields[name]), 40)}, and not a number")
+    return float(fields[name])
 
 
 def _listed(channel: Any) -> list[int]:
@@ -111,7 +118,8 @@ def _channels(supervision: dict[str, Any], cut: Fields) -> list[int]:
 
 
 def _cells(supervision: Any, offset: float, recording: Any, channels: list[int], place: str) -> dict[str, Any]:
-    start = max(0.0, round(offset + supervision["start"], 6))
+    start = max(0.0, round(offset + _seconds(supervision, "start"), 6))
+    duration = _seconds(supervision, "duration")
     audio, channel = _sound(recording, channels, place)
     return {
         **(supervision.get("custom") or {}),
@@ -122,8 +130,8 @@ def _cells(supervision: Any, offset: float, recording: Any, channels: list[int],
         "speaker": supervision.get("speaker"),
         "recording": recording["id"] if recording else None,
         "start": start,
-        "end": round(start + supervision["duration"], 6),
-        "duration": supervision["duration"],
+        "end": round(start + duration, 6),
+        "duration": duration,
         "channel": channel,
     }
 

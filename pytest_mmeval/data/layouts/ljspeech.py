@@ -13,8 +13,9 @@ from .reader import LayoutReader
 from .recordings import Recordings
 
 _LAYOUT = Layout("LJSpeech", {"id": "id", "audio": "audio"})
-_FIRST_CELL = re.compile(r'\s*([^|,;"{\t\n]{1,200})\|')
+_FIRST_CELL = re.compile(r'\s*"?([^|,;"{\t\n]{1,200})"?\|')
 _CLIP_NAME = re.compile(r"\d\d|\.wav$|^\w?\d$")
+_QUOTED = re.compile(r'"([^"]|"")*"')
 _NUMBERED = re.compile(r"[\w-]*\d")
 
 
@@ -35,16 +36,16 @@ class LjSpeech(LayoutReader):
 
 def _rows(path: Path, text: str, recordings: Recordings) -> list[Row]:
     lines = {
-        f"{path}, line {number}": [cell.strip() for cell in line.split("|")]
+        f"{path}, line {number}": _cells(line)
         for number, line in enumerate(text.split("\n"), 1)
         if line.replace("|", "").strip()
     }
-    triples = [cells for cells in lines.values() if len(cells) == 3 and cells[2]]
+    triples = [cells for cells in lines.values() if len(cells) == 3]
     most_cells = 3 if 2 * len(triples) >= len(lines) else 2
     columns = _columns(triples) if most_cells == 3 else ("text",)
     rows = []
     for place, (name, *cells) in lines.items():
-        if not cells or any(cells[most_cells - 1 :]):
+        if not cells or len(cells) >= most_cells:
             raise SetupError(f"{place}: expected {most_cells} cells between bars, and found {len(cells) + 1}")
         row = dict(zip(columns, cells, strict=False))
         if "speaker" in columns and len(row) < 2:
@@ -52,6 +53,18 @@ def _rows(path: Path, text: str, recordings: Recordings) -> list[Row]:
         words = row.get("text") or row.get("written", "")
         rows.append(make_row({"id": name, "audio": recordings.find(path, name), **row, "text": words}, place))
     return rows
+
+
+def _cells(line: str) -> list[str]:
+    """A spreadsheet may have added empty cells, and quoted the others. Any other quote belongs to the sentence."""
+    cells = [cell.strip() for cell in line.split("|")]
+    while len(cells) > 2 and not cells[-1]:
+        cells.pop()
+    quotes_all = line.startswith('"')
+    for at, cell in enumerate(cells):
+        if _QUOTED.fullmatch(cell) and (quotes_all or '""' in cell):
+            cells[at] = cell[1:-1].replace('""', '"').strip()
+    return cells
 
 
 def _columns(triples: Sequence[Sequence[str]]) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_mmeval.data.rows import Fields, Row, as_text, make_row
 from pytest_mmeval.data.source import Layout, Source
+from pytest_mmeval.data.tables.json_rows import is_list_of_objects
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import count
 
@@ -20,9 +21,12 @@ class Llava(LayoutReader):
     nested_column = "conversations"
 
     def from_table(self, table: Source) -> Source | None:
-        first = table.rows[0].fields
         picture = next((name for row in table.rows for name in ("image", "images") if name in row.fields), None)
-        if not picture or "question" in first or not _are_turns(first.get("conversations")):
+        if (
+            not picture
+            or "question" in table.rows[0].fields
+            or not any(_are_turns(row.fields.get("conversations")) for row in table.rows)
+        ):
             return None
         by_conversation = [_row_for_each_question(row) for row in table.rows]
         notes = list(table.notes)
@@ -36,11 +40,14 @@ class Llava(LayoutReader):
 
 
 def _are_turns(cell: Any) -> bool:
-    return isinstance(cell, list) and all(isinstance(turn, dict) and {"from", "value"} <= turn.keys() for turn in cell)
+    return is_list_of_objects(cell) and any(isinstance(turn, dict) and "from" in turn for turn in cell)
 
 
-def _role(turn: dict[str, Any]) -> str | None:
-    return _ROLES.get(as_text(turn["from"]).lower())
+def _role(turn: Any) -> str | None:
+    """None if it is no whole turn."""
+    if not isinstance(turn, dict) or "value" not in turn:
+        return None
+    return _ROLES.get(as_text(turn.get("from")).lower())
 
 
 def _row_for_each_question(row: Row) -> list[Row]:
