@@ -434,6 +434,20 @@ def test_what_is_left_out_is_named(project, files, note):
     assert notes_of(samples_of(write(project, files).parent, **SPEECH)) == [note]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [cut("c", 0, 1), CUTS[1]],
+        [cut("c", 0, 1, supervision(None)), CUTS[1]],
+        [task(1, "a.wav", annotation(entered("bad", name="quality", kind="choices"))), *tasks("a.wav", "b.wav")[:1]],
+    ],
+)
+def test_a_clip_that_no_one_transcribed_is_not_taken_for_silence(project, rows):
+    first, _ = load(project, {"rows.jsonl": rows}).values()
+    with pytest.raises(SampleError, match="line 1: this row has no 'text'"):
+        first["text"]
+
+
 def test_two_subtitles_of_one_recording_are_not_added_up(project):
     with pytest.raises(SetupError, match="subtitles of one recording"):
         samples_of(write(project, {"a.srt": SRT, "a.en.vtt": VTT, "a.wav": TALK}).parent, **SPEECH)

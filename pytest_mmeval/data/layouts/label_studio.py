@@ -73,8 +73,8 @@ def _rows(tasks: Sequence[Row]) -> tuple[list[Row], list[str]]:
         with nested_fields(task.place, "Label Studio"):
             data = {f"data_{key}" if fold(key) in taken else key: cell for key, cell in task.fields["data"].items()}
             for cells in _samples(task.fields["id"], parts, ours.get("text"), has_channels):
-                cells |= {name: cells.get(control) for name, control in ours.items()}
-                if "text" in ours and cells["text"] is None and "start" in cells:
+                cells |= {name: cells[control] for name, control in ours.items() if control in cells}
+                if "text" in ours and "text" not in cells and "start" in cells:
                     wordless.append(cells["id"])
                 else:
                     rows.append(make_row(data | cells, task.place))

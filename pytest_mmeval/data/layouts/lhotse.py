@@ -80,7 +80,13 @@ def _rows_of_cuts(cuts: Sequence[Row]) -> tuple[list[Row], list[str]]:
             for supervision in supervisions:
                 channels = _channels(supervision, cut)
                 cells = _cells(supervision, _seconds(cut, "start"), cut.get("recording"), channels, place)
-                key = str(supervision["id"]), cells["recording"], round(cells["start"], 2), str(channels), cells["text"]
+                key = (
+                    str(supervision["id"]),
+                    cells["recording"],
+                    round(cells["start"], 2),
+                    str(channels),
+                    cells.get("text"),
+                )
                 if supervision not in whole:
                     partial[key] = supervision["id"]
                     continue
@@ -123,10 +129,9 @@ def _cells(supervision: Any, offset: float, recording: Any, channels: list[int],
     audio, channel = _sound(recording, channels, place)
     return {
         **(supervision.get("custom") or {}),
-        **{name: supervision[name] for name in ("language", "gender") if name in supervision},
+        **{name: supervision[name] for name in ("text", "language", "gender") if supervision.get(name) is not None},
         "id": supervision["id"],
         "audio": audio,
-        "text": supervision.get("text"),
         "speaker": supervision.get("speaker"),
         "recording": recording["id"] if recording else None,
         "start": start,
