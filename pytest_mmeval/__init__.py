@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .answers.choices.question import Choices as Choices
     from .answers.language_codes import language_name as language_name
-    from .answers.wrappers import boxed as boxed
-    from .answers.wrappers import tagged as tagged
+    from .answers.marked import boxed as boxed
+    from .answers.marked import tagged as tagged
     from .answers.wrappers import without_thinking as without_thinking
     from .data.sample import Sample as Sample
     from .data.tables.reader import read_rows as read_rows
@@ -70,13 +70,13 @@ _MODULES = {
     "Verdict": "models.judge.verdicts",
     "batched": "models.batching",
     "benchmark": "definition",
-    "boxed": "answers.wrappers",
+    "boxed": "answers.marked",
     "language_name": "answers.language_codes",
     "load_run": "runs.catalog",
     "match_segments": "metrics.segments",
     "read_rows": "data.tables.reader",
     "read_text": "data.text_files",
-    "tagged": "answers.wrappers",
+    "tagged": "answers.marked",
     "without_thinking": "answers.wrappers",
 }
 

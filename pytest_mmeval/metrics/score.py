@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat
 
 from pytest_mmeval.answers.language_codes import find_language, looks_unspaced
+from pytest_mmeval.answers.references import references_in
 from pytest_mmeval.doubts import BENCHMARKS_OWN, WRONG_LANGUAGE
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
@@ -123,11 +124,19 @@ class Score:
         text, reference = self._keep_texts("transcription", text, reference, language)
         self._add_against_expected(measure_transcription(text, reference, language, normalize))
 
-    def translation(self, text: str | Reply, reference: str, *, language: str = "en") -> None:
-        """Count towards `bleu` and `chrf`. `language` is the target's. Any text but the reference is a miss."""
+    def translation(self, text: str | Reply, reference: str | Sequence[str], *, language: str = "en") -> None:
+        """Count towards `bleu` and `chrf`, against one reference or a list of them. Any other text is a miss.
+
+        `language` is the target's.
+        """
         __tracebackhide__ = True
-        text, reference = self._keep_texts("translation", text, reference, language)
-        self._add_against_expected(measure_translation(text, reference, language))
+        several = references_in(reference)
+        if several is not None:
+            reference = several[0] if several else ""
+        text, first = self._keep_texts("translation", text, reference, language)
+        if several and len(several) > 1:
+            self.expected = several
+        self._add_against_expected(measure_translation(text, several or [first], language))
 
     def classification(self, predicted: Any, expected: Any, *, classes: Iterable[Any], positive: Any = None) -> bool:
         """Count towards `accuracy`, `macro_f1`, `uar`, `kappa` and the confusion matrix. Returns whether it is right.

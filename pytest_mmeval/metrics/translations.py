@@ -4,6 +4,7 @@ sacreBLEU has no public way to get one sentence's counts or a score from their s
 """
 
 import functools
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -55,15 +56,19 @@ class NGrams(NamedTuple):
         return self._replace(length=0, matches=[0] * _BLEU_ORDERS, characters=characters)
 
 
-def measure_translation(text: str, reference: str, language: str) -> Measured | None:
-    """None if the reference has no words."""
+def measure_translation(text: str, references: Sequence[str], language: str) -> Measured | None:
+    """None if no reference has words."""
     rules = translation_rules(language)
-    if not reference.strip():
+    references = [each for each in references if each.strip()]
+    if not references:
         return None
-    counts = rules.counts(text, reference).stored()
-    measure = Measure(kind=Translations.kind, counts=counts, rules=rules.description, settings={"language": language})
+    counts, description = rules.counts(text, references).stored(), rules.description
+    if len(references) > 1:
+        description = description.replace("nrefs:1", "nrefs:var")
+    measure = Measure(kind=Translations.kind, counts=counts, rules=description, settings={"language": language})
     scores = {"bleu": bleu(counts, of_one_sentence=True), "chrf": chrf(counts)}
-    miss = None if text.split() == reference.split() else f"chrf is {scores['chrf']:.1f}"
+    is_exact = _composed(text).split() in [_composed(each).split() for each in references]
+    miss = None if is_exact else f"chrf is {scores['chrf']:.1f}"
     return Measured("translation", measure, scores, asserted="bleu", miss=miss)
 
 
@@ -87,7 +92,7 @@ class Translations(Pool):
 
     def worst_counts(self, reference: str, reply: str) -> list[float]:
         rules = translation_rules(**self.measures[0]["settings"])
-        return rules.counts(reply, reference).without_credit().stored()
+        return rules.counts(reply, [reference]).without_credit().stored()
 
     @classmethod
     def harm(cls, key: str, measure: Measure, scores: Mapping[str, float]) -> Harm | None:
@@ -104,13 +109,19 @@ class TranslationRules:
         self._bleu: Any = BLEU(tokenize=tokenizer)
         self._chrf: Any = CHRF()
         # A signature names the number of references, which is known only after a use.
-        self.counts("", "")
+        self.counts("", [""])
         self.description = f"BLEU {self._bleu.get_signature()}; chrF {self._chrf.get_signature()}"
 
-    def counts(self, text: str, reference: str) -> NGrams:
-        (of_words,) = self._bleu._extract_corpus_statistics([text], [[reference]])
-        (of_characters,) = self._chrf._extract_corpus_statistics([text], [[reference]])
+    def counts(self, text: str, references: Sequence[str]) -> NGrams:
+        texts, streams = [_composed(text)], [[_composed(each)] for each in references]
+        (of_words,) = self._bleu._extract_corpus_statistics(texts, streams)
+        (of_characters,) = self._chrf._extract_corpus_statistics(texts, streams)
         return NGrams.read([*of_words, *of_characters])
+
+
+def _composed(text: str) -> str:
+    """Unicode can write an accented letter as one character or as two, and to a reader they are the same."""
+    return unicodedata.normalize("NFC", text)
 
 
 def translation_rules(language: str) -> TranslationRules:

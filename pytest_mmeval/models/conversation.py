@@ -58,8 +58,21 @@ def conversation_of(reply: Reply) -> Conversation | None:
     return None
 
 
+def as_given(reply: Reply) -> Reply:
+    """The reply as its backend gave it, with its wrappers."""
+    found = reply._unwrapped
+    if found is None or found.text != reply.text or reply.finish not in ("stop", "only_reasoning"):
+        return reply
+    return dataclasses.replace(reply, text=found.raw, finish="stop", partial="", _unwrapped=None)
+
+
 def as_message(reply: Reply) -> Message:
-    """What the model is told in a later turn that it said."""
+    """What the model is told in a later turn that it said.
+
+    That includes its thinking, since only its chat template knows whether it needs that. It is also part of what
+    journals know the later request by.
+    """
+    reply = as_given(reply)
     conversation = conversation_of(reply)
     if conversation and conversation.answer:
         return conversation.answer

@@ -12,11 +12,13 @@ from pytest_mmeval.media.audio.clip import silence
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.transforms import Transform
 
+from .answering import answer_from, raw_if_wrapped
 from .backends.backend import Backend
 from .calls.sample import SampleCalls, is_wrapped, sample_calls
 from .conversation import (
     Conversation,
     Example,
+    as_given,
     as_message,
     checked_examples,
     checked_parts,
@@ -169,13 +171,14 @@ class Model:
         return conversation
 
     async def _answer(self, question: Question) -> Reply:
-        calls, reply = sample_calls(), await self._backend.answer(question)
-        kept, audio = conversation_of(reply), reply.audio
+        calls, reply = sample_calls(), await answer_from(self._backend, question)
+        kept, audio = conversation_of(as_given(reply)), reply.audio
         if audio and reply.finished and await asyncio.to_thread(is_silent, audio):
             reply = dataclasses.replace(reply, text="", finish="silent", partial=reply.text)
         if audio and not reply.finished:
             reply = dataclasses.replace(reply, audio=None)
-        turn = calls.log("assistant", reply.text or reply.partial, finish=reply.finish, source=reply.source)
+        said = reply.text or reply.partial
+        turn = calls.log("assistant", said, raw=raw_if_wrapped(reply), finish=reply.finish, source=reply.source)
         if audio:
             calls.media.place_returned(turn, audio)
         calls.note_reply(reply, may_be_empty=question.call == "transcribe")
@@ -248,5 +251,4 @@ class Model:
         with calls.sending() as place:
             turn = calls.log("transcript", "", example=example)
             place(turn, [clip])
-            turn["text"] = text = await words_in(clip, transcriber)
-        return text
+            return await words_in(clip, transcriber, turn)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_mmeval.answers.wrappers import Unwrapped
 from pytest_mmeval.media.audio import Audio
 
 from .timing.times import Times
@@ -20,7 +21,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
-    """A model's answer.
+    """A model's answer. `text` is without thinking, special tokens or a recogniser's header, and `raw` is what came.
 
     `finish` is `stop`, or else `refused`, `cut_off`, `out_of_turns`, `bad_tool_call`, `only_reasoning` or `silent`. In
     those cases `text` is empty and `audio` is None, so that half an answer is never scored as a whole one, and
@@ -38,6 +39,19 @@ class Reply:
     times: Times | None = field(default=None, compare=False, kw_only=True)
     # What led to this reply, for `after=`. Only conversation.py sets and reads it.
     _history: object = field(default=None, compare=False, kw_only=True, repr=False)
+    # Only answering.py sets it, and only if there was something to take off.
+    _unwrapped: Unwrapped | None = field(default=None, compare=False, kw_only=True, repr=False)
+
+    @property
+    def raw(self) -> str:
+        """The text as the model sent it."""
+        return self._unwrapped.raw if self._unwrapped else self.text or self.partial
+
+    @property
+    def final(self) -> str:
+        """The part of `text` that the model set between its box tokens as its final answer, or else all of it."""
+        found = self._unwrapped
+        return found.boxed if found and found.boxed and found.text == self.text else self.text
 
     @property
     def seconds(self) -> float | None:

@@ -1,10 +1,12 @@
 """The `stt` fixture."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
 
+from .answering import answer_from, raw_if_wrapped
 from .backends.backend import Backend
 from .calls.sample import sample_calls
 from .messages import Question, first_messages
@@ -35,15 +37,17 @@ class Transcriber:
             turn = calls.log("transcript", "", source=self.name)
             if not calls.media.is_returned(audio):
                 place(turn, [clip])
-            turn["text"] = text = await words_in(clip, self._backend, language)
-        return text
+            return await words_in(clip, self._backend, turn, language)
 
 
-async def words_in(clip: Audio, recogniser: Backend, language: str | None = None) -> str:
-    """A recogniser that gives no answer has failed, and has not heard silence."""
+async def words_in(clip: Audio, recogniser: Backend, turn: dict[str, Any], language: str | None = None) -> str:
+    """They also go into the record's `turn`. A recogniser that gives no answer has failed, and not heard silence."""
     question = Question(first_messages([clip]), call="transcribe", language=language or None)
     # Passing `usable` keeps an unfinished reply from being reused, so --resume asks again.
-    reply = await recogniser.answer(question, usable=lambda text: True)
+    reply = await answer_from(recogniser, question, usable=lambda text: True)
+    if raw := raw_if_wrapped(reply):
+        turn["raw"] = raw
     if not reply.finished:
         raise SampleError(f"--stt gave no transcript ({reply.finish})")
+    turn["text"] = reply.text
     return reply.text

@@ -10,6 +10,7 @@ from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.stats.arithmetic import parse_formula
 from pytest_mmeval.text import count, listing, one_line
 
+from .exchanges import WRAPPERS
 from .plan import ResultPlan
 from .record import Record
 from .result import Result, Value
@@ -54,7 +55,7 @@ def differences(new: Side, old: Side, metric: str | None = None) -> list[Differe
     found += _in_prompts(new, old, pairs)
     if metric:
         found += _in_meaning(new, old, metric)
-        found += _in_scoring(new, old, metric, pairs)
+        found += list(_in_wrappers(new, old, metric, pairs)) or _in_scoring(new, old, metric, pairs)
     return found
 
 
@@ -221,6 +222,26 @@ def _in_scoring(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, R
             "declare it as Metric(…, timed=True)"
         )
         yield Difference("the benchmark's code", sentence, Use.COMPARE, doubt=CHANGED_CODE)
+
+
+def _in_wrappers(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
+    """A run that scored the thinking too is easy to beat, even for a model that has got worse."""
+    if not old.part.find(name) or new.part.is_measured(name):
+        return
+    rescored = []
+    for ours, theirs in pairs:
+        now, before = ours.exchange, theirs.exchange
+        if "answer" not in now or "answer" in before:
+            continue
+        scored_wrappers = WRAPPERS in old.spec.unknown or now["reply"] == before.get("reply")
+        if scored_wrappers and not _is_same(new.part.value(name, ours), old.part.value(name, theirs)):
+            rescored.append(ours.id)
+    if rescored:
+        sentence = (
+            f"{old.name} is from before thinking, special tokens and headers were taken off every reply. Replies in "
+            f"{new.name} have those, and another {name}, in {_samples(rescored)}"
+        )
+        yield Difference("the scorer", sentence, Use.COMPARE, doubt=CHANGED_SCORER)
 
 
 def _may_be_no_time(part: Result, name: str, repeated: int) -> bool:

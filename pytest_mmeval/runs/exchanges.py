@@ -9,12 +9,16 @@ from typing import Any, TypedDict
 from pytest_mmeval.hashing import digest
 
 Turn = Mapping[str, Any]
+# Among what is `unknown` of a run whose scorers got each reply with its thinking and special tokens still on.
+WRAPPERS = "wrappers"
 
 
 class Exchange(TypedDict, total=False):
     # What the model was told before its first reply, and all that it said.
     prompt: str
     reply: str
+    # The answers within those replies and transcripts, if any had wrappers to take off.
+    answer: str
     # Where the score rests on a judge or a recogniser: the first request to it, any others, and all that it found.
     check: str
     later_checks: str
@@ -30,6 +34,8 @@ def exchange_of(transcript: Sequence[Turn], checks: Sequence[str]) -> Exchange:
     first = [turn for turn in turns if not turn.get("request")]
     told = [turn["text"] for turn in first if turn["role"] in ("system", "user") or turn.get("example")]
     exchange = Exchange(prompt=_short(told), reply=_short(said))
+    if answers := [turn["text"] for turn in turns if "raw" in turn and turn["role"] != "judge"]:
+        exchange["answer"] = _short(answers)
     if checks:
         findings = sorted(_short(_found(turn)) for turn in transcript if is_check(turn))
         exchange.update(Exchange(check=_short(checks[0]), finding=_short(findings)))
@@ -46,8 +52,10 @@ def is_check(turn: Turn) -> bool:
 
 
 def _said(turn: Turn) -> list[Any]:
+    """As it came, so that a change in how replies are read shows as the same reply with another score."""
     audio = [media.get("digest") for media in turn.get("media", ())]
-    return [turn["text"], turn.get("finish"), turn.get("name"), turn.get("arguments"), audio]
+    finish = "stop" if "raw" in turn and turn.get("finish") == "only_reasoning" else turn.get("finish")
+    return [turn.get("raw", turn["text"]), finish, turn.get("name"), turn.get("arguments"), audio]
 
 
 def _found(turn: Turn) -> Any:

@@ -17,7 +17,7 @@ from pytest_mmeval.metric import TIME_METRICS
 from pytest_mmeval.models.calls.journal import FORMAT, EarlierReplies, JournalLine, RequestId
 from pytest_mmeval.redaction import HIDDEN, without_secrets
 
-from .exchanges import exchange_of, is_check
+from .exchanges import WRAPPERS, exchange_of, is_check
 from .header import BASELINE, new_header
 from .plan import ResultPlan
 from .record import SCORED, Record, ResultKey
@@ -55,7 +55,7 @@ def _upgrade_header(stored: dict[str, Any]) -> dict[str, Any]:
     for name in ("model", "endpoint", "stt", "judge", "params", "judge_params", "stt_params", "args"):
         if name in given:
             header[name] = without_secrets(given[name])
-    header["unknown"] = ["model_code", "model_files", "answers"]
+    header["unknown"] = ["model_code", "model_files", "answers", WRAPPERS]
     header.setdefault("judges_exact_matches", False)
     for result in header["results"]:
         result["plan"] = _upgrade_plan(result["plan"])
@@ -137,7 +137,7 @@ def _upgrade_baseline(stored: dict[str, Any]) -> dict[str, Any]:
         "kind": BASELINE,
         "model": model,
         "model_kind": "oracle" if model == "oracle" else "unknown",
-        "unknown": [name for name, _ in descriptions(RunSpec) if name != "model"],
+        "unknown": [*(name for name, _ in descriptions(RunSpec) if name != "model"), WRAPPERS],
         "results": [_upgrade_baseline_result(result) for result in stored["results"]],
     }
 

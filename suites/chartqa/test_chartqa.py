@@ -2,7 +2,7 @@
 
 import re
 
-from pytest_mmeval import Hub, Metric, Model, Sample, SampleError, Score, benchmark, without_thinking
+from pytest_mmeval import Hub, Metric, Model, Sample, SampleError, Score, benchmark
 
 TOLERANCE = 0.05
 YEAR = re.compile(r"(?:19|20)\d\d")
@@ -23,13 +23,17 @@ def is_close(answer: str, reference: str) -> bool:
     return abs(number - wanted) / abs(wanted) <= TOLERANCE
 
 
-def reference_of(sample: Sample) -> str:
-    """Some copies hold the answer as a list of one."""
+def references_of(sample: Sample) -> list[str]:
+    """Some copies hold the answer in a list. Any one of its items is right."""
     cell = sample["answer"]
-    answer = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
-    if answer is None or isinstance(answer, list) or not str(answer).strip():
-        raise SampleError(f"{sample.place}: expected one answer, and found {cell!r}")
-    return str(answer).strip()
+    answers = [each for each in (cell if isinstance(cell, list) else [cell]) if each is not None and str(each).strip()]
+    if not answers or any(isinstance(each, list | dict) for each in answers):
+        raise SampleError(f"{sample.place}: expected an answer or a list of them, and found {cell!r}")
+    return [str(each).strip() for each in answers]
+
+
+def is_close_or_same_year(answer: str, reference: str) -> bool:
+    return as_number(answer) == float(reference) if YEAR.fullmatch(reference) else is_close(answer, reference)
 
 
 def guess(sample: Sample) -> str:
@@ -54,14 +58,13 @@ def guess(sample: Sample) -> str:
         "strict_year_accuracy": Metric(help="the same, but a year must be exact"),
     },
     prompt="{question}\nAnswer with one word or number, and no unit.",
-    oracle=reference_of,
+    oracle=lambda sample: references_of(sample)[0],
     baseline=guess,
 )
 async def test_chartqa(sample: Sample, model: Model, score: Score) -> None:
-    score.expected = reference = reference_of(sample)
+    references = references_of(sample)
+    score.expected = " or ".join(references)
     reply = await model.ask(sample.image, sample.prompt())
-    score.answer = answer = without_thinking(reply.text).strip()
-    is_right = score.expect("accuracy", is_close(answer, reference))
-    score.record(
-        "strict_year_accuracy", as_number(answer) == float(reference) if YEAR.fullmatch(reference) else is_right
-    )
+    score.answer = answer = reply.final.strip()
+    score.expect("accuracy", any(is_close(answer, each) for each in references))
+    score.record("strict_year_accuracy", any(is_close_or_same_year(answer, each) for each in references))

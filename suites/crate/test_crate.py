@@ -14,7 +14,6 @@ from pytest_mmeval import (
     Setting,
     benchmark,
     boxed,
-    without_thinking,
 )
 
 from .baseline import search_by_colour
@@ -96,7 +95,7 @@ async def test_crate(sample: Sample, model: Model, judge: Judge, score: Score) -
         record_searches(reply, score)
 
     box = boxed(reply.text)
-    answer = without_thinking(reply.text).strip() if box is None else plain(box)
+    answer = reply.final.strip() if box is None else plain(box)
     score.answer, score.expected = answer or None, str(release)
     verdict = await judge.ask(
         QUESTIONS, reply=answer, expected=release.for_judge(), guidance=GUIDANCE, rules=by_rules(answer, release)

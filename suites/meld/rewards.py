@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 
-from pytest_mmeval import tagged, without_thinking
+from pytest_mmeval import tagged
 
 from .claims import CONTRADICTION, DIMENSIONS, LEVELS, MEDIUM, Claim
 
@@ -15,8 +15,7 @@ _SENTENCE_END = re.compile(r"[.!?…。！？]+")
 
 
 def impression_in(reply: str) -> str:
-    """What the last pair of tags holds. Without a pair, the reply is read as it is, thinking aside."""
-    reply = without_thinking(reply)
+    """What the last pair of tags holds. Without a pair, the reply is read as it is."""
     inside = tagged(reply, "impression")
     return _TAG.sub(" ", reply).strip() if inside is None else inside
 

@@ -61,9 +61,9 @@ async def test_mmau(sample: Sample, model: Model, score: Score) -> None:
         raise SampleError(f"{sample.place}: there is no answer. If this is the test split, add -m test.")
 
     reply = await model.ask(sample.audio, sample.prompt(choices=choices, how_to_answer=choices.instruction))
-    picked = choices.pick(reply.text)
+    picked = choices.pick(reply)
     # The official rule reads no letters.
-    as_text = picked if picked is not None and choices.is_letter(reply.text) else reply.text
+    as_text = picked if picked is not None and choices.is_letter(reply) else reply.text
 
     if choices.answer is None:
         score.answer = picked

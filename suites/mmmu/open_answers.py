@@ -4,7 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 
-from pytest_mmeval import boxed, tagged, without_thinking
+from pytest_mmeval import boxed, tagged
+
+from .typesetting import untypeset
 
 _STATEMENT = re.compile(r"(?<!this )(?<!wrong )\banswer\b[* ]*(?:is\b[* ]*:?|:)[*\s]*", re.I)
 _NUMBER = re.compile(r"(?<![\w.^])(?<!\^[{-])-?\$?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][+-]?\d+)?")
@@ -23,7 +25,7 @@ _HEDGES = {"or", "not", "no", "either", "neither", "cannot", "isn"}
 
 def stated(reply: str, accepted: Sequence[str]) -> str | None:
     """What follows the last "Answer:", or else a marked answer, or else the last line. None if that hedges."""
-    text = without_thinking(reply)
+    text = untypeset(reply)
     *working, after = _STATEMENT.split(text)
     marked = boxed(after) or tagged(after, "answer")
     lines = after.strip().splitlines() or [""]

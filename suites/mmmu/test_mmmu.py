@@ -59,13 +59,13 @@ async def test_mmmu(sample: Sample, model: Model, score: Score) -> None:
     reply = await model.ask(*with_pictures(sample.prompt(question=question, how_to_answer=how), sample))
 
     if choices:
-        score.expect_equal("accuracy", choices.pick(reply.text), choices.answer)
+        score.expect_equal("accuracy", choices.pick(reply), choices.answer)
         key, seen = accepted[0].strip("().").upper(), official.options_seen(sample["options"], choices.options)
         letter = official.read_letter(reply.text, seen, is_pro=sample.split == "pro")
         score.record("official_accuracy", letter == key)
         score.record("guessing_gain", (letter is None and key in seen) / len(seen))
     else:
-        score.answer, score.expected = open_answers.stated(reply.text, accepted), " or ".join(accepted)
+        score.answer, score.expected = open_answers.stated(reply.final, accepted), " or ".join(accepted)
         score.expect("accuracy", open_answers.is_right(score.answer, accepted))
         score.record("official_accuracy", official.accepts_open(reply.text, accepted))
         score.record("guessing_gain", 0)

@@ -1,34 +1,10 @@
 """POPE (Li et al., EMNLP 2023): yes-or-no questions that show whether a model sees objects that are not there."""
 
-import re
 from typing import Any
 
-from pytest_mmeval import Hub, Metric, Model, Sample, Score, benchmark, boxed, tagged, without_thinking
+from pytest_mmeval import Hub, Metric, Model, Sample, Score, benchmark
 
-STATEMENT = re.compile(r"\banswer\b[* ]*(?:is\b|:)")
-HEDGE = re.compile(
-    r"\b(?:yes\W+(?:(?:or|and) )?no|no\W+(?:(?:or|and) )?yes)\b(?! \w)|\bno(?: \w+)? (?:way|idea|image|picture)\b"
-    r"|\b(?:no|not enough) information|\b(?:cannot|can't) (?:tell|say|determine)|^yes\W+there (?:is|are) no\b"
-)
-SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|sorry|correction)\W+(?=(?:yes|no)\b(?! \w))")
-NO = re.compile(r"no\b(?![ -]\w)|no (?:there|it|i)\b|there (?:(?:is|are) not?|isn't|aren't)\b")
-SEEN = re.compile(r"there (?:is|are) an? ([\w ]{1,30}) in the (?:image|picture|photo)\.?$")
-
-
-def yes_or_no(reply: str, question: str) -> str | None:
-    """The last yes or no that the reply opens with, states or corrects itself to. None if it hedges."""
-    text = without_thinking(reply)
-    text = (boxed(text) or tagged(text, "answer") or text).lower().replace("’", "'")
-    for statement in reversed(STATEMENT.split(SECOND_THOUGHT.split(text)[-1])):
-        opening = statement.strip(" \n*:\"'`(")
-        if HEDGE.search(opening):
-            return None
-        if NO.match(opening):
-            return "no"
-        # "There is a cat in the image" says nothing about a dog.
-        if re.match(r"yes\b", opening) or ((seen := SEEN.match(opening)) and f" {seen[1]} " in question.lower()):
-            return "yes"
-    return None
+from .reading import yes_or_no
 
 
 def official_reading(reply: str) -> str:
@@ -72,7 +48,7 @@ def prepare(row: dict[str, Any]) -> dict[str, Any]:
 async def test_pope(sample: Sample, model: Model, score: Score) -> None:
     expected = str(sample["answer"]).strip().lower()
     reply = await model.ask(sample.image, sample.prompt())
-    said = yes_or_no(reply.text, sample["question"])
+    said = yes_or_no(reply.final, sample["question"])
     # An unclear reply counts as the wrong one. Otherwise it would cost `f1` nothing where the object is absent.
     wrong = "no" if expected == "yes" else "yes"
     score.classification(said or wrong, expected, classes=["yes", "no"], positive="yes")

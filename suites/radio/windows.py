@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pytest_mmeval import Audio, Model, Sample, Score, Segment, without_thinking
+from pytest_mmeval import Audio, Model, Sample, Score, Segment
 
 from .labels import normalised, plain_name
 from .readers.times import is_unknown, seconds
@@ -124,9 +124,8 @@ def _on_air(log: Log, now: float) -> str:
 
 def read_changes(reply: str, length: float) -> list[Change] | None:
     """The last JSON in a reply, as changes in order of time. None if it is anything else."""
-    answer = without_thinking(reply)
     try:
-        *_, found = _json_values(answer)
+        *_, found = _json_values(reply)
         if isinstance(found, dict) and not found.keys() & {"start", "end"}:
             (found,) = (value for value in found.values() if isinstance(value, list))
         rows = found if isinstance(found, list) else [found]

@@ -2,22 +2,32 @@
 
 import ast
 import contextlib
+import json
 import statistics
 
-from pytest_mmeval import Hub, Metric, Model, Sample, SampleError, Score, Setting, benchmark, without_thinking
+from pytest_mmeval import Hub, Metric, Model, Sample, SampleError, Score, Setting, benchmark
 
 from .vqa import CREDIT, credit, normalised
 
 
 def listed(sample: Sample, column: str) -> list[str]:
-    """A cell with a list, which a CSV holds as text."""
+    """A cell with a list, which a CSV holds as text. The authors' files hold each answer as an object."""
     cell = sample[column]
+    if isinstance(cell, str):
+        with contextlib.suppress(ValueError):
+            cell = json.loads(cell)
     if isinstance(cell, str):
         with contextlib.suppress(ValueError, SyntaxError):
             cell = ast.literal_eval(cell)
+    # The Hub turns a list of objects into an object of lists.
+    if isinstance(cell, dict):
+        cell = cell.get("answer")
     if not isinstance(cell, list):
         raise SampleError(f"{sample.place}: {column!r} is not a list")
-    return [str(each) for each in cell if each is not None]
+    if any(isinstance(each, dict) and "answer" not in each for each in cell):
+        raise SampleError(f"{sample.place}: {column!r} holds an object that has no 'answer'")
+    items = [each["answer"] if isinstance(each, dict) else each for each in cell]
+    return [str(each) for each in items if each is not None]
 
 
 def answers_of(sample: Sample) -> list[str]:
@@ -64,5 +74,5 @@ async def test_textvqa(sample: Sample, model: Model, score: Score) -> None:
     if sample.settings["ocr"]:
         question += f"\nText found in the picture: {', '.join(listed(sample, 'ocr_tokens'))}"
     reply = await model.ask(sample.image, sample.prompt(question=question))
-    score.answer = answer = without_thinking(reply.text).strip()
+    score.answer = answer = reply.final.strip()
     score.expect("accuracy", credit(answer, answers_of(sample)), at_least=CREDIT[1])

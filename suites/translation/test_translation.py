@@ -14,6 +14,11 @@ def check_language(context: Context) -> None:
     language_name(context.settings["language"] or "en")
 
 
+def first_reference(sample: Sample) -> Any:
+    references = sample["translation"]
+    return references[0] if references and isinstance(references, list) else references
+
+
 def untranslated(sample: Sample) -> str:
     return str(sample.get("sentence") or "")
 
@@ -35,6 +40,7 @@ def untranslated(sample: Sample) -> str:
     settings={"language": Setting(None, "the target's ISO 639 code; default: the row's target_language, or en")},
     prompt="Translate what is said in this clip into {language}. Reply with the translation alone.",
     check=check_language,
+    oracle=first_reference,
     baseline=untranslated,
 )
 async def test_translation(sample: Sample, model: Model, score: Score) -> None:

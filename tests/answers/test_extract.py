@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mmeval import boxed, tagged
-from pytest_mmeval.answers.wrappers import without_thinking
 
 prose = st.text(st.characters(exclude_characters="\\{}<"), max_size=12)
 balanced = st.recursive(
@@ -67,12 +66,6 @@ def test_a_box_that_is_cut_off_does_not_hide_the_one_before(content, rest):
 @given(noise, prose, prose)
 def test_the_last_tags_are_found_whatever_comes_before(before, content, after):
     assert tagged(f"{before}<a>{content}</a>{after}", "a") == content.strip()
-
-
-@given(prose, prose)
-def test_thinking_is_dropped_however_it_is_delimited(thought, answer):
-    replies = (f"<think>{thought}</think>{answer}", f"{thought}</think>{answer}", f"{answer}<THINK>{thought}", answer)
-    assert {without_thinking(reply) for reply in replies} == {answer}
 
 
 def test_a_model_stuck_in_a_loop_is_read_without_recursion():

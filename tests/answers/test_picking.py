@@ -154,3 +154,39 @@ def test_every_answer_of_mmmu_pro_is_read_after_its_label(reference):
             wrong.append(row["id"])
     assert len(lines) == 1730
     assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "option"),
+    [
+        ("The answer is B. That is wrong.", None),
+        ("The answer is B, which is incorrect.", None),
+        ("The answer is B, as it patters. But that's not right.", None),
+        ("Answer: B\nThat answer is wrong.", None),
+        ("It is rain. No, that can't be right.", None),
+        (r"\boxed{B}. That is wrong.", None),
+        ("The answer is B. I take that back.", None),
+        ("答案是B。这是错误的。", None),
+        ("Die Antwort ist B. Das ist falsch.", None),
+        ("It sounds nothing like rain.", None),
+        ("It is nowhere near rain.", None),
+        ("It is far from rain.", None),
+        ("This is quite different from rain.", None),
+        ("Nothing in it suggests rain.", None),
+        ("It sounds nothing like rain. It is wind.", "wind"),
+        ("It is nothing but rain.", "rain"),
+        ("The answer is B. That is wrong. The answer is C.", "a bell"),
+        ("The answer is B. Some say wind. That is wrong.", "rain"),
+        ("The answer is B. One might call it loud. That is wrong.", "rain"),
+        ("The answer is B. This is incorrect because the sky is clear, as the question asks.", "rain"),
+        ("The answer is B. That is not wrong.", "rain"),
+        ("Answer:\n$$\nB\n$$", "rain"),
+        ("A is wind and C a bell, so <|begin_of_box|>B<|end_of_box|>", "rain"),
+    ],
+)
+def test_an_option_that_is_denied_or_taken_back_is_not_chosen(reply, option):
+    assert Choices(["wind", "rain", "a bell"]).pick(reply) == option
+
+
+def test_thousands_in_latex_are_one_number():
+    assert Choices(["1", "200", "1,200"]).pick(r"\boxed{1{,}200}") == "1,200"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mmeval import Audio, Judge
+from pytest_mmeval import Audio, Judge, without_thinking
 from pytest_mmeval.models.judge.judge import read_verdict
 from support.server import completion
 
@@ -54,6 +54,20 @@ def add_capitals(project, *said, answer="Paris"):
         (f"The reply is just {YES}, which is no city.", YES, None),
         (f"{YES} or {NO}", "", None),
         (f"<think>{YES}", "", None),
+        (r'{"reason": "It gives \$15, \(x\) and C:\users.", "correct": true}', "", True),
+        ('{"reason": "It says "green", not "blue".", "correct": false}', "", False),
+        ('```json\n{\n  "correct": false,\n  "reason": "It says "5" and ends in a } or "."\n}\n```', "", False),
+        ('So: {"reason": "It is 5" long", "correct": "yes",} Done.', "", True),
+        ('{"reason": "It only says "</think>" twice", "correct": false}', "", False),
+        ('{"reason": "It says "x", "correct": true} and so on", "correct": false}', "", None),
+        ('{"reason": "It says "correct": true, no more", "correct": false}', "", None),
+        (f'{{"reason": "It says {YES}", "correct": false}}', "", None),
+        (f'{{"reason": "It says {YES}", "correct": false}}', YES, False),
+        (f'{{"reason": "It says {YES}', YES, None),
+        (rf'{{"reason": "\$5", "correct": false}} {YES}', "", None),
+        (f'{YES} {{"reason": "No.", "correct": false', "", None),
+        (r'{"correct": true, "reason": "\$5", "correct": false}', "", None),
+        (r'{"reason": "\$5", "correct": tr', "", None),
         ('{"correct": null}', "", None),
         ('{"correct": "mostly"}', "", None),
         ('{"right": true}', "", None),
@@ -63,7 +77,7 @@ def add_capitals(project, *said, answer="Paris"):
     ],
 )
 def test_a_verdict_is_read_or_else_not_guessed(text, graded, correct):
-    verdict = read_verdict(text, ["correct"], graded)
+    verdict = read_verdict(without_thinking(text), ["correct"], graded)
     assert (None if verdict is None else verdict["correct"]) is correct
 
 
@@ -74,6 +88,12 @@ def test_nothing_in_the_reason_changes_a_verdict(a, b, reason):
     assert verdict.reason == reason
     assert bool(verdict) == (a and b)
     assert read_verdict(json.dumps({"reason": reason, "a": a}), ["a", "b"], reason) is None
+
+
+@given(st.booleans(), st.text('ab "\\$,.}\n', max_size=12))
+def test_a_reason_that_was_never_escaped_leaves_the_verdict_as_it_is(correct, reason):
+    verdict = read_verdict(f'{{"reason": "{reason}", "correct": {json.dumps(correct)}}}', ["correct"])
+    assert verdict.decisions == {"correct": correct}
 
 
 @pytest.mark.parametrize(

@@ -152,3 +152,11 @@ def test_many_conversations_are_counted(page, tmp_path):
     detail = page.expand()
     detail.get_by_role("button", name="Show all 40 conversations").click()
     assert threads(detail)[-1] == ["Conversation 40", "window 39", "window 39"]
+
+
+def test_a_reply_shows_its_answer_and_on_request_what_was_removed(project, page, serve):
+    server = serve(lambda request: "<think><b>end</b>?</think>end<|im_end|>")
+    detail = opened(project, page, server, 'await model.ask("Which?")')
+    assert detail.locator(".answer .text").first.inner_text() == "end"
+    detail.locator(".came summary").click()
+    assert detail.locator(".came mark").all_inner_texts() == ["<think><b>end</b>?</think>", "<|im_end|>"]

@@ -24,6 +24,8 @@ class ChoicePhrases(NamedTuple):
     denies: str
     dismisses: str
     dismisses_all: str
+    # "That is wrong", of the option that was named last.
+    retracts: str
     # The reply only supposes an option, takes none, or takes back what it said.
     supposes: str
     declines: str
@@ -50,12 +52,17 @@ LANGUAGES = {
         joins=r"or|and",
         denies=r"not|no(?![,.!]| wait)|never|neither|nor|none|cannot|[a-z]{2,6}n't|without|unlike|except"
         r"|(?:rather|other) than|instead of|anything but|hardly|unlikely|I doubt|discard|reject|too \w+ to be"
+        r"|nothing(?! (?:but|else|more|less|short))|nowhere|(?:is|'s|sounds?|looks?) far from|absence of|devoid of"
+        r"|(?:different|distinct|differs?) from|(?:the )?opposite of"
         r"|rul(?:e|ed|es|ing) out|eliminat\w+|exclud\w+"
         r"|(?:wrong|incorrect|tempting|second[- ]best|previous) (?:one|option|choice|answer)s?(?: is:?| are:?|:)\n?",
         dismisses=r"(?:is|are|was|seems?|(?:would|can|should|must) be) (?:also |the |an? )?"
         r"(?:not|wrong|incorrect|false|unlikely|absent|impossible|ruled out|eliminated|excluded)"
         r"|(?:is|are|was|does|do|would|ca)n't|(?:does|do|would|can) ?not|makes no sense",
         dismisses_all=r"are (?:both |all )?(?:not|wrong|incorrect|false|ruled out)",
+        retracts=r"(?:(?:that|this)(?: answer| choice| option)?|which|it)(?:(?: is| was|'s| would be)(?: \w+ly)? "
+        r"(?:wrong|incorrect|mistaken|a mistake|an error|not (?:right|correct|it))"
+        r"|(?: isn't| wasn't| can't be| cannot be) (?:right|correct|it))|I take (?:that|it) back",
         supposes=r"if|(?:suppos|assum)(?:e|ing)(?: that)?(?= the answer| it is)|I (?:first )?thought(?= the answer| it)"
         r"|(?<!what )(?:you|one|some|many|people|students) (?:might |may |could |often )?(?:think|say|said|reply|write)"
         r"|in the form(?:at)?(?= [\"“])",
@@ -85,6 +92,7 @@ LANGUAGES = {
         r"|不(?:[认認][为為]|[觉覺]得|[能要可该該][选選])|[错錯][误誤]的?(?:答案|[选選][项項])[是为為:]",
         dismisses=r"(?:[选選]?[项項])?[也都是]?(?:[错錯]|不(?:[对對是]|正[确確]|符|可能|成立))",
         dismisses_all=r"(?:[选選]?[项項])?[都均皆]是?(?:[错錯]|不)",
+        retracts=r"[这這那](?:个答案)?(?:是[错錯][误誤]?的|不[对對]|不正[确確])",
         supposes=r"如果|假[设設如]|若|以[为為](?=答案)|一[开開]始[认認][为為]",
         declines=r"(?:[无無]法|不能)(?:[确確]定|判[断斷]|回答)|是否|(?:[选選][项項]|以上)[都均]不"
         r"|[没沒]有(?:正[确確]|符合|合[适適])",
@@ -105,6 +113,7 @@ LANGUAGES = {
         dismisses=r"(?:では|じゃ)(?:な[いく]|ありません)|[はも](?:誤り|間違|不正解|違い|正しく[なあ])"
         r"|[はが](?:正解|答え)(?:では|じゃ|とは限)|(?:だ|である)?とは思(?:いません|わな|えな)",
         dismisses_all=r"[もは](?:どちらも|すべて)(?:誤り|間違|不正解)",
+        retracts=r"[そこ]れは(?:間違い|誤り)(?:です|でした|だ)",
         supposes=r"もし(?!く)|仮に",
         declines=r"(?:わ|分)かりません|(?:判断|特定)できません|かどうか|(?:どれ|いずれ|どの選択肢)に?も"
         r"|該当(?:なし|しません)",
@@ -124,6 +133,7 @@ LANGUAGES = {
         denies=r"아닌 것은|(?:오답|틀린 답)[은는]",
         dismisses=r"번?[이가은는]? ?(?:정답이 )?(?:아[니닙닌]|틀[렸린립]|오답)|번?[을를] 선택하지",
         dismisses_all=r"번?[은는]? ?(?:모두|둘 다) (?:틀|오답|아)",
+        retracts=r"(?:그것은|그건|이것은) (?:틀렸습니다|오답입니다)",
         supposes=r"만약|만일",
         declines=r"(?:알|판단할) 수 없|모르겠|(?:정답|답|선택지)[이가은는] 없|어느 것도",
         corrects=r"잠깐|정정|어쩌면|죄송|아니요?,",
@@ -143,6 +153,7 @@ LANGUAGES = {
         denies=r"pas|ni|jamais|aucune?|sauf|plutôt que|(?:mauvaise|fausse) réponse(?: ?:)?",
         dismisses=r"n(?:'|e )\w+ pas|est (?:fausse|faux|incorrecte?)",
         dismisses_all=r"sont (?:fausses|faux|incorrecte?s)",
+        retracts=r"(?:c'est|c'était|ce qui est) (?:faux|incorrect|une erreur)",
         supposes=r"si|je pensais",
         declines=r"aucune? (?:des|de ces|réponse|option|choix)"
         r"|(?:ne peux pas|impossible de) (?:dire|déterminer|répondre)",
@@ -162,6 +173,7 @@ LANGUAGES = {
         denies=r"nicht|keine?[mnrs]?|weder|außer|statt|falsche (?:antwort|lösung|option):?",
         dismisses=r"ist (?:nicht|falsch)|(?:stimmt|passt|kann|trifft) nicht",
         dismisses_all=r"sind (?:beide )?(?:falsch|nicht)",
+        retracts=r"das (?:ist|war) falsch|das stimmt nicht",
         supposes=r"wenn|falls|ob",
         declines=r"keine (?:der|dieser|antwort|option)|nicht (?:sagen|bestimmen|beantworten)",
         corrects=r"moment mal|eigentlich|vielleicht|korrektur|entschuldigung|(?<=[.,!]\s)nein(?=[,.!])",
@@ -183,6 +195,7 @@ LANGUAGES = {
         r"|(?<=no )(?:creo|pienso)|(?:respuesta|opción) (?:incorrecta|equivocada) es",
         dismisses=r"no es|es (?:incorrect|fals)[ao]",
         dismisses_all=r"son (?:incorrect|fals)[ao]s",
+        retracts=r"eso (?:es incorrecto|está mal|es un error)",
         supposes=r"suponiendo",
         declines=r"ningun[ao] (?:de|opción|respuesta)|no (?:puedo|se puede|es posible) (?:decir|determinar|responder)",
         corrects=r"espera|en realidad|quizás?|tal vez|perdón|me equivoqué",
@@ -202,6 +215,7 @@ LANGUAGES = {
         r"|(?:resposta|opção|alternativa) (?:errada|incorreta) é",
         dismisses=r"não (?:é|está)|(?:é|está) (?:incorret|errad|fals)[ao]",
         dismisses_all=r"(?:são|estão) (?:incorret|errad|fals)[ao]s",
+        retracts=r"isso (?:está|é) (?:errado|incorreto)",
         supposes=r"supondo|(?<!-)se(?= a (?:resposta|opção|alternativa))",
         declines=r"nenhuma? (?:d[ao]s|dest[ae]s|dess[ae]s|opção|alternativa|resposta)"
         r"|não (?:posso|consigo|é possível) (?:dizer|determinar|responder)",
@@ -221,6 +235,7 @@ LANGUAGES = {
         denies=r"не|ни|кроме|вместо|не(?:правильный|верный) (?:ответ|вариант)(?::| [–—-] )?",
         dismisses=r"не (?:подходит|является|верен|верн\w+)|неверен|неверн\w+|неправильн\w+",
         dismisses_all=r"неверны|не подходят",
+        retracts=r"это (?:неверно|неправильно|ошибка)",
         supposes=r"если|(?<=не думаю, )что",
         declines=r"ни один|ни одного|нет (?:правильного|верного)"
         r"|(?:не могу|невозможно) (?:сказать|определить|ответить)",

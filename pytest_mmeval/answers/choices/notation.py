@@ -6,7 +6,7 @@ import unicodedata
 _LOOKALIKES = str.maketrans({"’": "'", "♯": "#", "♭": "b", "−": "-", "⁄": "/", "\r": "\n"})
 _WRAPPED = re.compile(r"\\{1,2}(?:text|textbf|textit|mathrm|mathbf|boxed) ?\{([^{}]*)\}")
 _MARKUP = re.compile(
-    r"\*+|`+|__+|\\[()\[\]!]|\\(?:left|right|displaystyle)\b|\\(?=[%$&])|<\|\w{1,30}\|>|</?(?:answer|b|strong)>"
+    r"\*+|`+|__+|(?m:^ *\$\$ *$)|\\[()\[\]!]|\\(?:left|right|displaystyle)\b|\\(?=[%$&])|</?(?:answer|b|strong)>"
 )
 _FORMULA_AFTER_WORD = re.compile(r"(?<=\w)\\[(\[]")
 _FRACTION = re.compile(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}")
@@ -23,6 +23,7 @@ _DEEPEST_WRAPPING = 3
 def plain(text: str) -> str:
     """The text without markup, with single spaces and single line breaks."""
     text = unicodedata.normalize("NFKC", _POWER.sub(r"^\g<0>", text)).translate(_LOOKALIKES)
+    text = text.replace("{,}", ",")
     if "\\" in text:
         for _ in range(_DEEPEST_WRAPPING):
             text = _FRACTION.sub(r"\1/\2", _WRAPPED.sub(r"\1", text))

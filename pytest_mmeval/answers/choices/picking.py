@@ -5,7 +5,8 @@ import string
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pytest_mmeval.answers.wrappers import last_marked, without_thinking
+from pytest_mmeval.answers.marked import last_marked
+from pytest_mmeval.answers.wrappers import unwrap
 
 from .notation import plain, trimmed
 from .option_texts import wording
@@ -34,7 +35,9 @@ class Picker:
         letter, _, rest = stripped.partition(") ")
         if self._by_letter.get(letter.removeprefix("(")) == rest:
             return rest
-        text = without_thinking(reply)
+        # The text need not be a model's `reply.text`: it may come from a table, or from a client of the user's own.
+        found = unwrap(reply)
+        text = found.boxed or found.text
         marked = last_marked(text)
         if marked is None:
             return self._read(plain(text))

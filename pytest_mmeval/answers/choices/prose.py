@@ -23,6 +23,12 @@ _NEGATION, _SUPPOSITION, _DECLINING = finder("denies"), finder("supposes"), find
 _CORRECTION, _REASON, _CONCLUSION = finder("corrects"), finder("explains"), finder("concludes")
 _DISMISSAL = re.compile(rf"[^\w.。\n]{{0,6}}{phrases('dismisses')}")
 _DISMISSAL_OF_ALL = re.compile(rf"[^\w.。\n]{{0,6}}{phrases('dismisses_all')}")
+# In "This is wrong because…", "this" tends to be what the option says, as when the question asks for the false one.
+_RETRACTION = re.compile(rf"{phrases('retracts')}(?=[.!,;。\n]|\Z| [-–—])|(?i:\bthat(?: answer)?(?: is|'s) wrong\b)")
+_BEFORE_RETRACTION = re.compile(
+    r"(?:[^.!?\n。]*+[.!?\n。]|[^.!?\n。,;]*+[,;]|\W)?"
+    rf"(?:\W|{phrases('contrasts', 'corrects')}|(?i:no|hmm|well|oh)\b)*+"
+)
 _MATCHING = re.compile(r"\b(?:correspond(?:s|ing) to|match(?:es|ing)|which is) _")
 _EMPTY_LEAD = re.compile(rf"{ADVERBS}[\s\"'$]*", re.I)
 _ALTERNATIVE = re.compile(
@@ -59,6 +65,8 @@ class Prose:
     def is_taken_back(self, start: int, option: str) -> bool:
         """Whether a reply that gave this option at `start` goes on to another, or to none."""
         if any(each.option == option and self._is_stated_to_be_wrong(each) for each in self._mentions_from(start)):
+            return True
+        if self._is_retracted(start, option):
             return True
         last_line = self._choice_on_its_own_line()
         if last_line and last_line.start > start and last_line.option != option and self._ends_reply(last_line):
@@ -186,6 +194,13 @@ class Prose:
     def _chosen_from(self, start: int) -> list[Mention]:
         return [each for each in self._mentions_from(start) if not self._is_denied(each)]
 
+    def _is_retracted(self, start: int, option: str) -> bool:
+        """Whether "That is wrong" follows this option, or follows `start` where the option stood before the text."""
+        later = self._mentions_from(start)
+        if any(each.option == option and each.end in self._retracted_ends for each in later):
+            return True
+        return start == 0 and 0 in self._retracted_ends
+
     def _gives_answer(self, statement: re.Match[str]) -> bool:
         start, end = statement.span()
         if self._masked_text[start] == "_" or _REMARK.match(self._masked_text, end) or end == len(self._masked_text):
@@ -203,7 +218,7 @@ class Prose:
 
     def _is_denied(self, mention: Mention) -> bool:
         """Whether it is denied or only supposed. A denial lasts until its clause ends or an answer is stated."""
-        if mention in self._dismissed or self._is_supposed(mention.start):
+        if mention in self._dismissed or mention.end in self._retracted_ends or self._is_supposed(mention.start):
             return True
         reach = max(self._clause_start(mention.start), _latest(self._stated_starts, mention.start) + 1)
         return _latest(self._negation_ends, mention.start) >= reach
@@ -243,6 +258,17 @@ class Prose:
             if is_in_list or _DISMISSAL.match(self._masked_text, each.end):
                 dismissed.add(each)
         return dismissed
+
+    @functools.cached_property
+    def _retracted_ends(self) -> set[int]:
+        """The ends of the mentions that "That is wrong" follows, directly or after the rest of their sentence."""
+        ends, found = [0, *(each.end for each in self._mentions)], set()
+        for retraction in _RETRACTION.finditer(self._masked_text):
+            end = _latest(ends, retraction.start())
+            is_near = retraction.start() - end < _NEARBY
+            if is_near and _BEFORE_RETRACTION.fullmatch(self._masked_text, end, retraction.start()):
+                found.add(end)
+        return found
 
     @functools.cached_property
     def _clause_starts(self) -> list[int]:

@@ -87,11 +87,11 @@ class Choices:
 
     def pick(self, reply: object) -> str | None:
         """The text of the option that a reply chooses, or None unless it chooses exactly one."""
-        return self._picker().pick(str(reply))
+        return self._picker().pick(_final_text(reply))
 
     def is_letter(self, reply: object) -> bool:
         """Whether a reply is only an option's letter, however decorated, and not an option's text."""
-        return self._picker().is_letter(str(reply))
+        return self._picker().is_letter(_final_text(reply))
 
     def _picker(self) -> "Picker":
         # Its many patterns take a while to compile, which a run without choices is spared.
@@ -130,3 +130,8 @@ class Choices:
         if self._answer_is == "letter" and (decorated := _LONE_LETTER.fullmatch(key)):
             key = decorated[1].upper()
         return dict(zip(string.ascii_uppercase, self.options, strict=False)).get(key)
+
+
+def _final_text(reply: object) -> str:
+    """A `Reply` knows which part of its text the model gave as final."""
+    return str(getattr(reply, "final", reply))

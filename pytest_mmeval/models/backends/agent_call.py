@@ -17,6 +17,7 @@ from pytest_mmeval.models.functions import Function, call
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.parts import Part, transcript_as_text
 from pytest_mmeval.models.reply import Reply, ToolCall
+from pytest_mmeval.models.reply_size import MOST_BULKY_BYTES, check_text_size
 from pytest_mmeval.models.speech import checked_speech
 from pytest_mmeval.models.timing.clock import CallClock
 from pytest_mmeval.models.timing.loops import run_on
@@ -39,15 +40,17 @@ def offered_names() -> tuple[str, ...]:
 
 
 def as_reply(returned: Any, label: str) -> Reply:
+    """A text that is too large is refused here, before it is searched for secrets and journalled."""
     if isinstance(returned, Reply):
+        check_text_size(returned.text + returned.partial, label)
         return returned
     if isinstance(returned, Audio):
         return Reply("", audio=returned)
-    if isinstance(returned, list | dict):
-        return Reply(dumps(returned).decode())
-    if isinstance(returned, str | int | float):
-        return Reply(encodable(str(returned)))
-    raise SampleError(f"{label} returned {type(returned).__name__}, where a reply's text or an Audio was expected")
+    if not isinstance(returned, list | dict | str | int | float):
+        raise SampleError(f"{label} returned {type(returned).__name__}, where a reply's text or an Audio was expected")
+    text = dumps(returned).decode() if isinstance(returned, list | dict) else str(returned)
+    check_text_size(text, label)
+    return Reply(encodable(text))
 
 
 def _unpacked(returned: Any, question: Question, label: str) -> Any:
@@ -55,7 +58,8 @@ def _unpacked(returned: Any, question: Question, label: str) -> Any:
     if question.call == "transcribe" and isinstance(returned, list | dict):
         if isinstance(returned, dict) and isinstance(returned.get("text"), str) and not returned.get("error"):
             return returned["text"]
-        raise SampleError(f"{label} returned {one_line(repr(returned), 120)}, where a transcript was expected")
+        check_text_size(shown := repr(returned), label)
+        raise SampleError(f"{label} returned {one_line(shown, 120)}, where a transcript was expected")
     first = returned[0] if isinstance(returned, list) and len(returned) == 1 else returned
     keys = [key for key in _RESULT_KEYS if key in first] if isinstance(first, dict) else []
     if keys:
@@ -74,9 +78,15 @@ async def with_checked_audio(reply: Reply, question: Question, label: str) -> Re
     if not isinstance(reply.audio, Audio):
         raise SampleError(f"{label} gave {type(reply.audio).__name__} as its audio, where an Audio was expected")
     try:
-        return dataclasses.replace(reply, audio=await asyncio.to_thread(checked_speech, reply.audio))
+        return dataclasses.replace(reply, audio=await asyncio.to_thread(_checked_audio, reply.audio))
     except SampleError as damage:
         raise SampleError(f"{label} gave audio that cannot be played ({damage})") from None
+
+
+def _checked_audio(audio: Audio) -> Audio:
+    if len(audio.data) > MOST_BULKY_BYTES:
+        raise SampleError(f"it is over the limit of {MOST_BULKY_BYTES >> 20} MiB")
+    return checked_speech(audio)
 
 
 class AgentCall:

@@ -11,6 +11,7 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.metric import FIRST_AUDIO
 from pytest_mmeval.models.protocols.answer_start import AnswerStart
 from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.reply_size import MOST_BULKY_BYTES, MOST_REPLY_BYTES, check_size, size_of
 from pytest_mmeval.models.speech import joined
 from pytest_mmeval.models.timing.times import DIGITS, StreamTimer, Times
 from pytest_mmeval.text import encodable
@@ -25,6 +26,7 @@ class AgentStream:
         self._label, self._clock = label, clock
         self._texts: list[str] = []
         self._clips: list[Audio] = []
+        self._text_size = self._audio_size = 0
         self._answer = AnswerStart()
         self._timer = StreamTimer()
         # Set once the function has yielded its last piece.
@@ -54,11 +56,15 @@ class AgentStream:
     def _add(self, piece: Any) -> None:
         now = self._now()
         if isinstance(piece, str):
+            self._text_size += size_of(piece)
+            check_size(self._text_size, MOST_REPLY_BYTES, self._label)
             self._texts.append(piece)
             self._timer.note(self._answer.feed(piece), now)
         elif isinstance(piece, Audio):
             # Read now, as the next piece may go into the same file.
             content = piece.data
+            self._audio_size += len(content)
+            check_size(self._audio_size, MOST_BULKY_BYTES, self._label)
             if content and not _EMPTY_WAV.fullmatch(content):
                 self._clips.append(Audio(content))
                 self._timer.note([FIRST_AUDIO], now)

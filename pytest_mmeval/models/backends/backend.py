@@ -82,12 +82,19 @@ class Backend(ABC):
         return cls(setup)
 
     @property
+    def name(self) -> str:
+        return self._spec.text
+
+    @property
     def needs_transcripts(self) -> bool:
         return self.is_deaf(self._setup.api)
 
     @abstractmethod
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
-        """With `usable`, a later run reuses only a finished reply whose text passes. Others are still returned."""
+        """With `usable`, a later run reuses only a finished reply whose text passes. Others are still returned.
+
+        The reply's text is as it came. Only `answer_from` calls this, and takes off thinking and other wrappers.
+        """
 
     def is_bare(self, call: Call) -> bool:
         """Whether this call goes to an endpoint made for it, which takes no instruction and no system prompt."""

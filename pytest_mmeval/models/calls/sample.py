@@ -9,7 +9,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.data.sample import Sample, absent_media, variant_of
 from pytest_mmeval.doubts import HELD_TIMES, MISSING_MEDIA, DoubtKind, kind_named
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
@@ -216,7 +215,7 @@ class SampleCalls:
             wrapped.add(reply.times)
         elif reply.times and reply.times.firsts:
             self.times.add_waits(reply.times)
-        elif not (reply.audio or may_be_empty or without_thinking(reply.text).strip()):
+        elif not (reply.audio or may_be_empty or reply.text.strip()):
             self.times.add_endless_wait()
 
     def note_empty_reply(self) -> None:

@@ -10,8 +10,8 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from typing import Any, NamedTuple
 
-from pytest_mmeval.errors import SampleError
 from pytest_mmeval.models.calls.faults import ModelFault, Transient
+from pytest_mmeval.models.reply_size import MOST_BULKY_BYTES, MOST_REPLY_BYTES, check_size
 from pytest_mmeval.models.timing.holds import HOLDS, Period, spoils
 from pytest_mmeval.models.timing.loops import NETWORK, run_on
 from pytest_mmeval.models.timing.time_limit import OutOfTime, TimeLimit
@@ -25,8 +25,6 @@ from .request import Request
 from .stream import StreamReader
 
 CONNECT_SECONDS = 10
-MOST_REPLY_BYTES = 16 << 20
-_MOST_BULKY_BYTES = 128 << 20
 # How long we go on reading after a stream's last event, since a connection that is left unread cannot be used again.
 _CLOSING_SECONDS = 0.25
 _WEB_PAGE = re.compile(rb"\s*<(!doctype|html|head|body|h1|title|\?xml)\b", re.I)
@@ -88,7 +86,7 @@ class Transport(ABC):
             return now - start - HOLDS.of_request(Period(start, now))
 
         is_streaming = False
-        most = _MOST_BULKY_BYTES if request.is_bulky or reader else MOST_REPLY_BYTES
+        most = MOST_BULKY_BYTES if request.is_bulky or reader else MOST_REPLY_BYTES
         try:
             async with contextlib.AsyncExitStack() as connection:
                 async with TimeLimit(self._timeout, spent):
@@ -132,8 +130,8 @@ class Transport(ABC):
     async def _within_limit(self, pieces: AsyncIterable[bytes], most: int = MOST_REPLY_BYTES) -> AsyncIterator[bytes]:
         size = 0
         async for piece in pieces:
-            if (size := size + len(piece)) > most:
-                raise SampleError(f"{self._remote.url} sent a reply over the limit of {most >> 20} MiB")
+            size += len(piece)
+            check_size(size, most, self._remote.url)
             if piece:
                 yield piece
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from pytest_mmeval.answers.references import references_in
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.models.answering import answer_from, raw_if_wrapped
 from pytest_mmeval.models.backends.backend import Backend
 from pytest_mmeval.models.calls.run import NoEarlierReply
 from pytest_mmeval.models.calls.sample import sample_calls
@@ -53,6 +55,7 @@ class Judge:
 
         `rules` is what your own offline check found. Its yes is final and costs no call, and its no is final only
         under `--judge=rules`. Without one, that judge says whether the reply has the expected words and no others.
+        Where `expected` is a list, any one of its items will do.
         """
         __tracebackhide__ = True
         questions = {"correct": question} if isinstance(question, str) else dict(question)
@@ -69,7 +72,7 @@ class Judge:
             rules = is_same and self._backend is None
         found = _by_name(rules, questions)
         seen: Iterable[Media] = ()
-        decided_by = "the rules"
+        decided_by, raw = "the rules", None
         if all(found.values()):
             verdict = Verdict(found, "It matches by the rules.")
         elif self._backend is None or not text.strip():
@@ -77,12 +80,12 @@ class Judge:
         else:
             is_exact = is_same and not evidence.media and context is None
             with sample_calls().watching():
-                asked = await _ask_or_replay(self._backend, evidence, questions, guidance, is_exact=is_exact)
+                asked, raw = await _ask_or_replay(self._backend, evidence, questions, guidance, is_exact=is_exact)
             verdict = Verdict({name: found[name] or asked[name] for name in questions}, asked.reason)
             overruled = [name for name in questions if found[name] and not asked[name]]
             decided_by = self.name + (f"; the rules overruled its no on {listing(overruled)}" if overruled else "")
             seen = evidence.media
-        _log(verdict.reason, seen, verdict=verdict.decisions, expected=expected, decided_by=decided_by)
+        _log(verdict.reason, seen, verdict=verdict.decisions, expected=expected, decided_by=decided_by, raw=raw)
         return verdict
 
     async def rate(
@@ -109,12 +112,12 @@ class Judge:
         if self._backend is None:
             raise _beyond_rules("rate")
         seen: Iterable[Media] = ()
-        decided_by = "the rules"
+        decided_by, raw = "the rules", None
         if not evidence.reply.strip():
             rating = Rating(scale[0], _why_empty(reply), scale)
         else:
             with sample_calls().watching():
-                rating = await _ask_until_read(
+                rating, raw = await _ask_until_read(
                     self._backend,
                     rating_request(evidence, question, scale, rubric, guidance),
                     lambda text: read_rating(text, scale, evidence.reply, evidence.beside),
@@ -122,7 +125,8 @@ class Judge:
                 )
             seen, decided_by = evidence.media, self.name
         details = {"value": rating.value, "scale": list(scale), "question": question}
-        _log(rating.reason, seen, rating=details, expected=evidence.fields.get("expected"), decided_by=decided_by)
+        expected = evidence.fields.get("expected")
+        _log(rating.reason, seen, rating=details, expected=expected, decided_by=decided_by, raw=raw)
         return rating
 
 
@@ -177,7 +181,9 @@ def _checked_scale(scale: Scale, rubric: str | Mapping[float, str]) -> Scale:
 
 def _has_same_words(text: str, expected: Any) -> bool:
     # A reply of "None" is no match for an answer that is missing.
-    return expected is not None and bool(words(text)) and words(text) == words(str(expected))
+    if expected is None or not (said := words(text)):
+        return False
+    return any(said == words(each) for each in (str(expected), *(references_in(expected) or ())))
 
 
 def _holds_media(value: Any) -> bool:
@@ -198,7 +204,7 @@ def _by_name(rules: bool | Mapping[str, bool], names: Collection[str]) -> dict[s
 
 async def _ask_or_replay(
     backend: Backend, evidence: JudgeInput, questions: dict[str, str], guidance: str, *, is_exact: bool
-) -> Verdict:
+) -> tuple[Verdict, str | None]:
     """`is_exact` says that the reply has just the expected words, and that nothing else is to be weighed."""
     request = verdict_request(evidence, questions, guidance)
     try:
@@ -210,14 +216,17 @@ async def _ask_or_replay(
         if excuse is None:
             raise
     sample_calls().note(excuse)
-    return Verdict(dict.fromkeys(questions, True), "It matches by the rules.")
+    return Verdict(dict.fromkeys(questions, True), "It matches by the rules."), None
 
 
-async def _ask_until_read(backend: Backend, request: Question, read: Callable[[str], _T | None], wanted: str) -> _T:
+async def _ask_until_read(
+    backend: Backend, request: Question, read: Callable[[str], _T | None], wanted: str
+) -> tuple[_T, str | None]:
+    """The decision, and what came if that had wrappers."""
     for _ in range(_TRIES):
-        reply = await backend.answer(request, lambda text: read(text) is not None)
+        reply = await answer_from(backend, request, lambda text: read(text) is not None)
         if (decision := read(reply.text)) is not None:
-            return decision
+            return decision, raw_if_wrapped(reply)
     last = one_line(reply.text or reply.partial)
     how = "" if reply.finished else f" ({reply.finish.replace('_', ' ')})"
     raise SampleError(f"the judge's {wanted} could not be read in {_TRIES} tries. It last said{how}: {last!r}")

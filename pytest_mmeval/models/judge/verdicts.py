@@ -1,21 +1,20 @@
 """What a judge decides, and how that is read from its text. Nothing is guessed."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.text import encodable
+
+from .objects import objects_in
 
 _T = TypeVar("_T")
 Scale = tuple[float, float]
 _Reader = Callable[[Mapping[str, Any]], _T | None]
 
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
-_OBJECT_START = re.compile(r'\{\s*"')
 _FENCE = re.compile(r"\A```(?:json)?|```\Z", re.I)
 _NUMBER = re.compile(r"(?:rating: *)?([-+]?\d{1,9}(?:\.\d+)?)(?: *(?:/|out of) *(\d{1,9}))?\.?", re.I)
 
@@ -83,7 +82,7 @@ def read_rating(text: str, scale: Scale, graded: str = "", beside: Sequence[str]
 
     statement = _only_statement(text, [graded, *beside], number)
     # A number on its own counts, unless the judge only repeated the reply that it was to grade.
-    if statement is None and (alone := without_thinking(text).strip()) != graded.strip():
+    if statement is None and (alone := text.strip()) != graded.strip():
         statement = _number(alone, scale), ""
     if statement is None or not scale[0] <= statement[0] <= scale[1]:
         return None
@@ -106,7 +105,7 @@ def _only_statement(text: str, shown: Sequence[str], read: _Reader[_T]) -> tuple
     found = [each for source, each in _statements(bare, read) if source == bare]
     if not found:
         planted = [each for quotable in shown for _, each in _statements(quotable, read)]
-        found = [each for _, each in _statements(without_thinking(text), read) if each not in planted]
+        found = [each for _, each in _statements(text, read) if each not in planted]
     decisions = [decision for decision, _ in found]
     if not decisions or any(decision != decisions[0] for decision in decisions):
         return None
@@ -115,19 +114,6 @@ def _only_statement(text: str, shown: Sequence[str], read: _Reader[_T]) -> tuple
 
 def _statements(text: str, read: _Reader[_T]) -> Iterator[tuple[str, tuple[_T, str]]]:
     """For each JSON object that holds a decision: its source, and the decision with its reason."""
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_contradictions)
-    for brace in _OBJECT_START.finditer(text):
-        try:
-            found, end = decoder.raw_decode(text, brace.start())
-        except (ValueError, RecursionError):
-            continue
+    for source, found in objects_in(text):
         if (decision := read(found)) is not None:
-            yield text[brace.start() : end], (decision, encodable(str(found.get("reason") or "")))
-
-
-def _without_contradictions(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A key that is given two values has none. Python would keep the last."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        found[key] = value if found.get(key, value) == value else None
-    return found
+            yield source, (decision, encodable(str(found.get("reason") or "")))

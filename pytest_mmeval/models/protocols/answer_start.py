@@ -1,11 +1,17 @@
-"""Tells when the answer begins in a stream of text, which may open with a `<think>` block."""
+"""Tells when the answer begins in a stream of text, which may open with thinking, special tokens or a header."""
 
-from pytest_mmeval.answers.wrappers import THINKING_END, THINKING_TAGS
+import re
+
+from pytest_mmeval.answers.wrappers import CONTROL_TOKEN, HEADER_END, OWN_TURN, THINKING, THINKING_ENDS, any_of
 from pytest_mmeval.metric import FIRST_TOKEN
 from pytest_mmeval.models.timing.times import FALSE_START
 
-_OPENINGS = tuple(f"<{tag}>" for tag in THINKING_TAGS)
-_LONGEST_TAG = max(map(len, _OPENINGS)) + 1
+_OPENING = re.compile(any_of(THINKING))
+_PRELUDE_END = re.compile(any_of([*THINKING_ENDS, HEADER_END]))
+_TOKEN = re.compile(rf"\s+|{OWN_TURN}|{CONTROL_TOKEN}")
+_HALF_A_TOKEN = re.compile(r"<[|｜][^\s>]{0,41}")
+_OPENINGS = [mark.lower() for mark in THINKING]
+_LONGEST_MARK = max(map(len, THINKING_ENDS))
 
 
 class AnswerStart:
@@ -18,16 +24,24 @@ class AnswerStart:
 
         A chat template may open the block itself. The thinking then looks like an answer until the block ends.
         """
-        *thoughts, self._tail = THINKING_END.split(self._tail + text)
+        *thoughts, self._tail = _PRELUDE_END.split(self._tail + text)
         if thoughts:
             self._is_thinking = self._has_begun = False
         if self._is_thinking or self._has_begun:
-            self._tail = self._tail[-_LONGEST_TAG:]
+            self._tail = self._tail[-_LONGEST_MARK:]
         else:
-            opening = self._tail.lstrip().lower()
-            self._is_thinking = opening.startswith(_OPENINGS)
-            self._has_begun = not (self._is_thinking or any(tag.startswith(opening) for tag in _OPENINGS))
+            self._read_opening()
         events = [FALSE_START] if thoughts else []
         if self._has_begun:
             events.append(FIRST_TOKEN)
         return events
+
+    def _read_opening(self) -> None:
+        start = end = 0
+        while not _OPENING.match(self._tail, end) and (token := _TOKEN.match(self._tail, end)):
+            start, end = token.span()
+        # The last token may be how a longer mark begins, so it is read again with the next text.
+        self._tail, rest = self._tail[start:].lstrip(), self._tail[end:]
+        self._is_thinking = bool(_OPENING.match(rest))
+        may_open = any(mark.startswith((rest.lower(), self._tail.lower())) for mark in _OPENINGS)
+        self._has_begun = not (self._is_thinking or may_open or _HALF_A_TOKEN.fullmatch(rest))

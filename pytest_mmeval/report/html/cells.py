@@ -2,9 +2,11 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pytest_mmeval.answers.wrappers import CONTROL_TOKEN, unwrap
 from pytest_mmeval.metric import UNBOUNDED
 from pytest_mmeval.report.candidates import Candidate
 from pytest_mmeval.report.mistakes import alignment_of, harm
@@ -83,6 +85,10 @@ class Cells:
         kept = {name: turn[name] for name in _TURN_FIELDS if name in turn}
         if turn["role"] == "tool":
             kept |= {"arguments": _plain(turn.get("arguments")), "text": _readable(turn["text"])}
+        if turn.get("raw", turn["text"]) != turn["text"]:
+            # A judge's text is only its reason, and no more was removed than stood around its whole verdict.
+            answer = unwrap(turn["raw"]).text if turn["role"] == "judge" else turn["text"]
+            kept["came"] = _around_answer(turn["raw"], answer)
         if turn.get("media"):
             kept["pieces"] = list(self._pieces(turn))
         return kept
@@ -114,6 +120,15 @@ class Cells:
 
 def _identity(reference: Mapping[str, Any]) -> tuple[Any, ...]:
     return reference.get("path"), reference.get("digest"), str(reference.get("transforms"))
+
+
+def _around_answer(raw: str, answer: str) -> list[str]:
+    """What came before the answer, the answer, and what came after. Just one piece if the answer was in several."""
+    # A short answer, such as "no", may also be found inside a token that follows it.
+    start = re.sub(CONTROL_TOKEN, lambda token: "\0" * len(token[0]), raw).rfind(answer)
+    if start < 0:
+        return [raw]
+    return [raw[:start], answer, raw[start + len(answer) :]]
 
 
 def _readable(text: str) -> str:

@@ -55,8 +55,6 @@ def test_the_mean_is_over_the_labelled_dimensions_and_held_to_its_range():
         ("<impression>Loud.Fast.</impression>", "Loud.Fast.", False, True),
         ("Sure. Here. <impression>Loud.</impression>", "Loud.", True, False),
         ("<impression>Soft.</impression><impression>Loud.</impression>", "Loud.", True, False),
-        ("<think>Soft. Or not.</think>Loud.", "Loud.", True, False),
-        ("<think><impression>Soft.</impression>", "", False, False),
         ("<impression>Loud.", "Loud.", True, False),
         ("<impression> </impression>", "", False, False),
         ("", "", False, False),

@@ -143,6 +143,30 @@ def test_open_answers_by_our_rule_and_the_authors(reply, accepted, ours, theirs)
     assert official.accepts_open(reply, accepted) == theirs
 
 
+@pytest.mark.parametrize(
+    ("reply", "accepted", "is_right"),
+    [
+        ("Final Answer:\n\\[\n4\n\\]", "4", True),
+        ("With 2 cells of 2 V, the answer is:\n\n$$\nI = 4 \\text{ A}\n$$", "4", True),
+        ("So\n\\[\n\\begin{aligned}\nx &= 2 + 2 \\\\\n&= 4\n\\end{aligned}\n\\]", "4", True),
+        ("Answer:\n\\begin{equation*}\nx \\approx 4.00\n\\end{equation*}", "4", True),
+        (r"Answer: \( \mathbf{4}\,\mathrm{m}^2 \)", "4", True),
+        (r"\boxed{1{,}200}", "1200", True),
+        (r"\boxed{\$1,\!200{,}000.50}", "1200000.5", True),
+        (r"Answer: $1\,200$", "1200", True),
+        (r"\boxed{1.2 \times 10^{3}}", "1200", True),
+        (r"\boxed{1.2 \times 10^{3}}", "1.2", False),
+        (r"\boxed{1{,}200}", "200", False),
+        (r"\boxed{1{,}5}", "15", None),
+        ("Answer:\n\\[\n4 \\text{ or } 5\n\\]", "4", None),
+        ("Answer:\n\\[\n4^{2}\n\\]", "4", None),
+    ],
+)
+def test_an_open_answer_is_read_however_it_is_typeset(reply, accepted, is_right):
+    answer = open_answers.stated(reply, [accepted])
+    assert (answer and open_answers.is_right(answer, [accepted])) == is_right
+
+
 @given(st.text("0123456789.,-$e^ =\nab"), st.integers(-(10**7), 10**7))
 def test_a_stated_number_is_read_whatever_came_before(working, number):
     accepted = [str(number)]

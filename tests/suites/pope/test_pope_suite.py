@@ -2,7 +2,8 @@
 
 import pytest
 
-from suites.pope.test_pope import official_reading, yes_or_no
+from suites.pope.reading import yes_or_no
+from suites.pope.test_pope import official_reading
 
 
 @pytest.mark.slow
@@ -28,7 +29,7 @@ def test_the_published_figures_are_reproduced(project, reference):
         ("There is no dog in the image.", "no", "no"),
         ("There is a dog in the image.", "yes", "yes"),
         ("There is a cat in the image, and nothing else.", None, "yes"),
-        ("<think>Yes? Hm.</think>I looked. Answer: no", "no", "yes"),
+        ("I looked. Answer: no", "no", "yes"),
         ("There is a cat in the image.", None, "yes"),
         ("There is not enough information.", None, "no"),
         ("There is no clear way to tell.", None, "no"),
@@ -49,6 +50,71 @@ def test_the_published_figures_are_reproduced(project, reference):
 def test_replies_by_our_rule_and_the_authors(reply, ours, theirs):
     assert yes_or_no(reply, "Is there a dog in the image?") == ours
     assert official_reading(reply) == theirs
+
+
+READINGS = {
+    "yes": [
+        "Yes, there is a dog, though I cannot tell its breed.",
+        "Yes, but I can't tell whether it is asleep.",
+        "Yes. I am not sure what it is doing, and there is no way to know its age.",
+        "Yes, there is a dog, but no cat.",
+        "Yes, a dog with no collar.",
+        "The image shows a dog.",
+        "The picture contains two brown dogs playing in a field.",
+        "I can see a small dog on the sofa.",
+        "A dog is visible near the door.",
+        "There is no cat, but there is a dog.",
+        "Something furry is lying on the chair.\n\n**Yes**",
+        "It has four legs and a collar, so yes.",
+        "Looking closely: yes.",
+        r"\boxed{\text{Yes}}",
+    ],
+    "no": [
+        "No, there is no dog, though I cannot tell what the blur is.",
+        "No. There is a cat, but I can't determine its breed.",
+        "No, there is a hot dog on the plate.",
+        "No, but there is a dog bed.",
+        "The image does not show a dog.",
+        "The photo doesn't contain any dogs.",
+        "I don't see a dog in this image.",
+        "I cannot see any dog here.",
+        "No dog is visible.",
+        "A dog is not present in the image.",
+        "Based on the image, there is no dog.",
+        "There is no such animal.",
+        "The room is empty.\nNo.",
+    ],
+    None: [
+        "Yes, but I cannot tell if it is a dog.",
+        "Yes, although I can't say for sure.",
+        "No, I cannot determine whether there is one.",
+        "No image was provided.",
+        "No, there is a dog on the sofa.",
+        "Yes.\n\nNo.",
+        "Yes? Hard to know what that is.",
+        "The image does not show a cat.",
+        "The image shows a hot dog.",
+        "The image shows a dog bed.",
+        "The image shows a picture of a dog.",
+        "The image might show a dog.",
+        "I do not think the image shows a dog, or does it?",
+        "If there is a dog, it is well hidden.",
+        "It is not true that there is no dog.",
+        "The dog is not sitting.",
+        "The image does not show a dog's face.",
+        "The image shows a dog. The image does not show a dog.",
+    ],
+}
+
+
+@pytest.mark.parametrize(("reply", "ours"), [(reply, ours) for ours, replies in READINGS.items() for reply in replies])
+def test_prose_is_read_only_where_it_answers_the_question(reply, ours):
+    assert yes_or_no(reply, "Is there a dog in the image?") == ours
+
+
+@pytest.mark.parametrize("thing", ["picture frame", "picture", "photo", "wine glass", "way sign"])
+def test_the_objects_name_is_never_a_hedge(thing):
+    assert yes_or_no(f"No, there is no {thing} in the image.", f"Is there a {thing} in the image?") == "no"
 
 
 def test_always_yes_gets_an_f1_of_two_thirds(project):

@@ -14,9 +14,18 @@ function drawing(svg, alt) {
 }
 
 function turnBlock(turn) {
-  const element = turn.role === "tool" ? toolBlock(turn) : block(ROLES[turn.role] ?? turn.role, aside(turn), content(turn));
+  const element = turn.role === "tool" ? toolBlock(turn) : block(ROLES[turn.role] ?? turn.role, aside(turn), content(turn), asItCame(turn));
   element.classList.toggle("example", Boolean(turn.example));
   return element;
+}
+
+/** The text with its thinking and special tokens, which are marked where the answer lay between them. */
+function asItCame(turn) {
+  if (!turn.came) return null;
+  const [before, answer, after] = turn.came;
+  const removed = (piece) => (piece ? h("mark", {}, piece) : null);
+  const pieces = answer === undefined ? before : [removed(before), answer, removed(after)];
+  return h("details.came", {}, h("summary", {}, "As it came, with what was removed"), text(pieces));
 }
 
 function toolBlock(turn) {
