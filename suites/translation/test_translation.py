@@ -12,6 +12,11 @@ def with_cluster(row: dict[str, Any]) -> dict[str, Any]:
     return {"cluster": row["translation"], **row}
 
 
+def first_reference(sample: Sample) -> Any:
+    references = sample["translation"]
+    return references[0] if references and isinstance(references, list) else references
+
+
 def untranslated(sample: Sample) -> str:
     return str(sample.get("sentence") or "")
 
@@ -33,6 +38,7 @@ def untranslated(sample: Sample) -> str:
     settings={"language": Setting(None, "the target's ISO 639 code; default: the row's target_language, or CoVoST's")},
     prompt="Translate what is said in this clip into {language}. Reply with the translation alone.",
     check=check_targets,
+    oracle=first_reference,
     baseline=untranslated,
 )
 async def test_translation(sample: Sample, model: Model, score: Score) -> None:
