@@ -17,6 +17,7 @@ class Setting:
     """One `--set` key. Its type is that of `default`, or `kind` where the default is None.
 
     `scoring` says that the setting changes what a score means, so `--against` refuses runs that differ in it.
+    `hub_default` takes the place of `default` where the data is the benchmark's own on the Hub.
     """
 
     default: Any
@@ -27,6 +28,10 @@ class Setting:
     low: float | None = None
     high: float | None = None
     scoring: bool = True
+    hub_default: Any = None
+
+    def default_for(self, *, is_own_hub: bool) -> Any:
+        return self.hub_default if is_own_hub and self.hub_default is not None else self.default
 
     def parse(self, key: str, text: str, folder: Path) -> Any:
         try:

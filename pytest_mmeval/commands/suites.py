@@ -152,7 +152,8 @@ def _default_first(names: list[str]) -> list[str]:
 def _setting(key: str, setting: Setting) -> tuple[str, str]:
     default = str(setting.default).lower() if isinstance(setting.default, bool) else setting.default
     choices = f" ({', '.join(setting.choices)})" if setting.choices else ""
-    return f"{key}={'…' if default is None else default}", setting.help + choices
+    on_hub = "" if setting.hub_default is None else f"; {setting.hub_default} with --data=hub"
+    return f"{key}={'…' if default is None else default}", setting.help + choices + on_hub
 
 
 def _metric(benchmark: Benchmark, name: str, metric: Metric) -> tuple[str, str, str]:

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from pytest_mmeval.data.splits import RequestedSplit
@@ -57,6 +58,14 @@ def choose_dataset(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, 
     if split not in benchmark.hub:
         raise SetupError(f"{benchmark.name} has no dataset of its own on the Hub. Pass --data=PATH or hf:….")
     return benchmark.hub[split], str(benchmark.hub[split])
+
+
+def is_own_dataset(benchmark: Benchmark, choice: str | Path) -> bool:
+    """Whether `--data` names a dataset of the benchmark's `hub`, by that word or by its name."""
+    parts = _HUB.fullmatch(choice) if isinstance(choice, str) else None
+    if parts is None:
+        return choice == "hub"
+    return any(hub.repo.lower() == parts["repo"].lower() for hub in benchmark.hub.values())
 
 
 def _named_dataset(benchmark: Benchmark, split: str, choice: str) -> tuple[Hub, str]:

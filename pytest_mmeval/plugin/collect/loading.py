@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.data.dataset import Dataset
+from pytest_mmeval.data.hub.choice import is_own_dataset
 from pytest_mmeval.data.hub.copies import CommitCheck
 from pytest_mmeval.data.opening import is_keyword as is_keyword
 from pytest_mmeval.data.sample import Variant
@@ -63,10 +64,13 @@ class Loader:
 
     def variant(self, benchmark: Benchmark, split: str, mode: str) -> Variant:
         chosen = chosen_settings(benchmark, self._options)
-        settings: dict[str, Any] = {
-            key: setting.parse(key, chosen[key].text, chosen[key].folder) if key in chosen else setting.default
-            for key, setting in benchmark.settings.items()
-        }
+        is_own_hub = is_own_dataset(benchmark, self._source(benchmark))
+        settings: dict[str, Any] = {}
+        for key, setting in benchmark.settings.items():
+            if key in chosen:
+                settings[key] = setting.parse(key, chosen[key].text, chosen[key].folder)
+            else:
+                settings[key] = setting.default_for(is_own_hub=is_own_hub)
         prompt = benchmark.prompt
         if "prompt" in chosen and "prompt" not in benchmark.settings:
             prompt = read_text(chosen["prompt"].path).strip()
