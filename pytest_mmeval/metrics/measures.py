@@ -27,6 +27,9 @@ class Measure(TypedDict):
     # Whether the reference was the row's answer, which is then known for a sample that ended in an error too.
     of_answer: NotRequired[bool]
     alignment: NotRequired[Alignment]
+    # The length of the clip that a transcript is of, and about when the transcript ends if that is early.
+    seconds: NotRequired[float]
+    heard_until: NotRequired[float]
 
 
 class Measured(NamedTuple):
@@ -106,6 +109,11 @@ class Pool(ABC):
     def columns(cls, measure: Measure) -> dict[str, Any]:
         """For an export, from which the figures of any subset can be computed."""
         return dict(zip(cls.count_names(measure), measure["counts"], strict=True))
+
+    @classmethod
+    def upgrade_step(cls, one: Measure, other: Measure) -> str | None:
+        """What to do, if their rules differ because our default has changed."""
+        return None
 
     # Its figures
 

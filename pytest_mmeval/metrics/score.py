@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, SupportsFloat
 
 from pytest_mmeval.answers.language_codes import find_language, looks_unspaced
@@ -19,6 +19,7 @@ from .kinds import kind_of
 from .measures import Measured
 from .ratios import Fraction, measure_ratio
 from .sheet import ScoreSheet
+from .transcript_rules import transcript_rules
 from .transcripts import measure_transcription
 from .translations import measure_translation
 from .values import in_range, is_truth, read_count, read_number
@@ -33,7 +34,9 @@ class Score:
     and `details` anything else to keep. All three go into the sample's record.
     """
 
-    def __init__(self, metrics: Mapping[str, Metric]) -> None:
+    def __init__(self, metrics: Mapping[str, Metric], cut_off_text: Callable[[], str] = str) -> None:
+        """`cut_off_text` gives what the model's last reply held, if that was cut off."""
+        self._cut_off_text = cut_off_text
         self.expected: Any = None
         self.details: dict[str, Any] = {}
         self._declared = metrics
@@ -113,20 +116,46 @@ class Score:
             self._add(measured)
 
     def transcription(
-        self, text: str | Reply, reference: str, *, language: str = "en", normalize: str = "whisper"
+        self,
+        text: str | Reply,
+        reference: str,
+        *,
+        language: str = "en",
+        normalize: str = "spoken",
+        unit: str | None = None,
+        seconds: float | None = None,
     ) -> None:
         """Count towards `wer`, or `cer` for a language without spaces. A transcript with any edit is a miss.
 
-        `normalize` is `whisper`, `basic` or `none`. A sample whose reference then has no words is set aside.
+        `normalize` is `spoken`, `whisper`, `basic` or `none`. `unit` is `words` or `characters`, to choose whatever
+        the language. With the clip's length in `seconds`, the summary can tell if only the start of it was heard.
         """
         __tracebackhide__ = True
-        text, reference = self._keep_texts("transcription", text, reference, language)
-        self._add_against_expected(measure_transcription(text, reference, language, normalize))
+        rules = transcript_rules(language, normalize, unit)
+        text, reference = self._keep_texts("transcription", text, reference)
+        if unit != "characters":
+            self._doubt_language(reference, language)
+        if not rules.tokens(reference):
+            self._sheet.expects_no_words = True
+            # A reply that was cut off comes as empty text, which would be right here.
+            text = text or self._cut_off_text()
+        length = None if seconds is None else read_count("the clip's seconds", seconds)
+        self._add_against_expected(measure_transcription(text, reference, language, normalize, unit, length))
+
+    def leaves_out(self, reference: str, *, language: str = "en", normalize: str = "spoken") -> bool:
+        """Whether `transcription` would leave this reference out. If so, the sample is set aside: ask no model."""
+        __tracebackhide__ = True
+        reference = _reference_text("leaves_out", reference)
+        is_left_out = transcript_rules(language, normalize).leaves_out(reference)
+        if is_left_out:
+            self.expected, self._sheet.has_empty_reference = reference, True
+        return is_left_out
 
     def translation(self, text: str | Reply, reference: str, *, language: str = "en") -> None:
         """Count towards `bleu` and `chrf`. `language` is the target's. Any text but the reference is a miss."""
         __tracebackhide__ = True
-        text, reference = self._keep_texts("translation", text, reference, language)
+        text, reference = self._keep_texts("translation", text, reference)
+        self._doubt_language(reference, language)
         self._add_against_expected(measure_translation(text, reference, language))
 
     def classification(self, predicted: Any, expected: Any, *, classes: Iterable[Any], positive: Any = None) -> bool:
@@ -193,23 +222,20 @@ class Score:
         if name in self._declared and self._declared[name].formula:
             raise SetupError(f"the metric {name!r} has a formula, so only score.count can give it a value")
 
-    def _keep_texts(self, method: str, text: Any, reference: Any, language: str) -> tuple[str, str]:
+    def _keep_texts(self, method: str, text: Any, reference: Any) -> tuple[str, str]:
         __tracebackhide__ = True
         if not isinstance(text, str | Reply):
             raise TypeError(f"score.{method} takes a Reply or its text, not {type(text).__name__}")
-        # A table may hold an empty reference as null, and the reference "42" as a number.
-        reference = "" if reference is None else reference
-        is_number = type(reference) is int or (type(reference) is float and not math.isnan(reference))
-        if not isinstance(reference, str) and not is_number:
-            raise SampleError(f"score.{method} needs one reference as text, and this sample has {reference!r:.80}")
-        self.answer, self.expected = str(text), class_name(reference)
-        if looks_unspaced(self.expected) and find_language(language).has_spaces:
-            problem = f"Some references are written without spaces, but their language is set to {language!r}."
-            self._sheet.doubts[WRONG_LANGUAGE.name] = problem
+        self.answer, self.expected = str(text), _reference_text(method, reference)
         return self.answer, self.expected
 
+    def _doubt_language(self, reference: str, language: str) -> None:
+        if looks_unspaced(reference) and find_language(language).has_spaces:
+            problem = f"Some references are written without spaces, but their language is set to {language!r}."
+            self._sheet.doubts[WRONG_LANGUAGE.name] = problem
+
     def _add_against_expected(self, measured: Measured | None) -> None:
-        """None sets the sample aside, as its reference has no words."""
+        """None sets the sample aside, as the rules leave its reference out."""
         __tracebackhide__ = True
         if measured is None:
             self._sheet.has_empty_reference = True
@@ -236,6 +262,16 @@ class Score:
         sheet.asserted.append(measured.asserted)
         if measured.miss:
             sheet.shortfalls[measured.asserted] = measured.miss
+
+
+def _reference_text(method: str, reference: Any) -> str:
+    __tracebackhide__ = True
+    # A table may hold an empty reference as null, and the reference "42" as a number.
+    reference = "" if reference is None else reference
+    is_number = type(reference) is int or (type(reference) is float and not math.isnan(reference))
+    if not isinstance(reference, str) and not is_number:
+        raise SampleError(f"score.{method} needs one reference as text, and this sample has {reference!r:.80}")
+    return class_name(reference)
 
 
 def _reserved_names(measured: Measured) -> list[str]:

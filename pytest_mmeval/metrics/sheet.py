@@ -37,7 +37,10 @@ class ScoreSheet:
     whole_set_names: set[str] = field(default_factory=set)
     # What each measure's counts were made against.
     references: dict[str, str] = field(default_factory=dict)
+    # Whether the rules leave the sample's reference out.
     has_empty_reference: bool = False
+    # Whether it was scored as a clip without speech, for which an empty reply is right.
+    expects_no_words: bool = False
 
     @property
     def misses(self) -> list[str]:

@@ -1,57 +1,77 @@
 """`score.transcription`: the edits between a transcript and its reference, after both are normalised."""
 
-import functools
-import itertools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from __future__ import annotations
 
-from pytest_mmeval.answers.language_codes import find_language
-from pytest_mmeval.errors import SetupError
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.stats.jackknife import Spread
-from pytest_mmeval.stats.pooled import Ratio
+from pytest_mmeval.stats.intervals import Estimate
+from pytest_mmeval.stats.jackknife import Clusters, Spread, unit_names
+from pytest_mmeval.stats.pooled import Ratio, Samples
 from pytest_mmeval.text import count
 
-from .measures import Alignment, Measure, Measured, Pool, PooledMetric
+from .late_deletions import Clip, heard_until, note_on_late_deletions
+from .measures import Measure, Measured, Pool, PooledMetric
+from .transcript_rules import SPOKEN, WHISPERS_BASIC, WHISPERS_ENGLISH, Edits, transcript_rules
 from .views import MOST_ROWS, Confusion, Harm, Link, Table, View, gather
 
-NORMALIZERS = ("whisper", "basic", "none")
-# whisper-normalizer rewrites these words, and Whisper does not. It would turn "your cause" into "your because".
-_NOT_WHISPERS = ("cause", "kinda", "sorta", "dunno")
+if TYPE_CHECKING:
+    from pytest_mmeval.stats.jackknife import Array
 
 _KINDS_OF_EDIT = ("substitutions", "deletions", "insertions")
 
 
-class Edits(NamedTuple):
-    substitutions: int
-    deletions: int
-    insertions: int
-    reference_length: int
-
-    @property
-    def errors(self) -> int:
-        return self.substitutions + self.deletions + self.insertions
-
-
-def measure_transcription(text: str, reference: str, language: str, normalize: str) -> Measured | None:
-    """None if the reference has no words."""
-    rules = transcript_rules(language, normalize)
-    edits, alignment = rules.compare(text, reference)
-    if not edits.reference_length:
+def measure_transcription(
+    text: str, reference: str, language: str, normalize: str, unit: str | None, seconds: float | None
+) -> Measured | None:
+    """None if the rules leave this reference out."""
+    rules = transcript_rules(language, normalize, unit)
+    if rules.leaves_out(reference):
         return None
+    edits, alignment = rules.compare(text, reference)
     settings = {"language": language, "normalize": normalize}
+    if unit:
+        settings["unit"] = unit
     measure = Measure(kind=Transcriptions.kind, counts=tuple(edits), rules=rules.description, settings=settings)
+    if seconds:
+        measure["seconds"] = round(seconds, 1)
+        if end := heard_until(seconds, alignment, has_spaces=rules.metric == "wer"):
+            measure["heard_until"] = round(end, 1)
     miss = None
     if edits.errors:
         measure["alignment"] = alignment
-        unit = "word" if rules.metric == "wer" else "character"
-        miss = f"{count(edits.errors, 'edit')} in {count(edits.reference_length, unit)}"
-    scores = {rules.metric: edits.errors / edits.reference_length}
+        noun = _noun_of(rules.metric)
+        miss = f"{count(edits.errors, 'edit')} in {count(edits.reference_length, noun)}"
+        if not edits.reference_length:
+            miss = f"{count(edits.errors, noun)} where nothing was said"
+    scores = {rules.metric: edits.errors / max(1, edits.reference_length)}
     return Measured(rules.metric, measure, scores, asserted=rules.metric, miss=miss)
 
 
+def _noun_of(metric: str) -> str:
+    return "word" if metric == "wer" else "character"
+
+
 class ErrorRate(Ratio):
+    """Clips without any speech are divided by one word, as jiwer does. Then a gate can forbid invented words."""
+
+    def figures(self, sums: Array) -> Array:
+        rates: Array = sums[:, self.parts].sum(axis=1) / sums[:, -1].clip(min=1)
+        return rates
+
+    def estimate(self, by_sample: Samples, clusters: Clusters) -> Estimate | None:
+        found = super().estimate(by_sample, clusters)
+        with_speech = [id for id, repeats in by_sample.items() if any(counts[-1] for counts in repeats)]
+        # An interval leaves out each cluster in turn, and what remains must still be a rate.
+        if found and len(unit_names(with_speech, clusters)) < 2:
+            return {**found, "low": None, "high": None}
+        return found
+
+    def _weights(self, rows: Any) -> Array:
+        lengths = super()._weights(rows)
+        return lengths if lengths.any() else lengths + 1
+
     def _interval(self, figure: float, spread: Spread) -> tuple[float, float] | None:
         # A rate can pass 1. But where samples do not differ, as when all are right, 1 is a fair bound on the unseen.
         if not spread.error and figure <= 1:
@@ -102,10 +122,40 @@ class Transcriptions(Pool):
 
     def worst_counts(self, reference: str, reply: str) -> Edits:
         """Those of an empty reply. One that rambles is worse than that, so its excess counts too."""
-        edits, _ = transcript_rules(**self.measures[0]["settings"]).compare(reply, reference)
+        rules = transcript_rules(**self.measures[0]["settings"])
+        if rules.leaves_out(reference):
+            return Edits(0, 0, 0, 0)
+        edits, _ = rules.compare(reply, reference)
         length = edits.reference_length
-        excess = max(0, edits.errors - length)
+        # Where nothing was said an empty reply is right, so one invented word stands for it.
+        excess = max(edits.errors, length, 1) - length
         return Edits(substitutions=0, deletions=length, insertions=excess, reference_length=length)
+
+    @classmethod
+    def upgrade_step(cls, one: Measure, other: Measure) -> str | None:
+        for new, old in ((one, other), (other, one)):
+            is_whispers = old["rules"].endswith((WHISPERS_ENGLISH, WHISPERS_BASIC))
+            if SPOKEN in new["rules"] and is_whispers and old["settings"].get("normalize") != "basic":
+                return (
+                    'The default normaliser was "whisper", and is now "spoken". To count as before, pass '
+                    '--set normalize=whisper, or normalize="whisper" in your own score.transcription. To move on, '
+                    "score the old model again: --reuse=RUN --offline does that from its run, with no call"
+                )
+        return None
+
+    def caveats(self) -> Iterator[str]:
+        counts = (Edits(*measure["counts"]) for measure in self.measures)
+        invented = [edits.insertions for edits in counts if not edits.reference_length]
+        if any(invented):
+            yield (
+                f"{sum(map(bool, invented)):,} of {count(len(invented), 'transcript')} had words where nothing was "
+                f"said. Those count as {count(int(sum(invented)), 'insertion')}."
+            )
+        if any(invented) and len(invented) == len(self.measures):
+            yield f"No reference has any speech, so each invented {_noun_of(self.key)} adds 100% to {self.key}."
+        clips = [Clip(each["seconds"], each.get("heard_until")) for each in self.measures if "seconds" in each]
+        if note := note_on_late_deletions(clips):
+            yield note
 
     def views(self) -> list[View]:
         """The commonest edits of each kind."""
@@ -133,73 +183,3 @@ class Transcriptions(Pool):
     @property
     def has_spaces(self) -> bool:
         return self.key == "wer"
-
-
-@dataclass(frozen=True)
-class TranscriptRules:
-    """Splits a text into the words or characters that are compared."""
-
-    # `wer` or `cer`.
-    metric: str
-    description: str
-    _normalize: Callable[[str], str]
-
-    def tokens(self, text: str) -> list[str]:
-        try:
-            words = self._normalize(text).split()
-        except (ValueError, ArithmeticError, AssertionError):
-            # The English rules fail on a number with thousands of digits, which only a model in a loop writes.
-            words = _basic()(text).split()
-        return words if self.metric == "wer" else list("".join(words))
-
-    def compare(self, text: str, reference: str) -> tuple[Edits, Alignment]:
-        """The fewest edits that turn the reference into the text. Without any, the alignment is empty."""
-        from rapidfuzz.distance import Levenshtein
-
-        said = self.tokens(reference)
-        heard = said if text == reference else self.tokens(text)
-        if said == heard:
-            return Edits(0, 0, 0, len(said)), []
-        counts = {"replace": 0, "delete": 0, "insert": 0}
-        alignment: Alignment = []
-        separator = " " if self.metric == "wer" else ""
-        for kind, said_start, said_end, heard_start, heard_end in Levenshtein.opcodes(said, heard).as_list():
-            expected, given = said[said_start:said_end], heard[heard_start:heard_end]
-            if kind == "equal":
-                alignment.append(separator.join(expected))
-            else:
-                counts[kind] += max(len(expected), len(given))
-                alignment += itertools.zip_longest(expected, given, fillvalue="")
-        return Edits(counts["replace"], counts["delete"], counts["insert"], len(said)), alignment
-
-
-@functools.lru_cache(maxsize=256)
-def transcript_rules(language: str, normalize: str) -> TranscriptRules:
-    if normalize not in NORMALIZERS:
-        raise SetupError(f"unknown normaliser {normalize!r}. Known: {', '.join(NORMALIZERS)}.")
-    found = find_language(language)
-    metric, unit = ("wer", "words") if found.has_spaces else ("cer", "characters")
-    if normalize == "none":
-        return TranscriptRules(metric, f"{unit}, not normalised", str)
-    if normalize == "whisper" and found.code == "en":
-        return TranscriptRules(metric, f"{unit} after Whisper's English normaliser", _english())
-    return TranscriptRules(metric, f"{unit} after Whisper's basic normaliser", _basic())
-
-
-@functools.cache
-def _english() -> Callable[[str], str]:
-    from whisper_normalizer.english import EnglishTextNormalizer
-
-    normalizer: Callable[[str], str] = EnglishTextNormalizer()
-    for word in _NOT_WHISPERS:
-        del vars(normalizer)["replacers"][rf"\b{word}\b"]
-    # Normalising is slow, and short turns such as "Yeah." come again and again.
-    return functools.lru_cache(maxsize=2048)(normalizer)
-
-
-def _basic() -> Callable[[str], str]:
-    from whisper_normalizer.basic import BasicTextNormalizer
-
-    # Whisper's own drops combining marks, and with them the vowels of Hindi or Thai.
-    normalizer: Callable[[str], str] = BasicTextNormalizer(preserve_marks=True)
-    return normalizer

@@ -1,8 +1,8 @@
-"""Speech recognition: the word error rate of the whole set, by the Open ASR Leaderboard's rules of early 2026."""
-
-from typing import Any
+"""Speech recognition: the word error rate of the whole set, or its character error rate."""
 
 from pytest_mmeval import Context, Hub, Metric, Model, Sample, SampleError, Score, Setting, benchmark, language_name
+
+from .speakers import with_speaker
 
 BOARD = "hf-audio/open-asr-leaderboard"
 SETS = {
@@ -15,10 +15,6 @@ SETS = {
 }
 
 
-def with_speaker(row: dict[str, Any]) -> dict[str, Any]:
-    return {"speaker": "", **row}
-
-
 def check_language(context: Context) -> None:
     language_name(context.settings["language"])
 
@@ -28,7 +24,8 @@ def seconds_of(sample: Sample) -> float:
     try:
         return sample.audio.seconds
     except SampleError:
-        return float(sample.get("duration") or 0)
+        duration = str(sample.get("duration")).strip()
+        return float(duration) if duration.replace(".", "", 1).isdecimal() else 0
 
 
 def commonest_word(sample: Sample) -> str:
@@ -58,14 +55,24 @@ def commonest_word(sample: Sample) -> str:
     headline=["wer", "cer"],
     settings={
         "language": Setting("en", "the ISO 639 code of what is spoken"),
-        "normalize": Setting("whisper", "how both texts are normalised", choices=["whisper", "basic", "none"]),
+        "normalize": Setting(
+            "spoken",
+            "how both texts are normalised",
+            choices=["spoken", "whisper", "basic", "none"],
+            # The purpose of the leaderboard's sets is to compare with it.
+            hub_default="whisper",
+        ),
+        "unit": Setting(None, "what is counted, if not as the language has it", choices=["words", "characters"]),
     },
     check=check_language,
     baseline=commonest_word,
 )
 async def test_asr(sample: Sample, model: Model, score: Score) -> None:
-    language = sample.settings["language"]
+    language, normalize, unit = (sample.settings[key] for key in ("language", "normalize", "unit"))
+    if score.leaves_out(sample["text"], language=language, normalize=normalize):
+        return
     heard = await model.transcribe(sample.audio, language=language)
-    score.transcription(heard.text, sample["text"], language=language, normalize=sample.settings["normalize"])
-    if heard.own_seconds and (seconds := seconds_of(sample)):
+    seconds = seconds_of(sample)
+    score.transcription(heard, sample["text"], language=language, normalize=normalize, unit=unit, seconds=seconds)
+    if heard.own_seconds and seconds:
         score.ratio("rtfx", seconds, heard.own_seconds)

@@ -44,7 +44,7 @@ def test_wer_is_of_the_whole_set_and_of_each_slice(project, workers):
     assert run.result["slices"]["noise"]["high"]["wer"]["mean"] == 0.5
     assert run.verdicts == [False]
     assert "2 passed, 2 missed (2 inexact)" in run.out
-    assert "wer: words after Whisper's English normaliser" in run.out
+    assert "wer: words as spoken in English" in run.out
 
 
 def test_a_rise_on_long_clips_fails_though_the_mean_of_the_rates_falls(project):
@@ -116,8 +116,9 @@ def test_a_sample_that_goes_unscored_counts_as_empty(project):
     assert heard(project, ["pardon", *[SENTENCE] * 3]).means["wer"] == 0.25
 
 
-def test_an_empty_reference_is_set_aside_and_counted(project):
-    add(project, [SENTENCE, None, "Hmm, uh.", "[noise]", SENTENCE, SENTENCE])
+def test_under_whispers_rules_an_empty_reference_is_set_aside_and_counted(project):
+    texts = [SENTENCE, None, "Hmm, uh.", "[noise]", SENTENCE, SENTENCE]
+    add(project, texts, WER.replace('"])', '"], normalize="whisper")'))
     run = heard(project, [SENTENCE, "a", "b", "c", SENTENCE, SENTENCE], "--gate=calls.wer<=0")
     assert run.code == 0, run
     assert "Set aside, as the reference has no words to score: 3 samples (1, 2, 3)" in run.out
@@ -182,6 +183,7 @@ def test_a_body_may_score_through_a_helper(project, method):
     [
         ("transcription", ("a", "a"), {"language": "jp"}, SetupError, "unknown language 'jp'"),
         ("transcription", ("a", "a"), {"normalize": "lower"}, SetupError, "unknown normaliser"),
+        ("transcription", ("a", "a"), {"unit": "letters"}, SetupError, "unknown unit"),
         ("transcription", ("a", float("nan")), {}, SampleError, "needs one reference"),
         ("transcription", (None, "a"), {}, TypeError, "not NoneType"),
         ("translation", ("a", ["a", "b"]), {}, SampleError, "needs one reference"),
@@ -258,6 +260,7 @@ def test_a_truth_value_is_also_one_or_zero():
     assert Score({}).classification(True, 1, classes=[0, 1])
 
 
-def test_a_reply_that_breaks_the_normaliser_is_still_a_miss():
-    (score := Score({})).transcription("1" * 5000, "one")
+@pytest.mark.parametrize("normalize", ["spoken", "whisper"])
+def test_a_number_with_endless_digits_is_a_miss(normalize):
+    (score := Score({})).transcription("1" * 5000, "one", normalize=normalize)
     assert score.sheet().values == {"wer": 1}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pytest_mmeval import load_run
-from pytest_mmeval.metrics.transcripts import transcript_rules
+from pytest_mmeval.metrics.transcript_rules import transcript_rules
 from support import project as projects
 from support.media import wav
 
@@ -27,7 +27,7 @@ def slow(*case):
 @pytest.mark.parametrize(
     ("file", "options", "expected"),
     [
-        ("asr/fleurs_en_raw_whisper", ["--suite=asr"], {"wer": 806 / 14_095}),
+        ("asr/fleurs_en_raw_whisper", ["--suite=asr", "--set=normalize=whisper"], {"wer": 806 / 14_095}),
         slow("asr/librispeech_clean_avalon", AS_IT_IS, {"wer": 891 / 53_027}),
         slow("asr/earnings22_avalon", AS_IT_IS, {"wer": 5_560 / 48_895}),
         slow("asr/ami_avalon", AS_IT_IS, {"wer": 10_369 / 89_562}),
@@ -60,6 +60,24 @@ def test_a_published_figure_is_the_same_alone_with_workers_and_in_shards(
     for other in (project.pytest(*args, "-n", "2").result, load_run(project.path / "merged").results[0]):
         assert other["metrics"] == alone.result["metrics"]
         assert other["slices"] == alone.result["slices"]
+
+
+@pytest.mark.parametrize(
+    ("file", "language", "whisper", "spoken"),
+    [
+        ("asr/fleurs_en_raw_whisper", "en", (806, 14_095), (578, 14_367)),
+        slow("translation/covost2_pt_en_whisper", "en", (9_817, 32_641), (9_293, 32_643)),
+        slow("translation/fleurs_de_en_whisper", "en", (9_662, 18_796), (9_562, 19_155)),
+        slow("translation/fleurs_en_zh_seamless", "zh", (13_639, 23_963), (14_055, 24_530)),
+        slow("asr/aishell_whisper", "zh", (10_791, 101_028), (10_791, 101_028)),
+    ],
+)
+def test_how_spoken_differs_from_whisper(reference, file, language, whisper, spoken):
+    rows = [json.loads(line) for line in (reference / f"{file}.jsonl").read_text("utf-8").splitlines()]
+    for normalize, expected in {"whisper": whisper, "spoken": spoken}.items():
+        compare = transcript_rules(language, normalize).compare
+        edits = [compare(row["reply"], row.get("text", row.get("translation")))[0] for row in rows]
+        assert (sum(each.errors for each in edits), sum(each.reference_length for each in edits)) == expected
 
 
 def test_the_normaliser_is_the_leaderboards(reference):
