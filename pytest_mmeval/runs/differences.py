@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pytest_mmeval.doubts import CHANGED_CODE, CHANGED_SCORER, DoubtKind
+from pytest_mmeval.metrics.kinds import kind_of
 from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.stats.arithmetic import parse_formula
 from pytest_mmeval.text import count, listing, one_line
@@ -41,13 +42,16 @@ class Difference:
 
 def differences(new: Side, old: Side, metric: str | None = None) -> list[Difference]:
     """In their descriptions, in the samples that they share, and in how they scored `metric`."""
-    found = [*_in_fields(new.spec, old.spec, new, old), *_in_fields(new.part.plan, old.part.plan, new, old)]
     earlier = {(record.id, record.repeat): record for record in old.part.records if record.outcome != "error"}
     pairs = [
         (record, earlier[record.id, record.repeat])
         for record in new.part.records
         if record.outcome != "error" and (record.id, record.repeat) in earlier
     ]
+    # A changed default comes first, since its sentence says what to do and that of the setting behind it does not.
+    found = list(_in_defaults(new, old, pairs))
+    found += _in_fields(new.spec, old.spec, new, old)
+    found += _in_fields(new.part.plan, old.part.plan, new, old)
     found += _in_formulas(new, old)
     found += _in_data(new, old)
     found += _in_rules(new, old, pairs)
@@ -143,12 +147,25 @@ def _has_other_data(ours: Record, theirs: Record) -> bool:
     return not (media <= others or others <= media)
 
 
+def _in_defaults(new: Side, old: Side, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
+    for ours, theirs in pairs:
+        for key in ours.measures.keys() & theirs.measures.keys():
+            now, before = ours.measures[key], theirs.measures[key]
+            if now["rules"] != before["rules"] and (step := kind_of(now).upgrade_step(now, before)):
+                sentence = f"{_counted_by(new, old, now['rules'], before['rules'])}. {step}"
+                yield Difference("the rules of counting", sentence, Use.COMPARE, is_named=False)
+                return
+
+
+def _counted_by(new: Side, old: Side, now: str, before: str) -> str:
+    return f"{old.name} counted by “{before}”, and {new.name} by “{now}”"
+
+
 def _in_rules(new: Side, old: Side, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
     """A comparison needs each sample counted alike. Shards share none, so a merge needs each language counted alike."""
 
     def difference(now: str, before: str, use: Use) -> Difference:
-        sentence = f"{old.name} counted by “{before}”, and {new.name} by “{now}”"
-        return Difference("the rules of counting", sentence, use, is_named=False)
+        return Difference("the rules of counting", _counted_by(new, old, now, before), use, is_named=False)
 
     by_sample = dict.fromkeys(
         (measure["rules"], theirs.measures[key]["rules"])

@@ -59,6 +59,8 @@ class SampleCalls:
         self.times = SampleTimes()
         # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
+        # What that reply held, if it was cut off.
+        self.cut_off_text = ""
         self.has_missed = False
         # Whether the body has the `stt` fixture. --stt is then its instrument, and no part of what is evaluated.
         self.takes_stt = False
@@ -210,6 +212,7 @@ class SampleCalls:
     def note_reply(self, reply: Reply, *, may_be_empty: bool) -> None:
         """Take note of how the model's reply ended, and of how soon it began."""
         self.unfinished = None if reply.finished else reply.finish
+        self.cut_off_text = reply.partial if reply.finish == "cut_off" else ""
         self.has_missed = self.has_missed or not reply.finished
         if wrapped := _wrapping.get():
             # The body gets the wrapping function's reply and not this one, so the waits are noted with that.

@@ -33,7 +33,7 @@ class Job:
 
     def __init__(self, case: Case, calls: Calls, takes_stt: bool = False) -> None:
         self.case = case
-        self.score = Score(case.benchmark.metrics)
+        self.score = Score(case.benchmark.metrics, lambda: self._calls.cut_off_text)
         self._calls = SampleCalls(case.sample, case.mode, calls)
         self._calls.takes_stt = takes_stt
         self._media: list[dict[str, Any]] = []
@@ -89,7 +89,7 @@ class Job:
             return "ungraded"
         if sheet.asserted:
             return "missed" if sheet.misses or self._said_nothing else "passed"
-        return "missed" if self._calls.unfinished or self._is_unscored else "passed"
+        return "missed" if self._unfinished or self._is_unscored else "passed"
 
     def record(self, outcome: str, message: str | None = None) -> Record:
         try:
@@ -99,9 +99,15 @@ class Job:
             return self._bare_record("error", problem)
 
     @property
+    def _unfinished(self) -> str | None:
+        """Why the model's last reply was no answer. For a clip without speech, an empty one is an answer."""
+        is_answer = self._calls.unfinished == "empty" and self.score.sheet().expects_no_words
+        return None if is_answer else self._calls.unfinished
+
+    @property
     def _said_nothing(self) -> bool:
         """Whether words were due and none came. None are for a clip without speech, and a refusal may be right."""
-        is_empty = self._calls.unfinished == "empty"
+        is_empty = self._unfinished == "empty"
         if self._calls.unfinished in ("cut_off", "only_reasoning"):
             is_empty = not any(turn.get("finish") == "stop" for turn in self._calls.transcript)
         return is_empty and not self.score.sheet().has_empty_reference
@@ -158,7 +164,7 @@ class Job:
             doubts={kind: redact(text) for kind, text in (calls.doubts | sheet.doubts).items()},
             cluster=without_keys(cluster_of(sample)),
             also_asserted=sheet.asserted[1:],
-            cut_short=bool(calls.unfinished or self.error) and outcome in ("passed", "missed"),
+            cut_short=bool(self._unfinished or self.error) and outcome in ("passed", "missed"),
         )
 
     def _with_content(self, record: Record) -> Record:
@@ -169,7 +175,7 @@ class Job:
             unreadable = sheet.has_answer and sheet.answer is None
             plain_miss = "unscored" if self._is_unscored else "unreadable" if unreadable else "wrong"
             plain_miss = "inexact" if sheet.is_inexact else plain_miss
-            record.miss = self._calls.unfinished or plain_miss
+            record.miss = self._unfinished or plain_miss
             record.message = redact(record.describe_miss([*sheet.misses, *filter(None, [record.message])]))
         if record.counts:
             record.measures = sheet.stored_measures(self._answer, _storable)
