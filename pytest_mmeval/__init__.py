@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .answers.wrappers import without_thinking as without_thinking
     from .data.sample import Sample as Sample
     from .data.tables.reader import read_rows as read_rows
-    from .data.text_files import read_text as read_text
+    from .data.tables.reader import read_text as read_text
     from .definition import Context as Context
     from .definition import benchmark as benchmark
     from .errors import SampleError as SampleError
@@ -75,7 +75,7 @@ _MODULES = {
     "load_run": "runs.catalog",
     "match_segments": "metrics.segments",
     "read_rows": "data.tables.reader",
-    "read_text": "data.text_files",
+    "read_text": "data.tables.reader",
     "tagged": "answers.wrappers",
     "without_thinking": "answers.wrappers",
 }

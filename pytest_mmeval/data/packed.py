@@ -103,6 +103,12 @@ def read_bytes(path: Path, most: int) -> bytes:
         return file.read(size)
 
 
+def check_size(path: Path, unpacked_size: int) -> None:
+    """For a file that states what it unpacks to, as a zip does."""
+    with _unpacking(path) as file:
+        file.check(unpacked_size)
+
+
 def is_tar(path: Path) -> bool:
     with _unpacking(path) as file:
         return file.read(512)[257:262] == b"ustar"

@@ -23,7 +23,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Older versions of `datasets` add a digest to each shard's name.
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})(?:-[0-9a-f]{16})?")
 _NUMBER = re.compile(r"\d+")
-_PACKED_TABLES = (".arrow", *(table + suffix for table in TABLE_SUFFIXES for suffix in packed.SUFFIXES))
+# Beside a plain table, one of these is most likely its cache, its copy or what it was exported from.
+_PACKED_TABLES = (".arrow", ".xlsx", *(table + suffix for table in TABLE_SUFFIXES for suffix in packed.SUFFIXES))
 _NOT_ROWS = ("dataset_dict.json", "dataset_info.json", "dataset_infos.json")
 
 
@@ -152,7 +153,8 @@ def _ending_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
         path
         for path in paths
         if path.name.lower().endswith(suffixes)
-        and path.name[0] != "."
+        # Excel keeps a lock file such as ~$rows.xlsx beside an open workbook.
+        and not path.name.startswith((".", "~$"))
         and path.name not in _NOT_ROWS
         and path.is_file()
     ]

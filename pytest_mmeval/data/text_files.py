@@ -37,9 +37,13 @@ def read_text(path: str | Path) -> str:
 
 
 def _decode(raw: bytes, path: Path) -> str:
+    encoding = json.detect_encoding(raw)
     try:
-        text = raw.decode(json.detect_encoding(raw))
+        text = raw.decode(encoding)
     except UnicodeDecodeError as error:
+        # Only these two come from a byte order mark, and vouch that zero bytes are part of a text.
+        if b"\0" in raw and encoding not in ("utf-16", "utf-32"):
+            raise SetupError(f"{path}: this is not a text file") from None
         before = error.object[: error.start].decode(error.encoding)
         line = _with_line_feeds(before).count("\n") + 1
         raise SetupError(

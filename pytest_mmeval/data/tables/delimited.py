@@ -2,20 +2,23 @@
 
 import contextlib
 import csv
+import functools
 import itertools
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_mmeval.data.rows import Fields, Row, fold
+from pytest_mmeval.data.rows import Row, fold
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import count
 
+from .header import HEADER_WITHIN, named_rows
+
 _DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 30
 _MAX_CELL = 1 << 27
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_QUOTED = re.compile(r'"[^"]*(?:"|$)')
 # Common Voice never quotes, and many of its sentences are quotations.
 _NEVER_QUOTED = {"client_id", "path", "sentence"}
 
@@ -41,23 +44,35 @@ def read_delimited(text: str, path: Path, expected: Collection[str]) -> list[Row
     is_plain = delimiter == "\t" and is_unquoted(text, path, header_line)
     lines = _split_at_tabs(text, header_line) if is_plain else _lines(text, delimiter, path, header_line)
     _, names = next(lines, (header_line, []))
-    header = [fold(name) for name in names]
-    if twins := [name for name in header if name and header.count(name) > 1]:
-        raise SetupError(f"{path}, line {header_line}: two columns are named {twins[0]!r}")
-    width = max((index + 1 for index, name in enumerate(header) if name), default=0)
-    rows = []
+    checked = _checked(lines, names, best, text, path)
+    return named_rows(names, f"{path}, line {header_line}", checked)
+
+
+def _checked(
+    lines: Iterator[tuple[int, list[str]]], names: list[str], header: _Header, text: str, path: Path
+) -> Iterator[tuple[list[str], str]]:
+    """Each line's cells and place. A delimiter that was meant as text would cut its cell short, so that is refused."""
+    delimiter = header.delimiter
+    width = max((index + 1 for index, name in enumerate(names) if fold(name)), default=0)
+    raw = functools.cache(lambda: text.split("\n"))
+
+    def has_spaced_delimiter(line: int) -> bool:
+        return bool(re.search(rf"{re.escape(delimiter)} +\w", _QUOTED.sub("", raw()[line - 1])))
+
+    # No sentence holds a tab, so after one a cell without a name is only a remark in the margin.
+    is_in_sentences = delimiter != "\t"
     for line, cells in lines:
-        if len(cells) < width or any(cells[len(header) :]):
+        overflow = cells[width:] if is_in_sentences else cells[len(names) :]
+        # The rest of a sentence may also land in a last column that was empty, and leave a blank cell over.
+        has_blank_over = is_in_sentences and len(cells) > len(names)
+        is_shifted = has_blank_over and has_spaced_delimiter(line) and not has_spaced_delimiter(header.line)
+        if len(cells) < width or any(overflow) or is_shifted:
+            also = ", and a column needs a name" if width < len(cells) <= len(names) else ""
             raise SetupError(
-                f"{path}, line {line}: {count(len(cells), 'cell')}, but the header on line {header_line} has {width}. "
-                f"A cell that holds {delimiter!r} needs quotes."
+                f"{path}, line {line}: {count(len(cells), 'cell')}, but the header on line {header.line} has {width}. "
+                f"A cell that holds {delimiter!r} needs quotes{also}."
             )
-        # Files joined end to end repeat their header.
-        if fold(cells[0]) != header[0] or [fold(cell) for cell in cells] != header:
-            fields = Fields(zip(header, cells, strict=False))
-            fields.pop("", None)
-            rows.append(Row(fields, f"{path}, line {line}"))
-    return rows
+        yield cells, f"{path}, line {line}"
 
 
 def _raw_lines(text: str) -> Iterator[str]:
@@ -104,7 +119,7 @@ def _lines(text: str, delimiter: str, path: Path, start: int = 1) -> Iterator[tu
 
 def _best_header(text: str, delimiter: str, wanted: set[str]) -> _Header:
     candidates = []
-    for line, raw in enumerate(itertools.islice(_raw_lines(text), _HEADER_WITHIN), 1):
+    for line, raw in enumerate(itertools.islice(_raw_lines(text), HEADER_WITHIN), 1):
         with contextlib.suppress(csv.Error):
             cells = next(csv.reader([raw], delimiter=delimiter, skipinitialspace=True), [])
             if filled := [fold(cell) for cell in cells if cell.strip()]:

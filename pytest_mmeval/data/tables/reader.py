@@ -1,13 +1,12 @@
-"""JSON, JSON Lines, CSV, Parquet and Arrow files as rows, recognised by content."""
+"""JSON, JSON Lines, CSV, Excel, Parquet and Arrow files as rows, recognised by content."""
 
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_mmeval.data import packed
+from pytest_mmeval.data import packed, text_files
 from pytest_mmeval.data.rows import Row, fold
-from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media import unsupported
 from pytest_mmeval.text import listing
@@ -15,6 +14,7 @@ from pytest_mmeval.text import listing
 from .arrow import read_arrow, read_parquet
 from .delimited import read_delimited
 from .json_rows import LoneObject, is_list_of_objects, read_json_rows
+from .workbook import is_workbook, read_workbook, workbook_as_text
 
 
 class _BinaryFormat(NamedTuple):
@@ -37,8 +37,13 @@ TABLE_SUFFIXES = (*_JSON_SUFFIXES, ".csv", ".tsv", *(suffix for each in _BINARY_
 
 
 def read_rows(path: str | Path, columns: Collection[str] = ()) -> list[dict[str, Any]]:
-    """Read a JSON, JSON Lines, CSV or Parquet file. The `columns` expected help to find a CSV's header."""
+    """Read a JSON, JSON Lines, CSV, Excel or Parquet file. The `columns` expected help to find the header."""
     return [row.fields for row in read_table(Path(path), columns)]
+
+
+def read_text(path: str | Path) -> str:
+    """Read a text file in Unicode, compressed or not, or a workbook's sheet as tab-separated lines."""
+    return workbook_as_text(Path(path)) if is_workbook(Path(path)) else text_files.read_text(path)
 
 
 def _head(path: Path) -> bytes:
@@ -54,9 +59,11 @@ def read_table(path: Path, expected: Collection[str] = ()) -> list[Row]:
     for format in _BINARY_FORMATS:
         if head.startswith(format.starts):
             return format.read(path, expected)
+    if is_workbook(path):
+        return read_workbook(path, expected)
     if other := unsupported.describe(head):
         raise SetupError(f"{path}: this is {other}")
-    text = read_text(path)
+    text = text_files.read_text(path)
     if not text or text.isspace():
         raise SetupError(f"{path}: the file is empty")
     name = path.stem if path.suffix.lower() in packed.SUFFIXES else path.name
