@@ -10,7 +10,8 @@ STRAY_LINK = b"mmeval: a stray link"
 _KNOWN = {
     STRAY_LINK: "a link to a file that its archive does not hold. Pack it again with `tar --dereference`.",
     rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Run `git lfs pull`.",
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive. Save it as CSV, or unpack it.",
+    rb"PK\x03\x04": "a zip archive, an .ods or a damaged workbook. Unpack it, or save it as .xlsx.",
+    rb"\xd0\xcf\x11\xe0": "an .xls, or a workbook with a password. Save it as .xlsx, without one.",
     rb"7z\xbc\xaf": "a 7-Zip archive. Unpack it.",
     rb"Rar!\x1a": "a RAR archive. Unpack it.",
     rb"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it.",
