@@ -141,13 +141,15 @@ def benchmark(
         data: A file or folder (relative to the test's file), `hf:OWNER/NAME`, or a list of rows.
         data_is_sample: `data` is only a demonstration, so results say so and gates distrust it.
         hub: What `--data=hub` means; a mapping gives each split its own dataset.
-        read: Reads a file or folder into rows, for a format of your own.
+        read: Reads a file or folder into rows, for a format of your own. A cell that is a SampleError is raised
+            when a body reads it.
         prepare: Reshapes each row after its columns are found. A ValueError names the row.
         id: The column that identifies a sample. Without it, the media's name or a digest of the row does.
         repeated_rows: The dataset has no ids and repeats some rows, each of which counts. Otherwise that is an error.
         audio: The column with the clip, or several columns. A cell may hold a list.
         image: The column with the picture, or several columns. A cell may hold a list.
         start: The column with the time at which the clip starts in its file, in seconds or as 1:02:03.5.
+            Without it or `end`, columns named `start` or `offset`, and `end` or `duration`, cut the clip.
         end: The column with the time at which it ends. An empty cell means the file's own start or end.
         answer: The columns that hold the answer, which `baseline` is never shown.
         columns: The columns that must be there. With `answer`, they define a sample for `--against`.

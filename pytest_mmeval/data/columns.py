@@ -9,8 +9,10 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.text import listing
 
+from .names_in_code import is_named_in_code
 from .rows import Row, fold
 from .source import Source
+from .time_columns import TIME_COLUMNS, takes_times_from_data
 
 
 class FoundColumns(NamedTuple):
@@ -35,6 +37,22 @@ def expected_columns(benchmark: Benchmark, renames: Mapping[str, str]) -> set[st
         *renames.values(),
         *(alias for aliases in benchmark.aliases.values() for alias in aliases),
     }
+
+
+def declared_columns(benchmark: Benchmark) -> list[str]:
+    """Those that are read on the benchmark's behalf, whatever its body does."""
+    names = [benchmark.id, *benchmark.all_media_columns, *benchmark.answer, *benchmark.columns, *benchmark.tags]
+    names += [*benchmark.aliases, *filter(None, [benchmark.cluster, benchmark.start, benchmark.end])]
+    if takes_times_from_data(benchmark):
+        names += TIME_COLUMNS
+    if "audio" in benchmark.media_columns:
+        names.append("transcript")
+    return list(dict.fromkeys(map(fold, names)))
+
+
+def reads_column(benchmark: Benchmark, name: str) -> bool:
+    """Whether `--set column.NAME=…` can have any effect."""
+    return fold(name) in declared_columns(benchmark) or is_named_in_code(benchmark, name)
 
 
 def missing_column(name: str, source: str, present: Mapping[str, None]) -> str:

@@ -1,6 +1,7 @@
 """From a source's rows to a split's samples: columns found, ids checked, tags read."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,13 +13,15 @@ from pytest_mmeval.text import listing
 
 from .cache import ShowProgress, Stored, replace_stored
 from .columns import columns_of, expected_columns, find_columns, missing_column
-from .excerpt import TimeRange, seconds_in, span_of
+from .excerpt import TimeRange
 from .hub.copies import CommitCheck
 from .media_cells import Piece, is_inline, pieces
 from .opening import open_source
 from .rows import Fields, Row, as_text, fold, is_total, make_row
 from .source import Source
 from .tags import Tags, read_tags
+from .text_cells import find_list_columns
+from .time_columns import find_time_columns
 
 
 class SampleRow(NamedTuple):
@@ -53,10 +56,13 @@ class Dataset:
         if is_total(source.rows[-1], source.rows[:-1]):
             self._fault(f"{source.rows.pop().place}: this row is a total of the others, and no sample. Delete it.")
         self.answer_columns, self._added = find_columns(benchmark, source, renames)
-        self.source = dataclasses.replace(source, rows=[])
+        # By our name for a column, the source's own that `--set` maps to it.
+        self.mapped = {fold(name): fold(column) for name, column in renames.items()}
+        self.times = find_time_columns(benchmark, source, columns_of(source.rows), self.mapped)
+        self.source = dataclasses.replace(source, rows=[], notes=[*source.notes, *self._notes_on_cuts()])
         rows = source.rows
         spans: list[TimeRange | None] = [None] * len(rows)
-        if benchmark.prepare or benchmark.start or benchmark.end or source.layout.span:
+        if benchmark.prepare or self.times or source.layout.span:
             prepared = list(self._prepared(source))
             rows, spans = [row for row, _ in prepared], [span for _, span in prepared]
         self.columns = columns_of(rows)
@@ -67,6 +73,12 @@ class Dataset:
         self.sample_rows = [SampleRow(id, row.fields, row.place, tags, span) for id, row, tags, span in described]
         self.rows = tuple(row.fields for row in self.sample_rows)
         self._check_unique()
+        self.list_columns = find_list_columns(self.rows, self.answer_columns)
+
+    @functools.cached_property
+    def kinds_with_media(self) -> set[str]:
+        """The declared kinds of which any row names a piece."""
+        return {kind for kind in self.benchmark.media_columns if any(self.pieces(row, kind) for row in self.rows)}
 
     def pieces(self, fields: Fields, medium: str) -> list[Piece]:
         """What a row names of one kind of media."""
@@ -88,7 +100,7 @@ class Dataset:
         """Changes when the question or its answer does, but not when the files move."""
         benchmark = self.benchmark
         media = {fold(column) for column in benchmark.all_media_columns}
-        declared = filter(None, (*benchmark.columns, *benchmark.answer, benchmark.start, benchmark.end))
+        declared = (*benchmark.columns, *benchmark.answer, *(self.times.names if self.times else ()))
         columns = map(fold, declared) if benchmark.columns else fields.keys() - self._added
         kept = {name: fields.get(name) for name in columns if name not in media}
         return digest({name: replace_stored(cell, lambda each: each.path.name) for name, cell in kept.items()})[:12]
@@ -97,6 +109,11 @@ class Dataset:
         if self._on_fault is None:
             raise SetupError(problem) from None
         self._on_fault(problem)
+
+    def _notes_on_cuts(self) -> Iterator[str]:
+        if self.times and not (self.benchmark.start or self.benchmark.end):
+            theirs = " and ".join(repr(self.mapped.get(name, name)) for name in self.times.names[:2])
+            yield f"{self.benchmark.name}: each clip is the stretch of its recording that the row gives in {theirs}."
 
     def _check_columns(self) -> None:
         benchmark = self.benchmark
@@ -109,13 +126,13 @@ class Dataset:
                 raise SetupError(f"{benchmark.name}: {missing_column(column, self.source.name, self.columns)}")
 
     def _prepared(self, source: Source) -> Iterator[tuple[Row, TimeRange | None]]:
-        prepare, start, end = self.benchmark.prepare, self.benchmark.start, self.benchmark.end
+        prepare, times = self.benchmark.prepare, self.times
         for row in source.rows:
             try:
                 span = source.layout.span(row.fields) if source.layout.span else None
                 row = make_row(prepare(row.fields), row.place) if prepare else row
-                if start in row.fields or end in row.fields:
-                    span = span_of(_time_in(row, start), _time_in(row, end))
+                if times and any(name in row.fields for name in times.names):
+                    span = times.span(row.fields)
             except KeyError as error:
                 self._fault(f"{row.place}: there is no field {error}")
             except (ValueError, SampleError) as error:
@@ -154,10 +171,6 @@ class Dataset:
         for row in repeated:
             also = f" Also repeated: {listing(others)}." if others else ""
             self._fault(f"{row.place}: the id {row.id!r} is repeated from {first[row.id].place}.{also}")
-
-
-def _time_in(row: Row, column: str | None) -> float | None:
-    return seconds_in(row.fields.get(column)) if column else None
 
 
 def _numbered(ids: list[str]) -> Iterator[str]:

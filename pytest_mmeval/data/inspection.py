@@ -1,7 +1,8 @@
-"""Decodes all the media of a split, to say what it holds and what is wrong with it."""
+"""Reads all the cells and media of a split, to say what it holds and what is wrong with it."""
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from .dataset import Dataset, SampleRow
 from .progress import with_progress
 from .rows import fold
 from .sample import Sample, Variant, media_of
+from .text_cells import QUESTION_COLUMNS
 
 
 class Inspected(NamedTuple):
@@ -60,6 +62,23 @@ def inspect_media(dataset: Dataset, show: ShowProgress) -> MediaInventory:
     finally:
         pool.shutdown(cancel_futures=True)
     return inventory
+
+
+def unusable_cells(dataset: Dataset) -> Iterator[str]:
+    """Each cell that would be an error to a body which reads it."""
+    variant = Variant(dataset, dataset.benchmark.modes[0], {}, None, 0)
+    question = next((name for name in QUESTION_COLUMNS if name in dataset.columns), None)
+    # An alias has the same cell, and its fault is named once.
+    copies = (dataset.answer_columns - {*map(fold, dataset.benchmark.answer)}) | ({*QUESTION_COLUMNS} - {question})
+    for row in dataset.sample_rows:
+        sample = Sample(variant, row)
+        if question and row.fields.get(question) is None:
+            yield f"{row.place}: it has no {question!r}"
+        for column in (column for column in sample if column not in copies):
+            try:
+                sample[column]
+            except SampleError as error:
+                yield str(error)
 
 
 def _problems_without_media(dataset: Dataset) -> list[str]:

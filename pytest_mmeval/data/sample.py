@@ -23,13 +23,17 @@ from .cache import replace_stored
 from .columns import missing_column
 from .dataset import Dataset, SampleRow
 from .examples import candidates
+from .excerpt import TimeRange
 from .media_cells import Piece
 from .rows import Fields, fold
 from .tags import Tags
+from .text_cells import is_empty_question
 
 _M = TypeVar("_M", bound=Media)
 # Braces after a word, as in \boxed{name}, are the prompt's own text.
 _PLACEHOLDER = re.compile(r"(?<![A-Za-z])\{([a-z_][a-z0-9_]*)\}")
+# A clip that was cut beforehand may be this much longer or shorter than its row's times say.
+_PADDING_SECONDS = 0.5
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -58,13 +62,27 @@ class Sample(Mapping[str, Any]):
     def __getitem__(self, column: str) -> Any:
         dataset = self._variant.dataset
         if column in self._row.fields:
-            return replace_stored(self._row.fields[column], lambda each: each.path)
+            cell = self.get(column)
+            if is_empty_question(fold(column), cell):
+                raise SampleError(f"{self.place}: the {column!r} is empty")
+            return cell
         if fold(column) in dataset.columns:
             raise SampleError(f"{self.place}: this row has no {column!r}")
         raise SetupError(missing_column(column, dataset.source.name, dataset.columns))
 
     def get(self, column: str, default: Any = None) -> Any:
-        return self[column] if column in self._row.fields else default
+        fields = self._row.fields
+        if column not in fields:
+            return default
+        cell = fields[column]
+        if isinstance(cell, SampleError):
+            raise SampleError(str(cell))
+        if lists := self._variant.dataset.list_columns.get(fold(column)):
+            try:
+                cell = lists.read(fields)
+            except SampleError as error:
+                raise SampleError(f"{self.place}: {error}") from None
+        return replace_stored(cell, lambda each: each.path)
 
     def __contains__(self, column: object) -> bool:
         return column in self._row.fields
@@ -194,7 +212,9 @@ class Sample(Mapping[str, Any]):
                 raise SampleError(f"{self.place}: the prompt needs {name!r}, which is null")
             return str(value)
 
-        return _PLACEHOLDER.sub(fill, template)
+        if not (prompt := _PLACEHOLDER.sub(fill, template)).strip():
+            raise SampleError(f"{self.place}: the prompt {template!r} is empty for this row")
+        return prompt
 
     def _every(self, kind: type[_M]) -> list[_M]:
         return [each for each in self._open(kind) if each.number]
@@ -228,20 +248,37 @@ class Sample(Mapping[str, Any]):
             source, problem = None, str(error)
         media = kind(source, problem=f"{self.place}: {problem}")
         media.column, media.number = piece.column, piece.number
-        if span := self._row.span:
+        span, times = self._row.span, self._variant.dataset.times
+        if span and not (times and times.may_be_cut_already and _is_cut_already(media, span)):
             return cast(_M, cut(media, span.start, span.end))
         return media
 
     def _add_transcript(self, clip: Audio) -> None:
-        transcript = self.get("transcript")
+        transcript = self._row.fields.get("transcript")
         # Beside a clip, an empty cell means that no one transcribed it. Without one, it means that nothing was said.
         if isinstance(transcript, str) and (transcript or not clip.given):
             clip.transcript = transcript
             clip._transcript_is_answer = "transcript" in self._variant.dataset.answer_columns
 
 
+def _is_cut_already(media: Media, span: TimeRange) -> bool:
+    """Whether the file ends before the span does and is as long as it. Then the span only says where it came from."""
+    if not isinstance(media, Audio) or not span.start or span.end is None:
+        return False
+    try:
+        seconds = media.seconds
+    except SampleError:
+        return False
+    return abs(seconds - (span.end - span.start)) < min(_PADDING_SECONDS, span.end - seconds)
+
+
 def variant_of(sample: Sample) -> Variant:
     return sample._variant
+
+
+def fields_of(sample: Sample) -> Fields:
+    """The row's cells as the source has them."""
+    return sample._row.fields
 
 
 def fingerprint(sample: Sample) -> str:
@@ -273,7 +310,7 @@ def absent_media(sample: Sample) -> list[str]:
 def names_file(sample: Sample, path: str) -> bool:
     """Whether any cell of the row names this file."""
     name = Path(path).name
-    for cell in sample.values():
+    for cell in replace_stored(list(sample._row.fields.values()), lambda each: each.path):
         items = cell if isinstance(cell, list) else [cell]
         if any(isinstance(each, str | Path) and Path(each).name == name for each in items):
             return True

@@ -10,6 +10,7 @@ from pytest_mmeval.errors import SampleError
 
 from .cache import Stored
 from .excerpt import TimeRange
+from .file_names import as_on_disk
 from .media_cells import Unreadable, inline_file
 from .rows import Fields, Row
 
@@ -62,9 +63,9 @@ class Source:
         name = os.fspath(cell).strip().replace("\\", "/")
         if "://" in name or name.startswith("data:") or "\x00" in name or len(name) > _LONGEST_PATH:
             raise SampleError(f"media must be a file, not {name[:60]!r}")
-        path = self.media_folder / name
+        path = as_on_disk(self.media_folder / name)
         if self.layout.media_folders and not os.path.exists(path):
-            others = (self.media_folder / folder / name for folder in self.layout.media_folders)
+            others = (as_on_disk(self.media_folder / folder / name) for folder in self.layout.media_folders)
             path = next((other for other in others if os.path.exists(other)), path)
         if self.confined_to and not path.resolve().is_relative_to(self.confined_to.resolve()):
             raise SampleError(f"a downloaded or packed dataset may not name {name!r}, which is outside its own folder")

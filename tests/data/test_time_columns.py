@@ -1,0 +1,116 @@
+"""A table with times cuts its recordings, and a mapping that nothing reads is refused."""
+
+import numpy as np
+import pytest
+
+from pytest_mmeval import Audio, SampleError, SetupError
+from pytest_mmeval.data.sample import fingerprint
+from support.loading import SPEECH, samples_of
+
+HEAR = """
+def hear(audio):
+    return "low" if audio.seconds == 1 and audio.samples().max() < 0.3 else "high" if audio.seconds == 1 else "both"
+"""
+
+
+@pytest.fixture
+def talk(project):
+    """A quiet second, then a loud one."""
+    wave = np.sin(np.arange(16_000) / 4)
+    project.write("talk.wav", Audio.from_samples(np.concatenate([0.2 * wave, 0.6 * wave]), 16_000).data)
+    project.write("loud.wav", Audio.from_samples(0.6 * wave, 16_000).data)
+    return lambda table, renames=None, **declared: samples_of(
+        project.write("turns.csv", table), renames, **SPEECH | declared
+    )
+
+
+def heard(samples):
+    return [(sample.audio.seconds, round(float(sample.audio.samples().max()), 1)) for sample in samples.values()]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "renames"),
+    [
+        ("start,end", "0,1", "1,2", {}),
+        ("Start,End", ",0:01", "00:00:01.000,", {}),
+        ("offset,duration", "0,1", "1,1", {}),
+        ("start,duration", "0,1", "1,1", {}),
+        ("start_time,end_time", "0,1", "1,2", {}),
+        ("Start (s),End (s)", "0,1", "1,2", {}),
+        ("from,to", "0,1", "1,2", {"start": "from", "end": "to"}),
+        ("at,length", "0,1", "1,1", {"offset": "at", "duration": "length"}),
+        ("onset,offset", "0,1", "1,2", {"start": "onset", "end": "offset"}),
+        ("start,end,a,b", "0,2,0,1", "0,2,1,2", {"start": "a", "end": "b"}),
+    ],
+)
+@pytest.mark.parametrize("column", ["audio", "audio_filepath"])
+def test_each_row_gets_its_stretch(talk, column, header, first, second, renames):
+    samples = talk(f"{column},{header},text\ntalk.wav,{first},low\ntalk.wav,{second},high\n", renames)
+    assert heard(samples) == [(1, 0.2), (1, 0.6)]
+
+
+def test_a_file_that_is_cut_already_is_not_cut_again(talk):
+    rows = "id,audio,start,end,text\na,talk.wav,1,2,high\nb,loud.wav,{},high\n"
+    for times in ("100,101", "0.3,1.3"):
+        assert heard(talk(rows.format(times))) == [(1, 0.6), (1, 0.6)]
+    with pytest.raises(SampleError, match="the cut is outside the file"):
+        heard(talk(rows.format("100,130")))
+
+
+def test_times_that_are_the_answer_cut_nothing(talk):
+    samples = talk("id,audio,start,end,text\na,talk.wav,0,1,low\nb,talk.wav,1,2,high\n", answer=["start", "end"])
+    assert heard(samples) == [(2, 0.6), (2, 0.6)]
+
+
+def test_a_row_with_other_times_is_another_sample(talk):
+    before, after = (talk(f"id,audio,start,end,text\na,talk.wav,0,{end},low\n")["a"] for end in (1, 2))
+    assert fingerprint(before) != fingerprint(after)
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "message"),
+    [
+        ("from,to", "0,1", "1,2", "line 3: rows share a recording and differ in 'from'.*column.start=THEIRS"),
+        ("start_ms,end_ms", "0,1000", "1000,2000", "differ in 'start_ms'"),
+        ("onset,offset,duration", "0,1,1", "1,2,1", "differ in 'onset'"),
+        ("start", "0", "1", "differ in 'start'"),
+        ("start,end", "0s,1s", "1s,2s", "line 2: expected seconds"),
+        ("start,end", "0,1", "2,1", "line 3: the clip ends at 1 s"),
+    ],
+)
+def test_times_that_cannot_be_used_are_refused(talk, header, first, second, message):
+    with pytest.raises(SetupError, match=message):
+        talk(f"audio,{header},text\ntalk.wav,{first},low\ntalk.wav,{second},high\n")
+
+
+def test_asr_cuts_by_mapped_columns_and_refuses_a_mapping_that_it_never_reads(project, talk):
+    talk("id,audio,a,b,text\nt0,talk.wav,0,1,low\nt1,talk.wav,1,2,high\n")
+    project.write("ears.py", HEAR)
+    options = ["--suite=asr", "--data=turns.csv", "--model=py:ears:hear"]
+    run = project.pytest(*options, "--set=column.start=a", "--set=column.end=b")
+    assert run.outcomes == {"t0": "passed", "t1": "passed"}, run
+    assert "that the row gives in 'a' and 'b'" in run.out
+    for name in ("strat", "language"):
+        refused = project.pytest(*options, f"--set=column.{name}=a")
+        assert refused.code == 4
+        assert f"nothing in asr reads a column '{name}'" in refused.out
+
+
+def test_a_body_may_read_any_mapped_column_and_keeps_the_recording_if_it_reads_the_times(project, talk):
+    talk("id,audio,start,end,text,x\na,talk.wav,1,2,high,y\n")
+    project.write("helpers.py", "def hint_of(row):\n    return row['hint']")
+    project.write(
+        "test_when.py",
+        """
+        from helpers import hint_of
+        from pytest_mmeval import benchmark
+
+        @benchmark("when", data="turns.csv", audio="audio", answer="text", prompt="{topic}")
+        async def test_when(sample, model, score):
+            assert (sample["start"], sample.audio.seconds) == ("1", 2)
+            assert {hint_of(sample), sample[f"option_{1}"], sample.prompt()} == {"y"}
+            score.expect("ran", True)
+        """,
+    )
+    mappings = [f"--set=column.{name}=x" for name in ("hint", "option_1", "topic")]
+    assert project.pytest("--model=oracle", *mappings).outcomes == {"a": "passed"}
