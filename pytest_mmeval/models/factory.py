@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
+from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
@@ -101,6 +102,9 @@ class ModelFactory:
         as_text = (self.stt_spec and not takes_stt) or (has_transcripts and self.hears_through_text(takes_stt))
         sent = () if self.transform.withholds else benchmark.media_columns.keys() - ({"audio"} if as_text else set())
         self.model._backend.check(benchmark, sent)
+
+    def check_data(self, dataset: Dataset) -> None:
+        self.model._backend.check_data(dataset)
 
     def check_transcriber(self, benchmark: Benchmark) -> None:
         if self._transcriber:

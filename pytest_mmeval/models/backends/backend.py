@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.messages import Call, Question
@@ -95,6 +96,9 @@ class Backend(ABC):
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:  # noqa: B027
         """Before any call, raise SetupError if this cannot serve the benchmark with these kinds of media."""
+
+    def check_data(self, dataset: Dataset) -> None:  # noqa: B027
+        """Before any call, raise SetupError if this cannot serve as the model for these samples."""
 
 
 def cannot_stream(model: str, why: str) -> str:

@@ -245,6 +245,7 @@ class Planner:
 
         if is_asked("model"):
             self._factory.check_model(benchmark, has_transcripts=has_transcripts, takes_stt=takes_stt(item))
+            self._factory.check_data(dataset)
         if is_asked("judge"):
             self._factory.check_judge(benchmark)
         if takes_stt(item):
