@@ -57,3 +57,45 @@ def test_a_gate_on_latency_rests_on_every_time_in_the_file(project, second_time,
     project.write("answers.csv", f"id,reply,seconds\nq0,yes,1\nq1,yes,{second_time}\n")
     run = project.pytest("--model=file:answers.csv", "--gate=quiz.latency<=2")
     assert run.verdicts == [passes], run
+
+
+QUESTIONS = [
+    {"question_id": 1, "image": "none.jpg", "text": "Is there a ladder in the image?", "label": "yes"},
+    {"question_id": 2, "image": "none.jpg", "text": "Is there a sheep in the image?", "label": "no"},
+]
+REPLIES = [{"question_id": 2, "text": "No"}, {"question_id": 1, "text": "Yes"}]
+BY_CATEGORY = [
+    row | {"question_id": 1, "category": name} for row, name in zip(QUESTIONS, ["random", "popular"], strict=True)
+]
+
+
+def pope(project, questions, replies, *options):
+    project.write("questions.jsonl", questions)
+    project.write("answers.jsonl", replies)
+    return project.pytest("--suite=pope", "--data=questions.jsonl", "--model=file:answers.jsonl#text", *options)
+
+
+@pytest.mark.parametrize(
+    ("questions", "replies", "options"),
+    [
+        (QUESTIONS, REPLIES, []),
+        (QUESTIONS, [row | {"id": 0} for row in REPLIES], ["--set=column.id=question_id"]),
+        ([row | {"id": 3 - row["question_id"]} for row in QUESTIONS], REPLIES, []),
+        (BY_CATEGORY, [row | {"text": row["label"]} for row in BY_CATEGORY], []),
+        (
+            [row | {"name": f"é{row['label']}"} for row in QUESTIONS],
+            [{"name": f"e\u0301{word}", "text": word} for word in ("no", "yes")],
+            ["--set=column.id=name"],
+        ),
+    ],
+    ids=["unmapped", "mapped", "beside other ids", "by category", "any name, in NFD"],
+)
+def test_answers_are_found_by_a_column_that_the_data_has_too(project, questions, replies, options):
+    run = pope(project, questions, replies, *options)
+    assert list(run.outcomes.values()) == ["passed", "passed"], run
+
+
+def test_a_key_that_several_samples_share_is_refused(project):
+    run = pope(project, BY_CATEGORY, REPLIES)
+    assert run.code == 4
+    assert "is keyed by 'question_id', which several rows" in run.out

@@ -8,8 +8,11 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from pytest_mmeval.data.dataset import Dataset
+from pytest_mmeval.data.file_names import as_on_disk
 from pytest_mmeval.data.media_cells import inline_file
 from pytest_mmeval.data.rows import Row, as_text, fold
+from pytest_mmeval.data.sample import variant_of
 from pytest_mmeval.data.tables.reader import read_table, why_no_table
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
@@ -22,6 +25,7 @@ from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.text import listing
 
 from .agent_call import as_reply, with_checked_audio
+from .answer_index import AnswerIndex, id_columns
 from .backend import Backend, Capabilities, Setup
 
 
@@ -38,8 +42,9 @@ class AnswerFile(Backend):
         if "#" in target and not (folder / target).exists():
             name, _, self._column = target.rpartition("#")
         self._path = folder / Path(name).expanduser()
-        # By the benchmark's name: the column of the replies, and the rows by their id.
-        self._tables: dict[str, tuple[str, dict[str, Row]]] = {}
+        # By the benchmark's name: the column of the replies, and the rows.
+        self._tables: dict[str, tuple[str, list[Row]]] = {}
+        self._indexes: dict[Dataset, AnswerIndex] = {}
         self._has_times = False
         if not self._path.exists():
             raise setup.spec.error(f"there is no file {self._path}")
@@ -53,6 +58,10 @@ class AnswerFile(Backend):
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if benchmark.find_reply is None:
             self._table(benchmark)
+
+    def check_data(self, dataset: Dataset) -> None:
+        if dataset.benchmark.find_reply is None:
+            self._index(dataset)
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         calls = sample_calls()
@@ -72,10 +81,8 @@ class AnswerFile(Backend):
     async def _from_table(self, question: Question, number: int) -> Reply:
         calls = sample_calls()
         suffix = f"_{number}" if number > 1 else ""
-        column, rows = self._table(calls.benchmark)
-        column, row = column + suffix, rows.get(calls.sample.id)
-        if row is None:
-            raise SampleError(f"{self._path} has no answer for the id {calls.sample.id!r}")
+        column, _ = self._table(calls.benchmark)
+        column, row = column + suffix, self._index(variant_of(calls.sample).dataset).row_for(calls.sample)
         if row.fields.get(column) is None:
             why = f", for the benchmark's question number {number} about it" if suffix else ""
             raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}{why}")
@@ -100,7 +107,7 @@ class AnswerFile(Backend):
         if isinstance(cell, bytes):
             return Audio(cell)
         name = as_text(cell)
-        return Audio(self._path.parent / Path(name).expanduser()) if name else None
+        return Audio(as_on_disk(self._path.parent / Path(name).expanduser())) if name else None
 
     def _times(self, row: Row, suffix: str) -> Times | None:
         """A file must give all of its times or none, because the times that get left out tend to be the slow ones."""
@@ -114,36 +121,32 @@ class AnswerFile(Backend):
         problem = f"is {stated!r}, which is no number from 0 up" if stated else "is missing, though the file has times"
         raise SampleError(f"{row.place}: the {column!r} {problem}. Give every reply its time, or give none.")
 
-    def _table(self, benchmark: Benchmark) -> tuple[str, dict[str, Row]]:
+    def _index(self, dataset: Dataset) -> AnswerIndex:
+        if dataset not in self._indexes:
+            _, rows = self._table(dataset.benchmark)
+            self._indexes[dataset] = AnswerIndex(self._path, rows, dataset)
+        return self._indexes[dataset]
+
+    def _table(self, benchmark: Benchmark) -> tuple[str, list[Row]]:
         if benchmark.name not in self._tables:
-            ids = ["id", benchmark.id, *benchmark.aliases.get(benchmark.id, ())]
+            ids = id_columns(benchmark)
             replies = [self._column] if self._column else ["reply", benchmark.reply_column or "reply"]
             rows = read_table(self._path, ids + replies)
             if reason := why_no_table(rows, ids + replies):
                 raise SetupError(f"{self._path}: {reason}")
             present = dict.fromkeys(name for row in rows for name in row.fields)
-            id_column = self._first_present(ids, present, "")
-            reply_column = self._first_present(replies, present, " Name another with file:PATH#COLUMN.")
+            reply_column = self._reply_column(replies, present)
             times = [name for name in present if re.fullmatch(r"seconds(_?\d+)?", name)]
             self._has_times = any(as_text(row.fields.get(name)) for row in rows for name in times)
-            self._tables[benchmark.name] = reply_column, _by_id(rows, id_column)
+            self._tables[benchmark.name] = reply_column, rows
         return self._tables[benchmark.name]
 
-    def _first_present(self, names: list[str], present: Collection[str], hint: str) -> str:
+    def _reply_column(self, names: list[str], present: Collection[str]) -> str:
         found = next((name for name in names if fold(name) in present), None)
         if found is None:
             wanted = " or ".join(map(repr, dict.fromkeys(names)))
-            raise SetupError(f"{self._path} has no column {wanted}. Its columns: {listing(present, 30)}.{hint}")
+            raise SetupError(
+                f"{self._path} has no column {wanted}. Its columns: {listing(present, 30)}. "
+                "Name another with file:PATH#COLUMN."
+            )
         return found
-
-
-def _by_id(rows: list[Row], column: str) -> dict[str, Row]:
-    found: dict[str, Row] = {}
-    for row in rows:
-        id = as_text(row.fields.get(column))
-        if not id:
-            raise SetupError(f"{row.place}: the {column!r} is empty")
-        if id in found:
-            raise SetupError(f"{row.place}: the id {id!r} is repeated from {found[id].place}")
-        found[id] = row
-    return found
