@@ -1,13 +1,14 @@
 """`oracle` and `baseline`: the functions that a benchmark declares under those names."""
 
+import asyncio
 import functools
 from collections.abc import Callable, Collection
 from typing import Any
 
-from pytest_mmeval.data.sample import without_answer
+from pytest_mmeval.data.sample import fields_of, variant_of, without_answer
 from pytest_mmeval.definition import Benchmark
-from pytest_mmeval.errors import SetupError
-from pytest_mmeval.models.calls.sample import sample_calls
+from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.models.calls.sample import SampleCalls, sample_calls
 from pytest_mmeval.models.functions import Function
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
@@ -28,6 +29,8 @@ class SuiteMethod(Backend):
         calls, name = sample_calls(), self._spec.kind
         sample = calls.sample if name == "oracle" else without_answer(calls.sample)
         function = _declared(calls.benchmark, name)
+        if name == "oracle":
+            await _check_media(question, calls)
         call = AgentCall(question, CallClock(name), needs_history=False)
         return await call.ask(function, name, params={}, sample=sample)
 
@@ -35,11 +38,27 @@ class SuiteMethod(Backend):
         return call == "speak"
 
 
+async def _check_media(question: Question, calls: SampleCalls) -> None:
+    """The oracle checks the data, so media that a real model could not be given is an error for it too."""
+    dataset = variant_of(calls.sample).dataset
+    for media in (media for message in question.messages for media in message.media):
+        if media.given or media.number:
+            await asyncio.to_thread(media.inspect)
+        elif media.kind == "audio" and dataset.transcript(fields_of(calls.sample)) is not None:
+            continue
+        elif media.kind in dataset.kinds_with_media:
+            raise SampleError(f"{calls.sample.place}: it has no {media.kind}")
+        else:
+            calls.note(f"No row of {dataset.benchmark.name} has {media.kind}, so the oracle checked only the rest.")
+
+
 @functools.lru_cache(maxsize=64)
 def _declared(benchmark: Benchmark, name: str) -> Function:
     async def stated_answer(sample: Any, call: str) -> Any:
         if call != "speak":
-            return sample[benchmark.answer[0]]
+            answer = sample[benchmark.answer[0]]
+            # Any one of several references is a perfect transcript.
+            return answer[0] if call == "transcribe" and isinstance(answer, list) and answer else answer
         if "audio" not in benchmark.media_columns:
             raise SetupError(
                 f"{benchmark.name} has no recording for the oracle to speak. Name its column with "
