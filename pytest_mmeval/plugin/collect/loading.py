@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.data.cache import ShowProgress
+from pytest_mmeval.data.columns import declared_columns, reads_column
 from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.data.hub.copies import CommitCheck
 from pytest_mmeval.data.opening import is_keyword as is_keyword
@@ -13,7 +14,7 @@ from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.plugin.options.values import Given, RunOptions
-from pytest_mmeval.text import known
+from pytest_mmeval.text import known, listing
 
 _COLUMN = "column."
 
@@ -37,6 +38,32 @@ def chosen_settings(benchmark: Benchmark, options: RunOptions) -> dict[str, Give
     return {key: given for key, given in own.items() if key in _keys(benchmark) or key.startswith(_COLUMN)}
 
 
+def chosen_source(benchmark: Benchmark, options: RunOptions) -> str | Path:
+    given = chosen_data(benchmark, options)
+    if given is None:
+        return "bundled"
+    return given.text if is_keyword(given.text) else given.path
+
+
+def chosen_renames(benchmark: Benchmark, options: RunOptions) -> dict[str, str]:
+    chosen = chosen_settings(benchmark, options)
+    return {key.removeprefix(_COLUMN): each.text for key, each in chosen.items() if key.startswith(_COLUMN)}
+
+
+def _check_mapping(key: str, benchmarks: Collection[Benchmark], options: RunOptions) -> None:
+    """Refuse a `--set column.NAME` that none of the benchmarks which it reaches would read."""
+    name = key.partition(_COLUMN)[2]
+    for benchmark in benchmarks:
+        prompt = chosen_settings(benchmark, options).get("prompt") if "prompt" not in benchmark.settings else None
+        if reads_column(benchmark, name) or (prompt and f"{{{name}}}" in read_text(prompt.path)):
+            return
+    declared = dict.fromkeys(column for benchmark in benchmarks for column in declared_columns(benchmark))
+    raise SetupError(
+        f"--set {key}: nothing in {listing(dict.fromkeys(each.name for each in benchmarks))} reads a column {name!r}. "
+        f"{known(name, declared)} The form is column.NAME=THEIRS. If a body does read it, list it in columns=."
+    )
+
+
 def check_names(benchmarks: Collection[Benchmark], options: RunOptions, *, whole: bool) -> None:
     """Refuse a `--set` or `--data` that reaches no benchmark.
 
@@ -49,6 +76,9 @@ def check_names(benchmarks: Collection[Benchmark], options: RunOptions, *, whole
         if not reaches and (whole or not given.configured):
             hint = " It needs @benchmark(…, prompt=…)." if key == "prompt" else ""
             raise SetupError(f"--set {key}: unknown setting.{hint} {known(key, [*keys, 'column.NAME'])}")
+        mapped = [benchmark for benchmark, own in bare.items() if own.startswith(_COLUMN)]
+        if mapped and (whole or not given.configured or not key.startswith(_COLUMN)):
+            _check_mapping(key, mapped, options)
     names = [benchmark.name for benchmark in benchmarks]
     for suite, given in options.data.items():
         if suite and suite not in names and (whole or not given.configured):
@@ -78,15 +108,6 @@ class Loader:
 
     def _dataset(self, benchmark: Benchmark, split: str) -> Dataset:
         if (benchmark, split) not in self._datasets:
-            chosen = chosen_settings(benchmark, self._options)
-            renames = {key.removeprefix(_COLUMN): each.text for key, each in chosen.items() if key.startswith(_COLUMN)}
-            self._datasets[benchmark, split] = Dataset(
-                benchmark, split, self._source(benchmark), renames, self._show, check=self._check
-            )
+            source, renames = chosen_source(benchmark, self._options), chosen_renames(benchmark, self._options)
+            self._datasets[benchmark, split] = Dataset(benchmark, split, source, renames, self._show, check=self._check)
         return self._datasets[benchmark, split]
-
-    def _source(self, benchmark: Benchmark) -> str | Path:
-        given = chosen_data(benchmark, self._options)
-        if given is None:
-            return "bundled"
-        return given.text if is_keyword(given.text) else given.path
