@@ -40,11 +40,12 @@ def _rows(file: Path, name: str) -> Iterator[dict[str, Any]]:
     try:
         reading = read_segments(text_of(file), shown(file))
     except SampleError as error:
-        yield {"id": name, "recording": "", "truth": [], "notes": [], "doubts": [], "problem": str(error)}
+        yield {"id": name, "recording": "", "truth": [], "notes": [], "doubts": [], "problem": error}
         return
     recordings = reading.by_recording()
     for recording, segments in recordings.items():
         is_known = segments or recording in reading.listed_as_empty
+        nothing = SampleError(f"{shown(file)}: there is no true segment to find in {recording or 'it'}")
         yield {
             "id": recording if len(recordings) > 1 else name,
             "recording": recording,
@@ -52,11 +53,11 @@ def _rows(file: Path, name: str) -> Iterator[dict[str, Any]]:
             "truth": sorted([each.start, each.end, each.label] for each in segments),
             "notes": reading.notes,
             "doubts": reading.doubts,
-            "problem": None if is_known else f"{shown(file)}: there is no true segment to find in {recording or 'it'}",
+            "problem": None if is_known else nothing,
         }
 
 
 def truth_of(sample: Sample) -> list[Segment]:
-    if sample["problem"]:
-        raise SampleError(sample["problem"])
+    # Reading this cell raises the error that it holds, if any.
+    sample.get("problem")
     return [Segment(*row) for row in sample["truth"]]
