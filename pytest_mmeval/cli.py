@@ -30,6 +30,13 @@ def main(args: Sequence[str] | None = None) -> int:
         return _run(arguments)
 
 
+def _read_project(paths: Sequence[str], data: Sequence[str], settings: Sequence[str]) -> checking.Project:
+    """Only the plugin may import pytest, and only one command needs it."""
+    from .plugin.project import ConfiguredProject
+
+    return ConfiguredProject(paths, data, settings)
+
+
 def _run(args: list[str]) -> int:
     parser = _Parser(
         prog="mmeval",
@@ -40,6 +47,7 @@ def _run(args: list[str]) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for module in (starter, suites, checking, viewing, exporting, gating):
         module.register(commands)
+    parser.set_defaults(read_project=_read_project)
     options = parser.parse_args(args)
     if "run" not in options:
         parser.print_help()

@@ -14,10 +14,10 @@ from pytest_mmeval.answers.choices.question import Choices
 from pytest_mmeval.data.columns import missing_column
 from pytest_mmeval.data.dataset import Dataset, SampleRow
 from pytest_mmeval.data.rows import fold
+from pytest_mmeval.data.text_cells import OPTION_COLUMNS
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.text import count, listing
 
-_OPTION_COLUMNS = ("choices", "options")
 _NO_OPTIONS: tuple[object, ...] = (None, "", "[]", [])
 _SEVERAL_LETTERS = re.compile(r"[A-Z]([,;| ]*[A-Z])+")
 
@@ -83,7 +83,7 @@ def check_answers(dataset: Dataset) -> Findings:
 
 
 def _options_of(row: SampleRow) -> Any:
-    return next((row.fields[name] for name in _OPTION_COLUMNS if row.fields.get(name) not in _NO_OPTIONS), None)
+    return next((row.fields[name] for name in OPTION_COLUMNS if row.fields.get(name) not in _NO_OPTIONS), None)
 
 
 def _read_key(row: SampleRow, key: Any, options: Any) -> _Key:

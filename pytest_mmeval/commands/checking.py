@@ -1,17 +1,15 @@
 """`mmeval check`."""
 
 import argparse
-import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from pytest_mmeval.bundled import import_suite, suite_names
 from pytest_mmeval.data.dataset import Dataset
-from pytest_mmeval.data.inspection import inspect_media
-from pytest_mmeval.data.opening import is_keyword
+from pytest_mmeval.data.inspection import inspect_media, unusable_cells
 from pytest_mmeval.data.rows import as_text, fold
 from pytest_mmeval.data.splits import SplitNotFound, are_splits
 from pytest_mmeval.definition import DEFAULT, Benchmark
@@ -25,13 +23,25 @@ from .common import print_lines
 from .suites import benchmark_files, declared_in, import_file
 
 
+class Project(Protocol):
+    """The data that a run would take, from pytest's configuration and then the options."""
+
+    default_sources: list[str]
+
+    def check_names(self, benchmarks: Sequence[Benchmark], *, are_default: bool) -> None: ...
+
+    def source(self, benchmark: Benchmark) -> str | Path: ...
+
+    def renames(self, benchmark: Benchmark) -> dict[str, str]: ...
+
+
 def register(commands: Any) -> None:
     check = commands.add_parser("check", help="read a benchmark's data and name its faults, with no model and no cost")
     check.add_argument(
         "sources",
         metavar="SUITE|PATH",
         nargs="*",
-        help="a suite, or a test file or folder of your own, which is imported; default: the current folder",
+        help="a suite, or a test file or folder of your own, which is imported; default: what pytest would run",
     )
     check.add_argument("--data", metavar="[SUITE=]SOURCE", action="append", default=[], help="as for pytest")
     check.add_argument("--set", metavar="column.NAME=THEIRS", action="append", default=[], help="as for pytest")
@@ -46,13 +56,14 @@ def register(commands: Any) -> None:
 
 
 def check_data(options: argparse.Namespace) -> int:
-    benchmarks = _find(options.sources or ["."])
-    sources = _sources(options.data, [each.name for each in benchmarks])
+    paths = [source for source in options.sources if source not in suite_names() and Path(source).exists()]
+    project: Project = options.read_project(paths, options.data, options.set)
+    benchmarks = _find(options.sources or [short_path(source) for source in project.default_sources])
+    project.check_names(benchmarks, are_default=not options.sources)
     faults = 0
     for benchmark in benchmarks:
-        source = sources.get(benchmark.name) or sources.get("", "bundled")
-        check = _Check(benchmark, source if is_keyword(source) else Path(source).expanduser().absolute())
-        for lines in check.splits(options.split, _renames(options.set, benchmark, benchmarks)):
+        check = _Check(benchmark, project.source(benchmark))
+        for lines in check.splits(options.split, project.renames(benchmark)):
             print_lines((redact(text), style) for text, style in lines)
         faults += check.faults
     print_lines([(f"Found {count(faults, 'problem')}.", "red") if faults else ("Found no problem.", "green")])
@@ -73,35 +84,6 @@ def _find(sources: Sequence[str]) -> list[Benchmark]:
     if found := list(dict.fromkeys(each for module in modules for each in declared_in(module))):
         return found
     raise SetupError(f"there is no @benchmark in {', '.join(sources)}. For a suite: mmeval check SUITE --data=SOURCE")
-
-
-def _sources(given: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """By suite, or by the empty name for all."""
-    sources = {}
-    for text in given:
-        named = re.fullmatch(r"([A-Za-z][\w-]*)=(.*)", text)
-        suite, source = (named[1], named[2]) if named and not Path(text).exists() else ("", text)
-        if not source:
-            raise SetupError(f"--data={text} names no source. Is a variable unset?")
-        if suite and suite not in names:
-            raise SetupError(f"--data={text}: there is no suite {suite!r}. {known(suite, names)}")
-        sources[suite] = source
-    return sources
-
-
-def _renames(pairs: Sequence[str], benchmark: Benchmark, benchmarks: Sequence[Benchmark]) -> dict[str, str]:
-    """`SUITE.column.NAME` outranks `column.NAME`. A suite's own settings are accepted, and change no data."""
-    keys = [key for each in benchmarks for key in (*each.settings, "prompt")]
-    renames = {}
-    for pair in sorted(pairs, key=lambda pair: pair.startswith(f"{benchmark.name}.")):
-        key, equals, column = pair.partition("=")
-        suite = next((each.name for each in benchmarks if key.startswith(f"{each.name}.")), None)
-        key = key.removeprefix(f"{suite}.")
-        if not equals or not (key.startswith("column.") or key in keys):
-            raise SetupError(f"--set {pair}: expected column.NAME=THEIRS")
-        if key.startswith("column.") and suite in (None, benchmark.name):
-            renames[key.removeprefix("column.")] = column
-    return renames
 
 
 def _show_progress(line: str, is_last: bool) -> None:
@@ -159,7 +141,7 @@ class _Check:
         benchmark, source = self._benchmark, dataset.source
         inventory = inspect_media(dataset, _show_progress)
         keys = check_answers(dataset)
-        problems = [*problems, *_mixed_splits(dataset), *inventory.problems, *keys.problems]
+        problems = [*problems, *_mixed_splits(dataset), *unusable_cells(dataset), *inventory.problems, *keys.problems]
         is_sample = self._source == "bundled" and benchmark.data_is_sample
         first = dataset.sample_rows[0].place if dataset.sample_rows else ""
         facts = [
@@ -169,7 +151,7 @@ class _Check:
             ("columns", listing(dataset.columns, 60)),
             *((medium, inventory.summary(medium)) for medium in benchmark.media_columns),
             ("left out", listing(source.left_out) if source.left_out else ""),
-            *(("note", note) for note in (*inventory.notes, *keys.notes)),
+            *(("note", note) for note in (*source.notes, *inventory.notes, *keys.notes)),
         ]
         return self._section(dataset.split, facts, problems)
 

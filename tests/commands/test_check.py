@@ -158,10 +158,55 @@ def test_a_suite_is_checked_on_other_data_with_its_columns_mapped(project):
         (["raido"], "Did you mean 'radio'?"),
         (["mmau", "--split=dev"], "mmau has no such split"),
         (["mmau", "--data=gone"], "there is no file or folder"),
-        (["mmau", "--set=colum.a=b"], "expected column.NAME=THEIRS"),
+        (["mmau", "--set=colum.a=b"], "--set colum.a: unknown setting"),
+        (["mmau", "--set=column.qestion=id"], "nothing in mmau reads a column 'qestion'. Did you mean 'question'?"),
     ],
 )
 def test_a_wrong_command_is_a_usage_error(project, args, message):
     checked = project.mmeval("check", *args)
     assert checked.code == 4
     assert message in checked.out
+
+
+@pytest.mark.parametrize(
+    ("name", "configuration"),
+    [
+        (
+            "pytest.ini",
+            "[pytest]\nmmeval_suite = asr\nmmeval_data = asr=data/test.jsonl\nmmeval_set = column.audio=clip",
+        ),
+        (
+            "pyproject.toml",
+            '[tool.pytest.ini_options]\naddopts = "--suite=asr --set=column.audio=clip --data=data/test.jsonl"',
+        ),
+    ],
+)
+def test_the_configuration_file_is_read_as_by_a_run(project, name, configuration):
+    project.write(name, configuration)
+    project.write("data/test.jsonl", [row("a", "gone.wav", text="hello")])
+    project.write("other.csv", "id,clip,text\na,a.wav,hello\n")
+    project.write("a.wav", wav())
+    configured = project.mmeval("check")
+    assert configured.code == 1, configured
+    assert "data/gone.wav: there is no such audio file" in configured.out
+    assert project.mmeval("check", "--data=other.csv").code == 0
+
+
+def test_the_configured_paths_are_searched_and_imported_from(project):
+    add(project, [row("a")])
+    project.write("pytest.ini", "[pytest]\npythonpath = lib\ntestpaths = evals\nmmeval_data = data")
+    project.write("lib/shapes.py", "same = dict")
+    project.write(
+        "evals/test_own.py", "    from shapes import same\n" + BODY.replace("PREPARE", "same").replace("quiz", "own")
+    )
+    checked = project.mmeval("check")
+    assert checked.code == 0, checked
+    assert "own, split test" in checked.out
+    assert "quiz" not in checked.out
+
+
+def test_a_fault_that_a_benchmarks_own_reader_found_is_named(project):
+    project.write("truth/monday.txt", "0:00 - 1:00 Новости\n".encode("cp1251"))
+    checked = project.mmeval("check", "radio", "--data=truth")
+    assert checked.code == 1
+    assert "monday.txt, line 1: not valid UTF-8" in checked.out
