@@ -77,7 +77,7 @@ def test_each_kind_of_reply_and_row(project, serve):
 def test_each_split_has_its_own_floor_which_the_selection_does_not_move(project):
     project.write("data/test.jsonl", [row("a"), row("b"), row("c", "high")])
     project.write("data/dev.jsonl", [row("a", "high"), row("b", "high"), row("c", "medium")])
-    run = project.pytest("--suite=meld", "--data=data", "--model=oracle", "-m", "test or dev", "-k", "c]")
+    run = project.pytest("--suite=meld", "--data=data", "--model=oracle", "--blind", "-m", "test or dev", "-k", "c]")
 
     floors = {record["split"]: (record["scores"]["floor"], record["scores"]["reward_floor"]) for record in run.records}
     assert floors == {"test": (0, 0.2), "validation": (0.5, 0.6)}, run

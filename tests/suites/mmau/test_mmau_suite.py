@@ -36,7 +36,7 @@ def test_the_official_values_are_reproduced(project, reference, replies, column,
 
 def test_the_oracle_is_right_on_all_real_questions_however_they_are_ordered(project, reference):
     run = project.pytest(
-        MMAU, f"--data={reference}/mmau/mmau-test-mini.json", "--model=oracle", "--set", "shuffle=true"
+        MMAU, f"--data={reference}/mmau/mmau-test-mini.json", "--model=oracle", "--blind", "--set", "shuffle=true"
     )
     assert run.result["samples"] == 1000, run
     assert run.means["accuracy"] == 1
@@ -47,7 +47,9 @@ def test_the_oracle_is_right_on_all_real_questions_however_they_are_ordered(proj
 
 
 def test_an_answer_that_is_no_choice_is_an_error_that_names_its_line(project, reference):
-    run = project.pytest(MMAU, f"--data={reference}/mmau/mmau-test-mini.broken.json", "--model=oracle", "--tb=no")
+    run = project.pytest(
+        MMAU, f"--data={reference}/mmau/mmau-test-mini.broken.json", "--model=oracle", "--blind", "--tb=no"
+    )
     errors = [record for record in run.records if record["outcome"] == "error"]
     assert run.code == 1
     assert len(errors) == 146
