@@ -59,6 +59,7 @@ class Benchmark:
     end: str | None
     answer: tuple[str, ...]
     columns: tuple[str, ...]
+    other_columns: tuple[str, ...] | None
     aliases: Mapping[str, tuple[str, ...]]
     tags: tuple[str, ...]
     cluster: str | None
@@ -82,6 +83,12 @@ class Benchmark:
     @property
     def all_media_columns(self) -> tuple[str, ...]:
         return tuple(column for columns in self.media_columns.values() for column in columns)
+
+    @property
+    def declared_columns(self) -> list[str]:
+        """Those that its declaration names."""
+        names = [self.id, *self.all_media_columns, *self.answer, *self.columns, *self.tags, *self.aliases]
+        return [*names, *filter(None, [self.cluster, self.start, self.end]), *(self.other_columns or ())]
 
     def split_names(self, split: str) -> list[str]:
         """A split under every spelling, its own first."""
@@ -116,6 +123,7 @@ def benchmark(
     end: str | None = None,
     answer: str | Sequence[str] = "answer",
     columns: Sequence[str] = (),
+    other_columns: Sequence[str] | None = None,
     aliases: Mapping[str, Sequence[str]] | None = None,
     tags: Sequence[str] = (),
     cluster: str | None = None,
@@ -152,10 +160,11 @@ def benchmark(
         audio: The column with the clip, or several columns. A cell may hold a list.
         image: The column with the picture, or several columns. A cell may hold a list.
         start: The column with the time at which the clip starts in its file, in seconds or as 1:02:03.5.
-            Without it or `end`, columns named `start` or `offset`, and `end` or `duration`, cut the clip.
         end: The column with the time at which it ends. An empty cell means the file's own start or end.
         answer: The columns that hold the answer, which `baseline` is never shown.
         columns: The columns that must be there. With `answer`, they define a sample for `--against`.
+        other_columns: All the other columns that the benchmark may read. With this list, even an empty one, a `--set`
+            for any further column is refused at once, and the data's own times, such as `start` and `end`, cut a clip.
         aliases: Other names under which a column may come.
         tags: The columns to slice results by. A cell may hold a list.
         cluster: A column, such as the speaker, whose samples are alike. Intervals and tests take them as one draw.
@@ -223,6 +232,7 @@ def benchmark(
             end=end,
             answer=_names(answer),
             columns=_names(columns),
+            other_columns=None if other_columns is None else _names(other_columns),
             aliases={column: _names(others) for column, others in (aliases or {}).items()},
             tags=tuple(dict.fromkeys(tag_columns)),
             cluster=cluster,

@@ -1,15 +1,14 @@
 """Finds a benchmark's columns among a source's: by name, by alias, by `--set`, or as the layout has them."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.kinds import KINDS
-from pytest_mmeval.text import listing
+from pytest_mmeval.text import known, listing
 
-from .names_in_code import is_named_in_code
 from .rows import Row, fold
 from .source import Source
 from .time_columns import TIME_COLUMNS, takes_times_from_data
@@ -39,10 +38,9 @@ def expected_columns(benchmark: Benchmark, renames: Mapping[str, str]) -> set[st
     }
 
 
-def declared_columns(benchmark: Benchmark) -> list[str]:
-    """Those that are read on the benchmark's behalf, whatever its body does."""
-    names = [benchmark.id, *benchmark.all_media_columns, *benchmark.answer, *benchmark.columns, *benchmark.tags]
-    names += [*benchmark.aliases, *filter(None, [benchmark.cluster, benchmark.start, benchmark.end])]
+def known_columns(benchmark: Benchmark) -> list[str]:
+    """Those that are known to be read, whatever the benchmark's body does."""
+    names = benchmark.declared_columns
     if takes_times_from_data(benchmark):
         names += TIME_COLUMNS
     if "audio" in benchmark.media_columns:
@@ -50,9 +48,20 @@ def declared_columns(benchmark: Benchmark) -> list[str]:
     return list(dict.fromkeys(map(fold, names)))
 
 
-def reads_column(benchmark: Benchmark, name: str) -> bool:
-    """Whether `--set column.NAME=…` can have any effect."""
-    return fold(name) in declared_columns(benchmark) or is_named_in_code(benchmark, name)
+def unclaimed_mappings(benchmark: Benchmark, mapped: Iterable[str]) -> dict[str, str]:
+    """The mapped columns that only a body could read, each with what is wrong if none does."""
+    # What `prepare` reads cannot be seen. And with `other_columns`, the mappings were checked before the run.
+    if benchmark.prepare or benchmark.other_columns is not None:
+        return {}
+    claimed = known_columns(benchmark)
+    return {name: unread_mapping(name, benchmark.name, claimed) for name in mapped if name not in claimed}
+
+
+def unread_mapping(name: str, readers: str, known_names: Collection[str]) -> str:
+    hint = known(name, known_names)
+    if name in TIME_COLUMNS:
+        hint = "To cut clips, declare start= and end=."
+    return f"--set column.{name}: nothing in {readers} reads a column {name!r}. {hint} The form is column.NAME=THEIRS."
 
 
 def missing_column(name: str, source: str, present: Mapping[str, None]) -> str:

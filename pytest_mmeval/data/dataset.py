@@ -13,7 +13,7 @@ from pytest_mmeval.media.audio.channels import Channels
 from pytest_mmeval.text import listing
 
 from .cache import ShowProgress, Stored, replace_stored
-from .columns import columns_of, expected_columns, find_columns, missing_column
+from .columns import columns_of, expected_columns, find_columns, missing_column, unclaimed_mappings
 from .excerpt import TimeRange
 from .hub.copies import CommitCheck
 from .media_cells import Piece, is_inline, pieces
@@ -22,7 +22,7 @@ from .rows import Fields, Row, as_text, fold, is_total, make_row
 from .source import Source
 from .tags import Tags, read_tags
 from .text_cells import find_list_columns
-from .time_columns import find_time_columns
+from .time_columns import find_time_columns, unclaimed_times
 
 
 class SampleRow(NamedTuple):
@@ -81,6 +81,10 @@ class Dataset:
         self.rows = tuple(row.fields for row in self.sample_rows)
         self._check_unique()
         self.list_columns = find_list_columns(self.rows, self.answer_columns)
+        # Columns that some body has to read, each with what is wrong if none does. Reading one takes it out.
+        self.unread = unclaimed_times(benchmark, source, rows, self.columns) | unclaimed_mappings(
+            benchmark, self.mapped
+        )
 
     @functools.cached_property
     def kinds_with_media(self) -> set[str]:

@@ -73,6 +73,7 @@ class Sample(Mapping[str, Any]):
 
     def get(self, column: str, default: Any = None) -> Any:
         fields = self._row.fields
+        self._variant.dataset.unread.pop(fold(column), None)
         if column not in fields:
             return default
         cell = fields[column]
@@ -132,6 +133,8 @@ class Sample(Mapping[str, Any]):
     @property
     def dataset(self) -> Sequence[Mapping[str, Any]]:
         """Every row of the split, selected or not."""
+        # Any of their columns may be read, and we would not see it.
+        self._variant.dataset.unread.clear()
         return self._variant.dataset.rows
 
     @property
@@ -282,6 +285,10 @@ def _is_cut_already(media: Media, span: TimeRange) -> bool:
 
 def variant_of(sample: Sample) -> Variant:
     return sample._variant
+
+
+def unread_columns(sample: Sample) -> dict[str, str]:
+    return dict(sample._variant.dataset.unread)
 
 
 def fields_of(sample: Sample) -> Fields:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from pytest_mmeval.errors import SetupError
 
 from .excerpt import TimeRange, seconds_in, span_of
 from .media_cells import pieces
-from .names_in_code import is_named_in_code
 from .rows import Fields, Row, as_text, fold
 from .source import Source
 
@@ -45,7 +44,28 @@ def _time_in(fields: Fields, column: str | None) -> float | None:
 
 
 def takes_times_from_data(benchmark: Benchmark) -> bool:
+    """Only where every column that the body reads is declared is it certain that the times are not the body's own."""
+    return _leaves_times_undeclared(benchmark) and benchmark.other_columns is not None
+
+
+def _leaves_times_undeclared(benchmark: Benchmark) -> bool:
     return "audio" in benchmark.media_columns and not benchmark.start and not benchmark.end
+
+
+def unclaimed_times(
+    benchmark: Benchmark, source: Source, rows: Sequence[Row], present: Collection[str]
+) -> dict[str, str]:
+    """Columns that look like the starts of stretches and cut nothing, each with what is wrong if no body reads it."""
+    if not _leaves_times_undeclared(benchmark) or takes_times_from_data(benchmark) or _layout_cuts(source):
+        return {}
+    return {
+        start: (
+            f"{row.place}: rows share a recording and differ in {start!r}, which {benchmark.name} never read, so each "
+            f"got the whole recording. To cut it, declare start={start!r} and end= in @benchmark. To send it whole, "
+            f"declare other_columns=[{start!r}]."
+        )
+        for start, row in _differing_starts(benchmark, rows, present)
+    }
 
 
 def find_time_columns(
@@ -79,10 +99,7 @@ def _start_column(present: Collection[str], mapped: Collection[str]) -> str | No
 
 
 def _under_other_names(benchmark: Benchmark, source: Source, present: Collection[str]) -> TimeColumns | None:
-    for start in filter(_OTHER_START.fullmatch, present):
-        row = _second_stretch(benchmark, source.rows, start)
-        if row is None or not _is_time(row.fields.get(start)) or _is_benchmarks_own(benchmark, start):
-            continue
+    for start, row in _differing_starts(benchmark, source.rows, present):
         if (seconds := _IN_SECONDS.fullmatch(start)) and (end := f"end{seconds[1] or ''}") in present:
             return TimeColumns(start, end)
         raise SetupError(
@@ -93,10 +110,17 @@ def _under_other_names(benchmark: Benchmark, source: Source, present: Collection
     return None
 
 
+def _differing_starts(benchmark: Benchmark, rows: Sequence[Row], present: Collection[str]) -> Iterator[tuple[str, Row]]:
+    """Each column of starts in which two rows of one recording differ, with the second of those rows."""
+    for start in filter(_OTHER_START.fullmatch, present):
+        row = _second_stretch(benchmark, rows, start)
+        if row and _is_time(row.fields.get(start)) and not _is_benchmarks_own(benchmark, start):
+            yield start, row
+
+
 def _is_benchmarks_own(benchmark: Benchmark, column: str) -> bool:
     """A benchmark that asks when something happens has times in its rows too, and needs the whole recording."""
-    declared = map(fold, (*benchmark.answer, *benchmark.columns, *benchmark.tags))
-    return column in declared or is_named_in_code(benchmark, column)
+    return column in map(fold, benchmark.declared_columns)
 
 
 def _layout_cuts(source: Source) -> bool:

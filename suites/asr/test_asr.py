@@ -42,6 +42,7 @@ def commonest_word(sample: Sample) -> str:
     audio="audio",
     answer="text",
     columns=["text"],
+    other_columns=[],
     aliases={"text": ["sentence", "transcription", "transcript"], "speaker": ["speaker_id", "client_id"]},
     prepare=with_speaker,
     cluster="speaker",

@@ -49,6 +49,7 @@ def guess(sample: Sample) -> str:
     repeated_rows=True,
     image="image",
     columns=["question"],
+    other_columns=[],
     aliases={"image": ["imgname"], "question": ["query"], "answer": ["label"]},
     prepare=lambda row: {**row, "chart": row.get("image")},
     tags=["type"],

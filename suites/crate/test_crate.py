@@ -51,6 +51,7 @@ async def right_answer(sample: Sample, tools: Mapping[str, Callable[..., Awaitab
     modes=["closed", "open"],
     image="image",
     columns=["artist", "album"],
+    other_columns=["year", "released"],
     answer=["artist", "album", "artist_variations"],
     aliases={
         "id": ["release_id", "discogs_id"],

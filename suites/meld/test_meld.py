@@ -45,6 +45,7 @@ def measured(sample: Sample, audio: Audio | None) -> str:
     id="filename",
     audio="audio",
     columns=list(LABEL_COLUMNS.values()),
+    other_columns=[],
     answer=[*LABEL_COLUMNS.values(), *DERIVED_COLUMNS],
     aliases={"filename": ["id"], "audio": ["file_name", "path", "filename"]},
     prepare=prepare,

@@ -38,6 +38,7 @@ def right_answer(sample: Sample) -> str:
     splits=["test_mini", "test"],
     audio="audio",
     columns=["question", "choices"],
+    other_columns=["task", "sub_category", "other_attributes", "context", "audio_id", "dataset", "split"],
     aliases={"question": ["instruction"], "choices": ["options"]},
     prepare=prepare,
     categories=["speech", "sound", "music"],

@@ -35,6 +35,7 @@ def guess(sample: Sample) -> str:
     splits=["validation", "pro"],
     image=[f"image_{number}" for number in range(1, 8)],
     columns=["question", "options"],
+    other_columns=[],
     aliases={"image_1": ["images", "image"], "difficulty": ["topic_difficulty"]},
     prepare=prepare,
     tags=["discipline", "subject", "question_type", "difficulty"],

@@ -26,6 +26,7 @@ def prepare(row: dict[str, Any]) -> dict[str, Any]:
     hub=Hub("lmms-lab-encoder/POPE", split="test"),
     image="image",
     columns=["question"],
+    other_columns=["question_id", "image_source"],
     aliases={"question": ["text"], "answer": ["label"]},
     prepare=prepare,
     categories=["random", "popular", "adversarial"],

@@ -94,6 +94,7 @@ def tell_of_files(sample: Sample, result: DetectorReply, score: Score, *, is_hea
     read=read_broadcasts,
     audio="audio",
     columns=["truth"],
+    other_columns=["recording", "truth_file", "clips", "notes", "doubts", "problem"],
     answer="truth",
     modes=["labelled", "agnostic"],
     metrics=METRICS,

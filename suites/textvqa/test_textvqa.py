@@ -58,6 +58,7 @@ def commonest_token(sample: Sample) -> str:
     image="image",
     answer="answers",
     columns=["question"],
+    other_columns=["image_id", "ocr_tokens"],
     aliases={"id": ["question_id"]},
     prepare=lambda row: {**row, "photo": row.get("image_id") or row.get("image")},
     cluster="photo",

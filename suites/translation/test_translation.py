@@ -29,6 +29,7 @@ def untranslated(sample: Sample) -> str:
     audio="audio",
     answer="translation",
     columns=["translation"],
+    other_columns=["sentence", "target_language"],
     prepare=with_cluster,
     cluster="cluster",
     metrics={

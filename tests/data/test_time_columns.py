@@ -20,7 +20,7 @@ def talk(project):
     project.write("talk.wav", Audio.from_samples(np.concatenate([0.2 * wave, 0.6 * wave]), 16_000).data)
     project.write("loud.wav", Audio.from_samples(0.6 * wave, 16_000).data)
     return lambda table, renames=None, **declared: samples_of(
-        project.write("turns.csv", table), renames, **SPEECH | declared
+        project.write("turns.csv", table), renames, **SPEECH | {"other_columns": []} | declared
     )
 
 
@@ -113,4 +113,36 @@ def test_a_body_may_read_any_mapped_column_and_keeps_the_recording_if_it_reads_t
         """,
     )
     mappings = [f"--set=column.{name}=x" for name in ("hint", "option_1", "topic")]
-    assert project.pytest("--model=oracle", *mappings).outcomes == {"a": "passed"}
+    run = project.pytest("--model=oracle", *mappings)
+    assert (run.code, run.outcomes) == (0, {"a": "passed"})
+
+
+OWN_BENCHMARK = """
+from pytest_mmeval import benchmark
+
+@benchmark("own", data="turns.csv", audio="audio", answer="text", {declared})
+async def test_own(sample, model, score):
+    score.transcription(await model.transcribe(sample.audio), sample["text"])
+"""
+
+
+@pytest.mark.parametrize("workers", [[], ["-n2"]])
+def test_a_run_fails_if_no_body_read_the_times_or_a_mapped_column(project, talk, workers):
+    talk("id,audio,start,end,text\nt0,talk.wav,0,1,low\nt1,talk.wav,1,2,high\n")
+    project.write("ears.py", HEAR)
+    project.write("test_own.py", OWN_BENCHMARK.format(declared=""))
+    whole = project.pytest("--model=py:ears:hear", *workers)
+    assert whole.code == 2
+    assert "differ in 'start', which own never read" in whole.out
+    project.write("test_own.py", OWN_BENCHMARK.format(declared='start="start", end="end"'))
+    mistyped = project.pytest("--model=py:ears:hear", "--set=column.txet=id", *workers)
+    assert mistyped.code == 2
+    assert "nothing in own reads a column 'txet'. Did you mean 'text'?" in mistyped.out
+    assert "to resume" not in mistyped.out
+
+
+def test_a_benchmark_that_lists_all_its_columns_is_cut_by_the_times(project, talk):
+    talk("id,audio,start,end,text\nt0,talk.wav,0,1,low\nt1,talk.wav,1,2,high\n")
+    project.write("ears.py", HEAR)
+    project.write("test_own.py", OWN_BENCHMARK.format(declared="other_columns=[]"))
+    assert project.pytest("--model=py:ears:hear").outcomes == {"t0": "passed", "t1": "passed"}

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.data.cache import ShowProgress
-from pytest_mmeval.data.columns import declared_columns, reads_column
+from pytest_mmeval.data.columns import known_columns, unread_mapping
 from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.data.hub.choice import is_own_dataset
 from pytest_mmeval.data.hub.copies import CommitCheck
 from pytest_mmeval.data.opening import is_keyword as is_keyword
+from pytest_mmeval.data.rows import fold
 from pytest_mmeval.data.sample import Variant
 from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.definition import Benchmark
@@ -51,18 +52,25 @@ def chosen_renames(benchmark: Benchmark, options: RunOptions) -> dict[str, str]:
     return {key.removeprefix(_COLUMN): each.text for key, each in chosen.items() if key.startswith(_COLUMN)}
 
 
+def chosen_prompt(benchmark: Benchmark, options: RunOptions) -> str | None:
+    chosen = chosen_settings(benchmark, options)
+    if "prompt" not in chosen or "prompt" in benchmark.settings:
+        return benchmark.prompt
+    prompt = read_text(chosen["prompt"].path).strip()
+    if not prompt:
+        raise SetupError(f"--set prompt={chosen['prompt'].text}: the file is empty")
+    return prompt
+
+
 def _check_mapping(key: str, benchmarks: Collection[Benchmark], options: RunOptions) -> None:
     """Refuse a `--set column.NAME` that none of the benchmarks which it reaches would read."""
-    name = key.partition(_COLUMN)[2]
-    for benchmark in benchmarks:
-        prompt = chosen_settings(benchmark, options).get("prompt") if "prompt" not in benchmark.settings else None
-        if reads_column(benchmark, name) or (prompt and f"{{{name}}}" in read_text(prompt.path)):
-            return
-    declared = dict.fromkeys(column for benchmark in benchmarks for column in declared_columns(benchmark))
-    raise SetupError(
-        f"--set {key}: nothing in {listing(dict.fromkeys(each.name for each in benchmarks))} reads a column {name!r}. "
-        f"{known(name, declared)} The form is column.NAME=THEIRS. If a body does read it, list it in columns=."
-    )
+    name = fold(key.partition(_COLUMN)[2])
+    # Without `other_columns` a body may read anything, and only the run will show what it does read.
+    if any(benchmark.other_columns is None for benchmark in benchmarks):
+        return
+    claimed = dict.fromkeys(column for benchmark in benchmarks for column in known_columns(benchmark))
+    if name not in claimed and not any(f"{{{name}}}" in (chosen_prompt(each, options) or "") for each in benchmarks):
+        raise SetupError(unread_mapping(name, listing(dict.fromkeys(each.name for each in benchmarks)), claimed))
 
 
 def check_names(benchmarks: Collection[Benchmark], options: RunOptions, *, whole: bool) -> None:
@@ -101,11 +109,7 @@ class Loader:
                 settings[key] = setting.parse(key, chosen[key].text, chosen[key].folder)
             else:
                 settings[key] = setting.default_for(is_own_hub=is_own_hub)
-        prompt = benchmark.prompt
-        if "prompt" in chosen and "prompt" not in benchmark.settings:
-            prompt = read_text(chosen["prompt"].path).strip()
-            if not prompt:
-                raise SetupError(f"--set prompt={chosen['prompt'].text}: the file is empty")
+        prompt = chosen_prompt(benchmark, self._options)
         dataset = self._dataset(benchmark, split)
         examples = self._dataset(benchmark, benchmark.examples) if benchmark.examples else None
         return Variant(dataset, mode, settings, prompt, self._options.seed, examples)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_mmeval.data.sample import unread_columns
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.plugin.secrets import hide_in_report
@@ -13,7 +14,7 @@ from pytest_mmeval.text import printable
 from .job import Job
 
 # Attributes on a report, which xdist carries to the controller.
-RECORD, OUTCOME, PHASE = "mmeval_record", "mmeval_outcome", "mmeval_phase"
+RECORD, OUTCOME, PHASE, UNREAD = "mmeval_record", "mmeval_outcome", "mmeval_phase", "mmeval_unread"
 NOT_RUN = "not run"
 
 
@@ -53,6 +54,8 @@ def settle(
     item.user_properties.extend((printable(name), value) for name, value in properties(record))
     setattr(report, RECORD, dumps(record).decode())
     setattr(report, OUTCOME, record.outcome)
+    if unread := unread_columns(job.case.sample):
+        setattr(report, UNREAD, unread)
 
 
 def _record(job: Job, raised: BaseException | None, *, in_setup: bool) -> Record:

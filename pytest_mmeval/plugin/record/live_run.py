@@ -54,7 +54,7 @@ class LiveRun:
         self._records: list[Record] = []
         self._compactor = Compactor()
         self._early = EarlyStop(run.spec, plan, options.gates, regression) if options.stop_early else None
-        self._settled = self._closed = self._write_failed = self._is_doubted = False
+        self._settled = self._closed = self._write_failed = self.is_rejected = False
         self._decisions: dict[tuple[str, ResultKey], bool] = {}
         self._start = time.monotonic()
         self._started = 0
@@ -90,8 +90,12 @@ class LiveRun:
             # Write it at once, so that it is not lost if the process is killed.
             self._write(self._folder.write_header, self._first)
         if kind_named(kind).stops_run and kind not in self._header["accepted"]:
-            self._is_doubted = True
-            self.halt(f"Stopped for the doubt {kind}, as further calls would be wasted.")
+            self.reject(f"Stopped for the doubt {kind}, as further calls would be wasted.")
+
+    def reject(self, reason: str) -> None:
+        """Stops the run, and leaves it incomplete even if every sample has its record."""
+        self.is_rejected = True
+        self.halt(reason)
 
     def note(self, text: str) -> None:
         if (text := redact(text)) not in self._header["notes"]:
@@ -162,7 +166,7 @@ class LiveRun:
             self.note(f"--stop-early is off: {self._early.off}.")
         if early:
             header["settled_early"] = {"saved": len(self.planned) - self._started}
-        if not (self.waiting or self._write_failed or self._is_doubted):
+        if not (self.waiting or self._write_failed or self.is_rejected):
             header["stopped"] = None
         header["complete"] = (early or not self.waiting) and not header["stopped"]
         header["seconds"] = round(time.monotonic() - self._start, 3)

@@ -14,7 +14,7 @@ from pytest_mmeval.gates.verdict import has_too_many_errors, verdict
 from pytest_mmeval.jsonio import loads
 from pytest_mmeval.models.calls.journal import JournalLine, read_media
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, PHASE, RECORD
+from pytest_mmeval.plugin.execute.outcomes import NOT_RUN, OUTCOME, PHASE, RECORD, UNREAD
 from pytest_mmeval.plugin.last_failed import PassedGates
 from pytest_mmeval.plugin.listener import ExecutorSettings
 from pytest_mmeval.plugin.options.values import RunOptions
@@ -34,6 +34,7 @@ from .live_run import LiveRun
 from .progress import RunProgress
 from .provenance import describe_run, first_header, resume_command
 from .resuming import find_run_to_resume, under_the_same_gates
+from .unread import UnreadColumns
 
 _NO_KEYWORDS: dict[str, Literal[1]] = {}
 _STOPPED, _RERUN = "stopped", "rerun"
@@ -66,6 +67,7 @@ class Recorder:
         self._error_reports = self._hidden_failures = 0
         self._closing_lines: list[str] = []
         self._audio_folders: list[Path] = []
+        self._unread = UnreadColumns()
         if not options.dry:
             preflight.check_out_is_free(options)
 
@@ -151,6 +153,7 @@ class Recorder:
             return
         if line := vars(report).pop(RECORD, None):
             record = msgspec.convert(loads(line), Record)
+            self._unread.add(record, vars(report).pop(UNREAD, {}))
             # pytest-rerunfailures gives the outcome "rerun" to a try that another will follow.
             is_final = record.outcome != "error" or report.outcome != _RERUN
             if is_final and (kept := live.add(record)):
@@ -195,6 +198,8 @@ class Recorder:
             return
         for nodeid in dict.fromkeys(self._uncollected):
             live.add_other_failure(nodeid)
+        if not live.waiting and (problem := self._unread.problem()):
+            live.reject(problem)
         live.forget_outputs(self._config.rootpath)
         self._closed = live
         run = self._run = live.close(self._passed.before)
@@ -213,7 +218,7 @@ class Recorder:
         self._publish("$GITHUB_STEP_SUMMARY", lambda: append_step_summary(run))
         if page := self._options.html_report:
             self._publish("the report", lambda: self._write_page(run, page))
-        if not run.complete and not _lasting_doubts(run.header):
+        if not run.complete and self._closed and not self._closed.is_rejected:
             self._closing_lines.append(f"to resume: {resume_command(self._config, run.folder)}")
 
     def _write_page(self, run: Run, page: Path) -> None:
