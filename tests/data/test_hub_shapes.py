@@ -99,6 +99,7 @@ def test_each_shape_is_read_without_torch(project, hub):
         "changing-json": {"test-0.tar": tar(shard_of(CHANGING))},
         "filtered": {"README.md": FILTERING_CARD, "all.parquet": parquet([{"id": n, "text": n} for n in "ab"])},
         "unquoted": {"test.tsv": b'id\ttext\na\t"Come\nb\tNone\nc\tin"\n'},
+        "codes": {"test.csv": b"id,text\n1,007\n2,+44\n3,12\n"},
         "shards": {
             "test-0.tar": tar({"a.wav": ONE, "a.txt": b"one"}),
             "test-1.tar": tar({"b.wav": TWO, "b.txt": b"two"}),
@@ -127,6 +128,7 @@ def test_each_shape_is_read_without_torch(project, hub):
     assert [label for label, _ in found["hf:o/changing-json"].values()] == CHANGING
     assert found["hf:o/filtered"] == {"b": ["b"]}
     assert found["hf:o/unquoted"] == {"a": ['"Come'], "b": ["None"], "c": ['in"']}
+    assert found["hf:o/codes"] == {"1": ["007"], "2": ["+44"], "3": ["12"]}
     assert found["hf:o/shards"] == {"a": ["one", one], "b": ["two", two]}
     assert found["hf:o/lists"] == {"a": [["dog", "cat"], picture(seed=1).hex(), picture(seed=2).hex()]}
     assert found["hf:o/named"] == {"a": ["one", one]}

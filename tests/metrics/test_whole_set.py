@@ -186,7 +186,7 @@ def test_a_body_may_score_through_a_helper(project, method):
         ("transcription", ("a", "a"), {"unit": "letters"}, SetupError, "unknown unit"),
         ("transcription", ("a", float("nan")), {}, SampleError, "needs one reference"),
         ("transcription", (None, "a"), {}, TypeError, "not NoneType"),
-        ("translation", ("a", ["a", "b"]), {}, SampleError, "needs one reference"),
+        ("translation", ("a", [["a"], "b"]), {}, SampleError, "needs one reference"),
         ("classification", ("a", "c"), {"classes": ["a", "b"]}, SampleError, "'c' is not among the classes: a, b"),
         ("classification", ("a", "a"), {"classes": "ab"}, SetupError, "a list of classes"),
         ("classification", ("a", "a"), {"classes": ["a", "b", "a"]}, SetupError, "each named once"),

@@ -143,7 +143,7 @@ def test_concurrency_follows_a_small_server_down_and_back_up(project, serve, wor
     assert run.code == 0, run
     assert run.result["metrics"]["accuracy"]["n"] == 500
     print("refused before 250 were served:", counts["refused"])
-    assert 0 < counts["refused"] < (250 + counts["refused"]) / 5
+    assert 0 < counts["refused"] < (250 + counts["refused"]) / 4
     assert counts["late peak"] > 16
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import datasets
 import numpy
+import pandas
 import pyarrow
 import pyarrow.parquet
 from datasets.table import table_cast
@@ -53,6 +54,8 @@ def rows_of(builder: Any, split: str, title: str, transfer: Transfer, *, keeps_f
             elif builder.name == "parquet":
                 yield from _rows_of_parquet(builder, split, file)
             else:
+                if builder.name == "csv" and builder.info.features is None:
+                    builder.config.converters = dict.fromkeys(_columns_of_codes(builder, file), str)
                 yield from _rows_of_stream(builder.as_streaming_dataset(split))
         except Exception as error:
             # It may have been damaged on its way, so the next run gets it anew.
@@ -134,6 +137,16 @@ def _is_unquoted(address: str) -> bool:
         start = file.read(_TSV_SAMPLE_BYTES)
     lines = start.rpartition(b"\n")[0] if len(start) == _TSV_SAMPLE_BYTES else start
     return is_unquoted(lines.decode("utf-8-sig", "replace"), Path(address))
+
+
+def _columns_of_codes(builder: Any, file: str) -> set[str]:
+    """Those with a cell such as 007 or +44, which pandas would read as the number 7 or 44."""
+    options = builder.config.pd_read_csv_kwargs | {"converters": None, "dtype": str, "iterator": True}
+    codes = set()
+    with xopen(file, "rb", download_config=datasets.DownloadConfig()) as opened:
+        for rows in pandas.read_csv(opened, **options):
+            codes |= {column for column in rows if rows[column].str.match(r"0\d|\+\d", na=False).any()}
+    return codes
 
 
 def _is_zipped_media(builder: Any) -> bool:

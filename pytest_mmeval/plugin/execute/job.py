@@ -33,8 +33,9 @@ class Job:
 
     def __init__(self, case: Case, calls: Calls, takes_stt: bool = False) -> None:
         self.case = case
-        self.score = Score(case.benchmark.metrics, lambda: self._calls.cut_off_text)
-        self._calls = SampleCalls(case.sample, case.mode, calls)
+        own_calls = self._calls = SampleCalls(case.sample, case.mode, calls)
+        # The function must not hold `self`, or a finished job would have to wait for the garbage collector.
+        self.score = Score(case.benchmark.metrics, lambda: own_calls.cut_off_text)
         self._calls.takes_stt = takes_stt
         self._media: list[dict[str, Any]] = []
         self.seconds = 0.0
