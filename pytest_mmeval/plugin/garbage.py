@@ -3,12 +3,16 @@
 PYTEST_DONT_REWRITE
 """
 
+import atexit
 import contextlib
 import gc
+import io
 
 import pytest
 
 _YOUNG_OBJECTS = 20_000
+# Their finalisers only warn of what was left open. A generator that holds an open file is seen by that file.
+_FINALISE_NOTHING = ("builtins", "asyncio", "_asyncio", "aiohttp")
 _LAST_CLEANUP: pytest.StashKey[contextlib.ExitStack] = pytest.StashKey()
 
 
@@ -33,3 +37,25 @@ def leave_out_what_is_loaded(config: pytest.Config) -> None:
     if _LAST_CLEANUP in config.stash:
         gc.freeze()
         config.stash[_LAST_CLEANUP].callback(gc.unfreeze)
+        atexit.unregister(_leave_out_all_at_exit)
+        atexit.register(_leave_out_all_at_exit)
+
+
+def _leave_out_all_at_exit() -> None:
+    """Python's last scans take a quarter of a second, and matter only if they would close or finalise something."""
+    objects = gc.get_objects()
+    finalised = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
+    if not any(_has_work_to_finish(each) for each in objects if type(each) in finalised):
+        gc.freeze()
+
+
+def _has_work_to_finish(value: object) -> bool:
+    if not isinstance(value, io.IOBase):
+        return type(value).__module__.partition(".")[0] not in _FINALISE_NOTHING
+    if isinstance(value, io.BytesIO | io.StringIO):
+        return False
+    try:
+        # Python flushes the standard streams in any case.
+        return not value.closed and value.fileno() > 2
+    except (OSError, ValueError):
+        return True

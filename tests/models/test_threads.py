@@ -75,3 +75,28 @@ def test_a_file_that_an_agent_leaves_open_is_flushed_at_exit(project):
     project.write("agent.py", 'trace = open("trace.txt", "w")\ndef answer(prompt): return str(trace.write(prompt))')
     project.start("--model=py:agent:answer").communicate()
     assert sorted((project.path / "trace.txt").read_text()) == ["0", "1", "2"]
+
+
+KEEPS_A_TALLY = """
+import os
+
+class Tally:
+    def __init__(self):
+        self.itself, self.descriptor, self.write = self, os.open("tally.txt", os.O_WRONLY | os.O_CREAT), os.write
+
+    def __del__(self):
+        self.write(self.descriptor, b"finalised")
+
+tally = Tally()
+
+def answer(prompt):
+    return prompt
+"""
+
+
+def test_an_agents_object_is_finalised_at_exit(project):
+    project.write("test_echo.py", BENCHMARK)
+    project.write("rows.jsonl", [{"id": 1}])
+    project.write("agent.py", KEEPS_A_TALLY)
+    project.start("--model=py:agent:answer").communicate()
+    assert (project.path / "tally.txt").read_text() == "finalised"
