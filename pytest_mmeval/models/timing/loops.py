@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextvars import Context, copy_context
 from typing import Any, TypeVar
 
 from .holds import HOLDS
+from .mail import post
 
 _T = TypeVar("_T")
 
@@ -87,7 +88,7 @@ async def run_on(
     if loop is asyncio.get_running_loop():
         result, error = await loop.create_task(outcome(), context=context)
     else:
-        result, error = await asyncio.wrap_future(context.run(asyncio.run_coroutine_threadsafe, outcome(), loop))
+        result, error = await _in_task_on(loop, outcome, context)
     if error is not None:
         try:
             raise error
@@ -95,3 +96,38 @@ async def run_on(
             del error  # or the traceback and this frame would keep each other, and the request's media
     done: _T = result
     return done
+
+
+async def _in_task_on(
+    loop: asyncio.AbstractEventLoop, work: Callable[[], Coroutine[Any, Any, _T]], context: Context
+) -> _T:
+    """`work` must raise nothing."""
+    home = asyncio.get_running_loop()
+    ended: asyncio.Future[_T] = home.create_future()
+    running: list[asyncio.Task[_T]] = []
+
+    def start() -> None:
+        running.append(loop.create_task(work(), context=context))
+        running[0].add_done_callback(report)
+
+    def report(task: asyncio.Task[_T]) -> None:
+        running.clear()
+        post(home, lambda: _pass_on(task, ended))
+
+    def cancel() -> None:
+        for task in running:
+            task.cancel()
+
+    post(loop, start)
+    try:
+        return await ended
+    except asyncio.CancelledError:
+        post(loop, cancel)
+        raise
+
+
+def _pass_on(task: asyncio.Task[_T], future: asyncio.Future[_T]) -> None:
+    if task.cancelled():
+        future.cancel()
+    elif not future.done():
+        future.set_result(task.result())
