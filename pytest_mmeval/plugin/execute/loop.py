@@ -3,10 +3,8 @@
 import asyncio
 import contextlib
 import contextvars
-import ctypes
 import functools
 import math
-import sys
 import threading
 import time
 from collections import deque
@@ -18,7 +16,6 @@ from pytest_mmeval.models.timing.loops import AGENTS, NETWORK, cancel_other_task
 from .job import Job
 
 _CLEANUP_SECONDS = 2
-_TRIM_EVERY = 128
 # Finished jobs go to pytest once none has finished for the first of these times, or after the second at the latest.
 _LULL_SECONDS, _LONGEST_HOLD = 0.01, 0.1
 _QUICK_BODY_SECONDS = 0.03
@@ -102,8 +99,6 @@ class BodyLoop:
         if not job.started and not self._calls.traffic.stopped:
             job.started = True
             self.started += 1
-            if self.started % _TRIM_EVERY == 0:
-                _return_free_memory()
             task = self._loop.create_task(job.run(), context=contextvars.Context())
             self._tasks.add(task)
             task.add_done_callback(functools.partial(self._finished, job))
@@ -147,9 +142,3 @@ class BodyLoop:
 def _keep_free_memory_for_next_clip() -> None:
     """glibc keeps up to twice the largest block that was ever freed. With less, each clip needs new pages."""
     bytes(8 << 20)
-
-
-def _return_free_memory() -> None:
-    """glibc keeps the memory of freed clips while small objects lie between them, so a long run would keep growing."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
