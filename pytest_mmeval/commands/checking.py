@@ -15,7 +15,7 @@ from pytest_mmeval.data.splits import SplitNotFound, are_splits
 from pytest_mmeval.definition import DEFAULT, Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.redaction import redact
-from pytest_mmeval.report.text.terminal import Line
+from pytest_mmeval.report.text.columns import Line
 from pytest_mmeval.text import count, known, listing, printable, short_path
 
 from .answer_keys import check_answers

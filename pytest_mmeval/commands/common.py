@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
-from pytest_mmeval.report.text.terminal import Line
+from pytest_mmeval.report.text.columns import Line
 from pytest_mmeval.runs.baseline import beside_runs, is_baseline_file, read_baseline
 from pytest_mmeval.runs.catalog import find_run
 from pytest_mmeval.runs.run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run

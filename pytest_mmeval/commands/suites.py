@@ -13,7 +13,7 @@ from pytest_mmeval.bundled import bundled_names, import_suite, offer_of, offers,
 from pytest_mmeval.definition import DEFAULT, Benchmark, benchmark_of
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.report.text.terminal import Line, table
+from pytest_mmeval.report.text.columns import Line, table
 from pytest_mmeval.settings import Setting
 from pytest_mmeval.text import known
 

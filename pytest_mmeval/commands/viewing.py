@@ -12,10 +12,13 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.metrics.kinds import metric_behind
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
+from pytest_mmeval.report.candidates import columns
 from pytest_mmeval.report.html.media import MEDIA_CHOICES, media_folder
 from pytest_mmeval.report.summary import started, status
+from pytest_mmeval.report.text.columns import table
+from pytest_mmeval.report.text.markdown import markdown, ranking_markdown
 from pytest_mmeval.report.text.ranking import ranking_lines
-from pytest_mmeval.report.text.terminal import summary_lines, table, verdict_lines
+from pytest_mmeval.report.text.terminal import summary_lines, verdict_lines
 from pytest_mmeval.runs.catalog import Catalog, load_run
 from pytest_mmeval.runs.header import Header
 from pytest_mmeval.runs.plan import ResultPlan
@@ -26,6 +29,8 @@ from pytest_mmeval.text import one_line, short_path
 
 from .common import RUN_HELP, add_accept_option, check_is_no_part_of_a_run, load_runs, print_lines
 
+_MARKDOWN_HELP = "print it as Markdown, as for a comment on a pull request"
+
 
 def register(commands: Any) -> None:
     runs = commands.add_parser("runs", help="list this project's runs, the latest first")
@@ -33,11 +38,14 @@ def register(commands: Any) -> None:
 
     show = commands.add_parser("show", help="print a run's scores and gates")
     show.add_argument("source", metavar="RUN", nargs="?", default="last", help=f"{RUN_HELP} (the default)")
-    show.add_argument("--json", action="store_true", help="print it in the format of run.json")
+    form = show.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print it in the format of run.json")
+    form.add_argument("--markdown", action="store_true", help=_MARKDOWN_HELP)
     show.set_defaults(run=show_run)
 
     compare = commands.add_parser("compare", help="rank runs, with paired differences")
     compare.add_argument("sources", metavar="RUN", nargs="+", help=RUN_HELP)
+    compare.add_argument("--markdown", action="store_true", help=_MARKDOWN_HELP)
     add_accept_option(compare)
     compare.set_defaults(run=compare_runs)
 
@@ -117,6 +125,8 @@ def show_run(options: argparse.Namespace) -> int:
         content = {**run.to_json(), "folder": run.folder}
         # In ASCII, which holds no character that a terminal would obey.
         print(json.dumps(json.loads(dumps(content)), indent=2))
+    elif options.markdown:
+        print(markdown(run).rstrip())
     else:
         print_lines([(_heading(run), "bold"), ("", ""), *summary_lines(run, in_full=True), *verdict_lines(run)])
     return 0
@@ -129,9 +139,13 @@ def _heading(run: Run) -> str:
 
 def compare_runs(options: argparse.Namespace) -> int:
     runs = load_runs(options.sources)
-    if len(runs) < 2:
+    if len(columns(runs)) < 2:
         raise SetupError("compare needs two different runs or more. `mmeval runs` lists them.")
-    print_lines(ranking_lines(runs, read_accepted(options.accept)))
+    accepted = read_accepted(options.accept)
+    if options.markdown:
+        print(ranking_markdown(runs, accepted).rstrip())
+    else:
+        print_lines(ranking_lines(runs, accepted))
     return 0
 
 

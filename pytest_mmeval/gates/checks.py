@@ -15,7 +15,8 @@ from pytest_mmeval.runs.record import tags_match
 from pytest_mmeval.stats.pooled import Ratio
 from pytest_mmeval.text import known
 
-from .syntax import Gate
+from .references import is_same_figure, results_referred_to
+from .syntax import EACH, Gate, axes_of
 
 NO_BASELINE = "there is no baseline. Pass --against=RUN, or --no-gates to make a first one."
 
@@ -30,11 +31,29 @@ def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool], 
         raise SetupError(
             f"the gate {gate.name!r} has nothing to judge: none of its samples is selected. Check -m and -k."
         )
+    if problem := _wrong_reference(gate, plan):
+        raise SetupError(f"the gate {gate.name!r} {problem}")
     problems = [wrong_limit(gate, metric, has_run=False) for metric in _ranges(gate.metric, plan.suites[gate.suite])]
     if problems and all(problems):
         raise SetupError(f"the gate {gate.name!r}: {problems[0]}")
     if gate.times_baseline is not None and not may_compare:
         raise SetupError(f"the gate {gate.name!r} names the baseline, but {NO_BASELINE}")
+
+
+def _wrong_reference(gate: Gate, plan: Plan) -> str | None:
+    reference = gate.reference
+    if reference is None:
+        return None
+    if problem := _wrong_name(reference, plan, lambda suite: False):
+        return problem
+    pairs = [(own, results_referred_to(gate, own, plan.results)) for own in plan.results if gate.covers(own)]
+    if not has_samples(reference, plan) or not all(others for _, others in pairs):
+        return f"has nothing to compare with: no sample of {reference.name} is selected. Check -m and -k."
+    if any(EACH in reference.within(other).tags.values() for _, others in pairs for other in others):
+        return "has * for a slice in its limit. Name one slice there, or none."
+    if all(is_same_figure(gate, own, other) for own, others in pairs for other in others):
+        return "compares a figure with itself. Name the other one, as in [model=NAME]."
+    return None
 
 
 def check_max_drop(max_drop: float, plan: Plan) -> None:
@@ -58,7 +77,7 @@ def _ranges(name: str, suite: SuiteOutline) -> list[Metric]:
 
 
 def has_samples(gate: Gate, plan: Plan) -> bool:
-    slices = {at: gate.within(result).tags for at, result in enumerate(plan.results) if gate.covers(result)}
+    slices = {at: gate.named_slice(result) for at, result in enumerate(plan.results) if gate.covers(result)}
     # A shard's own part may well lack a slice, and so may what --lf reruns.
     if slices and (plan.selection_digest or plan.rerun):
         return True
@@ -91,10 +110,12 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
     if gate.mode and gate.mode not in modes and not any(map(gate.covers, results)):
         return f"names an unknown mode. {known(gate.mode, modes)}"
     covered = [result for result in results if gate.covers(result)]
-    parameters = dict.fromkeys(name for result in results for name in result.axes if name not in suite.tags)
+    parameters = dict.fromkeys(name for result in results for name in axes_of(result))
     for tag, value in gate.tags.items():
+        if value == EACH and (tag in parameters or tag in suite.tags):
+            continue
         if tag in parameters:
-            values = dict.fromkeys(result.axes[tag] for result in results if tag in result.axes)
+            values = dict.fromkeys(name for result in results for name in axes_of(result).get(tag, ()))
             if value not in values:
                 return f"names a value that the parameter {tag} does not have here: {value}. {known(value, values)}"
             continue
@@ -112,7 +133,7 @@ def wrong_limit(gate: Gate, metric: Metric, *, has_run: bool = True) -> str | No
     may_be_rate = metric.high is None and name not in USAGE_METRICS and not has_run
     if gate.in_percent and not _takes_percent(metric) and not may_be_rate:
         return f"% is for shares, and {name} is not known to be one. {_without_percent(gate, metric)}"
-    if gate.times_baseline:
+    if gate.factor:
         if gate.in_percent and abs(number) < 1:
             return None
         return _wrong_margin(name, metric, -number if gate.wants_more else number, "{:g}%")
@@ -156,7 +177,7 @@ def _takes_percent(metric: Metric) -> bool:
 
 
 def _without_percent(gate: Gate, metric: Metric) -> str:
-    if gate.times_baseline is not None:
+    if gate.factor is not None:
         return "Give the margin in its own units, or as a factor: baseline * 1.1"
     if metric.bounds:
         low, high = metric.bounds

@@ -14,7 +14,7 @@ from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.paired import ALPHA
 
 from .regression import LEAST_OVERLAP, Regression
-from .syntax import Gate
+from .syntax import EACH, Gate
 
 # Takes a sample's id and value, and gives the decision once there is one.
 Test = Callable[[str, float], bool | None]
@@ -102,10 +102,12 @@ class EarlyStop:
         self.off: str | None = None
         scopes = [(gate.within(result), result) for gate in gates for result in plan.results if gate.covers(result)]
         decided = [(gate, result) for gate, result in scopes if self._items(result, gate.tags)]
-        compared = plan.results if regression else []
+        compared = [result for result in plan.results if regression and not result.is_rival]
         # The gates share ALPHA, so that the chance of any wrong decision is at most ALPHA.
         self._alpha = ALPHA / max(1, len(decided) + len(compared))
         try:
+            if gate := next((gate for gate, _ in scopes if EACH in gate.tags.values()), None):
+                raise CannotSettle(f"the gate {gate.name!r} is about many slices")
             self._watches += [self._watch_gate(gate, result) for gate, result in decided]
             if regression:
                 self._watches += [self._watch_regression(regression, result) for result in compared]
@@ -138,7 +140,7 @@ class EarlyStop:
         return [item for item in self._plan.items if item.result == index and tags_match(item.tags, tags)]
 
     def _watch_gate(self, gate: Gate, result: ResultPlan) -> _Watch:
-        if gate.quantile is not None or gate.times_baseline is not None:
+        if gate.quantile is not None or gate.factor is not None:
             raise CannotSettle(f"its test is for a mean against a number, which the gate {gate.name!r} is not")
 
         def start(metric: Metric, size: int) -> tuple[Test, float | None]:

@@ -298,15 +298,18 @@ def _weigh_doubts(run: Run, part: Result, metric: str | None, finding: Finding) 
 
 
 def _doubts(run: Run, part: Result, metric: str | None, finding: Finding) -> list[tuple[DoubtKind, str]]:
-    """Those that touch this finding. Any that another gate found are left out, being about that gate's own scope."""
-    stored = [(kind_named(doubt["kind"]), doubt["message"]) for doubt in run.doubts_on(part) if "gate" not in doubt]
-    is_timed = metric is not None and part.is_timed(metric)
     for kind, cause in finding.doubts:
         doubt = Doubt(kind=kind.name, message=cause, results=[list(part.plan.key)], gate=True)
         if doubt not in run.header["doubts"]:
             run.header["doubts"].append(doubt)
-    touching = [(kind, cause) for kind, cause in stored if is_timed or not kind.is_about_times]
-    return [*touching, *finding.doubts]
+    return [*doubts_on(run, part, metric), *finding.doubts]
+
+
+def doubts_on(run: Run, part: Result, metric: str | None) -> list[tuple[DoubtKind, str]]:
+    """Those that touch this figure. Any that a gate found are left out, being about that gate's own scope."""
+    stored = [(kind_named(doubt["kind"]), doubt["message"]) for doubt in run.doubts_on(part) if "gate" not in doubt]
+    is_timed = metric is not None and part.is_timed(metric)
+    return [(kind, cause) for kind, cause in stored if is_timed or not kind.is_about_times]
 
 
 def wrong_subject(part: Result) -> Finding | None:

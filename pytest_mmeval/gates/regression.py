@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pytest_mmeval.definition import DEFAULT
 from pytest_mmeval.doubts import HELD_TIMES, DoubtKind
@@ -19,7 +20,8 @@ from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, PLAIN_ALPHA, Pairin
 from pytest_mmeval.text import count, listing
 
 from .checks import skip_of, wrong_max_drop
-from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, wrong_subject
+from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, without_result, wrong_subject
+from .slices import slice_lines, worse_slices
 
 LEAST_OVERLAP = 0.5
 
@@ -56,6 +58,8 @@ class Regression:
     def decide(self, run: Run, decided: Decided) -> GateDecision:
         findings: list[tuple[Result, str | None, Finding]] = []
         for part in run.parts:
+            if part.plan.is_rival:
+                continue
             problem = decided.of_rerun(self.name) if part.plan.rerun else wrong_subject(part)
             early = decided.early.get((self.name, part.plan.key))
             names = [part.headline]
@@ -67,14 +71,24 @@ class Regression:
         absent = [part for part in self.baseline.parts if part.headline and run.part(part.plan.key) is None]
         left_out = []
         for part in absent:
-            if reason := _why_missing(part.plan, run.header["collection"]):
+            if not part.plan.is_rival and (reason := _why_missing(part.plan, run.header["collection"])):
                 findings.append((part, None, Finding(False, f"the baseline has it, but {reason}")))
             else:
                 left_out.append(part.plan.title)
+        if not findings:
+            return without_result(self.name, False, "only rivals ran, and it is about --model")
         decision = conclude(self.name, run, findings)
+        decision["message"] += "".join(f"\n{line}" for line in self._worse_rivals(run))
         if left_out:
             decision["message"] += f"\nnot compared, as this run lacks it: the baseline's {listing(left_out)}"
         return decision
+
+    def _worse_rivals(self, run: Run) -> Iterator[str]:
+        for part in run.parts:
+            if part.plan.is_rival and not part.plan.rerun and not run.header["settled_early"]:
+                finding = self._decide(run, part, part.headline, None)
+                if finding.passed is False and finding.figures:
+                    yield f"a rival got worse, which fails no gate: {part.plan.title}: {finding.figures['in_words']}"
 
     def counterpart(self, spec: RunSpec, part: Result, name: str | None) -> Counterpart | str:
         """The baseline's result for this one, or else a sentence that says why the two cannot be compared."""
@@ -160,7 +174,7 @@ class Regression:
         elif is_large:
             meaning = "which is far worse, though these samples cannot rule out chance"
         change = f"{name} went from {metric.show(pairing.before)} to {metric.show(pairing.after)}{evidence.proviso}"
-        figures = {
+        figures: dict[str, Any] = {
             "metric": name,
             "higher_is_better": metric.higher_is_better,
             "before": pairing.before,
@@ -174,7 +188,15 @@ class Regression:
             "was": earlier_values(part, counterpart.part, name, pairing.worse + pairing.better),
             "in_words": f"{change}, {meaning}",
         }
-        lines = [*self._describe(part, evidence, pairing, figures), *counterpart.remarks]
+        lines = list(self._describe(part, evidence, pairing, figures))
+        # A run that stopped early stopped for how it was doing, so its slices are no fair draw.
+        if early is None:
+            slices = worse_slices(
+                part, earlier, evidence.values, lambda old, new: _pair(part, name, old, new, part.clusters)
+            )
+            lines += [f"  got worse: {line}" for line in slice_lines(slices, metric)]
+            figures["worse_slices"] = [each.to_json() for each in slices]
+        lines += counterpart.remarks
         if is_local:
             lines.append("  inconclusive: the samples are plainly worse, but too few clusters changed to test those")
         elif figures["inconclusive"]:
@@ -276,5 +298,5 @@ def _why_missing(plan: ResultPlan, collection: Collection) -> str | None:
     return None
 
 
-def too_little_overlap(paired: int, most: int) -> str:
-    return f"too little overlap: only {paired:,} of {count(most, 'sample')} have a score in both runs"
+def too_little_overlap(paired: int, most: int, both: str = "both runs") -> str:
+    return f"too little overlap: only {paired:,} of {count(most, 'sample')} have a score in {both}"

@@ -1,5 +1,6 @@
 """Threshold gates: their syntax, and what they cover."""
 
+import itertools
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -16,6 +17,12 @@ _GATE = re.compile(
 _QUANTILE = re.compile(
     r"(?:p(?P<percent>100|\d{1,2}(?:\.\d+)?)|(?P<word>median|min|max))\s*\(\s*(?P<inner>.*?)\s*\)(?P<rest>\s*(?:\[.*\])?\s*[<>][^<>]*)"
 )
+# Another figure of the run, within a limit.
+_SUBJECT = r"[A-Za-z][\w-]*\.[A-Za-z_]\w*(?:[-./][A-Za-z_]\w*|@\w+)*\s*(?:\[.*\])?"
+_REFERENCE = re.compile(
+    rf"(?:p[\d.]+|median|min|max)\s*\(\s*{_SUBJECT}\s*\)(?:\s*\[.*\])?|(?!baseline-[\d.]){_SUBJECT}"
+)
+EACH = "*"
 _QUANTILE_WORDS = {"min": 0, "median": 50, "max": 100}
 # Without its spaces: a number, or `baseline` with an optional factor and an optional margin.
 _LIMIT = re.compile(
@@ -44,6 +51,10 @@ class Gate:
     # For a gate that names the baseline: the limit is this times the baseline's figure, plus the threshold.
     times_baseline: float | None = None
     in_percent: bool = False
+    # For a gate that names another figure of the run, the limit is this times that figure, plus the threshold. Of the
+    # `reference`, only what it covers counts.
+    times_reference: float | None = None
+    reference: "Gate | None" = None
 
     @classmethod
     def parse(cls, text: str, *, configured: bool = False) -> "Gate":
@@ -53,9 +64,15 @@ class Gate:
         if parts is None:
             raise _unreadable(text)
         filters = _read_filters(parts["filters"] or "")
-        limit = _LIMIT.fullmatch(re.sub(r"\s*([-+*%])\s*", r"\1", parts["limit"].strip()))
+        written, reference = parts["limit"].strip(), None
+        if found := _REFERENCE.search(written):
+            reference = cls._parse_reference(found[0], parts["comparison"], text)
+            # The rest has the same form as beside the baseline.
+            written = written.replace(found[0], "baseline")
+        limit = _LIMIT.fullmatch(re.sub(r"\s*([-+*%])\s*", r"\1", written))
         if filters is None or limit is None:
             raise _unreadable(text)
+        factor = float(limit["before"] or limit["after"] or 1) if limit["baseline"] else None
         split, mode = filters.pop("split", None), filters.pop("mode", None)
         quantile = None
         if of_quantile:
@@ -71,9 +88,23 @@ class Gate:
             threshold=float(limit["number"] or 0) / (100 if limit["percent"] else 1),
             configured=configured,
             quantile=quantile,
-            times_baseline=float(limit["before"] or limit["after"] or 1) if limit["baseline"] else None,
+            times_baseline=None if reference else factor,
             in_percent=bool(limit["percent"]),
+            times_reference=factor if reference else None,
+            reference=reference,
         )
+
+    @classmethod
+    def _parse_reference(cls, written: str, comparison: str, whole: str) -> "Gate":
+        try:
+            return replace(cls.parse(f"{written} {comparison} 0"), name=written.strip())
+        except SetupError:
+            raise _unreadable(whole) from None
+
+    @property
+    def factor(self) -> float | None:
+        """Of the figure that its limit rests on. None if the limit is a plain number."""
+        return self.times_reference if self.reference else self.times_baseline
 
     @property
     def wants_more(self) -> bool:
@@ -87,16 +118,30 @@ class Gate:
     def covers(self, result: ResultPlan) -> bool:
         splits = [name.replace("-", "_") for name in (result.split, *result.split_aliases)]
         modes = (result.mode, result.own_mode)
-        agrees = all(self.tags.get(name, value) == value for name, value in _axes(result).items())
-        return result.suite == self.suite and self.split in (None, *splits) and self.mode in (None, *modes) and agrees
+        has_result = result.suite == self.suite and self.split in (None, *splits) and self.mode in (None, *modes)
+        if result.is_rival and "model" not in self.tags and self.mode != result.mode:
+            return False
+        return has_result and all(
+            self.tags.get(name, EACH) in (EACH, *names) for name, names in axes_of(result).items()
+        )
 
     def within(self, result: ResultPlan) -> "Gate":
         """For a result that it covers. A filter on an axis chose that result, and is no slice of it."""
-        return replace(self, tags={name: value for name, value in self.tags.items() if name not in _axes(result)})
+        return replace(self, tags={name: value for name, value in self.tags.items() if name not in axes_of(result)})
+
+    def each_slice(self, result: ResultPlan) -> list["Gate"]:
+        """For a result that it covers: a gate for each slice that its `*` filters stand for."""
+        within = self.within(result)
+        choices = [result.tags.get(tag, []) if value == EACH else [value] for tag, value in within.tags.items()]
+        return [replace(within, tags=dict(zip(within.tags, each, strict=True))) for each in itertools.product(*choices)]
+
+    def named_slice(self, result: ResultPlan) -> dict[str, str]:
+        """The slice within which all of those lie."""
+        return {tag: value for tag, value in self.within(result).tags.items() if value != EACH}
 
     def is_narrowed(self, result: ResultPlan) -> bool:
         """Whether the selection left out part of what this gate is about."""
-        return any(tags_match(tags, self.within(result).tags) for tags in result.left_out)
+        return any(tags_match(tags, self.named_slice(result)) for tags in result.left_out)
 
 
 def _read_filters(written: str) -> dict[str, str] | None:
@@ -114,13 +159,15 @@ def _read_filters(written: str) -> dict[str, str] | None:
 def _unreadable(text: str) -> SetupError:
     return SetupError(
         f"cannot read the gate {text!r}. Write it, in quotes, as 'mmau.accuracy >= 0.6', "
-        "'mmau.accuracy[category=speech] >= 0.5', 'p95(mmau.latency) <= 2' or 'asr.wer <= baseline + 0.01'."
+        "'mmau.accuracy[category=speech] >= 0.5', 'p95(mmau.latency) <= 2', 'asr.wer <= baseline + 0.01' or "
+        "'asr.wer <= asr.wer[model=NAME] + 0.01'."
     )
 
 
-def _axes(result: ResultPlan) -> dict[str, str]:
-    """A tag hides an axis of the same name."""
-    return {name: value for name, value in result.axes.items() if name not in result.tags}
+def axes_of(result: ResultPlan) -> dict[str, list[str]]:
+    """Each axis with the names of its value. A tag hides an axis of the same name, but never a rival."""
+    axes = {name: [value] for name, value in result.axes.items() if name not in result.tags}
+    return {**axes, "model": result.model_names} if result.model_names else axes
 
 
 def distinct_gates(gates: Iterable[Gate]) -> list[Gate]:

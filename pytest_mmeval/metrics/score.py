@@ -11,7 +11,7 @@ from pytest_mmeval.doubts import BENCHMARKS_OWN, WRONG_LANGUAGE
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.metric import Metric
-from pytest_mmeval.models.judge.verdicts import Rating
+from pytest_mmeval.models.judge.verdicts import Preference, Rating
 from pytest_mmeval.models.reply import Reply
 
 from .classes import class_name, measure_classification, read_classes
@@ -61,6 +61,8 @@ class Score:
         self._check_name(name)
         if isinstance(value, Rating):
             self._sheet.scales[name] = list(value.scale)
+        if isinstance(value, Preference):
+            self._sheet.directions.setdefault(name, True)
         if is_truth(value):
             # Truth values stay integers, which tells a share from a count that happens to be 0 or 1.
             self._sheet.values[name] = int(number)

@@ -31,7 +31,7 @@ def capabilities_of(kind: str) -> Capabilities:
 
 def _has_methods(value: object, role: str) -> bool:
     """Whether a body could call the value as it calls our own fixture of this role."""
-    names = get_args(Call) if role == "model" else ("ask", "rate")
+    names = get_args(Call) if role == "model" else ("ask", "rate", "compare")
     return any(callable(getattr(value, name, None)) for name in names)
 
 
@@ -53,8 +53,21 @@ class ModelFactory:
     folders: Sequence[Path]
     judge_api: str | None = None
     stream: bool = False
+    _rivals: dict[str, "ModelFactory"] = field(default_factory=dict)
+    _main: "ModelFactory | None" = None
     _adopted: dict[tuple[str, int, str], tuple[object, Any]] = field(default_factory=dict)
     _revisions: dict[Spec, str | None] = field(default_factory=dict)
+
+    def add_rival(self, name: str, spec: Spec, folder: Path) -> None:
+        """It is asked as the model is, with the same options and through the same recogniser."""
+        folders = [folder, *self.folders[1:]]
+        self._rivals[name] = dataclasses.replace(
+            self, model_spec=spec, folders=folders, _rivals={}, _adopted={}, _main=self
+        )
+
+    def for_model(self, rival: str | None) -> "ModelFactory":
+        """The one that builds this rival. For any other name, that of --model."""
+        return self._rivals.get(rival or "", self)
 
     @cached_property
     def model(self) -> Model:
@@ -178,4 +191,6 @@ class ModelFactory:
 
     @cached_property
     def _transcriber(self) -> Backend | None:
+        if self._main:
+            return self._main._transcriber
         return self._backend(self.stt_spec) if self.stt_spec else None

@@ -92,12 +92,15 @@ class Case(NamedTuple):
     # The sample's mode, then the test's other parameters, as in "open beams=4". Each such text is a result of its own.
     mode: str
     parameters: Mapping[str, Label]
+    # The name of its model, if that is one of --versus.
+    rival: str | None = None
 
     @classmethod
-    def of(cls, sample: Sample, parameters: Mapping[str, Label]) -> "Case":
+    def of(cls, sample: Sample, parameters: Mapping[str, Label], rival: str | None = None) -> "Case":
         if not parameters:
             return cls(sample, sample.mode, _NO_PARAMETERS)
-        return cls(sample, mode_text(sample.mode, {name: label.text for name, label in parameters.items()}), parameters)
+        axes = {name: label.text for name, label in parameters.items()}
+        return cls(sample, mode_text(sample.mode, axes), parameters, rival)
 
     def identity_of(self, override: Override) -> str:
         """What tells this item's value of a fixture from that of other items."""

@@ -16,9 +16,10 @@ def make_fixtures(executor: Executor) -> ModuleType:
     """The fixtures close over the executor: finding it through `request` would double each item's setup time."""
 
     @pytest.fixture(scope="session")
-    def model() -> Model:
+    def model(request: pytest.FixtureRequest) -> Model:
         """The model that --model names. In a benchmark: `reply = await model.ask(sample.audio, "…")`."""
-        return executor.factory.model
+        # Under --versus, the parameter is the name of this item's model.
+        return executor.factory.for_model(getattr(request, "param", None)).model
 
     @pytest.fixture(scope="session")
     def judge() -> Judge:

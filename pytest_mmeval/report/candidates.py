@@ -1,14 +1,17 @@
 """One run's result as a comparison sees it, and two of them paired by sample."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_mmeval.gates.evidence import Evidence
+from pytest_mmeval.gates.slices import slice_lines, worse_slices
 from pytest_mmeval.runs.differences import Side
+from pytest_mmeval.runs.record import ResultKey
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.paired import ALPHA, Pairing
@@ -21,7 +24,7 @@ _LONGEST_SHARED = 10
 
 @dataclass(eq=False)
 class Candidate:
-    """One run's result for a suite, split and mode. `index` is the run's place among those given."""
+    """One run's result for a suite, split and mode. `index` is the place of its column."""
 
     index: int
     label: str
@@ -86,6 +89,18 @@ class Pair:
             return "better"
         return "no clear difference"
 
+    def slice_notes(self, name: str) -> Iterator[str]:
+        """The slices on which either did worse than the other, as --against would name them."""
+        if self.verdict in ("partial run", "in doubt"):
+            return
+        for new, old in ((self.candidate, self.other), (self.other, self.candidate)):
+            pair = functools.partial(new.part.pair, name)
+            # A baseline file has no tags.
+            tagged = old.part if new.run.is_baseline_file else new.part
+            if slices := worse_slices(tagged, old.part.values(name), new.part.values(name), pair):
+                named = "; ".join(slice_lines(slices, new.part.metrics[name]))
+                yield f"From {old.label} to {new.label}, these slices got worse: {named}."
+
     def error_notes(self, name: str) -> Iterator[str]:
         """A comparison leaves errors out, and a gate does not. Says where a gate would therefore find a run worse."""
         for new, old, word in ((self.candidate, self.other, "worse"), (self.other, self.candidate, "better")):
@@ -95,6 +110,35 @@ class Pair:
                 if pairing and pairing.p_value(0) <= ALPHA:
                     errors = count(evidence.errors, "error")
                     yield f"As --against counts its {errors}, {new.label} is worse than {old.label}."
+
+
+class Column(NamedTuple):
+    """Results that a comparison shows under one label: those of a run, or of one of a run's models."""
+
+    label: str
+    run: Run
+    # Each with the key under which it is ranked.
+    parts: list[tuple[ResultKey, Result]]
+
+
+def columns(runs: Sequence[Run]) -> list[Column]:
+    """A lone run is divided by model. Among several runs, each result is set against the same one of the others."""
+    if len(runs) == 1 and len(models := _by_model(runs[0])) > 1:
+        return models
+    labelled = zip(run_labels(runs), runs, strict=True)
+    return [Column(label, run, [(part.plan.key, part) for part in run.parts]) for label, run in labelled]
+
+
+def _by_model(run: Run) -> list[Column]:
+    found: dict[str, Column] = {}
+    for part in run.parts:
+        plan = part.plan
+        label = ", ".join(plan.all_axes[name] for name in plan.model_axes) or run.model
+        if plan.model_axes not in ([], ["model"]) or (plan.positions.keys() & plan.model_axes and label.isdigit()):
+            label = " ".join(f"{name}={plan.all_axes[name]}" for name in plan.model_axes)
+        found.setdefault(label, Column(label, run, [])).parts.append((plan.without_model.key, part))
+    keys = [key for column in found.values() for key, _ in column.parts]
+    return list(found.values()) if len(set(keys)) < len(keys) else []
 
 
 def run_labels(runs: Sequence[Run]) -> list[str]:

@@ -16,7 +16,7 @@ from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, listing
 
 from . import summary
-from .candidates import Candidate, Pair, run_labels
+from .candidates import Candidate, Pair, columns
 
 # Beyond this many runs, each is paired only with the leader and with the one above it.
 _MOST_FOR_ALL_PAIRS = 4
@@ -35,11 +35,19 @@ class Standing:
 def compare(runs: Sequence[Run], accepted: Collection[str] = ()) -> list["Comparison"]:
     """One comparison for each suite, split and mode that any of the runs has records of."""
     candidates: dict[ResultKey, list[Candidate]] = {}
-    for index, (run, label) in enumerate(zip(runs, run_labels(runs), strict=True)):
-        for part, result in zip(run.parts, run.results, strict=True):
+    for index, (label, run, parts) in enumerate(columns(runs)):
+        for key, part in parts:
             if part.records:
-                candidates.setdefault(part.plan.key, []).append(Candidate(index, label, run, part, result, accepted))
+                result = run.results[run.parts.index(part)]
+                candidates.setdefault(key, []).append(Candidate(index, label, run, part, result, accepted))
     return [Comparison(each) for each in candidates.values()]
+
+
+def rankings_within(run: Run) -> list["Comparison"]:
+    """Of the run's own models, if it has several."""
+    if len(columns([run])) < 2 or run.spec.shard:
+        return []
+    return [each for each in compare([run], run.header["accepted"]) if len(each.candidates) > 1]
 
 
 class Comparison:
@@ -53,7 +61,10 @@ class Comparison:
         }
         self._mismatches = {pair: _mismatch_of(*pair, found) for pair, found in self._differences.items()}
         self._reference = max(candidates, key=self._standing_as_reference)
-        self.title = self._reference.part.plan.title
+        plans = [candidate.part.plan for candidate in candidates]
+        self.title = plans[0].title if all(each.key == plans[0].key for each in plans) else plans[0].without_model.title
+        # What its rows are called.
+        self.noun = "run" if len({id(candidate.run) for candidate in candidates}) == len(candidates) else "model"
         self.headline = self._reference.part.headline
         self.metric = self._reference.part.metrics[self.headline] if self.headline else Metric()
         self._values = {candidate: candidate.part.values(self.headline or "") for candidate in candidates}
@@ -133,7 +144,7 @@ class Comparison:
         plain = [line for line in first if not isinstance(line, summary.Remark)]
         return [line for line in plain if all(line in each for each in others)]
 
-    def remarks(self, standing: Standing) -> Iterator[str]:
+    def remarks(self, standing: Standing, *, with_caveats: bool = True) -> Iterator[str]:
         """What a reader must know about one row."""
         candidate = standing.candidate
         if standing.unranked:
@@ -141,7 +152,9 @@ class Comparison:
         elif len(values := self._values[candidate]) > len(self._shared):
             whole = candidate.result["metrics"].get(self.headline, {}).get("mean")
             yield f"On all its {count(len(values), 'sample')}: {self.metric.show(whole)}."
-        yield from (line for line in summary.caveats(candidate.run, candidate.part) if line not in self.shared_caveats)
+        if with_caveats:
+            own = summary.caveats(candidate.run, candidate.part)
+            yield from (line for line in own if line not in self.shared_caveats)
 
     def notes(self) -> Iterator[str]:
         """What a reader must know about the ranking as a whole."""
@@ -149,11 +162,11 @@ class Comparison:
         if len(self.candidates) == 1:
             yield f"Only {self.candidates[0].label} has this result, so there is nothing to compare."
         elif not ranked:
-            yield "There is no ranking: fewer than two of these runs can be ranked together."
+            yield f"There is no ranking: fewer than two of these {self.noun}s can be ranked together."
         elif any(len(self._values[candidate]) > len(self._shared) for candidate in ranked):
             yield (
-                f"Ranked on the {count(len(self._shared), 'sample')} that every ranked run has a score for. "
-                "A paired difference uses all that its two runs share."
+                f"Ranked on the {count(len(self._shared), 'sample')} that every ranked {self.noun} has a score for. "
+                f"A paired difference uses all that its two {self.noun}s share."
             )
         if own := {candidate.part.headline for candidate in ranked} - {self.headline}:
             yield f"Ranked by {self.headline}, as not every run leads with {listing(sorted(map(str, own)))}."
@@ -164,6 +177,7 @@ class Comparison:
             yield f"The ranking leaves out the samples that are scored by {listing(others)}. --against tests those too."
         for pair in self.pairs:
             yield from pair.error_notes(self.headline or "")
+            yield from pair.slice_notes(self.headline or "")
         comparable = [candidate for candidate in self.candidates if not self._mismatch(candidate, self._reference)]
         found = [each for pair in itertools.combinations(comparable, 2) for each in self._differences[pair]]
         yield from remarks(found, "an older run or baseline file")

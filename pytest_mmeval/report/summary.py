@@ -16,7 +16,12 @@ from pytest_mmeval.stats.jackknife import unit_names
 from pytest_mmeval.text import count, listing, one_line, short_path
 
 TONES = {"PASSED": "good", "FAILED": "bad", "INCOMPLETE": "bad", "INCONCLUSIVE": "bad"}
-_ROLES = {"control": "to check that the server reads the media", "stt": "transcriber", "tool": "tools"}
+_ROLES = {
+    "control": "to check that the server reads the media",
+    "versus": "rivals",
+    "stt": "transcriber",
+    "tool": "tools",
+}
 _MOST_SLICES = 12
 _MOST_NOTES = 12
 _MOST_ERROR_KINDS = 3
@@ -123,7 +128,7 @@ def speed(result: Mapping[str, Any]) -> str:
 
 
 def is_self_check(run: Run, part: Result) -> bool:
-    return "oracle" in part.models if part.models else run.spec.model_kind == "oracle"
+    return "oracle" in part.models if part.models else (part.plan.model_kind or run.spec.model_kind) == "oracle"
 
 
 def caveats(run: Run, part: Result) -> Iterator[str]:
@@ -252,6 +257,8 @@ def error_lines(run: Run) -> Iterator[str]:
 
 def gain_lines(run: Run) -> Iterator[Remark]:
     for first, part, pairing in run.mode_pairings():
+        if first.plan.without_model.key == part.plan.without_model.key:
+            continue  # The ranking shows it.
         name, difference = first.headline or "", pairing.difference()
         metric, flipped = part.metrics[name], {*pairing.better, *pairing.worse}
         up, down = ("got better", "worse") if first.has_direction else ("rose", "fell")

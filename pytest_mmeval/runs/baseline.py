@@ -130,6 +130,9 @@ def _result_text(part: Result) -> str:
         **_compared_fields(plan),
         "countings": countings,
     }
+    if plan.model_axes:
+        names = [without_addresses(name) for name in plan.model_names]
+        head |= {"model_kind": plan.model_kind, "model_names": names, "model_axes": plan.model_axes}
     samples: dict[str, list[_Item]] = {}
     for record in sorted(part.records, key=lambda record: (record.id, record.repeat)):
         samples.setdefault(record.id, []).append(_item(part, record, countings))

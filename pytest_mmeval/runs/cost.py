@@ -13,7 +13,7 @@ from .header import Cost
 # For each role, the price of a million tokens of a kind, of a `minute` of audio, or of one `call`.
 Prices = dict[str, dict[str, float]]
 _PRICE = re.compile(
-    r"(?:(?P<role>model|judge|stt|tool)\.)?"
+    r"(?:(?P<role>model|versus|judge|stt|tool)\.)?"
     r"(?P<kind>input|output|audio|output_audio|minute|call)=\$?(?P<amount>\d*\.?\d+)"
 )
 
@@ -26,7 +26,7 @@ def parse_prices(texts: Iterable[str]) -> Prices:
             raise SetupError(
                 f"--price={text}: expected [ROLE.]KIND=AMOUNT, as in input=2.5,output=10,judge.input=0.75. KIND is "
                 "input, output, audio or output_audio (a million tokens), minute (of audio) or call (one); "
-                "ROLE is model, judge, stt or tool."
+                "ROLE is model, versus, judge, stt or tool."
             )
         prices.setdefault(parts["role"] or "model", {})[parts["kind"]] = float(parts["amount"])
     return prices
@@ -52,7 +52,7 @@ class Meter:
         return (line["key"], line["sample"]) in self._replies
 
     def add(self, line: JournalLine, reused: bool) -> None:
-        role, tokens, has_failed = line["role"], line["tokens"], "fault" in line
+        role, tokens, has_failed = _payer(line, line["role"]), line["tokens"], "fault" in line
         if line["usable"]:
             self._replies.add((line["key"], line["sample"]))
         if role == FINDING:
@@ -66,7 +66,7 @@ class Meter:
         if line.get("free"):
             return
         # A control request is priced as the role whose server it went to.
-        price = self._prices.get(line.get("checks", "model") if role == "control" else role)
+        price = self._prices.get(_payer(line, line.get("checks", "model")) if role == "control" else role)
         if price is None:
             self.unpriced.add(role)
             return
@@ -91,6 +91,11 @@ class Meter:
             "prices": self._prices,
             "left_out": left_out,
         }
+
+
+def _payer(line: JournalLine, role: str) -> str:
+    """A rival is asked as the model is, but is counted and priced apart."""
+    return "versus" if role == "model" and line.get("versus") else role
 
 
 def _lacks_counts(price: dict[str, float], tokens: Tokens) -> bool:

@@ -68,8 +68,13 @@ class ResultPlan:
     command: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
     only_flag: str = "--only"
-    # Who answers, where a fixture makes that differ from the run's model.
+    # Who answers, where a fixture or --versus makes that differ from the run's model.
     model: str | None = None
+    model_kind: str | None = None
+    # Under --versus: the spec of its model, and that one's short name. A gate may use either.
+    model_names: list[str] = field(default_factory=list)
+    # The axes that choose the model. Results that differ only in these are ranked.
+    model_axes: list[str] = field(default_factory=list)
     # What --model named, if a fixture stands in its place: no gate passes unless the samples reached it.
     must_ask: str | None = None
     # Likewise what --judge named, which no sample then reached.
@@ -89,6 +94,21 @@ class ResultPlan:
     def own_mode(self) -> str:
         """The sample's mode, without the axes."""
         return self.mode.removesuffix(mode_text(DEFAULT, self.axes)).strip() or DEFAULT
+
+    @property
+    def is_rival(self) -> bool:
+        return bool(self.model_names) and "model" in self.axes
+
+    @property
+    def all_axes(self) -> dict[str, str]:
+        """With the spec of its model under --versus. The `mode` of --model's own result does not name that."""
+        return {**self.axes, "model": self.model_names[0]} if self.model_names else self.axes
+
+    @property
+    def without_model(self) -> "ResultPlan":
+        """What the results that are ranked with this one have in common: a key and a title."""
+        axes = {name: value for name, value in self.axes.items() if name not in self.model_axes}
+        return ResultPlan(self.suite, self.split, self.mode_with(axes), axes)
 
     def mode_with(self, axes: Mapping[str, str]) -> str:
         return mode_text(self.own_mode, axes)
@@ -135,6 +155,9 @@ class Plan:
     model_code: str | None = None
     model_files: dict[str, str] = field(default_factory=dict)
     answers: str | None = None
+    # As `model_code` and `answers`, by the name of each rival that has any.
+    rival_codes: dict[str, str] = field(default_factory=dict)
+    rival_answers: dict[str, str] = field(default_factory=dict)
     results: list[ResultPlan] = field(default_factory=list)
     items: list[PlannedItem] = field(default_factory=list)
     other_tests: list[str] = field(default_factory=list)

@@ -256,7 +256,7 @@ class Result:
             "suite": self.plan.suite,
             "split": self.plan.split,
             "mode": self.plan.mode,
-            "axes": self.plan.axes,
+            "axes": self.plan.all_axes,
             "samples": len({record.id for record in self.records}),
             "errors": outcomes["error"],
             "headline": self.headline,
@@ -266,6 +266,8 @@ class Result:
             "misses": dict(sorted(Counter(record.miss for record in self.records if record.miss).items())),
             "usage": self._usage(),
         }
+        if self.plan.is_rival:
+            stored["rival"] = True
         if self.rules:
             stored["rules"] = self.rules
         for pool in self.pools.values():

@@ -138,10 +138,10 @@ class Run:
         return sum(record.outcome == "error" for record in self.records)
 
     def mode_pairings(self) -> Iterator[tuple[Result, Result, Pairing]]:
-        """A split's first mode and each later one, paired by sample, on the headline."""
-        firsts: dict[tuple[str, str], Result] = {}
+        """A split's first mode and each later one, paired by sample, on the headline. Each rival has its own."""
+        firsts: dict[tuple[str, ...], Result] = {}
         for part in self.parts:
-            first = firsts.setdefault((part.plan.suite, part.plan.split), part)
+            first = firsts.setdefault((part.plan.suite, part.plan.split, *part.plan.model_names), part)
             name = first.headline
             if first is part or name is None or name not in part.metrics:
                 continue

@@ -102,6 +102,14 @@ class RunSpec:
     )
     # A digest of what `file:` names. Its rows are read anew, so a resumed run may have a mended one.
     answers: str | None = field(default=None, metadata=described("the answer file", Use.MERGE, is_named=False))
+    # By each rival's name: its spec, and as for the model its code and its answer file.
+    versus: dict[str, str] = field(default_factory=dict, metadata=described("the rival {}", Use.JOIN, is_named=False))
+    versus_code: dict[str, str] = field(
+        default_factory=dict, metadata=described("the code of the rival {}", Use.JOIN, is_named=False)
+    )
+    versus_answers: dict[str, str] = field(
+        default_factory=dict, metadata=described("the answer file of the rival {}", Use.MERGE, is_named=False)
+    )
     endpoint: str | None = None
     # As given with --api. Without it, each call has its default.
     api: str | None = field(default=None, metadata=described("--api", Use.JOIN))

@@ -52,6 +52,8 @@ class RequestId:
     number: int = 0
     # Of a control request: the role whose server it goes to.
     checks: str | None = None
+    # Whether the sample's model is one of --versus.
+    for_rival: bool = False
     digest: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -78,6 +80,7 @@ class JournalLine(TypedDict):
     free: NotRequired[bool]
     # Of a control request: the role whose server it went to.
     checks: NotRequired[str]
+    versus: NotRequired[bool]
     # Whether secrets in the reply were replaced by marks from which they can be put back.
     sealed: NotRequired[bool]
     # Only a streamed reply has `firsts`, and only one from a batch has `seconds_for_others`.
@@ -106,6 +109,8 @@ def line_of(request: RequestId, result: CallResult, *, usable: bool) -> JournalL
     )
     if request.checks:
         line["checks"] = request.checks
+    if request.for_rival:
+        line["versus"] = True
     if times.is_streamed:
         line["firsts"] = times.firsts
     if times.seconds_for_others:

@@ -63,6 +63,8 @@ class SampleCalls:
         self.has_missed = False
         # Whether the body has the `stt` fixture. --stt is then its instrument, and no part of what is evaluated.
         self.takes_stt = False
+        # Whether its model is one of --versus.
+        self.for_rival = False
         # What the calls raised, whether or not the body caught it.
         self.failures: list[BaseException] = []
         # The names of the models that were asked.
@@ -139,7 +141,7 @@ class SampleCalls:
                 with contextlib.suppress(ValueError):
                     _making.reset(token)
 
-        identity = RequestId(role, request, self.scope, self.sample.repeat, checks=checks)
+        identity = RequestId(role, request, self.scope, self.sample.repeat, checks=checks, for_rival=self.for_rival)
         if role == "judge" or (role == "stt" and self.takes_stt):
             self.checks.append(identity.digest)
         identity.number = self._times_asked[identity.digest]

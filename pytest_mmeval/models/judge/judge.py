@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -17,8 +17,8 @@ from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.text import listing, one_line, words
 
-from .prompts import JudgeInput, rating_request, verdict_request
-from .verdicts import Rating, Scale, Verdict, read_rating, read_verdict
+from .prompts import JudgeInput, comparison_request, rating_request, verdict_request
+from .verdicts import Preference, Rating, Scale, Verdict, read_preference, read_rating, read_verdict
 
 DEFAULT_JUDGE = "gpt-5.4-mini"
 
@@ -128,6 +128,60 @@ class Judge:
         expected = evidence.fields.get("expected")
         _log(rating.reason, seen, rating=details, expected=expected, decided_by=decided_by, raw=raw)
         return rating
+
+    async def compare(
+        self,
+        question: str,
+        *,
+        a: str | Reply,
+        b: str | Reply,
+        expected: Any = _Default.NOTHING,
+        context: Any = None,
+        media: Media | Iterable[Media] = (),
+        guidance: str = "",
+    ) -> Preference:
+        """1 if `a` is the better reply, 0 if `b` is, and 0.5 for a tie. The mean of these is a win rate.
+
+        Judges tend to favour one place, so it is asked in both orders. If those disagree, that is a tie too.
+        """
+        __tracebackhide__ = True
+        if not isinstance(question, str) or not question.strip():
+            raise ValueError("judge.compare needs one question, as text")
+        # A generator of media could be read only once.
+        media = list(media) if isinstance(media, Iterator) else media
+        first, second = (_evidence("judge.compare", reply, expected, context, media) for reply in (a, b))
+        if self._backend is None:
+            raise _beyond_rules("compare")
+        seen: Iterable[Media] = ()
+        decided_by = "the rules"
+        if (preference := _without_a_judge(first.reply.strip(), second.reply.strip())) is None:
+            with sample_calls().watching():
+                forward = await _prefer(self._backend, first, second.reply, question, guidance)
+                backward = await _prefer(self._backend, second, first.reply, question, guidance)
+            reasons = f"With a first: {forward.reason} With b first: {backward.reason}"
+            is_agreed = forward == 1 - backward
+            preference = (
+                Preference(forward, reasons) if is_agreed else Preference(0.5, f"The orders disagree. {reasons}")
+            )
+            seen, decided_by = first.media, self.name
+        details = {"value": preference.value, "scale": [0, 1], "question": question, "b": second.reply}
+        _log(preference.reason, seen, rating=details, expected=first.fields.get("expected"), decided_by=decided_by)
+        return preference
+
+
+def _without_a_judge(a: str, b: str) -> Preference | None:
+    # An empty reply never earns anything, not even beside another one.
+    if not a:
+        return Preference(0, "The reply a is empty.")
+    if not b:
+        return Preference(1, "The reply b is empty.")
+    return Preference(0.5, "The replies are the same.") if a == b else None
+
+
+async def _prefer(backend: Backend, first: JudgeInput, second: str, question: str, guidance: str) -> Preference:
+    request, shown = comparison_request(first, second, question, guidance), [first.reply, second, *first.beside]
+    preference, _ = await _ask_until_read(backend, request, lambda text: read_preference(text, shown), "choice")
+    return preference
 
 
 def _why_empty(reply: str | Reply) -> str:

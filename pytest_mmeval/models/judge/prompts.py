@@ -55,6 +55,22 @@ def rating_request(
     return _request(evidence, guidance, task, f'"rating": {number}')
 
 
+def comparison_request(evidence: JudgeInput, rival: str, question: str, guidance: str) -> Question:
+    """The evidence's reply is shown first, and the `rival` second."""
+    beside = {name: value for name, value in evidence.fields.items() if name != "reply"}
+    held = listing([*(_NAMES[name] for name in beside), "the first reply", "the second reply"])
+    kinds = " and ".join(dict.fromkeys(each.named_to_judge for each in evidence.media))
+    media = f"the {kinds} that they are about, and then " if kinds else ""
+    system = _INSTRUCTIONS.format(
+        opening=f"You compare two replies. The user's message is {media}a JSON object that holds {held}.",
+        guidance=f"\n{guidance.strip()}\n" if guidance else "",
+        task=f"Decide which reply is better, whatever their order and length: {question}",
+        form='"better": "first" or "second" or "tie"',
+    )
+    fields = {**beside, "first": evidence.reply, "second": rival}
+    return Question(first_messages([*evidence.media, dumps(fields, indent=True).decode()], system))
+
+
 def _request(evidence: JudgeInput, guidance: str, task: str, form: str) -> Question:
     system = _INSTRUCTIONS.format(
         opening=_opening(evidence), guidance=f"\n{guidance.strip()}\n" if guidance else "", task=task, form=form

@@ -15,6 +15,7 @@ Scale = tuple[float, float]
 _Reader = Callable[[Mapping[str, Any]], _T | None]
 
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
+_WINNERS = {"first": 1.0, "second": 0.0, "tie": 0.5}
 _FENCE = re.compile(r"\A```(?:json)?|```\Z", re.I)
 _NUMBER = re.compile(r"(?:rating: *)?([-+]?\d{1,9}(?:\.\d+)?)(?: *(?:/|out of) *(\d{1,9}))?\.?", re.I)
 
@@ -56,6 +57,24 @@ class Rating(float):
         """Its place on the scale, from 0 to 1."""
         low, high = self.scale
         return (self - low) / (high - low)
+
+
+class Preference(Rating):
+    """Of two replies: 1 if the first is better, 0 if the second is, and 0.5 for neither."""
+
+    def __new__(cls, value: float, reason: str = "", scale: Scale = (0, 1)) -> Self:
+        return super().__new__(cls, value, reason, scale)
+
+
+def read_preference(text: str, shown: Sequence[str]) -> Preference | None:
+    """`shown` is all that the judge was shown."""
+
+    def winner(found: Mapping[str, Any]) -> float | None:
+        # An unknown word becomes NaN, so that it still contradicts any other choice in the text.
+        return _WINNERS.get(str(found["better"]).strip().lower(), math.nan) if "better" in found else None
+
+    statement = _only_statement(text, shown, winner)
+    return None if statement is None or math.isnan(statement[0]) else Preference(*statement)
 
 
 def read_verdict(text: str, names: Collection[str], graded: str = "", beside: Sequence[str] = ()) -> Verdict | None:

@@ -12,7 +12,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import rank
 from pytest_mmeval.models.factory import ModelFactory
 from pytest_mmeval.plugin import private
-from pytest_mmeval.plugin.case import Case, find_override
+from pytest_mmeval.plugin.case import Case, Override, find_override
 from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.runs.plan import Plan
@@ -88,6 +88,19 @@ class Collector:
             marks = self._markers.marks(benchmark, split, mode, {"category": category} if category else {})
             parameters = [pytest.param(None, id="no-model", marks=[*marks, pytest.mark.skip(reason=_NO_MODEL)])]
         metafunc.parametrize("sample", parameters or [pytest.param(_RuledOut, id="not-loaded")])
+        if parameters and self._options.contenders and "model" in metafunc.fixturenames:
+            self._add_rivals(metafunc, benchmark, override)
+
+    def _add_rivals(self, metafunc: pytest.Metafunc, benchmark: Benchmark, override: Override | None) -> None:
+        """As the parameter of our `model` fixture, so that the user's fixtures which ask for it get each in turn."""
+        definitions = private.fixture_definitions(metafunc.definition).get("model", ())
+        if override and (not override.wraps_ours or any(each.params for each in definitions)):
+            self._problem = self._problem or SetupError(
+                f"--versus cannot reach {benchmark.name}, whose model is chosen by {override.label}. "
+                "Give the rivals to that as parameters, or leave it out."
+            )
+        else:
+            metafunc.parametrize("model", list(self._options.contenders), indirect=True)
 
     def _parameters(self, variant: Variant) -> list[object]:
         self._variants.append(variant)
@@ -142,7 +155,14 @@ class Collector:
         sample = _params_of(item).get("sample")
         if type(sample) is not Sample:
             return None
-        return Case.of(sample, self.labels.of(variant_of(sample).dataset.benchmark, _params_of(item)))
+        labels = self.labels.of(variant_of(sample).dataset.benchmark, _params_of(item))
+        if not self._options.contenders or "model" not in labels:
+            return Case.of(sample, labels)
+        # The result of --model keeps the name that it has without rivals, so that it compares with any baseline.
+        label = labels.pop("model")
+        if label.text not in self._options.rivals:
+            return Case.of(sample, labels)
+        return Case.of(sample, {**labels, "model": label}, label.text)
 
     def _draw(self, cases: dict[pytest.Item, Case]) -> None:
         """Find the items that are beyond --limit, and those that belong to other shards."""

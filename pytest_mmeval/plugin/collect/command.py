@@ -78,7 +78,8 @@ def environment(options: RunOptions, judge: Spec | None) -> dict[str, str]:
     # What matters of it is among the arguments. Its paths, outputs and gates would apply again.
     if os.environ.get("PYTEST_ADDOPTS", "").strip():
         variables["PYTEST_ADDOPTS"] = ""
-    url, specs = os.environ.get("OPENAI_BASE_URL"), (options.model, options.stt, judge)
+    url, specs = os.environ.get("OPENAI_BASE_URL"), [options.model, options.stt, judge]
+    specs += [rival.spec for rival in options.rivals.values()]
     keys = [spec.provider.key_variable for spec in specs if spec and spec.provider]
     # Without it, a bare model name would go to OpenAI itself.
     if url and PROVIDERS["openai"].key_variable in keys:

@@ -14,6 +14,7 @@ from pytest_mmeval.hashing import digest, rank
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.models.backends.backend import Capabilities, cannot_stream
 from pytest_mmeval.models.factory import ModelFactory, capabilities_of
+from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case, Override, find_override, takes_stt
 from pytest_mmeval.plugin.execute.lookahead import needs_of
@@ -83,6 +84,12 @@ class Planner:
         plan.suites = {benchmark.name: _outline(benchmark) for benchmark in benchmarks}
         if self._options.shard:
             plan.answers = identity.answers_digest(self._options.model, self._options.model_folder)
+            for name, rival in self._options.rivals.items():
+                if answers := identity.answers_digest(rival.spec, rival.folder):
+                    plan.rival_answers[name] = answers
+        # If -k selected only rivals, the run is still that of --model.
+        if plan.results and not plan.model:
+            plan.model, plan.model_kind = _model_of(self._options.model, None)
         plan.rerun = bool(self._not_rerun)
         return plan
 
@@ -110,13 +117,19 @@ class Planner:
             )
         left_out = {id(row.tags): row.tags for row in dataset.sample_rows if row.id not in kept}
         override = find_override(first, "model")
-        model, kind = self._note_model(override)
-        named = self._options.model if override else None
+        factory = self._factory.for_model(case.rival)
+        model, kind = _model_of(factory.model_spec, override)
+        if case.rival is None:
+            self._note_model(model, kind, override)
+        if self._options.stream and not capabilities_of(kind).reads_media:
+            self._note(cannot_stream(model, "has its answers ready"))
+        named = factory.model_spec if override else None
+        names = self._names_under_versus(first, case)
         can = capabilities_of(kind)
         if not self._options.dry and not all(
             item in self._not_rerun or private.will_be_skipped(item) for item in items
         ):
-            self._check(first, variant, kind, {self._cases[item].sample.id for item in items})
+            self._check(first, factory, variant, kind, {self._cases[item].sample.id for item in items})
         self._note_examples(variant)
         for note in dataset.source.notes:
             self._note(without_secrets(note))
@@ -130,9 +143,7 @@ class Planner:
             scoring["--stt"] = without_secrets(self._factory.stt_label)
         hearing = (
             benchmark.needs_hearing
-            if self._factory.hears_through_text(takes_stt(first))
-            and can.reads_media
-            and not can.takes_transcript_beside_clip
+            if factory.hears_through_text(takes_stt(first)) and can.reads_media and not can.takes_transcript_beside_clip
             else False
         )
         has_judge, own_judge = "judge" in first.fixturenames, find_override(first, "judge")
@@ -172,31 +183,28 @@ class Planner:
             code_digest=code_digest(benchmark, self._config.rootpath),
             files=identity.scoring_files(first, benchmark, is_bundled=is_bundled) | judge_code.files,
             is_bundled=is_bundled,
-            model=_with_parameters(model, case, override) if override else None,
+            model=_own_model(model, case, override),
+            model_kind=kind if case.rival else None,
+            model_names=names,
+            model_axes=["model"] if names else _axes_behind(override, case),
             must_ask=without_secrets(named.text) if named else None,
             unasked_judge=without_secrets(self._options.judge.text) if replaces_judge and self._options.judge else None,
             rerun=not self._not_rerun.isdisjoint(items),
         )
 
-    def _note_model(self, override: Override | None) -> tuple[str, str]:
-        """Add the model to the plan, and return its name and its kind."""
-        spec = self._options.model
-        if override is None:
-            assert spec
-            name, kind = spec.text, spec.kind
-        elif override.wraps_ours and spec:
-            name, kind = f"{spec.text} through {override.label}", spec.kind
-        else:
-            name, kind = override.label, "agent"
-            if spec:
-                self._note(f"The model is {override.label}, which takes the place of --model.")
-        name = without_secrets(name)
-        if self._options.stream and not capabilities_of(kind).reads_media:
-            self._note(cannot_stream(name, "has its answers ready"))
+    def _note_model(self, name: str, kind: str, override: Override | None) -> None:
+        if override and self._options.model and not override.wraps_ours:
+            self._note(f"The model is {override.label}, which takes the place of --model.")
         if name not in self._plan.model.split(" + "):
             self._plan.model = " + ".join(filter(None, [self._plan.model, name]))
         self._plan.model_kind = kind
-        return name, kind
+
+    def _names_under_versus(self, item: pytest.Function, case: Case) -> list[str]:
+        contenders = self._options.contenders
+        if not contenders or "model" not in item.fixturenames:
+            return []
+        name = case.rival or next(iter(contenders))
+        return [without_secrets(contenders[name].spec.text), name]
 
     def _note_examples(self, variant: Variant) -> None:
         dataset, pool = variant.dataset, variant.examples
@@ -214,6 +222,11 @@ class Planner:
         options = self._options
         cascade = None if takes_stt(item) else options.stt
         code = identity.code_of(item, ["model"], [options.model, cascade], self._factory.revision_of)
+        for name, rival in options.rivals.items():
+            theirs = identity.code_of(item, [], [rival.spec], self._factory.for_model(name).revision_of)
+            self._plan.model_files |= theirs.files
+            if theirs.digest:
+                self._plan.rival_codes[name] = theirs.digest
         self._plan.model_files |= code.files
         if code.digest:
             self._model_codes.add(code.digest)
@@ -233,7 +246,8 @@ class Planner:
         params = f" {dumps(self._options.judge_params, sort_keys=True).decode()}" if self._options.judge_params else ""
         return self._factory.judge_spec.text + params + (f" through {override.label}" if override else "")
 
-    def _check(self, item: pytest.Function, variant: Variant, kind: str, ids: set[str]) -> None:
+    def _check(self, item: pytest.Function, factory: ModelFactory, variant: Variant, kind: str, ids: set[str]) -> None:
+        """`factory` is that of the item's own model."""
         options, dataset = self._options, variant.dataset
         benchmark = dataset.benchmark
         selected = (row.fields for row in dataset.sample_rows if row.id in ids)
@@ -244,8 +258,8 @@ class Planner:
             return name in item.fixturenames and (override is None or override.wraps_ours)
 
         if is_asked("model"):
-            self._factory.check_model(benchmark, has_transcripts=has_transcripts, takes_stt=takes_stt(item))
-            self._factory.check_data(dataset)
+            factory.check_model(benchmark, has_transcripts=has_transcripts, takes_stt=takes_stt(item))
+            factory.check_data(dataset)
         if is_asked("judge"):
             self._factory.check_judge(benchmark)
         if takes_stt(item):
@@ -253,7 +267,7 @@ class Planner:
                 raise SetupError(f"{benchmark.name} listens with the `stt` fixture. Name a recogniser with --stt=SPEC.")
             self._factory.check_transcriber(benchmark)
         if (can := capabilities_of(kind)).reads_media and not options.blind:
-            self._check_media(variant, can, self._factory.hears_through_text(takes_stt(item)))
+            self._check_media(variant, can, factory.hears_through_text(takes_stt(item)))
         if benchmark.check:
             benchmark.check(
                 Context(
@@ -287,9 +301,28 @@ class Planner:
             raise SetupError(f"{dataset.benchmark.name}: {problem}")
 
 
-def _with_parameters(model: str, case: Case, override: Override) -> str:
-    labels = [label.text for name, label in case.parameters.items() if name in override.depends_on]
+def _model_of(spec: Spec | None, override: Override | None) -> tuple[str, str]:
+    """Its name and its kind."""
+    if override is None:
+        assert spec
+        return without_secrets(spec.text), spec.kind
+    if override.wraps_ours and spec:
+        return without_secrets(f"{spec.text} through {override.label}"), spec.kind
+    return without_secrets(override.label), "agent"
+
+
+def _own_model(model: str, case: Case, override: Override | None) -> str | None:
+    """None where it is the run's."""
+    if override is None:
+        return model if case.rival else None
+    labels = [case.parameters[name].text for name in _axes_behind(override, case)]
     return f"{model}[{without_secrets('-'.join(labels))}]" if labels else model
+
+
+def _axes_behind(override: Override | None, case: Case) -> list[str]:
+    """The test's own parameters on which the user's `model` fixture depends."""
+    names = [name for name in case.parameters if override and name in override.depends_on]
+    return [name for name in names if not (case.rival and name == "model")]
 
 
 def _declared_order(case: Case, benchmarks: list[Benchmark]) -> tuple[int, ...]:

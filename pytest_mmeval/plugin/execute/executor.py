@@ -71,6 +71,8 @@ class Executor:
             options.judge_api,
             options.stream,
         )
+        for name, rival in options.rivals.items():
+            self.factory.add_rival(name, rival.spec, rival.folder)
         self.cases: Mapping[pytest.Item, Case] = {}
         self.current: pytest.Item | None = None
         # Under xdist: the indexes of the items in this worker's queue.
@@ -252,8 +254,12 @@ class Executor:
             elif name == "score":
                 arguments[name] = self.job_for(item).score
             else:
-                arguments[name] = getattr(self.factory, name)
+                arguments[name] = getattr(self._factory_of(name, self.cases[item]), name)
         return arguments
+
+    def _factory_of(self, fixture: str, case: Case) -> ModelFactory:
+        """A rival has a model of its own, and shares the judge and the recogniser."""
+        return self.factory.for_model(case.rival) if fixture == "model" else self.factory
 
     def _prepare(
         self, item: pytest.Function, args: tuple[Any, ...], kwargs: dict[str, Any], *, hold_output: bool
@@ -264,7 +270,7 @@ class Executor:
                 value, parameters = kwargs[name], job.case.identity_of(override)
                 if "stt" in override.depends_on and wiring.takes_stt:
                     parameters += f" {self.factory.stt_label}"
-                kwargs[name] = self.factory.adopt(
+                kwargs[name] = self._factory_of(name, job.case).adopt(
                     name, value, override.label, parameters, wraps_ours=override.wraps_ours
                 )
                 if not isinstance(kwargs[name], Model | Judge):

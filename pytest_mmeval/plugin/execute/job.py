@@ -36,7 +36,7 @@ class Job:
         own_calls = self._calls = SampleCalls(case.sample, case.mode, calls)
         # The function must not hold `self`, or a finished job would have to wait for the garbage collector.
         self.score = Score(case.benchmark.metrics, lambda: own_calls.cut_off_text)
-        self._calls.takes_stt = takes_stt
+        own_calls.takes_stt, own_calls.for_rival = takes_stt, case.rival is not None
         self._media: list[dict[str, Any]] = []
         self.seconds = 0.0
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})

@@ -28,7 +28,9 @@ def needs_of(item: pytest.Item) -> Needs:
         return Needs(wiring.obstacle, ())
     params = getattr(getattr(item, "callspec", None), "params", {})
     home = item.parent if any(each.scope != "session" for each in wider) else None
-    return Needs(wiring.obstacle, (home, frozenset((each, id(params.get(each.argname))) for each in wider)))
+    # Under --versus, a fixture that asks for the model is made again for each one.
+    model = id(params.get("model")) if any("model" in each.argnames for each in wider) else None
+    return Needs(wiring.obstacle, (home, model, frozenset((each, id(params.get(each.argname))) for each in wider)))
 
 
 class Lookahead:

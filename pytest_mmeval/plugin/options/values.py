@@ -23,6 +23,7 @@ from pytest_mmeval.plugin import private
 from pytest_mmeval.runs.cost import Prices, parse_prices
 from pytest_mmeval.text import known, listing
 
+from .rivals import Contender, name_contenders
 from .table import OPTIONS, flag_for, values_in
 
 _RESERVED_PARAMS = ("model", "messages", "stream", "tools", "n")
@@ -60,6 +61,8 @@ class Given(NamedTuple):
 class RunOptions:
     model: Spec | None
     model_folder: Path
+    # Under --versus: --model and then its rivals, by name. Otherwise empty.
+    contenders: dict[str, Contender]
     api: str | None
     judge_api: str | None
     stream: bool
@@ -107,6 +110,10 @@ class RunOptions:
     dry: bool
     distribution: str
     notes: list[str]
+
+    @property
+    def rivals(self) -> dict[str, Contender]:
+        return dict(list(self.contenders.items())[1:])
 
     @property
     def gate_count(self) -> int:
@@ -220,6 +227,15 @@ def _data(reader: _Reader) -> dict[str, Given]:
     return found
 
 
+def _contenders(reader: _Reader) -> dict[str, Contender]:
+    model, rivals = reader.last("model"), reader.overriding("versus")
+    if model is None and any(not given.configured for given in rivals):
+        raise SetupError("--versus needs --model=SPEC, the model that the gates are about")
+    if model is None or not rivals:
+        return {}
+    return name_contenders([Contender(parse_spec(given.text, "model"), given.folder) for given in (model, *rivals)])
+
+
 def _api(given: Given) -> str:
     name = given.text.strip()
     if name not in APIS:
@@ -253,7 +269,7 @@ def _repeated_model(config: pytest.Config) -> list[str]:
         return []
     return [
         f"--model was given more than once. The last one won: {chosen} was evaluated, and not {listing(others)}. "
-        "To compare models, run each and use --against or `mmeval compare`."
+        "To compare models, name the others with --versus."
     ]
 
 
@@ -264,6 +280,7 @@ def read_options(config: pytest.Config) -> RunOptions:
     options = RunOptions(
         model=read.convert("model", lambda given: parse_spec(given.text, "model")),
         model_folder=read.convert("model", lambda given: given.folder) or config.invocation_params.dir,
+        contenders=_contenders(read),
         api=read.convert("api", _api),
         judge_api=read.convert("judge-api", _judge_api),
         stream=bool(read.all("stream")),
@@ -325,6 +342,8 @@ def _check(options: RunOptions, config: pytest.Config) -> None:
         raise SetupError("--stop-early needs the whole set, so it cannot be used with --shard")
     if options.max_cost is not None and "model" not in options.prices:
         raise SetupError("--max-cost needs the model's prices, as in --price=input=2.5,output=10")
+    if options.max_cost is not None and options.rivals and "versus" not in options.prices:
+        raise SetupError("--max-cost needs the rivals' prices too, as in --price=versus.input=2.5,versus.output=10")
     if config.getoption("mmeval_max_drop") and not (options.against or options.only or options.no_gates):
         raise SetupError("--max-drop needs --against=RUN to compare with")
     if config.getoption("mmeval_stt_param") and not options.stt:

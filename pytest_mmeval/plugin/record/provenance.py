@@ -22,7 +22,8 @@ from pytest_mmeval.text import short_path
 
 def describe_run(options: RunOptions, plan: Plan) -> RunSpec:
     model, shard = options.model, options.shard
-    stt = options.stt if options.stt and capabilities_of(plan.model_kind).reads_media else None
+    kinds = [plan.model_kind, *(rival.spec.kind for rival in options.rivals.values())]
+    stt = options.stt if options.stt and any(capabilities_of(kind).reads_media for kind in kinds) else None
     given = {
         "endpoint": model.provider.url if model and model.provider else None,
         "stt": stt.text if stt else None,
@@ -36,6 +37,9 @@ def describe_run(options: RunOptions, plan: Plan) -> RunSpec:
         model_code=plan.model_code,
         model_files=plan.model_files,
         answers=plan.answers,
+        versus={name: without_secrets(rival.spec.text) for name, rival in options.rivals.items()},
+        versus_code=plan.rival_codes,
+        versus_answers=plan.rival_answers,
         api=options.api,
         judge_api=options.judge_api,
         stream=options.stream,

@@ -38,7 +38,8 @@ class Groups:
 
     def leads(self, run: Run, gate: GateDecision) -> Iterator[GateLink]:
         for part, finding in _findings(run, gate):
-            title = f"{part.plan.title}: " if len(gate["results"]) > 1 else ""
+            where = [part.plan.title, *(f"{tag}={value}" for tag, value in finding.get("tags", {}).items())]
+            title = f"{' '.join(where)}: " if len(gate["results"]) > 1 else ""
             for field, words in (("causes", "that count against it"), ("worse", "worse"), ("better", "better")):
                 if ids := set(finding.get(field, ())):
                     text = f"{title}{count(len(ids), 'sample')} {words}"

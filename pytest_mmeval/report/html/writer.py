@@ -14,7 +14,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.jsonio import dumps, write_whole
 from pytest_mmeval.report import summary
-from pytest_mmeval.report.candidates import run_labels, short_labels
+from pytest_mmeval.report.candidates import columns, run_labels, short_labels
 from pytest_mmeval.report.comparison import compare
 from pytest_mmeval.report.mistakes import Mistakes
 from pytest_mmeval.report.summary import TONES, started, status, usage_lines
@@ -46,14 +46,16 @@ _SCRIPTS = (
 
 def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted: Collection[str] = ()) -> Path | None:
     """Returns the folder that must travel with the page, if it has one."""
-    labels, comparisons, page_media = run_labels(runs), compare(runs, accepted), PageMedia(page, media, runs)
+    labels, page_media = [column.label for column in columns(runs)], PageMedia(page, media, runs)
+    comparisons = compare(runs, accepted if runs[1:] else [*accepted, *runs[0].header["accepted"]])
     samples = Samples(labels, comparisons, page_media)
     inside, addresses = _place_chunks(samples, page_media, all_inside=media in ("embed", "none"))
     _check_nothing_is_lost(page, [run for run in runs if run.folder in page_media.runs_with_lost_files])
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     template = _templates().get_template("page.html.j2")
     pieces = template.generate(
-        runs=list(zip(labels, runs, strict=True)),
+        runs=list(zip(run_labels(runs), runs, strict=True)),
+        labels=labels,
         results=[(comparison, charts.Charts(comparison)) for comparison in comparisons],
         short=short_labels(labels),
         groups=samples.groups,
@@ -139,6 +141,7 @@ def _provenance(run: Run) -> Iterator[tuple[str, str]]:
     facts = {
         "Model": run.model,
         "Endpoint": spec.endpoint,
+        "Rivals": "\n".join(spec.versus.values()),
         "Transcriber": spec.stt,
         "Judge": spec.judge,
         "Parameters": spec.params and dumps(spec.params).decode(),

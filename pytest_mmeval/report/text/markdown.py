@@ -1,22 +1,25 @@
-"""A run's summary as Markdown, for a CI job's page."""
+"""A run's summary, or a ranking, as Markdown: for a CI job's page or a comment on a pull request."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.redaction import redact
-from pytest_mmeval.report import summary
+from pytest_mmeval.report import standings, summary
+from pytest_mmeval.report.comparison import Comparison, compare, rankings_within
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import printable
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+# In a comment, @name would notify that person. An invisible joiner after the sign prevents it.
+_MENTION = re.compile(r"(?<![\w@])@(?=\w)")
 
 
 def plain(text: str) -> str:
     """Text on one line that Markdown and HTML both leave alone."""
     escaped = re.sub(r"[\\`*\[\]|~$#]|(?<!\w)_|_(?!\w)|(?<=\w):(?=//)", r"\\\g<0>", " ".join(printable(text).split()))
-    return re.sub("[&<>]", lambda match: _ENTITIES[match[0]], escaped)
+    return _MENTION.sub("@&#8288;", re.sub("[&<>]", lambda match: _ENTITIES[match[0]], escaped))
 
 
 def append_step_summary(run: Run) -> None:
@@ -27,6 +30,26 @@ def append_step_summary(run: Run) -> None:
 
 def markdown(run: Run) -> str:
     return redact("\n\n".join(_blocks(run))) + "\n\n"
+
+
+def ranking_markdown(runs: Sequence[Run], accepted: Collection[str] = ()) -> str:
+    blocks = [f"## mmeval: {standings.title(runs)}", *(f"> {plain(line)}" for line in standings.alerts(runs))]
+    for comparison in compare(runs, accepted):
+        blocks += _ranking(comparison, with_caveats=True)
+    return redact("\n\n".join(blocks)) + "\n"
+
+
+def _ranking(comparison: Comparison, *, with_caveats: bool) -> Iterator[str]:
+    yield f"### {plain(standings.heading(comparison))}"
+    if with_caveats:
+        yield from (f"> {plain(line)}" for line in comparison.shared_caveats)
+    heading, *rows = ([plain(cell) for cell in row] for row in standings.ranks(comparison))
+    yield _table(heading, ["--:", "---", *["--:"] * 3], rows)
+    yield from (f"> {plain(line)}" for line in standings.remarks(comparison, with_caveats=with_caveats))
+    yield from map(plain, comparison.notes())
+    if comparison.pairs:
+        heading, *rows = ([plain(cell) for cell in row] for row in standings.pairs(comparison))
+        yield _table(heading, ["---", *["--:"] * 5, "---"], rows)
 
 
 def _table(header: list[str], align: list[str], rows: list[list[str]]) -> str:
@@ -53,6 +76,8 @@ def _blocks(run: Run) -> Iterator[str]:
             for gate in run.gates
         ]
         yield _table(["Verdict", "Gate", "Finding"], ["---"] * 3, rows)
+    for comparison in rankings_within(run):
+        yield from _ranking(comparison, with_caveats=False)
     if is_several:
         yield "<details><summary>Every metric</summary>"
     for part, result in zip(run.parts, run.results, strict=True):

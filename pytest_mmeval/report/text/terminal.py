@@ -1,32 +1,24 @@
 """A run's summary as lines for a terminal."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.report import summary
+from pytest_mmeval.report.comparison import rankings_within
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
-# A line and its colour, or "bold", or "".
-Line = tuple[str, str]
+from .columns import Line, table
+from .ranking import comparison_lines
+
 _COLOURS = {"PASSED": "green", "FAILED": "red", "INCOMPLETE": "red", "SKIPPED": "yellow", "INCONCLUSIVE": "red"}
-
-
-def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
-    """Rows in columns; `align` has a < or > for each."""
-    cells = [[" ".join(printable(cell).splitlines()) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)).rstrip()
-        for row in cells
-    ]
 
 
 def summary_lines(run: Run, *, in_full: bool = False) -> Iterator[Line]:
     """All but the verdict. A run of several suites has a line for each result, unless it is wanted `in_full`."""
     is_brief = not in_full and len({part.plan.suite for part in run.parts if part.records}) > 1
     results = _overview(run) if is_brief else _tables(run)
-    lines = [*results, *_closing(run)]
+    lines = [*results, *_rankings(run), *_closing(run)]
     return ((printable(text), style) for text, style in lines)
 
 
@@ -81,6 +73,12 @@ def _tables(run: Run) -> Iterator[Line]:
             yield from _styled(f"  {line}" for line in others)
         yield from _styled(f"  {line}" for line in summary.method_lines(part))
         yield summary.tally(part, result), ""
+        yield "", ""
+
+
+def _rankings(run: Run) -> Iterator[Line]:
+    for comparison in rankings_within(run):
+        yield from comparison_lines(comparison, with_caveats=False)
         yield "", ""
 
 

@@ -28,6 +28,11 @@ function asItCame(turn) {
   return h("details.came", {}, h("summary", {}, "As it came, with what was removed"), text(pieces));
 }
 
+function rated({ value, scale, b }) {
+  if (b === undefined) return `${value} on a scale of ${scale.join(" to ")}`;
+  return `${["loses to", "ties with", "beats"][2 * value]} “${b}”`;
+}
+
 function toolBlock(turn) {
   const name = turn.refused ? `${turn.name} (refused)` : turn.name;
   return h("div.tool", {}, block("Tool call", name, text(turn.arguments ?? ""), text(turn.text)));
@@ -38,7 +43,7 @@ function aside(turn) {
   return [
     turn.example && "example",
     ...decisions,
-    turn.rating && `${turn.rating.value} on a scale of ${turn.rating.scale.join(" to ")}`,
+    turn.rating && rated(turn.rating),
     turn.decided_by && `decided by ${turn.decided_by}`,
     turn.finish && turn.finish !== "stop" && spaced(turn.finish),
     turn.source && `from ${turn.source}`,
