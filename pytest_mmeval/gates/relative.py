@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.runs.result import Result, Value
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.intervals import Estimate
@@ -34,7 +35,7 @@ def against_reference(gate: Gate, run: Run, part: Result, evidence: Evidence, ot
     """The other result's errors are left out, since to count them at the worst would loosen the limit."""
     assert gate.reference
     reference = gate.reference.within(other.plan)
-    title = reference.name if other.plan.key == part.plan.key else f"{statistic(reference)} of {other.plan.title}"
+    title = _title(reference, other.plan, part.plan)
     of_quantile = reference.quantile is not None
     theirs = Evidence.of(other, reference.metric, reference.tags, reference.wants_more, for_quantile=of_quantile)
     if theirs is None or not theirs.scored:
@@ -66,6 +67,15 @@ def against_reference(gate: Gate, run: Run, part: Result, evidence: Evidence, ot
     return Finding(
         passed, message, found, [(kind, f"in {title}, {cause}") for kind, cause in (*doubts, *theirs.doubts)]
     )
+
+
+def _title(reference: Gate, other: ResultPlan, own: ResultPlan) -> str:
+    """Names the other figure by what tells it from our own."""
+    where = [f"{name}={value}" for name, value in other.all_axes.items() if own.all_axes.get(name) != value]
+    if (other.suite, other.split, other.own_mode) != (own.suite, own.split, own.own_mode):
+        where = [other.title]
+    where += [f"{tag}={value}" for tag, value in reference.tags.items()]
+    return f"{statistic(reference)} for {', '.join(where) or 'all samples'}"
 
 
 def _on_shared_samples(

@@ -17,7 +17,7 @@ from .figures import causes, figure_of, shown, statistic
 from .references import is_same_figure, results_referred_to
 from .regression import Counterpart, Regression, earlier_values
 from .relative import against_baseline, against_reference
-from .syntax import Gate
+from .syntax import EACH, Gate
 
 _COMPARISONS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
 _NOT_SELECTED = "none of its samples was selected"
@@ -46,7 +46,10 @@ def _findings(gate: Gate, run: Run, part: Result, decided: Decided, regression: 
         others = [run.part(other.key) for other in plans if not is_same_figure(gate, plan, other)]
     for sliced in _slices(gate, part):
         for other in others:
-            yield _find(sliced, run, part, decided, regression, other)
+            finding = _find(sliced, run, part, decided, regression, other)
+            if finding.passed is False and finding.figures and EACH in gate.tags.values():
+                finding = replace(finding, message=f"{finding.message}: fails")
+            yield finding
 
 
 def _slices(gate: Gate, part: Result) -> list[Gate]:

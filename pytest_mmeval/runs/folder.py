@@ -1,6 +1,7 @@
 """Writes a run folder. At any moment it can be read, and says whether it is complete."""
 
 import contextlib
+import re
 import threading
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.hashing import file_name
+from pytest_mmeval.hashing import digest, file_name
 from pytest_mmeval.jsonio import LineWriter, dumps, write_whole
 from pytest_mmeval.models.calls.journal import JournalLine, read_media
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.text import short_path
 
+from .plan import ResultPlan
 from .record import Record, ResultKey, file_content
 from .run import JOURNAL_FILE, RUN_FILE, SAMPLES_FILE, Run
 
@@ -85,11 +87,21 @@ class RunFolder:
 def _exports(run: Run) -> dict[str, list[Any]]:
     """The rows of each exported file. A sample that was repeated gives its first answer."""
     files: dict[str, dict[tuple[ResultKey, str], Any]] = {}
+    plans = {part.plan.key: part.plan for part in run.parts}
     for record in run.records:
         # An error gets no row, because an outside scorer would mark that row wrong.
         if record.outcome == "error":
             continue
         for name, row in record.exports.items():
-            rows = files.setdefault(Path(name).name, {})
+            rows = files.setdefault(_export_name(Path(name), plans[record.result_key]), {})
             rows.setdefault((record.result_key, record.id), row)
     return {name: list(rows.values()) for name, rows in files.items()}
+
+
+def _export_name(given: Path, plan: ResultPlan) -> str:
+    """Each of a run's models has a file of its own, or a submission would mix their answers."""
+    model = "-".join(plan.axes[name] for name in plan.model_axes if name in plan.axes)
+    if not model:
+        return given.name
+    readable = re.sub(r"[^\w.-]+", "-", model)[-60:]
+    return f"{given.stem}.{readable}-{digest(model)[:6]}{given.suffix}"

@@ -1,10 +1,11 @@
 """A run's summary as lines for a terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.report import summary
 from pytest_mmeval.report.comparison import rankings_within
+from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
@@ -17,8 +18,14 @@ _COLOURS = {"PASSED": "green", "FAILED": "red", "INCOMPLETE": "red", "SKIPPED": 
 def summary_lines(run: Run, *, in_full: bool = False) -> Iterator[Line]:
     """All but the verdict. A run of several suites has a line for each result, unless it is wanted `in_full`."""
     is_brief = not in_full and len({part.plan.suite for part in run.parts if part.records}) > 1
-    results = _overview(run) if is_brief else _tables(run)
-    lines = [*results, *_rankings(run), *_closing(run)]
+    rankings = rankings_within(run)
+    # A rival is shown in the ranking alone, unless it is in none.
+    ranked = [] if in_full or is_brief else [each.part for ranking in rankings for each in ranking.candidates]
+    left_out = [part for part in ranked if part.plan.is_rival]
+    lines = list(_overview(run) if is_brief else _tables(run, left_out))
+    for ranking in rankings:
+        lines += [*comparison_lines(ranking, with_caveats=bool(left_out)), ("", "")]
+    lines += _closing(run)
     return ((printable(text), style) for text, style in lines)
 
 
@@ -56,9 +63,9 @@ def _overview(run: Run) -> Iterator[Line]:
     yield "", ""
 
 
-def _tables(run: Run) -> Iterator[Line]:
+def _tables(run: Run, left_out: Sequence[Result]) -> Iterator[Line]:
     for part, result in zip(run.parts, run.results, strict=True):
-        if not part.records:
+        if not part.records or part in left_out:
             continue
         yield f"{part.plan.title} · {summary.setup_line(run, part)}", "bold"
         yield from _styled(summary.caveats(run, part), "yellow")
@@ -73,12 +80,6 @@ def _tables(run: Run) -> Iterator[Line]:
             yield from _styled(f"  {line}" for line in others)
         yield from _styled(f"  {line}" for line in summary.method_lines(part))
         yield summary.tally(part, result), ""
-        yield "", ""
-
-
-def _rankings(run: Run) -> Iterator[Line]:
-    for comparison in rankings_within(run):
-        yield from comparison_lines(comparison, with_caveats=False)
         yield "", ""
 
 
