@@ -39,6 +39,7 @@ UNREAD_RESULT = DoubtKind("unread-result", "Return just the text, and raise an e
 MISSING_MEDIA = DoubtKind("missing-media", "Fill in those rows, or skip them before asking")
 AMBIGUOUS_KEY = DoubtKind("ambiguous-key", "Tell Choices what the answer is")
 WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
+MISSING_REFERENCE = DoubtKind("missing-reference", "Fill in the references, with [silence] for a clip without speech")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
 FEW_SCORED = DoubtKind("few-scored", "Find out why they have no score")
 ENDED_EARLY = DoubtKind("ended-early", "Score them as misses, or skip such rows before asking")
@@ -62,6 +63,7 @@ KINDS = {
         MISSING_MEDIA,
         AMBIGUOUS_KEY,
         WRONG_LANGUAGE,
+        MISSING_REFERENCE,
         BENCHMARKS_OWN,
         FEW_SCORED,
         ENDED_EARLY,

@@ -8,7 +8,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pytest_mmeval.doubts import EMPTY_REPLIES, ENDED_EARLY, FEW_SCORED, REUSED_TIMES, DoubtKind, kind_named
+from pytest_mmeval.doubts import (
+    EMPTY_REPLIES,
+    ENDED_EARLY,
+    FEW_SCORED,
+    MISSING_REFERENCE,
+    REUSED_TIMES,
+    DoubtKind,
+    kind_named,
+)
 from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric, words_in
 from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.runs.header import Doubt, GateDecision
@@ -72,6 +80,7 @@ class Evidence:
                 *_few_scored(part, name, records, tags),
                 *_ended_early(part, name, records),
                 *_empty_replies(part, name, records, wants_more),
+                *_only_blank_references(part, name),
                 *_reused_times(part, name, records),
             ],
         )
@@ -213,6 +222,14 @@ def _empty_replies(
     if ids := dict.fromkeys(record.id for record in unanswered):
         samples = f"{count(len(ids), 'sample')} ({listing(ids, 5)})"
         yield EMPTY_REPLIES, f"{samples} had no whole reply or then skipped, and may have improved {name} by that"
+
+
+def _only_blank_references(part: Result, name: str) -> Iterator[tuple[DoubtKind, str]]:
+    """On a column that nobody filled in, a model that says nothing would be perfect."""
+    pool = part.pool_of(name)
+    # Whoever selects a slice may well mean the one without speech.
+    if pool and pool.has_only_blank_references and not part.plan.left_out:
+        yield MISSING_REFERENCE, f"every reference behind {name} is blank, so they may just be missing"
 
 
 def _reused_times(part: Result, name: str, records: Sequence[Record]) -> Iterator[tuple[DoubtKind, str]]:

@@ -27,6 +27,8 @@ class Measure(TypedDict):
     # Whether the reference was the row's answer, which is then known for a sample that ended in an error too.
     of_answer: NotRequired[bool]
     alignment: NotRequired[Alignment]
+    # Whether the reference was an empty cell, and not a tag such as [silence].
+    is_blank: NotRequired[bool]
     # The length of the clip that a transcript is of, and about when the transcript ends if that is early.
     seconds: NotRequired[float]
     heard_until: NotRequired[float]
@@ -107,6 +109,10 @@ class Pool(ABC):
     def columns(cls, measure: Measure) -> dict[str, Any]:
         """For an export, from which the figures of any subset can be computed."""
         return dict(zip(cls.count_names(measure), measure["counts"], strict=True))
+
+    @property
+    def has_only_blank_references(self) -> bool:
+        return False
 
     @classmethod
     def upgrade_step(cls, one: Measure, other: Measure) -> str | None:

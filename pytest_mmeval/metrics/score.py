@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 
 from pytest_mmeval.answers.language_codes import find_language, looks_unspaced
 from pytest_mmeval.answers.references import references_in
-from pytest_mmeval.doubts import BENCHMARKS_OWN, WRONG_LANGUAGE
+from pytest_mmeval.doubts import BENCHMARKS_OWN, MISSING_REFERENCE, WRONG_LANGUAGE
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.metric import Metric
@@ -26,6 +26,8 @@ from .translations import measure_translation
 from .values import in_range, is_truth, read_count, read_number
 
 _RESERVED_FILES = ("run.json",)
+# One word, and one character, under every normaliser.
+_STANDS_FOR_NO_ANSWER = "x"
 
 
 class Score:
@@ -35,9 +37,9 @@ class Score:
     and `details` anything else to keep. All three go into the sample's record.
     """
 
-    def __init__(self, metrics: Mapping[str, Metric], cut_off_text: Callable[[], str] = str) -> None:
-        """`cut_off_text` gives what the model's last reply held, if that was cut off."""
-        self._cut_off_text = cut_off_text
+    def __init__(self, metrics: Mapping[str, Metric], unfinished_text: Callable[[], str | None] = lambda: None) -> None:
+        """`unfinished_text` gives what the model's last reply held, if that was no answer."""
+        self._unfinished_text = unfinished_text
         self.expected: Any = None
         self.details: dict[str, Any] = {}
         self._declared = metrics
@@ -135,14 +137,18 @@ class Score:
         """
         __tracebackhide__ = True
         rules = transcript_rules(language, normalize, unit)
+        if reference is None and not rules.leaves_out(""):
+            problem = "Some references are null. They count as clips without speech, and may just be missing."
+            self._sheet.doubts[MISSING_REFERENCE.name] = problem
         text, reference = self._keep_texts("transcription", text, reference)
         if unit != "characters":
             self._doubt_language(reference, language)
-        if not rules.tokens(reference):
-            self._sheet.expects_no_words = True
-            # A reply that was cut off comes as empty text, which would be right here.
-            text = text or self._cut_off_text()
         length = None if seconds is None else read_count("the clip's seconds", seconds)
+        self._sheet.expects_no_words = not rules.tokens(reference)
+        unfinished = self._unfinished_text()
+        # A reply that was refused or cut off comes as empty text, which would be right where nothing was said.
+        if self._sheet.expects_no_words and not text and unfinished is not None:
+            text = unfinished if rules.tokens(unfinished) else _STANDS_FOR_NO_ANSWER
         self._add_against_expected(measure_transcription(text, reference, language, normalize, unit, length))
 
     def leaves_out(self, reference: str, *, language: str = "en", normalize: str = "spoken") -> bool:

@@ -34,6 +34,8 @@ def measure_transcription(
     if unit:
         settings["unit"] = unit
     measure = Measure(kind=Transcriptions.kind, counts=tuple(edits), rules=rules.description, settings=settings)
+    if not reference.strip():
+        measure["is_blank"] = True
     if seconds:
         measure["seconds"] = round(seconds, 1)
         if end := heard_until(seconds, alignment, has_spaces=rules.metric == "wer"):
@@ -142,6 +144,10 @@ class Transcriptions(Pool):
                     "score the old model again: --reuse=RUN --offline does that from its run, with no call"
                 )
         return None
+
+    @property
+    def has_only_blank_references(self) -> bool:
+        return all(measure.get("is_blank") for measure in self.measures)
 
     def caveats(self) -> Iterator[str]:
         counts = (Edits(*measure["counts"]) for measure in self.measures)

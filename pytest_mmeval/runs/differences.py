@@ -248,15 +248,16 @@ def _in_wrappers(new: Side, old: Side, name: str, pairs: Sequence[tuple[Record, 
     rescored = []
     for ours, theirs in pairs:
         now, before = ours.exchange, theirs.exchange
-        if "answer" not in now or "answer" in before:
-            continue
-        scored_wrappers = WRAPPERS in old.spec.unknown or now["reply"] == before.get("reply")
+        is_unwrapped_now = "answer" in now and "answer" not in before
+        scored_wrappers = is_unwrapped_now and (WRAPPERS in old.spec.unknown or now["reply"] == before.get("reply"))
+        # Whatever the new reply is, the old one may have been missed only for its wrappers.
+        scored_wrappers = scored_wrappers or (before.get("kept_wrappers", False) and theirs.outcome != "passed")
         if scored_wrappers and not _is_same(new.part.value(name, ours), old.part.value(name, theirs)):
             rescored.append(ours.id)
     if rescored:
         sentence = (
-            f"{old.name} is from before thinking, special tokens and headers were taken off every reply. Replies in "
-            f"{new.name} have those, and another {name}, in {_samples(rescored)}"
+            f"{old.name} is from before thinking, special tokens and headers were taken off every reply. Replies have "
+            f"those, and another {name}, in {_samples(rescored)}"
         )
         yield Difference("the scorer", sentence, Use.COMPARE, doubt=CHANGED_SCORER)
 

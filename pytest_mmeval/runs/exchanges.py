@@ -19,6 +19,8 @@ class Exchange(TypedDict, total=False):
     reply: str
     # The answers within those replies and transcripts, if any had wrappers to take off.
     answer: str
+    # In a run of format 1: whether a reply had wrappers, which its scorer then got too.
+    kept_wrappers: bool
     # Where the score rests on a judge or a recogniser: the first request to it, any others, and all that it found.
     check: str
     later_checks: str

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.doubts import (
     AMBIGUOUS_KEY,
     DROPPED_MEDIA,
@@ -111,6 +112,9 @@ def upgrade_record(record: Record, line: Mapping[str, Any], header: Mapping[str,
     # Format 1 did not keep what a judge or a recogniser was asked, so such a sample gets no digests.
     if is_tied and not any(map(is_check, record.transcript)):
         record.exchange = exchange_of(record.transcript, [])
+        replies = (turn["text"] for turn in record.transcript if turn["role"] == "assistant")
+        if any(without_thinking(text) != text for text in replies):
+            record.exchange["kept_wrappers"] = True
 
 
 def _number_requests(transcript: Sequence[dict[str, Any]]) -> bool:

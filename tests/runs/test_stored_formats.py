@@ -162,3 +162,15 @@ def test_the_copies_that_a_stored_run_kept_are_found(calls):
     page = (calls.path / "runs/transcription/report.html").read_text("utf-8")
     assert "data:audio/wav" in page
     assert "there is no file at" not in page
+
+
+def test_a_stored_run_that_missed_a_reply_with_wrappers_is_too_easy_a_baseline(stored):
+    assert stored.pytest("quiz.py", "--model=oracle", "--against=run", "--accept=changed-code").verdicts == [True]
+    path = stored.path / "run/samples.jsonl"
+    records = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    missed = next(record for record in records if record["outcome"] == "missed")
+    missed["transcript"][-1]["text"] += "<|im_end|>"
+    stored.write("run/samples.jsonl", records)
+    run = stored.pytest("quiz.py", "--model=oracle", "--against=run", "--accept=changed-code")
+    assert run.verdicts == [False]
+    assert "from before thinking, special tokens and headers were taken off" in run.out

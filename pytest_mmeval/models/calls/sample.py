@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from pytest_mmeval.answers.wrappers import without_thinking
 from pytest_mmeval.data.sample import Sample, absent_media, variant_of
 from pytest_mmeval.doubts import HELD_TIMES, MISSING_MEDIA, DoubtKind, kind_named
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
@@ -59,7 +60,7 @@ class SampleCalls:
         # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
         # What that reply held, if it was cut off.
-        self.cut_off_text = ""
+        self._cut_off_text = ""
         self.has_missed = False
         # Whether the body has the `stt` fixture. --stt is then its instrument, and no part of what is evaluated.
         self.takes_stt = False
@@ -213,7 +214,7 @@ class SampleCalls:
     def note_reply(self, reply: Reply, *, may_be_empty: bool) -> None:
         """Take note of how the model's reply ended, and of how soon it began."""
         self.unfinished = None if reply.finished else reply.finish
-        self.cut_off_text = reply.partial if reply.finish == "cut_off" else ""
+        self._cut_off_text = without_thinking(reply.partial) if reply.finish == "cut_off" else ""
         self.has_missed = self.has_missed or not reply.finished
         if wrapped := _wrapping.get():
             # The body gets the wrapping function's reply and not this one, so the waits are noted with that.
@@ -222,6 +223,10 @@ class SampleCalls:
             self.times.add_waits(reply.times)
         elif not (reply.audio or may_be_empty or reply.text.strip()):
             self.times.add_endless_wait()
+
+    def unfinished_text(self) -> str | None:
+        """What the model's last reply held, if that was refused or never got to its end."""
+        return None if self.unfinished in (None, "empty") else self._cut_off_text
 
     def note_empty_reply(self) -> None:
         """Makes the sample a miss. The reply itself stays finished, so that the body can count it as unreadable."""

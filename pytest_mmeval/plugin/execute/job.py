@@ -33,10 +33,9 @@ class Job:
 
     def __init__(self, case: Case, calls: Calls, takes_stt: bool = False) -> None:
         self.case = case
-        own_calls = self._calls = SampleCalls(case.sample, case.mode, calls)
-        # The function must not hold `self`, or a finished job would have to wait for the garbage collector.
-        self.score = Score(case.benchmark.metrics, lambda: own_calls.cut_off_text)
-        own_calls.takes_stt, own_calls.for_rival = takes_stt, case.rival is not None
+        self._calls = SampleCalls(case.sample, case.mode, calls)
+        self.score = Score(case.benchmark.metrics, self._calls.unfinished_text)
+        self._calls.takes_stt, self._calls.for_rival = takes_stt, case.rival is not None
         self._media: list[dict[str, Any]] = []
         self.seconds = 0.0
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})

@@ -154,3 +154,31 @@ def test_other_deletions_get_no_such_note(heard_of):
         (score := Score({})).transcription(row["reply"], row["text"], seconds=row["duration"])
         measures.append(score.sheet().measures["wer"])
     assert not list(Transcriptions("wer", measures).caveats())
+
+
+@pytest.mark.parametrize(
+    ("references", "passed"), [(["", ""], False), (["[silence]", ""], True), ([None, "[silence]"], False)]
+)
+def test_references_that_may_be_missing_pass_no_gate(project, references, passed):
+    project.write("test_calls.py", CALLS)
+    project.write(
+        "calls.jsonl", [{"id": n, "kind": "a", "text": text, "reply": ""} for n, text in enumerate(references)]
+    )
+    run = project.pytest("--model=file:calls.jsonl", "--gate=calls.wer <= 5%")
+    assert run.verdicts == [passed]
+    assert ("missing-reference" in run.out) != passed
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion("<think>Hm, is there any"),
+        completion("<think>Hm, is there any", "length"),
+        completion(None, refusal="No."),
+    ],
+)
+def test_no_answer_on_a_clip_without_speech_costs_one_insertion(project, serve, reply):
+    project.write("test_calls.py", CALLS)
+    project.write("calls.jsonl", [{"id": "a", "kind": "silence", "text": "[silence]"}])
+    run = project.pytest(f"--model={serve(lambda request: reply).spec}", "--gate=calls.wer <= 0")
+    assert (run.verdicts, run.outcomes, run.means["wer"]) == ([False], {"a": "missed"}, 1)
