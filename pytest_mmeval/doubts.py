@@ -40,6 +40,7 @@ MISSING_MEDIA = DoubtKind("missing-media", "Fill in those rows, or skip them bef
 AMBIGUOUS_KEY = DoubtKind("ambiguous-key", "Tell Choices what the answer is")
 WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
 MISSING_REFERENCE = DoubtKind("missing-reference", "Fill in the references, with [silence] for a clip without speech")
+NOT_DEGRADED = DoubtKind("not-degraded", "Pass the media itself to the model, and not its path or its text")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
 FEW_SCORED = DoubtKind("few-scored", "Find out why they have no score")
 ENDED_EARLY = DoubtKind("ended-early", "Score them as misses, or skip such rows before asking")
@@ -64,6 +65,7 @@ KINDS = {
         AMBIGUOUS_KEY,
         WRONG_LANGUAGE,
         MISSING_REFERENCE,
+        NOT_DEGRADED,
         BENCHMARKS_OWN,
         FEW_SCORED,
         ENDED_EARLY,

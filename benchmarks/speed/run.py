@@ -29,6 +29,8 @@ OURS_ENV = PLAIN_ENV | {"PYTEST_PLUGINS": "xdist.plugin,pytest_mmeval.plugin.ent
 RATIOS = [
     ("mmeval", "openai"),
     ("mmeval", "aiohttp"),
+    ("mmeval-noise", "mmeval"),
+    ("mmeval-only-noise", "mmeval"),
     ("xdist", "mmeval"),
     ("inspect", "mmeval"),
     ("mmeval-10000", "mmeval"),
@@ -106,6 +108,9 @@ def cases(origin: str, inspect_python: str | None) -> dict[str, Case]:
         "xdist": Case([*PYTEST, "test_plain.py", "-n", "16"], PLAIN_ENV),
         "inspect": Case([inspect_python or "", str(HERE / "inspect_task.py")], {}),
         "mmeval-10000": ours(10_000),
+        # As many calls as "mmeval" makes, half of them with noise.
+        "mmeval-noise": ours(1000, "--limit=500", "--degrade=noise:10"),
+        "mmeval-only-noise": ours(1000, "--degrade=noise:10", "-k", "noise"),
         "mmeval-slow": ours(1000, pace="slow"),
         "mmeval-collect": ours(10_000, "--collect-only"),
         "plain-collect": Case([*PYTEST, "test_plain.py", "--collect-only"], PLAIN_ENV, "10000.jsonl"),

@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import rank
 from pytest_mmeval.hub import Hub
+from pytest_mmeval.media import cache
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.degradations.conditions import Condition
 from pytest_mmeval.media.image import Image
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.media.transforms import cut
@@ -48,6 +50,8 @@ class Variant:
     seed: int
     # The split that examples are drawn from.
     examples: Dataset | None = None
+    # What --degrade does to the media that the model gets. None for the clean run.
+    condition: Condition | None = None
 
 
 class Sample(Mapping[str, Any]):
@@ -285,6 +289,26 @@ def _is_cut_already(media: Media, span: TimeRange) -> bool:
 
 def variant_of(sample: Sample) -> Variant:
     return sample._variant
+
+
+def others_of(sample: Sample, media: Media, most: int) -> list[Media]:
+    """Media of that kind from other rows, selected or not. The draw depends only on `--seed` and the row."""
+    variant, dataset = sample._variant, sample._variant.dataset
+    seen = {_where(each) for each in (media, *sample._every(type(media)))}
+    found: list[Media] = []
+    for row in candidates(dataset, dataset, sample._row, variant.seed):
+        for other in Sample(variant, row)._every(type(media))[:1]:
+            if other.given and _where(other) not in seen:
+                seen.add(_where(other))
+                found.append(other if other.source.origin else type(other)(cache.keep(other.data)))
+        if len(found) == most:
+            break
+    return found
+
+
+def _where(media: Media) -> str:
+    source = media.source
+    return f"{source.origin} {source.transforms()}" if source.origin or not media.given else media.digest
 
 
 def unread_columns(sample: Sample) -> dict[str, str]:

@@ -19,6 +19,7 @@ from .references import is_same_figure, results_referred_to
 from .syntax import EACH, Gate, axes_of
 
 NO_BASELINE = "there is no baseline. Pass --against=RUN, or --no-gates to make a first one."
+NO_REPEATS = "every(…) and any(…) are about repeats. Pass --repeats=4, say."
 
 
 def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool], *, may_compare: bool) -> None:
@@ -31,6 +32,8 @@ def check_gate(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool], 
         raise SetupError(
             f"the gate {gate.name!r} has nothing to judge: none of its samples is selected. Check -m and -k."
         )
+    if gate.over_repeats and plan.items and not any(item.repeat for item in plan.items) and not plan.rerun:
+        raise SetupError(f"the gate {gate.name!r}: {NO_REPEATS}")
     if problem := _wrong_reference(gate, plan):
         raise SetupError(f"the gate {gate.name!r} {problem}")
     problems = [wrong_limit(gate, metric, has_run=False) for metric in _ranges(gate.metric, plan.suites[gate.suite])]
@@ -130,6 +133,8 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
 def wrong_limit(gate: Gate, metric: Metric, *, has_run: bool = True) -> str | None:
     """Why a gate's number cannot be meant. Until it `has_run`, an unbounded metric may yet prove to be a rate."""
     name, number = gate.metric, gate.threshold
+    if gate.over_repeats:
+        name, metric = f"{gate.over_repeats}({name})", Metric()
     may_be_rate = metric.high is None and name not in USAGE_METRICS and not has_run
     if gate.in_percent and not _takes_percent(metric) and not may_be_rate:
         return f"% is for shares, and {name} is not known to be one. {_without_percent(gate, metric)}"

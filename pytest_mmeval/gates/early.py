@@ -140,7 +140,7 @@ class EarlyStop:
         return [item for item in self._plan.items if item.result == index and tags_match(item.tags, tags)]
 
     def _watch_gate(self, gate: Gate, result: ResultPlan) -> _Watch:
-        if gate.quantile is not None or gate.factor is not None:
+        if gate.quantile is not None or gate.factor is not None or gate.over_repeats:
             raise CannotSettle(f"its test is for a mean against a number, which the gate {gate.name!r} is not")
 
         def start(metric: Metric, size: int) -> tuple[Test, float | None]:
@@ -155,6 +155,8 @@ class EarlyStop:
         return _Watch(gate.name, result, gate.metric, self._items(result, gate.tags), start)
 
     def _watch_regression(self, regression: Regression, result: ResultPlan) -> _Watch:
+        if result.is_degraded:
+            raise CannotSettle("its test for --against does not allow for the conditions of --degrade")
         counterpart = regression.counterpart(self._spec, Result(result, []), None)
         if isinstance(counterpart, str):
             raise CannotSettle(counterpart)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.runs.repeats import over_repeats
 from pytest_mmeval.runs.result import Result, Value
 from pytest_mmeval.stats.estimators import Mean, quantile
 from pytest_mmeval.stats.intervals import Estimate
@@ -23,6 +24,8 @@ def figure_of(gate: Gate, part: Result, items: Sequence[tuple[str, Value]]) -> E
 
 
 def statistic(gate: Gate) -> str:
+    if gate.over_repeats:
+        return f"{gate.over_repeats}({gate.metric})"
     return gate.metric if gate.quantile is None else f"p{100 * gate.quantile:g} of {gate.metric}"
 
 
@@ -52,3 +55,8 @@ def causes(gate: Gate, part: Result, before: Result | None) -> list[str]:
         beyond = [record.id for record in records if record.outcome == "missed"]
     at_worst = (record.id for record in records if record.outcome == "error" or part.is_unscored(record, gate.metric))
     return list(dict.fromkeys([*at_worst, *beyond]))
+
+
+def as_gated(gate: Gate, part: Result, repeats: int) -> Result:
+    """The result whose plain figure is the one that the gate is about. Raises NoTruthValue."""
+    return over_repeats(part, gate.metric, gate.over_repeats, repeats) if gate.over_repeats else part

@@ -26,11 +26,10 @@ def results_referred_to(gate: Gate, own: ResultPlan, results: Sequence[ResultPla
     return [other for other in results if reference.covers(other) and is_alike(other)]
 
 
+def _subject(gate: Gate) -> tuple[object, ...]:
+    return gate.metric, gate.quantile, gate.over_repeats, gate.tags
+
+
 def is_same_figure(gate: Gate, own: ResultPlan, other: ResultPlan) -> bool:
     assert gate.reference
-    ours, theirs = gate.within(own), gate.reference.within(other)
-    return own.key == other.key and (ours.metric, ours.quantile, ours.tags) == (
-        theirs.metric,
-        theirs.quantile,
-        theirs.tags,
-    )
+    return own.key == other.key and _subject(gate.within(own)) == _subject(gate.reference.within(other))

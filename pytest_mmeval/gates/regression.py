@@ -16,7 +16,7 @@ from pytest_mmeval.runs.run import Run
 from pytest_mmeval.runs.spec import RunSpec, Use
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.jackknife import Clusters, unit_names
-from pytest_mmeval.stats.paired import ALPHA, FEWEST_LOSSES, PLAIN_ALPHA, Pairing
+from pytest_mmeval.stats.paired import ALPHA, PLAIN_ALPHA, Pairing, fewest_losses
 from pytest_mmeval.text import count, listing
 
 from .checks import skip_of, wrong_max_drop
@@ -71,7 +71,7 @@ class Regression:
         absent = [part for part in self.baseline.parts if part.headline and run.part(part.plan.key) is None]
         left_out = []
         for part in absent:
-            if not part.plan.is_rival and (reason := _why_missing(part.plan, run.header["collection"])):
+            if not part.plan.is_aside and (reason := _why_missing(part.plan, run.header["collection"])):
                 findings.append((part, None, Finding(False, f"the baseline has it, but {reason}")))
             else:
                 left_out.append(part.plan.title)
@@ -130,11 +130,19 @@ class Regression:
         if metric.higher_is_better is None:
             return Finding(False, no_direction(name, metric))
         is_whole = not part.plan.left_out and not run.spec.limit and early is None
-        finding = self._test(part, counterpart, evidence, is_whole, early)
+        # The clean result and its conditions share the chance of a false alarm.
+        alpha = ALPHA / sum(other.plan.clean_key == part.plan.clean_key for other in run.parts)
+        finding = self._test(part, counterpart, evidence, is_whole, early, alpha)
         return replace(finding, doubts=[*evidence.doubts, *counterpart.doubts])
 
     def _test(
-        self, part: Result, counterpart: Counterpart, evidence: Evidence, is_whole: bool, early: bool | None
+        self,
+        part: Result,
+        counterpart: Counterpart,
+        evidence: Evidence,
+        is_whole: bool,
+        early: bool | None,
+        alpha: float,
     ) -> Finding:
         name, metric = evidence.name, evidence.metric
         earlier = metric.estimator.by_sample(counterpart.part.items(name))
@@ -151,7 +159,7 @@ class Regression:
         paired = len(pairing.gains) if pairing else 0
         if pairing is None or paired < LEAST_OVERLAP * most:
             return Finding(False, too_little_overlap(paired, most))
-        if paired < FEWEST_LOSSES:
+        if paired < fewest_losses(alpha):
             # No test can fail on so few. Graded scores can still show that nothing was lost.
             is_binary = not self.max_drop and all(value in (0, 1) for value in earlier.values())
             if paired < 2 or is_binary or pairing.drop > self.max_drop + 1e-12:
@@ -159,7 +167,7 @@ class Regression:
         p_value = pairing.p_value(self.max_drop)
         is_local = False
         # Where --stop-early has settled the full set's verdict, that stands in for the test.
-        is_significant = p_value <= ALPHA if early is None else not early
+        is_significant = p_value <= alpha if early is None else not early
         is_rate = _is_rate(name, metric, counterpart.part)
         is_large = early is None and pairing.is_large_drop(self.max_drop, is_rate=is_rate)
         if not (is_significant or is_large) and pairing.may_hide_drop(p_value):
@@ -182,7 +190,8 @@ class Regression:
             "difference": pairing.difference(),
             "p_value": p_value,
             "inconclusive": is_large and not is_significant,
-            "detectable_drop": pairing.detectable_drop(self.max_drop),
+            "detectable_drop": pairing.detectable_drop(self.max_drop, alpha),
+            "alpha": alpha,
             "worse": pairing.worse,
             "better": pairing.better,
             "was": earlier_values(part, counterpart.part, name, pairing.worse + pairing.better),
@@ -220,6 +229,8 @@ class Regression:
             f"one-sided p = {figures['p_value']:.3g} ({pairing.test_name(self.max_drop)}); {direction} is better"
         )
         yield f"  flipped: {_flips(pairing.worse, 'worse')}, {_flips(pairing.better, 'better')}"
+        if figures["alpha"] < ALPHA:
+            yield f"  it fails at p ≤ {figures['alpha']:.3g}, as the clean result and its conditions share the 5%"
         has_noise = detectable > self.max_drop
         reach = show(detectable, signed=True).lstrip("+") if has_noise else "unknown, as they show no noise"
         yield f"  smallest {loss} that this many samples could detect: {reach}"

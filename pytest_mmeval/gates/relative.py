@@ -10,7 +10,7 @@ from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count
 
 from .evidence import Evidence, Finding, doubts_on, no_figure, wrong_subject
-from .figures import causes, figure_of, shown, statistic
+from .figures import as_gated, causes, figure_of, shown, statistic
 from .regression import LEAST_OVERLAP, too_little_overlap
 from .syntax import Gate
 
@@ -36,6 +36,7 @@ def against_reference(gate: Gate, run: Run, part: Result, evidence: Evidence, ot
     assert gate.reference
     reference = gate.reference.within(other.plan)
     title = _title(reference, other.plan, part.plan)
+    other = as_gated(reference, other, run.spec.repeats)
     of_quantile = reference.quantile is not None
     theirs = Evidence.of(other, reference.metric, reference.tags, reference.wants_more, for_quantile=of_quantile)
     if theirs is None or not theirs.scored:
@@ -63,7 +64,7 @@ def against_reference(gate: Gate, run: Run, part: Result, evidence: Evidence, ot
     passed = gate.holds(new["mean"], limit)
     if not passed:
         found["causes"] = causes(gate, part, other) if is_paired and reference.metric == gate.metric else []
-    doubts = [] if other is part else doubts_on(run, other, reference.metric)
+    doubts = [] if other.plan.key == part.plan.key else doubts_on(run, other, reference.metric)
     return Finding(
         passed, message, found, [(kind, f"in {title}, {cause}") for kind, cause in (*doubts, *theirs.doubts)]
     )

@@ -7,20 +7,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media.degradations.conditions import Condition
 from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.runs.record import tags_match
+from pytest_mmeval.runs.repeats import ANY, EVERY
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _GATE = re.compile(
     r"(?P<suite>[A-Za-z][\w-]*)\.(?P<metric>[^\s\[\]<>=!]+)\s*(?P<filters>\[.*\])?\s*(?P<comparison>[<>]=?)(?P<limit>[^<>]+)"
 )
 _QUANTILE = re.compile(
-    r"(?:p(?P<percent>100|\d{1,2}(?:\.\d+)?)|(?P<word>median|min|max))\s*\(\s*(?P<inner>.*?)\s*\)(?P<rest>\s*(?:\[.*\])?\s*[<>][^<>]*)"
+    r"(?:p(?P<percent>100|\d{1,2}(?:\.\d+)?)|(?P<word>median|min|max|every|any))\s*\(\s*(?P<inner>.*?)\s*\)(?P<rest>\s*(?:\[.*\])?\s*[<>][^<>]*)"
 )
 # Another figure of the run, within a limit.
 _SUBJECT = r"[A-Za-z][\w-]*\.[A-Za-z_]\w*(?:[-./][A-Za-z_]\w*|@\w+)*\s*(?:\[.*\])?"
 _REFERENCE = re.compile(
-    rf"(?:p[\d.]+|median|min|max)\s*\(\s*{_SUBJECT}\s*\)(?:\s*\[.*\])?|(?!baseline-[\d.]){_SUBJECT}"
+    rf"(?:p[\d.]+|median|min|max|every|any)\s*\(\s*{_SUBJECT}\s*\)(?:\s*\[.*\])?|(?!baseline-[\d.]){_SUBJECT}"
 )
 EACH = "*"
 _QUANTILE_WORDS = {"min": 0, "median": 50, "max": 100}
@@ -48,6 +50,8 @@ class Gate:
     configured: bool = False
     # From 0 to 1, for a gate on a quantile and not on the metric's own figure.
     quantile: float | None = None
+    # `every` or `any`, for a gate on the share of samples that are right in all their repeats, or in one.
+    over_repeats: str | None = None
     # For a gate that names the baseline: the limit is this times the baseline's figure, plus the threshold.
     times_baseline: float | None = None
     in_percent: bool = False
@@ -74,8 +78,10 @@ class Gate:
             raise _unreadable(text)
         factor = float(limit["before"] or limit["after"] or 1) if limit["baseline"] else None
         split, mode = filters.pop("split", None), filters.pop("mode", None)
-        quantile = None
-        if of_quantile:
+        quantile = over_repeats = None
+        if of_quantile and of_quantile["word"] in (EVERY, ANY):
+            over_repeats = of_quantile["word"]
+        elif of_quantile:
             quantile = float(of_quantile["percent"] or _QUANTILE_WORDS[of_quantile["word"]]) / 100
         return cls(
             name=name,
@@ -88,6 +94,7 @@ class Gate:
             threshold=float(limit["number"] or 0) / (100 if limit["percent"] else 1),
             configured=configured,
             quantile=quantile,
+            over_repeats=over_repeats,
             times_baseline=None if reference else factor,
             in_percent=bool(limit["percent"]),
             times_reference=factor if reference else None,
@@ -119,7 +126,10 @@ class Gate:
         splits = [name.replace("-", "_") for name in (result.split, *result.split_aliases)]
         modes = (result.mode, result.own_mode)
         has_result = result.suite == self.suite and self.split in (None, *splits) and self.mode in (None, *modes)
-        if result.is_rival and "model" not in self.tags and self.mode != result.mode:
+        is_unnamed = (result.is_rival and "model" not in self.tags) or (
+            result.is_degraded and "degrade" not in self.tags
+        )
+        if is_unnamed and self.mode != result.mode:
             return False
         return has_result and all(
             self.tags.get(name, EACH) in (EACH, *names) for name, names in axes_of(result).items()
@@ -165,9 +175,14 @@ def _unreadable(text: str) -> SetupError:
 
 
 def axes_of(result: ResultPlan) -> dict[str, list[str]]:
-    """Each axis with the names of its value. A tag hides an axis of the same name, but never a rival."""
+    """Each axis with the names of its value. A tag hides an axis of the same name, unless that is one of ours."""
     axes = {name: [value] for name, value in result.axes.items() if name not in result.tags}
-    return {**axes, "model": result.model_names} if result.model_names else axes
+    if result.model_names:
+        axes["model"] = result.model_names
+    if result.condition:
+        # A kind alone stands for each of its levels.
+        axes["degrade"] = [result.condition, Condition.named(result.condition).kind]
+    return axes
 
 
 def distinct_gates(gates: Iterable[Gate]) -> list[Gate]:

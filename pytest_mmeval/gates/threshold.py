@@ -7,13 +7,14 @@ from typing import Any
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.runs.header import GateDecision
 from pytest_mmeval.runs.record import tags_match
+from pytest_mmeval.runs.repeats import NoTruthValue
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, known
 
-from .checks import NO_BASELINE, wrong_limit
+from .checks import NO_BASELINE, NO_REPEATS, wrong_limit
 from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, without_result, wrong_subject
-from .figures import causes, figure_of, shown, statistic
+from .figures import as_gated, causes, figure_of, shown, statistic
 from .references import is_same_figure, results_referred_to
 from .regression import Counterpart, Regression, earlier_values
 from .relative import against_baseline, against_reference
@@ -46,7 +47,10 @@ def _findings(gate: Gate, run: Run, part: Result, decided: Decided, regression: 
         others = [run.part(other.key) for other in plans if not is_same_figure(gate, plan, other)]
     for sliced in _slices(gate, part):
         for other in others:
-            finding = _find(sliced, run, part, decided, regression, other)
+            try:
+                finding = _find(sliced, run, part, decided, regression, other)
+            except NoTruthValue as problem:
+                finding = Finding(False, f"every(…) and any(…) need to know whether a repeat is right, and {problem}")
             if finding.passed is False and finding.figures and EACH in gate.tags.values():
                 finding = replace(finding, message=f"{finding.message}: fails")
             yield finding
@@ -82,6 +86,14 @@ def _find(
     evidence = Evidence.of(part, gate.metric, gate.tags, gate.wants_more, for_quantile=gate.quantile is not None)
     if evidence is None:
         return Finding(False, f"no sample recorded {gate.metric!r}. {known(gate.metric, part.metrics)}")
+    whole = part
+    if gate.over_repeats:
+        if run.spec.repeats < 2:
+            return Finding(False, NO_REPEATS)
+        part, doubts = as_gated(gate, part, run.spec.repeats), evidence.doubts
+        evidence = Evidence.of(part, gate.metric, gate.tags, gate.wants_more)
+        assert evidence
+        evidence = replace(evidence, doubts=doubts)
     if mistake := evidence.problem or wrong_limit(gate, as_seen(evidence)):
         return Finding(False, mistake, {"causes": causes(gate, part, None)} if evidence.counted_at_worst else {})
     if other:
@@ -92,9 +104,13 @@ def _find(
     if gate.times_baseline is None:
         finding = _against_number(gate, part, evidence)
         return _in_full(gate, part, evidence, finding, decided.early.get((gate.name, part.plan.key)), None)
-    counterpart = regression.counterpart(run.spec, part, gate.metric) if regression else NO_BASELINE
+    counterpart = regression.counterpart(run.spec, whole, gate.metric) if regression else NO_BASELINE
     if isinstance(counterpart, str):
         return Finding(False, counterpart)
+    if gate.over_repeats and regression:
+        if (before := regression.baseline.spec.repeats) != run.spec.repeats:
+            return Finding(False, f"not comparable: the baseline had --repeats={before}")
+        counterpart = replace(counterpart, part=as_gated(gate, counterpart.part, before))
     return _in_full(gate, part, evidence, against_baseline(gate, part, evidence, counterpart.part), None, counterpart)
 
 

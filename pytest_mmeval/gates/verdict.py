@@ -116,8 +116,8 @@ def in_words(finding: Mapping[str, Any]) -> str:
 def _outcomes(header: Header) -> Counter[str]:
     outcomes: Counter[str] = Counter()
     for result in header["results"]:
-        # How well a rival did fails nothing. Its errors do, as they are faults of the run.
-        outcomes.update({"error": result["errors"]} if result.get("rival") else result["outcomes"])
+        # How a rival or a degraded sample did fails nothing. Its errors do, as they are faults of the run.
+        outcomes.update({"error": result["errors"]} if result.get("aside") else result["outcomes"])
     return outcomes
 
 

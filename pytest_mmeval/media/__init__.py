@@ -3,6 +3,9 @@
 from .audio import Audio
 from .audio.channels import Channels
 from .audio.cut import Cut
+from .degradations.degradation import register_degradations
+from .degradations.pictures import Blur, Dim, Jpeg, Scale
+from .degradations.sound import Babble, Dropout, Noise, Opus, Reverb, Telephone
 from .image import Image
 from .kinds import register_kind
 from .transforms import register_edit
@@ -13,3 +16,6 @@ register_kind(Image)
 
 register_edit(Cut)
 register_edit(Channels)
+
+register_degradations(Noise, Babble, Telephone, Opus, Reverb, Dropout)
+register_degradations(Blur, Jpeg, Scale, Dim)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -106,6 +106,13 @@ def edit_from(kind: str, description: Mapping[str, Any]) -> Edit[Any]:
         return EDITS[kind, fields.pop("name")](**fields)
     except (KeyError, TypeError):
         raise SampleError(f"this version does not know the transform {dict(description)}") from None
+
+
+def transformed(media: _M, descriptions: Sequence[Mapping[str, Any]]) -> _M:
+    """What the edits that a record describes make of it."""
+    for description in descriptions:
+        media = media.with_source(Edited(media, edit_from(media.kind, description)))
+    return media
 
 
 def can_be_cut(kind: str) -> bool:

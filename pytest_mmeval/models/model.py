@@ -101,7 +101,8 @@ class Model:
         self._note_asked(calls)
         self._note_unused_options(is_bare)
         parts: list[Part] = []
-        clip = self._transform.apply(audio)
+        with calls.watching():
+            clip = self._transform.apply(await _degraded(audio))
         if isinstance(clip, Audio):
             parts.append(clip.for_model().without_transcript())
         elif is_bare:
@@ -200,7 +201,7 @@ class Model:
         for part in parts:
             if isinstance(part, str):
                 given.append(part)
-            elif media := self._as_given(part):
+            elif media := self._as_given(await _degraded(part)):
                 given.append(media)
         turn = sample_calls().log("user", text_of(given), example=example, after=after)
         can = self._backend.capabilities
@@ -252,3 +253,8 @@ class Model:
             turn = calls.log("transcript", "", example=example)
             place(turn, [clip])
             return await words_in(clip, transcriber, turn)
+
+
+async def _degraded(media: Media) -> Media:
+    # A fixture that wraps our model was given the degraded media already.
+    return media if is_wrapped() else await sample_calls().degrader.degraded(media)

@@ -97,6 +97,9 @@ class Case(NamedTuple):
 
     @classmethod
     def of(cls, sample: Sample, parameters: Mapping[str, Label], rival: str | None = None) -> "Case":
+        condition = variant_of(sample).condition
+        if condition:
+            parameters = {**parameters, "degrade": Label(condition.name, False, condition.name, 0)}
         if not parameters:
             return cls(sample, sample.mode, _NO_PARAMETERS)
         axes = {name: label.text for name, label in parameters.items()}
@@ -107,6 +110,11 @@ class Case(NamedTuple):
         found = [f"{name}={label.identity}" for name, label in self.parameters.items() if name in override.depends_on]
         own = [*self.identity, self.sample.mode] if "sample" in override.depends_on else [self.benchmark.name]
         return " ".join([override.home, *found, *own])
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it is of a rival or of degraded media. Then only a gate that names it minds how it does."""
+        return bool(self.rival or self.variant.condition)
 
     @property
     def variant(self) -> Variant:

@@ -26,14 +26,14 @@ def junit(run: Run) -> bytes:
         "failed": "failure",
         "error": "error",
     }
-    rivals = {part.plan.key for part in run.parts if part.plan.is_rival}
+    aside = {part.plan.key for part in run.parts if part.plan.is_aside}
     for record in run.records:
         case = _case(suite, record.nodeid, record.timing.get("total", 0))
         listed = ElementTree.SubElement(case, "properties")
         for name, value in properties(record):
             ElementTree.SubElement(listed, "property", name=printable(name), value=printable(str(value)))
         tag = tags.get(record.outcome)
-        _mark(case, "skipped" if tag == "failure" and record.result_key in rivals else tag, record.message or "")
+        _mark(case, "skipped" if tag == "failure" and record.result_key in aside else tag, record.message or "")
     for nodeid in run.header["other_failures"]:
         _mark(_case(suite, nodeid if "::" in nodeid else f"mmeval::{nodeid}", 0), "failure", "It failed in a shard.")
     for gate in run.gates:

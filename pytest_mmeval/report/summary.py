@@ -10,6 +10,7 @@ from pytest_mmeval.gates.verdict import has_too_many_errors, verdict
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.runs.header import Header
 from pytest_mmeval.runs.record import SCORED, Record
+from pytest_mmeval.runs.repeats import ANY, EVERY, NoTruthValue, over_repeats
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.jackknife import unit_names
@@ -82,6 +83,24 @@ def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
                 f"{figure['n']:,}",
                 note,
             )
+
+
+def repeat_figures(run: Run, part: Result) -> list[Figure]:
+    """For a headline that is right or wrong in each repeat."""
+    name, repeats = part.headline, run.spec.repeats
+    if name is None or repeats < 2:
+        return []
+    found = []
+    for how, where in ((EVERY, f"in all {repeats} repeats"), (ANY, "in at least one")):
+        try:
+            whole = over_repeats(part, name, how, repeats)
+        except NoTruthValue:
+            return []
+        if figure := whole.estimate(name, whole.values(name)):
+            metric = whole.metrics[name]
+            shown = metric.show(figure["mean"]), interval_text(metric, figure), f"{figure['n']:,}"
+            found.append(Figure(f"{how}({name})", "", *shown, f"{'right' if metric.wants_more else 'true'} {where}"))
+    return found
 
 
 def model_of(run: Run, part: Result) -> str:
@@ -303,6 +322,8 @@ class Headline(NamedTuple):
     # With repeats, these two count items, and say of how many.
     missed: str
     errors: str
+    # Such a result has its row in the table of conditions.
+    is_degraded: bool
 
     @property
     def figures(self) -> list[str]:
@@ -327,7 +348,8 @@ def _headline(part: Result, result: dict[str, Any], model: str) -> Headline:
         return f"{number:,} of {len(part.records):,} items" if number and has_repeats else f"{number:,}"
 
     missed, errors = items(result["outcomes"]["missed"]), items(result["errors"])
-    return Headline(part.plan.title, model, name, score, interval, f"{result['samples']:,}", missed, errors)
+    samples = f"{result['samples']:,}"
+    return Headline(part.plan.title, model, name, score, interval, samples, missed, errors, part.plan.is_degraded)
 
 
 def run_caveats(run: Run, *, of_setup_only: bool = False) -> Iterator[str]:

@@ -130,6 +130,8 @@ def _result_text(part: Result) -> str:
         **_compared_fields(plan),
         "countings": countings,
     }
+    if plan.is_degraded:
+        head["condition"] = plan.condition
     if plan.model_axes:
         names = [without_addresses(name) for name in plan.model_names]
         head |= {"model_kind": plan.model_kind, "model_names": names, "model_axes": plan.model_axes}

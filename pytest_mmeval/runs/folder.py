@@ -99,8 +99,8 @@ def _exports(run: Run) -> dict[str, list[Any]]:
 
 
 def _export_name(given: Path, plan: ResultPlan) -> str:
-    """Each of a run's models has a file of its own, or a submission would mix their answers."""
-    model = "-".join(plan.axes[name] for name in plan.model_axes if name in plan.axes)
+    """Each of a run's models and conditions has a file of its own, or a submission would mix their answers."""
+    model = "-".join(plan.axes[name] for name in (*plan.model_axes, "degrade") if name in plan.axes)
     if not model:
         return given.name
     readable = re.sub(r"[^\w.-]+", "-", model)[-60:]

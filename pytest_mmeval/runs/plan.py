@@ -75,6 +75,9 @@ class ResultPlan:
     model_names: list[str] = field(default_factory=list)
     # The axes that choose the model. Results that differ only in these are ranked.
     model_axes: list[str] = field(default_factory=list)
+    # Under --degrade: `clean`, or such as `noise:10`. For the user's own function, a digest of its code too.
+    condition: str | None = None
+    condition_code: str | None = field(default=None, metadata=described("the condition's code", Use.JOIN | Use.COMPARE))
     # What --model named, if a fixture stands in its place: no gate passes unless the samples reached it.
     must_ask: str | None = None
     # Likewise what --judge named, which no sample then reached.
@@ -100,9 +103,33 @@ class ResultPlan:
         return bool(self.model_names) and "model" in self.axes
 
     @property
+    def is_degraded(self) -> bool:
+        return self.condition is not None and "degrade" in self.axes
+
+    @property
+    def is_aside(self) -> bool:
+        """Then only a gate that names it minds how it did."""
+        return self.is_rival or self.is_degraded
+
+    @property
     def all_axes(self) -> dict[str, str]:
-        """With the spec of its model under --versus. The `mode` of --model's own result does not name that."""
-        return {**self.axes, "model": self.model_names[0]} if self.model_names else self.axes
+        """With its model under --versus, and its condition. The `mode` of --model's clean result names neither."""
+        axes = dict(self.axes)
+        if self.model_names:
+            axes["model"] = self.model_names[0]
+        if self.condition:
+            axes["degrade"] = self.condition
+        return axes
+
+    @property
+    def clean_key(self) -> ResultKey:
+        if not self.is_degraded:
+            return self.key
+        return (
+            self.suite,
+            self.split,
+            self.mode_with({name: each for name, each in self.axes.items() if name != "degrade"}),
+        )
 
     @property
     def without_model(self) -> "ResultPlan":

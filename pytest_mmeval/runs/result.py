@@ -266,8 +266,8 @@ class Result:
             "misses": dict(sorted(Counter(record.miss for record in self.records if record.miss).items())),
             "usage": self._usage(),
         }
-        if self.plan.is_rival:
-            stored["rival"] = True
+        if self.plan.is_aside:
+            stored["aside"] = True
         if self.rules:
             stored["rules"] = self.rules
         for pool in self.pools.values():

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_mmeval.doubts import kind_named
+from pytest_mmeval.doubts import NOT_DEGRADED, kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
 from pytest_mmeval.metric import STREAM_METRICS
@@ -97,6 +97,8 @@ class Run:
             for record in part.records:
                 # Of each kind, the first message is kept.
                 messages = record.doubts | messages
+            if _is_degraded_in_name_only(part) and not (self.spec.shard or self.is_baseline_file):
+                messages[NOT_DEGRADED.name] = "No sample sent the model any media that its condition changed."
             key = list(part.plan.key)
             for kind, message in messages.items():
                 if not any(doubt["kind"] == kind and key in doubt["results"] for doubt in found):
@@ -138,10 +140,11 @@ class Run:
         return sum(record.outcome == "error" for record in self.records)
 
     def mode_pairings(self) -> Iterator[tuple[Result, Result, Pairing]]:
-        """A split's first mode and each later one, paired by sample, on the headline. Each rival has its own."""
+        """A split's first mode and each later one of the same model and condition, paired on the headline."""
         firsts: dict[tuple[str, ...], Result] = {}
         for part in self.parts:
-            first = firsts.setdefault((part.plan.suite, part.plan.split, *part.plan.model_names), part)
+            plan = part.plan
+            first = firsts.setdefault((plan.suite, plan.split, plan.condition or "", *plan.model_names), part)
             name = first.headline
             if first is part or name is None or name not in part.metrics:
                 continue
@@ -192,6 +195,11 @@ class Run:
         row |= {name: record.used(name) for name in ("latency", "input_tokens", "output_tokens")}
         row |= {name: record.timing[name] for name in STREAM_METRICS if name in record.timing}
         return row
+
+
+def _is_degraded_in_name_only(part: Result) -> bool:
+    scored = [record for record in part.records if record.counts]
+    return part.plan.is_degraded and bool(scored) and not any(record.tallies.get("degraded") for record in scored)
 
 
 def _read_records(path: Path, header: Header, *, past_damage: bool) -> Iterator[Record]:

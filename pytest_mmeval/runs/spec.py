@@ -126,6 +126,7 @@ class RunSpec:
         default_factory=dict, metadata=described("--stt-param {}", Use.JOIN, form=digested)
     )
     system: str | None = field(default=None, metadata=described("--system", Use.JOIN, form=digested))
+    degrade: str | None = field(default=None, metadata=described("--degrade", Use.JOIN, is_named=False))
     blind: bool = field(default=False, metadata=described("--blind", Use.JOIN))
     silence: bool = field(default=False, metadata=described("--silence", Use.JOIN))
     seed: int = field(default=0, metadata=described("--seed", Use.JOIN))

@@ -121,13 +121,16 @@ class Pairing:
         ids = sorted(self.gains)
         return p_value_of_gains(ids, [self.gains[id] + max_drop for id in ids])
 
-    def detectable_drop(self, max_drop: float) -> float:
+    def detectable_drop(self, max_drop: float, alpha: float = ALPHA) -> float:
         """The smallest true drop that would fail four runs in five, with this many samples and this much noise."""
+        from scipy.special import gammaincinv
+
         n = len(self.gains)
         spread = variance(list(self.gains.values())) if n > 1 else 0.0
-        noise = _reach(n) * math.sqrt(spread / n)
-        # A Poisson count needs a mean of 6.72 to reach FEWEST_LOSSES four times in five.
-        return max_drop + (max(noise + 1 / n, 6.72 / n) if self.binary else noise)
+        noise = _reach(n, alpha) * math.sqrt(spread / n)
+        # The mean that a Poisson count needs to reach the fewest losses four times in five: 6.72 for five of them.
+        losses = float(gammaincinv(fewest_losses(alpha), POWER))
+        return max_drop + (max(noise + 1 / n, losses / n) if self.binary else noise)
 
 
 @dataclass(frozen=True)
@@ -168,15 +171,20 @@ class PooledPairing(Pairing):
     def p_value(self, max_drop: float) -> float:
         return self.counts.p_value(max_drop)
 
-    def detectable_drop(self, max_drop: float) -> float:
+    def detectable_drop(self, max_drop: float, alpha: float = ALPHA) -> float:
         if math.isnan(self.spread.error):
             return max_drop  # As where there is no noise, the samples cannot tell.
-        return max_drop + _reach(self.draws) * self.spread.error
+        return max_drop + _reach(self.draws, alpha) * self.spread.error
 
 
-def _reach(draws: int) -> float:
+def fewest_losses(alpha: float) -> int:
+    """With fewer independent pairs, not even a clean sweep is significant."""
+    return math.ceil(-math.log2(alpha))
+
+
+def _reach(draws: int, alpha: float) -> float:
     """How many standard errors a drop needs to fail four runs in five."""
-    return t_quantile(1 - ALPHA, max(1, draws - 1)) + NormalDist().inv_cdf(POWER)
+    return t_quantile(1 - alpha, max(1, draws - 1)) + NormalDist().inv_cdf(POWER)
 
 
 def mcnemar(losses: int, wins: int) -> float:

@@ -18,6 +18,7 @@ from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.timing.times import SampleTimes
 from pytest_mmeval.models.timing.wrapped import WrappedCalls
 
+from .degrading import Degrader
 from .endpoint import Endpoint
 from .faults import reached_server
 from .journal import CallResult, JournalLine, RequestId, Tokens
@@ -71,6 +72,7 @@ class SampleCalls:
         # The names of the models that were asked.
         self.models: dict[str, None] = {}
         self.media = SentMedia(sample)
+        self.degrader = Degrader(sample)
         # Of blank_replies, row_transcripts and reused_replies.
         self.tallies: Counter[str] = Counter()
         # What is known against this sample's evidence, by the kind's name.
@@ -102,6 +104,7 @@ class SampleCalls:
 
     async def close(self) -> None:
         """Called when the body has ended, however it ended."""
+        self.degrader.release()
         if self._resources:
             await self._resources.close()
             self.shared.resources_of_samples.discard(self._resources)

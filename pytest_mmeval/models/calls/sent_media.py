@@ -9,6 +9,7 @@ from typing import Any
 from pytest_mmeval.data.sample import Sample, names_file, variant_of
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.degradations.conditions import Degraded
 from pytest_mmeval.media.formats import SUFFIXES
 from pytest_mmeval.models.parts import Part, text_of
 from pytest_mmeval.redaction import without_keys
@@ -75,6 +76,9 @@ class SentMedia:
     def _reference(self, media: Media) -> dict[str, Any]:
         reference = media.reference()
         is_made = reference["digest"] and not self._is_a_datasets(media, reference["path"])
+        if isinstance(media.source, Degraded):
+            reference["made"] = True
+            is_made = is_made or not media.source.can_be_remade
         if is_made and (file := self._keep(media)):
             reference["file"] = file
         return reference

@@ -18,6 +18,7 @@ from pytest_mmeval.redaction import redact
 from pytest_mmeval.runs.plan import Plan
 from pytest_mmeval.text import listing
 
+from .conditions import check_each_touches_media, import_functions, in_each_condition
 from .loading import Loader, check_names
 from .markers import Markers
 from .parameters import ParameterLabels
@@ -45,6 +46,8 @@ class Collector:
         self._markers = Markers(config)
         self._loader = Loader(options, show)
         self._benchmarks: list[Benchmark] = []
+        # Those that ask the model, under --degrade.
+        self._degradable: set[Benchmark] = set()
         self._idle: list[str] = []
         self._skipped_suites: dict[str, str] = {}
         self._variants: list[Variant] = []
@@ -79,7 +82,8 @@ class Collector:
                 if self._problem:
                     break
                 try:
-                    parameters += self._parameters(self._loader.variant(benchmark, split, mode))
+                    for variant in self._variants_of(metafunc, self._loader.variant(benchmark, split, mode)):
+                        parameters += self._parameters(variant)
                 except SetupError as problem:
                     self._problem = problem
         elif wanted:
@@ -90,6 +94,14 @@ class Collector:
         metafunc.parametrize("sample", parameters or [pytest.param(_RuledOut, id="not-loaded")])
         if parameters and self._options.contenders and "model" in metafunc.fixturenames:
             self._add_rivals(metafunc, benchmark, override)
+
+    def _variants_of(self, metafunc: pytest.Metafunc, clean: Variant) -> list[Variant]:
+        if not self._options.conditions or "model" not in metafunc.fixturenames:
+            return [clean]
+        if "degrade" in metafunc.fixturenames:
+            raise SetupError(f"{clean.dataset.benchmark.name} has a `degrade` of its own. Rename it to use --degrade.")
+        self._degradable.add(clean.dataset.benchmark)
+        return [clean, *in_each_condition(clean, self._options.conditions)]
 
     def _add_rivals(self, metafunc: pytest.Metafunc, benchmark: Benchmark, override: Override | None) -> None:
         """As the parameter of our `model` fixture, so that the user's fixtures which ask for it get each in turn."""
@@ -111,6 +123,7 @@ class Collector:
             prefix += f"{dataset.split}-"
         if len(benchmark.modes) > 1:
             prefix += f"{variant.mode}-"
+        suffix = f"-{variant.condition.name}" if variant.condition else ""
         # Fresh marks for each item would nearly double collection time.
         distinct = {id(row.tags): row.tags for row in dataset.sample_rows}
         marks = {
@@ -119,7 +132,7 @@ class Collector:
         return [
             pytest.param(
                 Sample(variant, row, repeat),
-                id=f"{prefix}{row.id}" + (f"-r{repeat}" if repeat else ""),
+                id=f"{prefix}{row.id}" + (f"-r{repeat}" if repeat else "") + suffix,
                 marks=marks[id(row.tags)],
             )
             for row in dataset.sample_rows
@@ -176,6 +189,13 @@ class Collector:
         self._not_drawn = {item for item, case in cases.items() if case.identity not in within_limit}
         self._other_shards = {item for item, case in cases.items() if case.identity not in in_shard} - self._not_drawn
 
+    def _check_conditions(self, selected: list[Case]) -> None:
+        conditions = self._options.conditions
+        import_functions(conditions, self._factory.folders)
+        # One sample's command keeps the conditions that were meant for other benchmarks.
+        if not self._options.only:
+            check_each_touches_media(conditions, [case for case in selected if case.benchmark in self._degradable])
+
     def make_plan(self, session: pytest.Session) -> Plan | None:
         """None if collection broke off. Raises SetupError for whatever can be found wrong before any call."""
         if self._problem:
@@ -192,6 +212,8 @@ class Collector:
         # Other plugins, and --lf, may have dropped more since.
         running = set(session.items)
         drawn = [item for item in self._selected if item in self.cases and item not in self._not_drawn]
+        if drawn and self._options.conditions:
+            self._check_conditions([self.cases[item] for item in drawn])
         dropped = set(drawn) - running - self._other_shards
         # What --lf left out stays in the plan, so that no gate which covers it is passed without it.
         matters = self._options.gates or self._options.against or any(item in running for item in drawn)

@@ -12,6 +12,7 @@ from pytest_mmeval.definition import Benchmark, Context
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, rank
 from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.media.degradations.conditions import CLEAN, Condition
 from pytest_mmeval.models.backends.backend import Capabilities, cannot_stream
 from pytest_mmeval.models.factory import ModelFactory, capabilities_of
 from pytest_mmeval.models.spec import Spec
@@ -27,6 +28,7 @@ from pytest_mmeval.settings import comparable
 
 from . import command, identity
 from .code import code_digest
+from .conditions import check_model_notices
 from .loading import chosen_data
 
 
@@ -61,7 +63,8 @@ class Planner:
             groups.setdefault((cases[item].variant, cases[item].mode), []).append(item)
         running = set(session.items)
         indexes = {}
-        for key in sorted(groups, key=lambda key: _declared_order(cases[groups[key][0]], benchmarks)):
+        conditions = self._options.conditions
+        for key in sorted(groups, key=lambda key: _declared_order(cases[groups[key][0]], benchmarks, conditions)):
             indexes[key] = len(plan.results)
             plan.results.append(self._result(groups[key], sum(item in running for item in groups[key])))
         if len({result.key for result in plan.results}) < len(plan.results):
@@ -125,6 +128,8 @@ class Planner:
             self._note(cannot_stream(model, "has its answers ready"))
         named = factory.model_spec if override else None
         names = self._names_under_versus(first, case)
+        if variant.condition:
+            check_model_notices(case, factory, model, kind)
         can = capabilities_of(kind)
         if not self._options.dry and not all(
             item in self._not_rerun or private.will_be_skipped(item) for item in items
@@ -186,6 +191,8 @@ class Planner:
             model=_own_model(model, case, override),
             model_kind=kind if case.rival else None,
             model_names=names,
+            condition=self._condition_of(first, variant),
+            condition_code=self._condition_code(first, variant),
             model_axes=["model"] if names else _axes_behind(override, case),
             must_ask=without_secrets(named.text) if named else None,
             unasked_judge=without_secrets(self._options.judge.text) if replaces_judge and self._options.judge else None,
@@ -205,6 +212,17 @@ class Planner:
             return []
         name = case.rival or next(iter(contenders))
         return [without_secrets(contenders[name].spec.text), name]
+
+    def _condition_of(self, item: pytest.Function, variant: Variant) -> str | None:
+        if variant.condition:
+            return variant.condition.name
+        return CLEAN if self._options.conditions and "model" in item.fixturenames else None
+
+    def _condition_code(self, item: pytest.Function, variant: Variant) -> str | None:
+        if variant.condition is None or variant.condition.function is None:
+            return None
+        function = Spec(variant.condition.name, "model", "agent", variant.condition.function)
+        return identity.code_of(item, [], [function], lambda spec: None).digest
 
     def _note_examples(self, variant: Variant) -> None:
         dataset, pool = variant.dataset, variant.examples
@@ -325,12 +343,13 @@ def _axes_behind(override: Override | None, case: Case) -> list[str]:
     return [name for name in names if not (case.rival and name == "model")]
 
 
-def _declared_order(case: Case, benchmarks: list[Benchmark]) -> tuple[int, ...]:
+def _declared_order(case: Case, benchmarks: list[Benchmark], conditions: list[Condition]) -> tuple[int, ...]:
     variant, benchmark = case.variant, case.benchmark
     return (
         benchmarks.index(benchmark),
         benchmark.splits.index(variant.dataset.split),
         benchmark.modes.index(variant.mode),
+        conditions.index(variant.condition) if variant.condition else -1,
         *(label.position for label in case.parameters.values()),
     )
 

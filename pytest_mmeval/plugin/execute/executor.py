@@ -275,6 +275,11 @@ class Executor:
                 )
                 if not isinstance(kwargs[name], Model | Judge):
                     job.has_all_replies = False
+                    if name == "model" and job.case.variant.condition:
+                        raise SetupError(
+                            f"--degrade cannot come between the benchmark and {override.label}, which is an object "
+                            "that would get the clean media. Have it return a function of `parts` instead."
+                        )
         job.has_own_model = "model" in wiring.overrides
         job.arguments = args, kwargs
         job.output = output.HeldOutput() if hold_output else None

@@ -150,6 +150,14 @@ class Job:
                 await asyncio.to_thread(media.find_digest)
         return self._calls.media.beside(own)
 
+    def _tallies(self) -> dict[str, int]:
+        tallies = dict(self._calls.tallies)
+        if self.score.sheet().has_empty_reference:
+            tallies["empty_references"] = 1
+        if self._calls.degrader.has_changed_any:
+            tallies["degraded"] = 1
+        return tallies
+
     def _bare_record(self, outcome: str, message: str | None) -> Record:
         sample, sheet, calls = self.case.sample, self.score.sheet(), self._calls
         return Record(
@@ -173,7 +181,7 @@ class Job:
             lower_is_better=[name for name, is_higher in sheet.directions.items() if not is_higher],
             higher_is_better=[name for name, is_higher in sheet.directions.items() if is_higher],
             scales=sheet.scales,
-            tallies={**calls.tallies, **({"empty_references": 1} if sheet.has_empty_reference else {})},
+            tallies=self._tallies(),
             doubts={kind: redact(text) for kind, text in (calls.doubts | sheet.doubts).items()},
             cluster=without_keys(cluster_of(sample)),
             also_asserted=sheet.asserted[1:],

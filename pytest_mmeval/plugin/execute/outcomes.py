@@ -46,12 +46,12 @@ def settle(
             report.longrepr = printable(record.message or "")
     elif record.outcome == "missed":
         vars(report).pop("wasxfail", None)
-        if strict and job.case.rival is None:
+        if strict and not job.case.is_aside:
             report.outcome, report.longrepr = "failed", f"missed: {record.message}"
         else:
             _skip(report, item, f"missed: {record.message}")
-    elif record.outcome == "failed" and job.case.rival:
-        _skip(report, item, f"a rival failed: {record.message}")
+    elif record.outcome == "failed" and job.case.is_aside:
+        _skip(report, item, f"failed for {job.case.mode}, which fails no build: {record.message}")
     record.nodeid = item.nodeid
     item.user_properties.extend((printable(name), value) for name, value in properties(record))
     setattr(report, RECORD, dumps(record).decode())

@@ -43,6 +43,9 @@ OPTIONS = (
     Option("judge-param", "KEY=VALUE", "a field for the judge's requests", True),
     Option("stt-param", "KEY=VALUE", "a field for the requests of --stt", True),
     Option("system", "TEXT", "a system prompt"),
+    Option(
+        "degrade", "KIND[:LEVEL,…]", "also run each sample with degraded media, such as noise:20,10 or blur:2", True
+    ),
     Option("blind", "", "give the model no media, as a control"),
     Option("silence", "", "--blind for a model that needs audio: each clip is replaced by a second of silence"),
     Option("concurrency", "N", "most calls in flight to one endpoint, over all workers (default 16)"),

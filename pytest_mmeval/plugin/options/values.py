@@ -16,6 +16,7 @@ from pytest_mmeval.bundled import offer_of
 from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.syntax import Gate
+from pytest_mmeval.media.degradations.conditions import Condition, parse_conditions
 from pytest_mmeval.models.backends.kinds import parse_spec
 from pytest_mmeval.models.protocols.apis import APIS
 from pytest_mmeval.models.spec import Spec
@@ -81,6 +82,7 @@ class RunOptions:
     judge_params: dict[str, Any]
     stt_params: dict[str, Any]
     system: str | None
+    conditions: list[Condition]
     blind: bool
     silence: bool
     concurrency: int
@@ -298,6 +300,7 @@ def read_options(config: pytest.Config) -> RunOptions:
         judge_params=read.params("judge-param"),
         stt_params=read.params("stt-param"),
         system=read.convert("system", lambda given: given.text or None),
+        conditions=parse_conditions(given.text for given in read.overriding("degrade")),
         blind=bool(read.all("blind") or read.all("silence")),
         silence=bool(read.all("silence")),
         concurrency=read.number("concurrency", int, 1, 16),
@@ -338,6 +341,8 @@ def _check(options: RunOptions, config: pytest.Config) -> None:
         offer_of(name)
     if options.name == "last":
         raise SetupError("--name=last is taken: `last` always means the latest run")
+    if options.conditions and options.blind:
+        raise SetupError("--blind withholds the media, so there is nothing for --degrade to change")
     if options.shard and options.stop_early:
         raise SetupError("--stop-early needs the whole set, so it cannot be used with --shard")
     if options.max_cost is not None and "model" not in options.prices:

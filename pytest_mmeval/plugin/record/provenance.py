@@ -45,6 +45,7 @@ def describe_run(options: RunOptions, plan: Plan) -> RunSpec:
         stream=options.stream,
         judge=next((result.judge for result in plan.results if result.judge), None),
         system=without_secrets(options.system),
+        degrade=" ".join(sorted(condition.name for condition in options.conditions)) or None,
         blind=options.blind,
         silence=options.silence,
         seed=options.seed,

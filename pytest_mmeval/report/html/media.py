@@ -17,7 +17,7 @@ from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.formats import SUFFIXES, Format, recognise
 from pytest_mmeval.media.kinds import KINDS
-from pytest_mmeval.media.transforms import edit_from
+from pytest_mmeval.media.transforms import transformed
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.runs.run import Run
 
@@ -190,10 +190,7 @@ def _key_of(reference: Mapping[str, Any]) -> str:
 
 def _as_transformed(kind: type[Media], path: Path, transforms: Sequence[Mapping[str, Any]]) -> Path:
     """A file that holds what these transforms make of the one at `path`."""
-    media = kind(path)
-    for description in transforms:
-        media = edit_from(kind.kind, description).apply(media)
-    return media.path or path
+    return transformed(kind(path), transforms).path or path
 
 
 def _checked(path: Path, recorded: str | None) -> _Found:

@@ -152,6 +152,7 @@ def _result(comparison: Comparison) -> dict[str, Any]:
         "order": _order(comparison),
         # The script appends a row's `narrowing` to one of these, which gives the command that reruns that row.
         "commands": {each.index: command(each.part.plan) for each in comparison.candidates},
+        "condition": comparison.candidates[0].part.plan.axes.get("degrade"),
         "blind": [each.index for each in comparison.candidates if each.run.spec.blind],
     }
 

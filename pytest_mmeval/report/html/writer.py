@@ -17,6 +17,7 @@ from pytest_mmeval.report import summary
 from pytest_mmeval.report.candidates import columns, run_labels, short_labels
 from pytest_mmeval.report.comparison import compare
 from pytest_mmeval.report.mistakes import Mistakes
+from pytest_mmeval.report.robustness import robustness_of
 from pytest_mmeval.report.summary import TONES, started, status, usage_lines
 from pytest_mmeval.runs.formats import kept_media_only_in_pages
 from pytest_mmeval.runs.record import OUTCOMES, SCORED
@@ -24,6 +25,7 @@ from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
 
 from . import charts
+from .curves import curves
 from .media import PageMedia, media_folder
 from .samples import Samples, flip_key
 
@@ -112,6 +114,8 @@ def _templates() -> jinja2.Environment:
         gate_word=gate_word,
         tones=TONES,
         Mistakes=Mistakes,
+        robustness_of=robustness_of,
+        curves=curves,
         started=started,
         differences=charts.differences,
         flip_key=flip_key,

@@ -8,6 +8,7 @@ from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.report import standings, summary
 from pytest_mmeval.report.comparison import Comparison, compare, rankings_within
+from pytest_mmeval.report.robustness import robustness_of
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import printable
 
@@ -78,13 +79,18 @@ def _blocks(run: Run) -> Iterator[str]:
         yield _table(["Verdict", "Gate", "Finding"], ["---"] * 3, rows)
     for comparison in rankings_within(run):
         yield from _ranking(comparison, with_caveats=False)
+    for robustness in robustness_of(run):
+        yield f"### {plain(robustness.title)}"
+        heading, *rows = ([plain(cell) for cell in row] for row in robustness.rows())
+        yield _table(heading, ["---", *["--:"] * 5], rows)
     if is_several:
         yield "<details><summary>Every metric</summary>"
     for part, result in zip(run.parts, run.results, strict=True):
         yield f"### {plain(part.plan.title)}"
         yield plain(summary.setup_line(run, part))
         yield from (f"> {plain(line)}" for line in summary.caveats(run, part))
-        if rows := [list(map(plain, figure)) for figure in summary.figures(part, result)]:
+        figures = (*summary.figures(part, result), *summary.repeat_figures(run, part))
+        if rows := [list(map(plain, figure)) for figure in figures]:
             yield _table(
                 ["Metric", "Slice", "Score", "95% interval", "n", ""], ["---", "---", *["--:"] * 3, "---"], rows
             )

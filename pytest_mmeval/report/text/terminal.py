@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.report import summary
 from pytest_mmeval.report.comparison import rankings_within
+from pytest_mmeval.report.robustness import Robustness, robustness_of
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import count, printable, short_path
@@ -19,12 +20,15 @@ def summary_lines(run: Run, *, in_full: bool = False) -> Iterator[Line]:
     """All but the verdict. A run of several suites has a line for each result, unless it is wanted `in_full`."""
     is_brief = not in_full and len({part.plan.suite for part in run.parts if part.records}) > 1
     rankings = rankings_within(run)
-    # A rival is shown in the ranking alone, unless it is in none.
-    ranked = [] if in_full or is_brief else [each.part for ranking in rankings for each in ranking.candidates]
-    left_out = [part for part in ranked if part.plan.is_rival]
+    conditions = robustness_of(run)
+    # A rival is shown in its ranking alone, and a condition in its table.
+    ranked = [each.part for ranking in rankings for each in ranking.candidates if each.part.plan.is_rival]
+    left_out = [] if in_full or is_brief else [*ranked, *(part for each in conditions for part in each.degraded)]
     lines = list(_overview(run) if is_brief else _tables(run, left_out))
     for ranking in rankings:
         lines += [*comparison_lines(ranking, with_caveats=bool(left_out)), ("", "")]
+    for robustness in conditions:
+        lines += _by_condition(robustness)
     lines += _closing(run)
     return ((printable(text), style) for text, style in lines)
 
@@ -46,7 +50,7 @@ def _styled(lines: Iterable[str], style: str = "") -> Iterator[Line]:
 
 
 def _overview(run: Run) -> Iterator[Line]:
-    headlines = summary.headlines(run)
+    headlines = [each for each in summary.headlines(run) if not each.is_degraded] or summary.headlines(run)
     has_several_models = any(each.model for each in headlines)
     names = {"model": None if has_several_models else run.model, "stt": run.spec.stt, "judge": run.spec.judge}
     yield " · ".join(f"{role} {name}" for role, name in names.items() if name) or "several models", "bold"
@@ -71,7 +75,7 @@ def _tables(run: Run, left_out: Sequence[Result]) -> Iterator[Line]:
         yield from _styled(summary.caveats(run, part), "yellow")
         rows = [
             (f"  {row.slice}" if row.slice else row.metric, row.mean, row.interval, row.n, row.note)
-            for row in summary.figures(part, result)
+            for row in (*summary.figures(part, result), *summary.repeat_figures(run, part))
         ]
         if rows:
             heading, headline, *others = table([("", "score", "95% interval", "n", ""), *rows], "<>>><")
@@ -81,6 +85,13 @@ def _tables(run: Run, left_out: Sequence[Result]) -> Iterator[Line]:
         yield from _styled(f"  {line}" for line in summary.method_lines(part))
         yield summary.tally(part, result), ""
         yield "", ""
+
+
+def _by_condition(robustness: Robustness) -> Iterator[Line]:
+    yield robustness.title, "bold"
+    yield from _styled(f"  {line}" for line in table(robustness.rows(), "<>>>>>"))
+    yield from _styled(robustness.caveats(), "yellow")
+    yield "", ""
 
 
 def _closing(run: Run) -> Iterator[Line]:

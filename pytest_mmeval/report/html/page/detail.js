@@ -78,6 +78,8 @@ function mediaFigures(row, cells) {
   const keyOf = ({ media }) => media.problem ?? media.file;
   const groups = distinct(uses.map(keyOf)).map((key) => uses.filter((use) => keyOf(use) === key));
   const isBlind = (use) => index.results[row.result].blind.includes(use.run);
+  const { condition } = index.results[row.result];
+  const unsent = condition ? `clean, before ${condition}` : "the row's own, not sent as it is";
   return groups.map((group) => {
     const { media } = group[0];
     const names = (some) => some.map((use) => index.runs[use.run]).join(", ");
@@ -87,7 +89,7 @@ function mediaFigures(row, cells) {
       media.name,
       group.length < cells.length && `in ${names(group)}`,
       blind.length && `withheld from ${severalRuns ? names(blind) : "the model"} (--blind)`,
-      !blind.length && group.every((use) => use.unsent) && "the row's own, not sent as it is",
+      !blind.length && group.every((use) => use.unsent) && unsent,
       unchecked.length && `may have changed since ${severalRuns ? `${names(unchecked)} ran` : "the run"} (no digest)`,
     ];
     return block(media.kind, "", figure(media, caption));

@@ -1,0 +1,39 @@
+"""Degrades the media that one sample sends to the model."""
+
+import asyncio
+
+from pytest_mmeval.data.sample import Sample, others_of, variant_of
+from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.base import Media
+
+
+class Degrader:
+    """A piece that is sent again is not degraded again."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+        self._latest: tuple[Media, Media] | None = None
+        # Whether any media came out other than it went in.
+        self.has_changed_any = False
+
+    async def degraded(self, media: Media) -> Media:
+        """The work is done here and now, so that it is on no call's clock."""
+        variant = variant_of(self._sample)
+        condition = variant.condition
+        if condition is None or not media.given or not condition.touches(media.kind):
+            return media
+        if self._latest and self._latest[0] is media:
+            return self._latest[1]
+        others = []
+        if wanted := condition.degradation and condition.degradation.mixes_in:
+            others = others_of(self._sample, media, wanted)
+            if not others:
+                raise SampleError(f"{self._sample.place}: {condition.name} needs other clips, and the set has none")
+        degraded = condition.apply(media, variant.seed, others)
+        is_changed = await asyncio.to_thread(lambda: degraded.identity != media.identity)
+        self.has_changed_any = self.has_changed_any or is_changed
+        self._latest = media, degraded
+        return degraded
+
+    def release(self) -> None:
+        self._latest = None
