@@ -4,7 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .quoting import QUOTED, is_in_quotes, is_in_sentence, is_last_word, is_mentioned
+from .box_tokens import BoxedText, with_box, without_boxes
+from .quoting import (
+    QUOTED,
+    is_close_mentioned,
+    is_example,
+    is_in_draft,
+    is_in_sentence,
+    is_last_word,
+    is_mentioned,
+    is_phrase,
+)
 
 # What opens a model's thinking, and what closes it. A chat template may open it, and then only the close is sent.
 THINKING = {
@@ -26,6 +36,12 @@ THINKING = {
 }
 # What comes before the name of a role, such as `assistant`.
 _START_OF_TURN = ("<|im_start|>", "<start_of_turn>", "<|turn>", "<|start_header_id|>", "<|header_start|>", "<|start|>")
+# Marks that hold the name of their role: Phi's and GLM's, DeepSeek's, Cohere's and EXAONE's.
+_PROMPTS_TURN = ("<|system|>", "<|user|>", "<｜User｜>", "<|SYSTEM_TOKEN|>", "<|USER_TOKEN|>", "[|system|]", "[|user|]")
+# The last is Mistral's.
+_MODELS_TURN = ("<|assistant|>", "<｜Assistant｜>", "<|CHATBOT_TOKEN|>", "[|assistant|]", "[/INST]")
+# Besides control tokens and ends of turns, these may pad a prompt or begin it.
+_BEFORE_PROMPT = ("<s>", "</s>", "<unk>", "[gMASK]", "<sop>", "<BOS_TOKEN>")
 _END_OF_TURN = (
     "<|im_end|>",
     "<|endoftext|>",
@@ -47,8 +63,6 @@ _END_OF_TURN = (
 CONTROL_TOKEN = r"<[|｜][\w./▁-]{1,40}[|｜]>|<bos>|<pad>"
 # These are HTML too, so they count only at the edges.
 _SENTENCE_START, _SENTENCE_END = "<s>", "</s>"
-# GLM sets its final answer between these.
-_BOX_START, _BOX_END = "<|begin_of_box|>", "<|end_of_box|>"
 # Qwen3-ASR begins each stretch of a transcript with "language English<asr_text>".
 HEADER_END = "<asr_text>"
 
@@ -61,21 +75,26 @@ def any_of(marks: Iterable[str]) -> str:
 THINKING_ENDS = tuple(dict.fromkeys(end for ends in THINKING.values() for end in ends))
 OWN_TURN = rf"(?:{any_of(_START_OF_TURN)})(?:assistant|model)\b"
 _ANY_MARK = re.compile(r"[<◁]|\[[/|T]|assistantfinal")
-_ENDS_BY_START = {start.casefold(): re.compile(any_of(ends)) for start, ends in THINKING.items()}
+_MARKS_BY_START = {
+    start.casefold(): re.compile(rf"(?P<start>{any_of([start])})|{any_of(ends)}") for start, ends in THINKING.items()
+}
 _THINKING_MARK = re.compile(rf"(?P<start>{any_of(THINKING)})|(?P<end>{any_of(THINKING_ENDS)})|{QUOTED}")
-_ECHOED_PROMPT = re.compile(
-    rf"\s*(?:<\|begin_of_text\|>|<bos>|<s>)?(?:{any_of(_START_OF_TURN)})(?:system|user)\b.*{OWN_TURN}", re.S
+_START_OF_PROMPT = re.compile(
+    rf"(?:\s|{CONTROL_TOKEN}|{any_of(_END_OF_TURN + _BEFORE_PROMPT)})*?"
+    rf"(?:(?:{any_of(_START_OF_TURN)})(?:system|developer|user)\b|{any_of(_PROMPTS_TURN)}|\[INST\](?=.*\[/INST\])"
+    # DeepSeek's system prompt has no header.
+    r"|<｜begin▁of▁sentence｜>[^｜]*｜User｜>)",
+    re.S,
 )
+_END_OF_PROMPT = re.compile(rf"{OWN_TURN}|{any_of(_MODELS_TURN)}")
 _TOKEN = re.compile(
     rf"(?P<end>{any_of(_END_OF_TURN)})"
     rf"|(?P<header>(?:language (?:[A-Z][a-z]+,? ?){{1,4}}\s?|\Alanguage \w+\s?)?{HEADER_END})"
     rf"|(?P<other>{OWN_TURN}|{CONTROL_TOKEN})|{QUOTED}"
 )
 _NEXT_STRETCH = re.compile(r"\s*<\|startoftranscript\|>")
-_BOX = re.compile(rf"{re.escape(_BOX_START)}((?:(?!<\|).)*+){re.escape(_BOX_END)}", re.S)
-_SPEAKS_OF_BOX = re.compile(r"[`\"']? (?:and|or) [`\"']?")
+_BLANK = re.compile(r"\s{0,20}")
 _WORDS_MEET = re.compile(r"[^\s(\[{\u3000-\u9fff][^\W\u3000-\u9fff]")
-_SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|sorry|correction|wrong|incorrect|answer(?: is|:))|\A\W*or\b", re.I)
 
 
 class Unwrapped(NamedTuple):
@@ -97,15 +116,17 @@ def unwrap(raw: str) -> Unwrapped:
     """A text without wrappers stays exactly as it is, and so does one that only speaks of them."""
     if not _ANY_MARK.search(raw):
         return Unwrapped(raw, raw)
-    echo = _ECHOED_PROMPT.match(raw)
-    thinking = _split_thinking(raw[echo.end() :] if echo else raw)
-    text, boxed = _without_boxes(thinking.rest)
+    thinking = _split_thinking(_without_echo(raw))
+    text, box = without_boxes(thinking.rest)
     text = _without_sentence_marks(_without_tokens(text))
     if text == raw:
         return Unwrapped(raw, raw)
-    # A box that came after the end of the turn is gone with the rest.
-    boxed = boxed if boxed and boxed in text else None
-    return Unwrapped(raw, text.strip(), boxed, thinking.was_found, thinking.is_open)
+    text = text.strip()
+    if box:
+        before = _without_sentence_marks(_without_tokens(box.before))
+        text = with_box(text, box.content, len(before.strip()))
+    boxed = text.final if isinstance(text, BoxedText) else None
+    return Unwrapped(raw, text, boxed, thinking.was_found, thinking.is_open)
 
 
 def without_thinking(text: str) -> str:
@@ -113,49 +134,57 @@ def without_thinking(text: str) -> str:
     return unwrap(text).text
 
 
+def _without_echo(text: str) -> str:
+    """What follows a prompt that was sent back. Without a turn of the model's, that is nothing."""
+    if not (start := _START_OF_PROMPT.match(text)) or is_mentioned(text, *start.span()):
+        return text
+    ends = (end.end() for end in _END_OF_PROMPT.finditer(text, start.end()))
+    return text[max(ends, default=len(text)) :]
+
+
 def _split_thinking(text: str) -> _Thinking:
     kept: list[str] = []
     kept_from = place = 0
+    first_mention: tuple[int, int] | None = None
+    # Where the opening stands that was last spoken of, until a close is.
+    last_named: int | None = None
     while mark := _THINKING_MARK.search(text, place):
         start, place = mark.span()
-        if not mark.lastgroup or is_mentioned(text, start, place) or is_last_word(text, start, place):
+        if not mark.lastgroup or is_last_word(text, start, place):
             continue
-        if mark["end"]:
+        ends_example = last_named is not None and mark["end"] and is_phrase(text, last_named, place)
+        if ends_example or is_mentioned(text, start, place):
+            first_mention = first_mention or (start, place)
+            last_named = start if mark["start"] else None
+        elif mark["end"]:
             kept, kept_from = [], place
-            continue
-        end = _end_of_thinking(mark)
-        if end is None:
+        elif (end := _end_of_thinking(mark)) is None:
             return _Thinking(_joined([*kept, text[kept_from:start]]), was_found=True, is_open=True)
-        if not is_in_sentence(text, start, end):
+        elif is_in_sentence(text, start, end):
+            first_mention, place = first_mention or (start, end), end
+        else:
             kept.append(text[kept_from:start])
-            kept_from = end
-        place = end
+            kept_from = place = end
+    # The chat template opened it, and it never closed.
+    if not kept_from and first_mention and is_in_draft(text, *first_mention):
+        return _Thinking("", was_found=True, is_open=True)
     return _Thinking(_joined([*kept, text[kept_from:]]), was_found=kept_from > 0, is_open=False)
 
 
-def _end_of_thinking(start: re.Match[str]) -> int | None:
-    """Where its first close ends. Should the thinking go on after all, the next close takes the rest with it."""
-    closes = _ENDS_BY_START[start[0].casefold()].finditer(start.string, start.end())
-    return next((close.end() for close in closes if not is_in_quotes(start.string, *close.span())), None)
-
-
-def _without_boxes(text: str) -> tuple[str, str | None]:
-    """The text without its box tokens, and the answer between them, unless the reply offers or goes on to another."""
-    boxes = [box for box in _BOX.finditer(text) if not _is_box_mentioned(box)]
-    if not boxes:
-        return text, None
-    starts, ends = [0, *(box.end() for box in boxes)], [*(box.start() for box in boxes), len(text)]
-    between = [text[start:end] for start, end in zip(starts, ends, strict=True)]
-    rest = "".join(before + box[1] for before, box in zip(between, boxes, strict=False)) + between[-1]
-    answer = boxes[-1][1].strip()
-    is_listed = len(boxes) > 1 and boxes[-2][1].strip() != answer and not re.search(r"[.!?。\n]", between[-2])
-    return rest, None if is_listed or _SECOND_THOUGHT.search(between[-1]) else answer
-
-
-def _is_box_mentioned(box: re.Match[str]) -> bool:
-    """Quotation marks around a box are no sign of that, since a model also boxes a value in its JSON."""
-    is_code = box.string.endswith("`", 0, box.start()) and box.string.startswith("`", box.end())
-    return is_code or bool(_SPEAKS_OF_BOX.fullmatch(box[1]))
+def _end_of_thinking(opening: re.Match[str]) -> int | None:
+    """Where its first true close ends. Should the thinking go on after all, the next close takes the rest with it."""
+    text, begins = opening.string, opening.end()
+    inner = None
+    for mark in _MARKS_BY_START[opening[0].casefold()].finditer(text, begins):
+        if mark["start"]:
+            # Both the template and the model may open it.
+            is_doubled = inner is None and _BLANK.fullmatch(text, begins, mark.start())
+            inner, begins = (None, mark.end()) if is_doubled else (mark, begins)
+        elif inner and is_example(text, inner.span(), mark.start()):
+            inner = None
+        elif is_in_sentence(text, opening.start(), mark.end()) or not is_close_mentioned(text, begins, *mark.span()):
+            return mark.end()
+    return None
 
 
 def _without_tokens(text: str) -> str:

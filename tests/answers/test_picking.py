@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mmeval import Choices
+from pytest_mmeval import Choices, without_thinking
 
 TRICKY = [json.loads(line) for line in Path(__file__).with_name("tricky_choices.jsonl").read_text("utf-8").splitlines()]
 # Replies that choose B of four, and replies that choose nothing. The options' own words appear in none.
@@ -186,6 +186,27 @@ def test_every_answer_of_mmmu_pro_is_read_after_its_label(reference):
 )
 def test_an_option_that_is_denied_or_taken_back_is_not_chosen(reply, option):
     assert Choices(["wind", "rain", "a bell"]).pick(reply) == option
+
+
+@pytest.mark.parametrize(
+    ("reply", "option"),
+    [
+        ("[B] is tempting, but I choose C.", "a bell"),
+        ("At first [B]. On reflection I choose C.", "a bell"),
+        ("[B] is tempting, but C fits too.", None),
+        ("It is not [B].", None),
+        ("[B] or C", None),
+        ("[A] or [B]", None),
+        ("A is wind and C a bell, so [B]", "rain"),
+        ("Wind howls and a bell rings. This is [rain]. It patters, actually.", "rain"),
+        ("<answer>Wind or a bell? It patters: [B]</answer>", "rain"),
+    ],
+)
+def test_box_tokens_are_read_alike_in_what_came_and_in_the_replys_text(reply, option):
+    raw = reply.replace("[", "<|begin_of_box|>").replace("]", "<|end_of_box|>")
+    choices, text = Choices(["wind", "rain", "a bell"]), without_thinking(raw)
+    assert "<|" not in text
+    assert [choices.pick(each) for each in (raw, text, text.strip())] == [option] * 3
 
 
 def test_thousands_in_latex_are_one_number():

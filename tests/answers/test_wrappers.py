@@ -33,6 +33,18 @@ WRAPPED = {
     "<|im_start|>assistant\n<think>June?</think>May<|im_end|>": "May",
     "<|start_header_id|>assistant<|end_header_id|>\n\nMay<|eot_id|>": "May",
     "<|im_start|>user\nJune?<|im_end|>\n<|im_start|>assistant\nMay<|im_end|>": "May",
+    "<|user|>\nJune?<|end|>\n<|assistant|>\nMay<|end|>": "May",
+    "<s><|system|>Be brief.<|end|><|user|><|image_1|>June?<|end|><|assistant|>May": "May",
+    "<|endoftext|><|endoftext|><|im_start|>user\nJune?<|im_end|>\n<|im_start|>assistant\nMay<|im_end|>": "May",
+    "<pad><bos><bos><start_of_turn>user\nJune?<end_of_turn>\n<start_of_turn>model\nMay<end_of_turn>": "May",
+    "<｜begin▁of▁sentence｜>Be brief.<｜User｜>June?<｜Assistant｜>May": "May",
+    "[gMASK]<sop><|user|>June?<|assistant|><think>Hm.</think>May<|user|>": "May",
+    "</s><s>[INST] June? [/INST] May</s>": "May",
+    "<|im_start|>user\nJune?<|im_end|>": "",
+    "<think>\n<think>\nHm.\n</think>\nMay": "May",
+    "<think>I use <think> here.</think>May": "May",
+    "<think>The format is <think>...</think> and so on. June?</think>May": "May",
+    "I should end with </think> and then answer. June?\n</think>\nMay": "May",
     "May <|im_end|>\n<|endoftext|>": "May",
     "May<|im_end|>\n<|im_start|>user\nAnd then?": "May",
     "May<end_of_turn>\n<eos><pad>": "May",
@@ -61,6 +73,8 @@ INTACT = [
     "The model wraps it in <think> and </think> tags.",
     "Write it like <think>this</think> in the prompt.",
     "It ends with </think>.",
+    "It ends with </think>. Answer: B",
+    "<|user|> is the token that starts a turn.",
     "The slide says </think>",
     'The sign says "<think>".',
     "`<think>` opens it and `</think>` closes it.",
@@ -105,11 +119,35 @@ def test_a_text_that_only_speaks_of_a_mark_stays_as_it_is(raw):
         ("<|begin_of_box|>11<|end_of_box|> or <|begin_of_box|>12<|end_of_box|>", None),
         ("<|begin_of_box|>11<|end_of_box|> or 12", None),
         ("<|begin_of_box|>11<|end_of_box|>. Wait, it is 12.", None),
+        ("<|begin_of_box|>11<|end_of_box|> is tempting, but 12 fits.", None),
+        ("It is not <|begin_of_box|>11<|end_of_box|>.", None),
+        ("It is <|begin_of_box|>12<|end_of_box|>, not 11.", "12"),
+        ("It is 112.<|im_end|><|begin_of_box|>11<|end_of_box|>", None),
         ("<think><|begin_of_box|>11<|end_of_box|></think>12", None),
     ],
 )
 def test_a_box_is_final_unless_the_reply_offers_another_answer(raw, boxed):
     assert unwrap(raw).boxed == boxed
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        "<think>Use the format <think>...</think> then answer. The answer is B. But wait, let me",
+        '<think>The reply has <think>x</think> in it. Draft: {"correct": true} But wait, let me',
+        "<think>Format:\n<think>\nreasons\n</think>\nanswer\nThe answer is B.",
+        "<think>Format: <think> reasons </think> <answer> x </answer>. The answer is B.",
+        "<think>I must give </think> only at the end. The answer is B.",
+        "<think> I finish on </think> and then answer. The answer is B.",
+        "<think>I end with </think>\nThe answer is B.",
+        "<think>要用</think>标签。答案是B。",
+        "[THINK]Like [THINK]this[/THINK] then. The answer is B.",
+        "I should end with </think> and then answer. The answer is B. Hmm, but",
+        "The format is <think>...</think> here. The answer is B. But wait, let me",
+    ],
+)
+def test_thinking_is_not_closed_by_a_mark_that_it_speaks_of(raw):
+    assert (unwrap(raw).text, unwrap(raw).is_still_thinking) == ("", True)
 
 
 @given(st.sampled_from(PAIRS), words, words)

@@ -174,3 +174,21 @@ def test_a_baseline_that_scored_the_wrappers_is_refused_with_the_way_out(project
     assert run.code == 1, run
     assert "before thinking, special tokens and headers were taken off" in run.run["gates"][0]["message"]
     assert "Make a new baseline (--reuse=RUN" in run.run["gates"][0]["message"]
+
+
+def test_a_choice_is_picked_by_its_box_from_the_reply_and_from_its_text(project):
+    project.write("rows.jsonl", [{"id": "a", "reply": "A is wind and C a bell, so <|begin_of_box|>B<|end_of_box|>"}])
+    project.write(
+        "test_box.py",
+        """
+        from pytest_mmeval import Choices, benchmark
+
+        @benchmark("box", data="rows.jsonl")
+        async def test_box(sample, model, score):
+            choices, reply = Choices(["wind", "rain", "a bell"]), await model.ask("Which?")
+            score.answer = score.details["text"] = reply.text
+            score.expect("accuracy", choices.pick(reply) == choices.pick(reply.text) == "rain")
+        """,
+    )
+    run = project.pytest("--model=file:rows.jsonl", "-n1")
+    assert run.outcomes == {"a": "passed"}, run

@@ -5,7 +5,8 @@ import string
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pytest_mmeval.answers.marked import last_marked
+from pytest_mmeval.answers.box_tokens import BoxedText
+from pytest_mmeval.answers.marked import Marked, last_marked
 from pytest_mmeval.answers.wrappers import unwrap
 
 from .notation import plain, trimmed
@@ -29,16 +30,15 @@ class Picker:
         self._by_letter = dict(zip(string.ascii_uppercase, options, strict=False))
 
     def pick(self, reply: str) -> str | None:
-        stripped = reply.strip()
+        stripped = str(reply).strip()
         if stripped in self._options and not self._is_label_first(stripped):
             return stripped
         letter, _, rest = stripped.partition(") ")
         if self._by_letter.get(letter.removeprefix("(")) == rest:
             return rest
         # The text need not be a model's `reply.text`: it may come from a table, or from a client of the user's own.
-        found = unwrap(reply)
-        text = found.boxed or found.text
-        marked = last_marked(text)
+        text = unwrap(reply).text
+        marked = _last_marked(text)
         if marked is None:
             return self._read(plain(text))
         after = self._prose(plain(marked.after))
@@ -121,3 +121,9 @@ class Picker:
     def _is_label_first(self, text: str) -> bool:
         letter = _BARE_LETTER.fullmatch(trimmed(text)) if self._letters_first else None
         return letter is not None and letter[1] in self._by_letter
+
+
+def _last_marked(text: str) -> Marked | None:
+    if isinstance(text, BoxedText) and last_marked(text.box.after) is None:
+        return text.box
+    return last_marked(text)

@@ -87,7 +87,9 @@ class Choices:
 
     def pick(self, reply: object) -> str | None:
         """The text of the option that a reply chooses, or None unless it chooses exactly one."""
-        return self._picker().pick(_final_text(reply))
+        # It is not copied, since a reply's text knows where its box tokens stood.
+        text = reply.text if hasattr(reply, "final") and hasattr(reply, "text") else reply
+        return self._picker().pick(text if isinstance(text, str) else str(text))
 
     def is_letter(self, reply: object) -> bool:
         """Whether a reply is only an option's letter, however decorated, and not an option's text."""
@@ -134,4 +136,4 @@ class Choices:
 
 def _final_text(reply: object) -> str:
     """A `Reply` knows which part of its text the model gave as final."""
-    return str(getattr(reply, "final", reply))
+    return str(getattr(reply, "final", None) or reply)
