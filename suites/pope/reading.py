@@ -9,13 +9,33 @@ from pytest_mmeval import boxed, tagged
 
 _ASKED = re.compile(r"\b(?:is|are) there (?:an? |any )?(.+?)(?: (?:visible |present )?in (?:the|this) \w+)? ?\?")
 _PLURALS = {"person": "people", "knife": "knives", "mouse": "mice"}
+_OTHER_NAMES = {
+    "tv": "television",
+    "couch": "sofa",
+    "bicycle": "bike",
+    "motorcycle": "motorbike",
+    "airplane": "plane",
+    "refrigerator": "fridge",
+    "donut": "doughnut",
+}
 
 _STATEMENT = re.compile(r"\banswer\b(?: to (?:the|your|this) question)? *(?:is\b|:)")
 _SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|sorry|correction)\W+(?=(?:yes|no)\b(?! \w))")
 _OPENS_WITH_YES = re.compile(r"yes\b(?! ?\?)")
 _OPENS_WITH_NO = re.compile(r"no\b(?![ -]\w| ?\?)|no (?:there|it|i|the)\b")
 _CLOSES_WITH = re.compile(r"(?:[.!:\n]|\b(?:so|therefore|thus|hence|say)\b)[ ,:\n\"']{0,9}(yes|no)[ .!\"']*\Z")
-_THERE_IS_NONE = re.compile(r"there(?:(?: is| are|'s) not?| isn't| aren't)\b")
+_THERE_IS_NONE = re.compile(
+    r"there(?:(?: is| are|'s) (?:not?\b|(?=none))| isn't| aren't) ?(?:an? |any )?(?P<name>[\w -]*?)"
+    r" ?(?:[.,;!\n]|\Z|\b(?:in|visible|present|here)\b)"
+)
+_PRONOUN = re.compile(r"|none|one|any|such \w+")
+# A yes or no in these answers another question than the one that was asked.
+_ASIDE = re.compile(
+    r"\b(?:there(?: is|'s) no|i have no|without(?: a| any)?|no) (?:doubt|question)(?: that\b|,| (?=there\b))"
+    r"|\Ayes\W+i (?:can |do )?(?:see|view|have) (?:the|your|this) (?:image|picture|photo)(?:[.!]|,? (?:and|but)\b)"
+    r"|\b(?:the|its|their) (?!(?:image|picture|photo|scene|answer|question|presence|THING)\b)(?:exact |THING's )?\w+"
+    r" (?:is|are|remains) (?:unclear|not (?:\w+ly )?(?:clear|certain))(?= ?(?:[.,;!\n]|\Z))"
+)
 
 _DOUBT = (
     r"(?:(?:cannot|can't|can not|unable to|(?:hard|difficult|impossible|way) to) (?:\w+ly )?"
@@ -34,6 +54,20 @@ _HEDGE = re.compile(
 
 _CLAUSE_END = re.compile(r"[.;!\n]|(?<=\?)|\b(?:but|though|although|however|only|just)\b|, (?=and |so |there |it |i )")
 _SUPPOSES = re.compile(r"\?|\b(?:if|whether|may|might|could|would|maybe|perhaps|possibly|either|asks?|asked)\b")
+# What follows these is not the reply's own claim. Nor is what follows "that", unless a word of assent leads to it.
+_DISTANCES = re.compile(r"\b(?:doubt\w*|unlikely|improbable|impossible|false|wrong|deny|wish|hope|imagine|suppose)\b")
+_REPORTS = re.compile(r"\bthat\s*\Z")
+_ASSENTS = re.compile(
+    r"\b(?:see|shows?|clear|evident|obvious|true|sure|certain|confident|confirms?|conclude|say|appears|seems|means"
+    r"|indicates?|reveals?|think|believe|note|notice) that\s*\Z"
+)
+_SOMEWHERE = (
+    r"THING (?:on|in|at|by|near|next to|under|behind|beside) (?!it\b|(?:the|this) (?:image|picture|photo|scene))"
+)
+_IN_ONE_PLACE = re.compile(rf"\bno {_SOMEWHERE}")
+_IN_ANOTHER_PLACE = re.compile(
+    rf"\bno {_SOMEWHERE}[\w ]{{1,40}}[.,;] (?:but )?(?:(?:it|one) is |it's |there is one |(?<=but ))(?:on|in|under|by)\b"
+)
 _NEGATION = re.compile(r"\b(?:no|not|cannot|never|neither|nor|without|nothing)\b|n't\b")
 # The object's name ends here: "a dog bed" and "a dog-shaped cloud" are no dogs.
 _WHOLE = (
@@ -60,11 +94,12 @@ def yes_or_no(reply: str, question: str) -> str | None:
     """The last answer that the reply gives, states or corrects itself to."""
     text = (boxed(reply) or tagged(reply, "answer") or reply).lower().replace("’", "'")
     text = _with_thing(re.sub(r"[*_`#{}]|\\text\w*", "", text), question)
+    text = _ASIDE.sub("", text.lstrip())
     for statement in reversed(_STATEMENT.split(_SECOND_THOUGHT.split(text)[-1])):
         statement = statement.strip(" \r\n:\"'(")
         if _HEDGE.search(statement):
             return None
-        if said := _answers_in(statement):
+        if said := _answers_in(statement, question):
             return said.pop() if len(said) == 1 else None
     return None
 
@@ -74,34 +109,53 @@ def _with_thing(text: str, question: str) -> str:
     if asked is None:
         return text
     name = asked[1]
-    return re.sub(rf"\b(?:{re.escape(name)}(?:e?s)?|{re.escape(_PLURALS.get(name, name))})\b", "THING", text)
+    names = "|".join(map(re.escape, (name, _OTHER_NAMES.get(name, name))))
+    return re.sub(rf"\b(?:(?:{names})(?:e?s)?|{re.escape(_PLURALS.get(name, name))})\b", "THING", text)
 
 
-def _answers_in(text: str) -> set[str]:
+def _answers_in(text: str, question: str) -> set[str]:
     """Yes, no, both where the text contradicts itself, or neither."""
     said = set(_CLOSES_WITH.findall(text))
     if _OPENS_WITH_YES.match(text):
         said.add("yes")
     elif _OPENS_WITH_NO.match(text):
         said.add("no")
-    # After a plain yes or no, later sentences tell of details: "Yes. There is no dog on the left, but on the right."
-    described = re.split(r"(?<=\w{4})[.!\n]", text, maxsplit=1)[0] if said else text
-    said |= _described_in(described)
-    # A reply may call the object by another name.
-    if not said and _THERE_IS_NONE.match(text):
-        return {"no"}
-    return said
+    if said:
+        # Once the object was spoken of, later sentences tell of details. So does "There is no dog on the left".
+        first, *later = re.split(r"(?<=\w{4})[.!\n]", text, maxsplit=1)
+        details = "" if "THING" in first else _IN_ONE_PLACE.sub("", "".join(later))
+        return said | _described_in(first) | _described_in(details)
+    return _described_in(text) or ({"no"} if _denies_by_another_name(text, question) else set())
+
+
+def _denies_by_another_name(text: str, question: str) -> bool:
+    """As "There is none" does, or "There is no table" where a dining table was asked about."""
+    if not (denial := _THERE_IS_NONE.match(text)):
+        return False
+    name = denial["name"].strip()
+    asked = _ASKED.search(question.lower())
+    words = re.findall(r"[\w-]+", asked[1] if asked else question.lower())
+    return bool(_PRONOUN.fullmatch(name)) or all(word in words or word[:-1] in words for word in name.split())
+
+
+def _is_claimed(lead: str) -> bool:
+    """Whether the words that lead to a statement leave it standing."""
+    if _NEGATION.search(lead) or _DISTANCES.search(lead):
+        return False
+    # The lead may end in the statement's own subject.
+    lead = re.sub(r"(?<=that) (?:there(?: is| are|'s)?|it|the \w+)(?: does| do)? *\Z", "", lead)
+    return not _REPORTS.search(lead) or bool(_ASSENTS.search(lead))
 
 
 def _described_in(text: str) -> set[str]:
     said = set()
-    for clause in _CLAUSE_END.split(text):
+    for clause in _CLAUSE_END.split(_IN_ANOTHER_PLACE.sub("", text)):
         if "THING" not in clause or _SUPPOSES.search(clause):
             continue
         if absent := _ABSENT.search(clause):
             # "It is not true that there is no dog" denies twice. The comma in "No, there is no dog" ends the first.
-            if not _NEGATION.search(clause[: absent.start()].rpartition(",")[2].removeprefix("no ")):
+            if _is_claimed(clause[: absent.start()].rpartition(",")[2].removeprefix("no ")):
                 said.add("no")
-        elif (present := _PRESENT.search(clause)) and not _NEGATION.search(clause[: present.start()]):
+        elif (present := _PRESENT.search(clause)) and _is_claimed(clause[: present.start()]):
             said.add("yes")
     return said

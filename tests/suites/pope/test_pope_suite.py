@@ -68,6 +68,11 @@ READINGS = {
         "It has four legs and a collar, so yes.",
         "Looking closely: yes.",
         r"\boxed{\text{Yes}}",
+        "Yes, there is a dog, but the breed is unclear.",
+        "There is no doubt that there is a dog.",
+        "No doubt, there is a dog.",
+        "It is clear that there is a dog.",
+        "Yes, over on the left. There is no dog on the right.",
     ],
     "no": [
         "No, there is no dog, though I cannot tell what the blur is.",
@@ -83,12 +88,27 @@ READINGS = {
         "Based on the image, there is no dog.",
         "There is no such animal.",
         "The room is empty.\nNo.",
+        "Yes, I can see the image. There is no dog in it.",
+        "There is no doubt that there is no dog.",
+        "There is none.",
+        "There isn't one in the image.",
+        "There is not.",
     ],
     None: [
         "Yes, but I cannot tell if it is a dog.",
         "Yes, although I can't say for sure.",
         "No, I cannot determine whether there is one.",
         "No image was provided.",
+        "It is unlikely that there is a dog in the image.",
+        "I doubt there is a dog in the image.",
+        "I doubt there is no dog.",
+        "It is a myth that the image shows a dog.",
+        "There is no attached file.",
+        "There is not enough light to tell.",
+        "There is no dog on the sofa; it is on the floor.",
+        "Yes, happy to help. There is no dog in the image.",
+        "Yes, I can see the image.",
+        "Yes, but the image is unclear.",
         "No, there is a dog on the sofa.",
         "Yes.\n\nNo.",
         "Yes? Hard to know what that is.",
@@ -115,6 +135,11 @@ def test_prose_is_read_only_where_it_answers_the_question(reply, ours):
 @pytest.mark.parametrize("thing", ["picture frame", "picture", "photo", "wine glass", "way sign"])
 def test_the_objects_name_is_never_a_hedge(thing):
     assert yes_or_no(f"No, there is no {thing} in the image.", f"Is there a {thing} in the image?") == "no"
+
+
+@pytest.mark.parametrize(("thing", "name"), [("dining table", "table"), ("tv", "television")])
+def test_the_object_may_go_by_another_name(thing, name):
+    assert yes_or_no(f"There is no {name} in the image.", f"Is there a {thing} in the image?") == "no"
 
 
 def test_always_yes_gets_an_f1_of_two_thirds(project):
