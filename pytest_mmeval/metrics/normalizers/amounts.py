@@ -28,6 +28,16 @@ _MINUS_AFTER_CURRENCY = regex.compile(rf"(\p{{Sc}}){MINUS}")
 # Where a space is not the usual separator, 10 000 is still one number.
 _SPACE_BEFORE_ZEROS = regex.compile(r"(?<=\d) (?=000(?!\d))")
 _DECIMAL_COMMA = regex.compile(r"(?<=\d),(?=\d)")
+# Subtitles set a dash before each speaker's turn. Before a letter it can be nothing else, and that shows the custom.
+_TURN_IN_WORDS = regex.compile(r"(?:^|[.?!] )- ?\p{L}| -\p{L}")
+_TURN_IN_FIGURES = regex.compile(r"(?<=^|[.?!] )-(?=\p{Sc}?\d)")
+# Where decimals have a comma, a time may have a point. The words around it tell it from a number.
+_CLOCK = r"(?<![\d.,])(?:[01]?\d|2[0-4])\.[0-5]\d(?![.,]?\d)"
+_TIME_WITH_POINT = regex.compile(
+    rf"{_CLOCK}(?=(?: ?(?:-|bis|und|tot|en) ?{_CLOCK})? ?(?:uhr|uur|h|hod|horas|heures)\b)"
+    rf"|(?<=\b(?:um|om|kl|klo|klockan|klokken|kello|ore|alle|godz|godzinie|pukul|jam|saat|las|às)\.? ){_CLOCK}"
+    r"(?! ?(?:[\p{Sc}%]|euro|pro[czs]ent))"
+)
 
 
 def with_plain_figures(text: str, language: Language) -> str:
@@ -39,6 +49,9 @@ def with_plain_figures(text: str, language: Language) -> str:
         grouped = _GROUPED_BY_EITHER if language.code in _WITH_EITHER else _GROUPED_BY_POINTS
     text = grouped.sub(lambda number: regex.sub(r"\D", "", number[0]), text)
     text = _SPACE_BEFORE_ZEROS.sub("", text)
+    if _TURN_IN_WORDS.search(text):
+        text = _TURN_IN_FIGURES.sub(" ", text)
     if not has_decimal_point:
+        text = _TIME_WITH_POINT.sub(lambda time: time[0].replace(".", ":"), text)
         text = _DECIMAL_COMMA.sub(".", text)
     return str(_MINUS_AFTER_CURRENCY.sub(rf"{MINUS}\1", _MINUS.sub(MINUS, text)))

@@ -16,6 +16,11 @@ from .whisper import english_rules
 _CURRENCIES = "$¢€£¥฿" + "".join(map(chr, range(ord("₠"), ord("₿") + 1)))
 _CURRENCY_NAMES = {"yen": "¥", "rupee": "₹", "rupees": "₹", "ruble": "₽", "rubles": "₽", "rouble": "₽", "roubles": "₽"}
 _LONGEST_RUN = 100
+# With the figure too, or else "the one mm gap" and "the 1 mm gap" would differ.
+_PRONOUN_ONE = (
+    r"\b(?:that|this|the|which|no|any|each|every|another|a)"
+    r"(?: (?!(?:is|was|of|by|to|at|point|\w+ty)\b)[a-z]{1,12})? (?:one|1)"
+)
 # A code such as 007, whose zeros were spoken, or the figures of a model in a loop.
 _NO_QUANTITY = re.compile(r"0\d{2,}|\S{100,}")
 
@@ -62,10 +67,11 @@ class SpokenEnglish:
         # The library's table has a scrap of HTML in it.
         whisper.standardize_spellings.mapping["archaeology"] = "archeology"
         self._spellings = whisper.standardize_spellings
-        number = "|".join([r"\d", *self._numbers.ones, *self._numbers.tens, "hundred", "thousand"])
-        # After a number, mm is a unit, unless it starts "mm-hmm".
+        number = "|".join([*self._numbers.ones, *self._numbers.tens, "hundred", "thousand"])
+        # After a number, mm is a unit, unless it starts "mm-hmm" or the number is the pronoun of "that one".
         self._fillers = regex.compile(
-            rf"(?=mm\b(?![- ]h?mm\b))(?<=(?:{number})[ -])mm(*SKIP)(*FAIL)|{whisper.ignore_patterns}"
+            rf"(?=mm\b(?![- ]h?mm\b))(?<=(?:\b(?:{number})|\d)[ -])(?<!{_PRONOUN_ONE} )mm(*SKIP)(*FAIL)"
+            rf"|{whisper.ignore_patterns}"
         )
         steps = [*_BEFORE_WHISPERS_RULES, *whisper.replacers.items()]
         self._steps = [(re.compile(pattern), replacement) for pattern, replacement in steps]

@@ -16,6 +16,7 @@ _MARKUP = regex.compile(rf"\[ ?{_TIME}(?: ?-+>? ?{_TIME})? ?\]|<{_TIME}>|<\|.*\|
 # Tags that have no word for a sound, or too many words.
 _PHRASES = regex.compile(
     r"(?:no|non|end of)[ -](?:speech|audio|sound)|(?:speak(?:s|ing) )?(?:in )?(?:a )?foreign language"
+    r"|sounds? of (?:an? )?\p{L}+(?: \p{L}+)?|background (?:talk|speech|voices|conversation|sounds?)"
 )
 
 _SOUNDS = regex.compile(
@@ -30,6 +31,8 @@ _SOUNDS = regex.compile(
             r"inaudible|unintelligible|indistinct|indiscernible|unclear|overlap|overlapping|blank|bleep|lipsmack",
             r"speaking|speaks|typing|slams|blowing|revving|thunder|sirens?|gunshots?|scoffs|stammers|stutters",
             r"closes|opens|plays|playing",
+            r"(?:clack|clink|clank|clang|clatter|ding|hiss|screech|squeak|squeal|splash|thump|murmur|howl)(?:s|ing)",
+            r"(?:rattl|crackl|jingl|sizzl|blar|gurgl|wheez)(?:es|ing)|whirs|whirring|shatter(?:s|ing)|meow(?:s|ing)",
             # German and Dutch
             r"musik|applaus|beifall|lacht|lachen|gelächter|hustet|husten|seufzt|räuspert|räuspern|geräusche?|stille",
             r"unverständlich|muziek|gelach|hoest|zucht|stilte|onverstaanbaar",
@@ -45,6 +48,21 @@ _SOUNDS = regex.compile(
         ]
     )
 )
+# These are a sound only together: a thing, and what it does.
+_SOURCE = (
+    r"(?:people|crowd|audience|man|men|woman|women|child|children|kid|baby|voice|all|both|door|window|engine|motor|car"
+    r"|truck|bus|train|plane|traffic|tire|tyre|horn|water|rain|wind|wave|fire|tap|shower|toilet|kettle|phone|bell"
+    r"|alarm|clock|keyboard|machine|radio|tv|television|dishes|glass|paper|chair|dog|cat|bird|horse|gun|camera|song)s?"
+)
+_ACTIONS = (
+    r"(?:start|shut|stop|run|talk|pass|blow|flow|pour|drip|fall|tick|flush|boil|break|lock|sound|approach|continue"
+    r"|end|fade|rev|idle|fire|vibrate|call|chat|yell|wail|exclaim|burn|lap|flap|open|close|drive|tap|roll|patter)"
+)
+_DOING = regex.compile(
+    rf"(?:\p{{L}}+ ){{0,2}}{_SOURCE} (?:{_ACTIONS}(?:e?s|\p{{L}}?ing)|(?:continu|fad|idl|fir|vibrat|clos|driv)ing)"
+    r"(?: (?:\p{L}+ly|up|off|on|away|over))?"
+)
+_FAR_OFF = regex.compile(r" in (?:the )?(?:background|distance)\Z")
 # In a script without spaces a sound is part of a run of letters, and so is a whole sentence.
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _UNSPACED_SOUNDS = regex.compile(
@@ -78,10 +96,11 @@ def _unless_tag(found: regex.Match[str]) -> str:
 def _names_sound(inside: str) -> bool:
     if _UNSPACED_SOUNDS.fullmatch(inside) or _PHRASES.fullmatch(inside):
         return True
+    inside = _FAR_OFF.sub("", inside)
     words = _WORD.findall(inside)
     if not words or len(words) > _MOST_WORDS or any(map(_OF_A_SENTENCE.fullmatch, words)):
         return False
-    return any(map(_SOUNDS.fullmatch, words))
+    return any(map(_SOUNDS.fullmatch, words)) or bool(_DOING.fullmatch(inside))
 
 
 def _is_label(inside: str) -> bool:
