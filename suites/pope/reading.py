@@ -61,12 +61,11 @@ _ASSENTS = re.compile(
     r"\b(?:see|shows?|clear|evident|obvious|true|sure|certain|confident|confirms?|conclude|say|appears|seems|means"
     r"|indicates?|reveals?|think|believe|note|notice) that\s*\Z"
 )
-_SOMEWHERE = (
-    r"THING (?:on|in|at|by|near|next to|under|behind|beside) (?!it\b|(?:the|this) (?:image|picture|photo|scene))"
-)
-_IN_ONE_PLACE = re.compile(rf"\bno {_SOMEWHERE}")
+_PREPOSITION = r"(?:on|in|at|by|near|next to|under|behind|beside)"
+_NOT_THERE = rf"\bno THING {_PREPOSITION} (?!it\b|(?:the|this) (?:image|picture|photo|scene))"
+_IN_ONE_PLACE = re.compile(_NOT_THERE)
 _IN_ANOTHER_PLACE = re.compile(
-    rf"\bno {_SOMEWHERE}[\w ]{{1,40}}[.,;] (?:but )?(?:(?:it|one) is |it's |there is one |(?<=but ))(?:on|in|under|by)\b"
+    rf"{_NOT_THERE}[\w ]{{1,40}}[.,;] (?:but |(?:but )?(?:it is|it's|one is|there is one) ){_PREPOSITION}\b"
 )
 _NEGATION = re.compile(r"\b(?:no|not|cannot|never|neither|nor|without|nothing)\b|n't\b")
 # The object's name ends here: "a dog bed" and "a dog-shaped cloud" are no dogs.
