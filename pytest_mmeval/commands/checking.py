@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from pytest_mmeval.bundled import import_suite, suite_names
 from pytest_mmeval.data.dataset import Dataset
-from pytest_mmeval.data.inspection import inspect_media, unusable_cells
+from pytest_mmeval.data.inspection import inspect_media, listed_transcripts, unusable_cells
 from pytest_mmeval.data.rows import as_text, fold
 from pytest_mmeval.data.splits import SplitNotFound, are_splits
 from pytest_mmeval.definition import DEFAULT, Benchmark
@@ -139,9 +139,12 @@ class _Check:
 
     def _describe(self, dataset: Dataset, problems: list[str]) -> list[Line]:
         benchmark, source = self._benchmark, dataset.source
+        # Taken first, since checking a cell counts as reading it.
+        unread = [f"unless the body reads {name!r}, a run fails with: {why}" for name, why in dataset.unread.items()]
         inventory = inspect_media(dataset, _show_progress)
         keys = check_answers(dataset)
-        problems = [*problems, *_mixed_splits(dataset), *unusable_cells(dataset), *inventory.problems, *keys.problems]
+        problems = [*problems, *_mixed_splits(dataset), *unusable_cells(dataset), *listed_transcripts(dataset)]
+        problems += [*inventory.problems, *keys.problems]
         is_sample = self._source == "bundled" and benchmark.data_is_sample
         first = dataset.sample_rows[0].place if dataset.sample_rows else ""
         facts = [
@@ -151,7 +154,7 @@ class _Check:
             ("columns", listing(dataset.columns, 60)),
             *((medium, inventory.summary(medium)) for medium in benchmark.media_columns),
             ("left out", listing(source.left_out) if source.left_out else ""),
-            *(("note", note) for note in (*source.notes, *inventory.notes, *keys.notes)),
+            *(("note", note) for note in (*source.notes, *inventory.notes, *keys.notes, *map(_short, unread))),
         ]
         return self._section(dataset.split, facts, problems)
 

@@ -9,6 +9,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.text import known, listing
 
+from .channel_column import CHANNEL, takes_channel_from_data
 from .rows import Row, fold
 from .source import Source
 from .time_columns import TIME_COLUMNS, takes_times_from_data
@@ -43,6 +44,8 @@ def known_columns(benchmark: Benchmark) -> list[str]:
     names = benchmark.declared_columns
     if takes_times_from_data(benchmark):
         names += TIME_COLUMNS
+    if takes_channel_from_data(benchmark):
+        names.append(CHANNEL)
     if "audio" in benchmark.media_columns:
         names.append("transcript")
     return list(dict.fromkeys(map(fold, names)))

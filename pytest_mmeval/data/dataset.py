@@ -13,16 +13,17 @@ from pytest_mmeval.media.audio.channels import Channels
 from pytest_mmeval.text import listing
 
 from .cache import ShowProgress, Stored, replace_stored
-from .columns import columns_of, expected_columns, find_columns, missing_column, unclaimed_mappings
+from .channel_column import CHANNEL, find_channel_column, unclaimed_channel
+from .columns import columns_of, expected_columns, find_columns, known_columns, missing_column, unclaimed_mappings
 from .excerpt import TimeRange
 from .hub.copies import CommitCheck
 from .media_cells import Piece, is_inline, pieces
 from .opening import open_source
-from .rows import Fields, Row, as_text, fold, is_total, make_row
+from .rows import Fields, Row, as_text, fold, is_total, make_row, raising_faults
 from .source import Source
 from .tags import Tags, read_tags
 from .text_cells import find_list_columns
-from .time_columns import find_time_columns, unclaimed_times
+from .time_columns import check_whole_recordings, find_time_columns, unclaimed_times
 
 
 class SampleRow(NamedTuple):
@@ -60,12 +61,21 @@ class Dataset:
         self.answer_columns, self._added = find_columns(benchmark, source, renames)
         # By our name for a column, the source's own that `--set` maps to it.
         self.mapped = {fold(name): fold(column) for name, column in renames.items()}
-        self.times = find_time_columns(benchmark, source, columns_of(source.rows), self.mapped)
-        self.source = dataclasses.replace(source, rows=[], notes=[*source.notes, *self._notes_on_cuts()])
+        present = columns_of(source.rows)
+        self.times = find_time_columns(benchmark, source, present, self.mapped)
+        self._channel = find_channel_column(benchmark, source, present, self.mapped)
+        notes = [*source.notes, *self._notes_on_cuts()]
+        if not self.times:
+            # A mapping of any other name is for the prompt, or is refused as a slip.
+            in_use = [name for name in self.mapped if name not in known_columns(benchmark)]
+            if self._channel:
+                in_use.append(CHANNEL)
+            notes += check_whole_recordings(benchmark, source, self.answer_columns, in_use)
+        self.source = dataclasses.replace(source, rows=[], notes=notes)
         rows = source.rows
         spans: list[TimeRange | None] = [None] * len(rows)
         channels: list[Channels | None] = [None] * len(rows)
-        if benchmark.prepare or self.times or source.layout.span or source.layout.channels:
+        if benchmark.prepare or self.times or self._channel or source.layout.span or source.layout.channels:
             prepared = list(self._prepared(source))
             rows = [row for row, _, _ in prepared]
             spans = [span for _, span, _ in prepared]
@@ -82,9 +92,11 @@ class Dataset:
         self._check_unique()
         self.list_columns = find_list_columns(self.rows, self.answer_columns)
         # Columns that some body has to read, each with what is wrong if none does. Reading one takes it out.
-        self.unread = unclaimed_times(benchmark, source, rows, self.columns) | unclaimed_mappings(
-            benchmark, self.mapped
-        )
+        self.unread = {
+            **unclaimed_times(benchmark, source, rows, self.columns, self.answer_columns),
+            **unclaimed_channel(benchmark, source, rows, self.columns),
+            **unclaimed_mappings(benchmark, self.mapped),
+        }
 
     @functools.cached_property
     def kinds_with_media(self) -> set[str]:
@@ -112,6 +124,8 @@ class Dataset:
         benchmark = self.benchmark
         media = {fold(column) for column in benchmark.all_media_columns}
         declared = (*benchmark.columns, *benchmark.answer, *(self.times.names if self.times else ()))
+        if self._channel:
+            declared += (CHANNEL,)
         columns = map(fold, declared) if benchmark.columns else fields.keys() - self._added
         kept = {name: fields.get(name) for name in columns if name not in media}
         return digest({name: replace_stored(cell, lambda each: each.path.name) for name, cell in kept.items()})[:12]
@@ -125,6 +139,9 @@ class Dataset:
         if self.times and not (self.benchmark.start or self.benchmark.end):
             theirs = " and ".join(repr(self.mapped.get(name, name)) for name in self.times.names[:2])
             yield f"{self.benchmark.name}: each clip is the stretch of its recording that the row gives in {theirs}."
+        if self._channel:
+            column = self.mapped.get(CHANNEL, CHANNEL)
+            yield f"{self.benchmark.name}: each clip is the channel of its recording that the row gives in {column!r}."
 
     def _check_columns(self) -> None:
         benchmark = self.benchmark
@@ -138,11 +155,12 @@ class Dataset:
 
     def _prepared(self, source: Source) -> Iterator[tuple[Row, TimeRange | None, Channels | None]]:
         prepare, times = self.benchmark.prepare, self.times
+        channels_of = self._channel.read if self._channel else source.layout.channels
         for row in source.rows:
             try:
-                channels = source.layout.channels(row.fields) if source.layout.channels else None
+                channels = channels_of(row.fields) if channels_of else None
                 span = source.layout.span(row.fields) if source.layout.span else None
-                row = make_row(prepare(row.fields), row.place) if prepare else row
+                row = make_row(prepare(raising_faults(row.fields)), row.place) if prepare else row
                 if times and any(name in row.fields for name in times.names):
                     span = times.span(row.fields)
             except KeyError as error:

@@ -9,6 +9,7 @@ from pytest_mmeval.text import one_line
 from .rows import as_text
 
 _TIME = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d{1,2})?|\.\d+)", re.I)
+_UNIT = re.compile(r"(?<=\d) ?(?:(ms)|s|secs?|seconds?)\Z", re.I)
 _CHANNEL = re.compile(r"[0-9]{1,4}(\.0)?")
 
 
@@ -25,13 +26,22 @@ class TimeRange(NamedTuple):
 
 
 def seconds_in(cell: Any) -> float | None:
-    """A number of seconds, or a time such as 1:02:03.5. None for an empty cell. Raises ValueError."""
+    """A number of seconds, or a time such as 1:02:03.5, 2s or 40ms. None for an empty cell. Raises ValueError."""
     if not (text := as_text(cell)):
         return None
-    if len(text) > 40 or not (time := _TIME.fullmatch(text)):
+    unit = _UNIT.search(text[-40:])
+    if len(text) > 40 or not (time := _TIME.fullmatch(text[: unit.start()] if unit else text)):
         raise ValueError(f"expected seconds or a time such as 1:02.5, and found {one_line(text, 40)!r}")
     hours, minutes, seconds = time.groups(default="0")
-    return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
+    scale = 1000 if unit and unit[1] else 1
+    return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", ".")) / scale
+
+
+def seconds_or_none(cell: Any) -> float | None:
+    try:
+        return seconds_in(cell)
+    except ValueError:
+        return None
 
 
 def span_of(start: float | None, end: float | None) -> TimeRange | None:

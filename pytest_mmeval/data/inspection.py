@@ -1,5 +1,6 @@
 """Reads all the cells and media of a split, to say what it holds and what is wrong with it."""
 
+import contextlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -14,10 +15,10 @@ from pytest_mmeval.media.transforms import Edited
 from pytest_mmeval.text import count, listing
 
 from .cache import ShowProgress
-from .columns import missing_column
+from .columns import known_columns, missing_column
 from .dataset import Dataset, SampleRow
 from .progress import with_progress
-from .rows import fold
+from .rows import FaultyCell, fold
 from .sample import Sample, Variant, media_of
 from .text_cells import QUESTION_COLUMNS
 
@@ -70,15 +71,31 @@ def unusable_cells(dataset: Dataset) -> Iterator[str]:
     question = next((name for name in QUESTION_COLUMNS if name in dataset.columns), None)
     # An alias has the same cell, and its fault is named once.
     copies = (dataset.answer_columns - {*map(fold, dataset.benchmark.answer)}) | ({*QUESTION_COLUMNS} - {question})
+    known = {*known_columns(dataset.benchmark), *QUESTION_COLUMNS}
+    reads_only_known = dataset.benchmark.other_columns is not None
     for row in dataset.sample_rows:
         sample = Sample(variant, row)
         if question and row.fields.get(question) is None:
             yield f"{row.place}: it has no {question!r}"
         for column in (column for column in sample if column not in copies):
+            if reads_only_known and column not in known and isinstance(row.fields[column], FaultyCell):
+                continue
             try:
                 sample[column]
             except SampleError as error:
                 yield str(error)
+
+
+def listed_transcripts(dataset: Dataset) -> Iterator[str]:
+    """An error rate is against one reference. A benchmark that leaves its columns undeclared may choose one."""
+    benchmark = dataset.benchmark
+    if benchmark.other_columns is None or {"wer", "cer"}.isdisjoint(benchmark.metrics) or len(benchmark.answer) != 1:
+        return
+    variant, column = Variant(dataset, benchmark.modes[0], {}, None, 0), benchmark.answer[0]
+    for row in dataset.sample_rows:
+        with contextlib.suppress(SampleError):
+            if isinstance(Sample(variant, row).get(column), list):
+                yield f"{row.place}: the {column!r} is a list, and a transcript is scored against one text. Keep one."
 
 
 def _problems_without_media(dataset: Dataset) -> list[str]:

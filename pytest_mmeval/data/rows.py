@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytest_mmeval.errors import SetupError
+from pytest_mmeval.errors import SampleError, SetupError
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.I)
 _AMOUNT = re.compile(r"[-+\d\s.,:%]+")
@@ -32,6 +32,31 @@ class Fields(dict[str, Any]):
 
     def get(self, column: str, default: Any = None, /) -> Any:
         return dict.get(self, fold(column), default)
+
+
+class FaultyCell(SampleError):
+    """Stands for a cell that has no value, such as a spreadsheet's #N/A. Only what reads that cell fails."""
+
+
+class _RaisingFields(Fields):
+    __slots__ = ()
+
+    def __getitem__(self, column: str) -> Any:
+        return _unless_faulty(super().__getitem__(column))
+
+    def get(self, column: str, default: Any = None, /) -> Any:
+        return _unless_faulty(super().get(column, default))
+
+
+def _unless_faulty(cell: Any) -> Any:
+    if isinstance(cell, FaultyCell):
+        raise SampleError(str(cell))
+    return cell
+
+
+def raising_faults(fields: Fields) -> Fields:
+    """The cells for a benchmark's own code, which would take a faulty one for a value."""
+    return _RaisingFields(fields) if FaultyCell in map(type, fields.values()) else fields
 
 
 class Row(NamedTuple):

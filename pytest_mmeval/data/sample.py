@@ -26,15 +26,14 @@ from .dataset import Dataset, SampleRow
 from .examples import candidates
 from .excerpt import TimeRange
 from .media_cells import Piece
-from .rows import Fields, fold
+from .rows import FaultyCell, Fields, fold
 from .tags import Tags
 from .text_cells import is_empty_question
+from .time_columns import PADDING_SECONDS
 
 _M = TypeVar("_M", bound=Media)
 # Braces after a word, as in \boxed{name}, are the prompt's own text.
 _PLACEHOLDER = re.compile(r"(?<![A-Za-z])\{([a-z_][a-z0-9_]*)\}")
-# A clip that was cut beforehand may be this much longer or shorter than its row's times say.
-_PADDING_SECONDS = 0.5
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -77,6 +76,8 @@ class Sample(Mapping[str, Any]):
         if column not in fields:
             return default
         cell = fields[column]
+        if isinstance(cell, FaultyCell):
+            raise SampleError(f"{self.place}: {cell}")
         if isinstance(cell, SampleError):
             raise SampleError(str(cell))
         if lists := self._variant.dataset.list_columns.get(fold(column)):
@@ -280,7 +281,7 @@ def _is_cut_already(media: Media, span: TimeRange) -> bool:
         seconds = media.seconds
     except SampleError:
         return False
-    return abs(seconds - (span.end - span.start)) < min(_PADDING_SECONDS, span.end - seconds)
+    return abs(seconds - (span.end - span.start)) < min(PADDING_SECONDS, span.end - seconds)
 
 
 def variant_of(sample: Sample) -> Variant:

@@ -1,7 +1,7 @@
 """Finds the columns that say which stretch of its recording a row means."""
 
-import contextlib
 import re
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,15 +9,31 @@ from typing import NamedTuple
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 
-from .excerpt import TimeRange, seconds_in, span_of
+from .channel_column import layout_chooses_channels
+from .excerpt import TimeRange, seconds_in, seconds_or_none, span_of
 from .media_cells import pieces
+from .recording_facts import is_at_hand, measured
 from .rows import Fields, Row, as_text, fold
+from .shared_recordings import conflicts
 from .source import Source
 
 TIME_COLUMNS = ("start", "offset", "end", "duration")
-# Sets of clips that are cut already keep such columns as a record. They count only where rows share a recording.
-_OTHER_START = re.compile(r"(?:(?:seg(?:ment)?|clip|t|time)_?)?(?:start|begin|onset|offset|from)(?:_?time|_.*)?")
-_IN_SECONDS = re.compile(r"(?:start|begin)(_?time|_s|_sec|_seconds|_\(s\))?")
+# Sets of clips that are cut already keep such columns as a record. They count only where rows share a recording, or
+# the files are longer than their stretches.
+_OTHER_START = re.compile(
+    r"(?:(?:seg(?:ment)?|clip|t|time)_?)?(?:start|begin|onset|offset|from)(?:time|m?s|m?secs?|seconds|[\W_].*)?|stime|tmin"
+)
+_IN_SECONDS = re.compile(r"(?:start|begin)(?:[\W_]*time)?(?:[\W_]*(?:s|secs?|seconds)[)\]]?)?|stime|tmin")
+_IN_MILLISECONDS = re.compile(r".*(?:ms|msecs?|millis\w*)[)\]]?")
+_ENDS = [
+    *((start, end) for start in ("start", "begin") for end in ("end", "stop")),
+    ("onset", "offset"),
+    ("from", "to"),
+    ("stime", "etime"),
+    ("tmin", "tmax"),
+]
+# A clip that was cut beforehand may be this much longer or shorter than its row's times say.
+PADDING_SECONDS = 0.5
 
 
 class TimeColumns(NamedTuple):
@@ -53,19 +69,65 @@ def _leaves_times_undeclared(benchmark: Benchmark) -> bool:
 
 
 def unclaimed_times(
-    benchmark: Benchmark, source: Source, rows: Sequence[Row], present: Collection[str]
+    benchmark: Benchmark, source: Source, rows: Sequence[Row], present: Collection[str], answers: Collection[str]
 ) -> dict[str, str]:
     """Columns that look like the starts of stretches and cut nothing, each with what is wrong if no body reads it."""
     if not _leaves_times_undeclared(benchmark) or takes_times_from_data(benchmark) or _layout_cuts(source):
         return {}
+    starts = dict(_differing_starts(benchmark, rows, present))
+    for conflict in () if starts else conflicts(benchmark, rows, answers, ()):
+        # Any other difference may be what the body asks about.
+        if not conflict.others and (pair := conflict.start_and_end):
+            starts = {pair[0]: conflict.second}
+            break
     return {
         start: (
             f"{row.place}: rows share a recording and differ in {start!r}, which {benchmark.name} never read, so each "
             f"got the whole recording. To cut it, declare start={start!r} and end= in @benchmark. To send it whole, "
             f"declare other_columns=[{start!r}]."
         )
-        for start, row in _differing_starts(benchmark, rows, present)
+        for start, row in starts.items()
     }
+
+
+def check_whole_recordings(
+    benchmark: Benchmark, source: Source, answers: Collection[str], in_use: Collection[str]
+) -> list[str]:
+    """For data that nothing cuts. Refuses rows that must mean parts of one recording, and notes those that may."""
+    if not takes_times_from_data(benchmark) or _layout_cuts(source) or layout_chooses_channels(source):
+        return []
+    read = {fold(name) for name in benchmark.other_columns or ()}
+    notes: list[str] = []
+    for conflict in conflicts(benchmark, source.rows, answers, in_use):
+        row, pair = conflict.second, conflict.start_and_end
+        is_same_question = read.isdisjoint(conflict.others)
+        # Beside a file of answers, the rows may all name one recording that is not there.
+        if not (pair or is_same_question) or (notes and not conflict.times) or not is_at_hand(benchmark, source, row):
+            continue
+        if conflict.times:
+            start, end = pair or (conflict.times[0], None)
+            raise _uncut(row, f"rows share a recording and differ in their answer and in {start!r}", start, end)
+        places = " and ".join(each.place.rpartition(", ")[2] for each in (conflict.first, row))
+        notes.append(f"{benchmark.name}: rows expect different answers for the whole of one recording, as {places} do.")
+    return notes
+
+
+def _uncut(row: Row, finding: str, start: str, end: str | None) -> SetupError:
+    if end:
+        mapping = f"if {start!r} and {end!r} are in seconds, pass {_mapping('start', start)} {_mapping('end', end)}"
+    else:
+        mapping = (
+            "name two columns of seconds with --set column.start=THEIRS and --set column.end=THEIRS "
+            "(or column.duration)"
+        )
+    return SetupError(
+        f"{row.place}: {finding}, yet each would get its whole recording. To cut it, {mapping}. "
+        f"To send it whole, take the times out of the table."
+    )
+
+
+def _mapping(ours: str, theirs: str) -> str:
+    return f"--set {shlex.quote(f'column.{ours}={theirs}')}"
 
 
 def find_time_columns(
@@ -100,14 +162,39 @@ def _start_column(present: Collection[str], mapped: Collection[str]) -> str | No
 
 def _under_other_names(benchmark: Benchmark, source: Source, present: Collection[str]) -> TimeColumns | None:
     for start, row in _differing_starts(benchmark, source.rows, present):
-        if (seconds := _IN_SECONDS.fullmatch(start)) and (end := f"end{seconds[1] or ''}") in present:
+        end = _end_for(start, present)
+        if end and _IN_SECONDS.fullmatch(start):
             return TimeColumns(start, end)
-        raise SetupError(
-            f"{row.place}: rows share a recording and differ in {start!r}, yet each would get the whole of it. "
-            "To cut it, name two columns of seconds with --set column.start=THEIRS and --set column.end=THEIRS "
-            f"(or column.duration). To send it whole, rename the column {start!r}."
-        )
+        raise _uncut(row, f"rows share a recording and differ in {start!r}", start, end)
+    for start in filter(_OTHER_START.fullmatch, present):
+        end = _end_for(start, present)
+        longer = _longer_file(benchmark, source, start, end) if end else None
+        if longer is None or _is_benchmarks_own(benchmark, start):
+            continue
+        if _IN_SECONDS.fullmatch(start):
+            return TimeColumns(start, end, may_be_cut_already=True)
+        raise _uncut(longer, f"the recordings are longer than the stretches that begin at {start!r}", start, end)
     return None
+
+
+def _end_for(start: str, present: Collection[str]) -> str | None:
+    ends = (start.replace(word, opposite) for word, opposite in _ENDS if word in start)
+    return next((end for end in ends if end in present), None)
+
+
+def _longer_file(benchmark: Benchmark, source: Source, start: str, end: str) -> Row | None:
+    """A row whose file holds its stretch and more, if that is usual. A set of clips may have the odd one too."""
+    scale = 1000 if _IN_MILLISECONDS.fullmatch(start) else 1
+    longer, others = [], 0
+    for row, seconds in measured(benchmark, source, source.rows, lambda audio: audio.seconds):
+        begins, ends = (seconds_or_none(row.fields.get(name)) for name in (start, end))
+        if begins is None or ends is None or ends <= begins:
+            continue
+        if ends / scale <= seconds + PADDING_SECONDS and (ends - begins) / scale < seconds - PADDING_SECONDS:
+            longer.append(row)
+        else:
+            others += 1
+    return longer[0] if 3 * len(longer) > others else None
 
 
 def _differing_starts(benchmark: Benchmark, rows: Sequence[Row], present: Collection[str]) -> Iterator[tuple[str, Row]]:
@@ -142,6 +229,4 @@ def _second_stretch(benchmark: Benchmark, rows: Sequence[Row], start: str) -> Ro
 
 
 def _is_time(cell: object) -> bool:
-    with contextlib.suppress(ValueError):
-        return seconds_in(cell) is not None
-    return False
+    return seconds_or_none(cell) is not None

@@ -550,3 +550,50 @@ def test_any_damage_gives_rows_or_a_clean_error(tmp_path_factory, data):
             assert id
             with pytest.raises(SampleError):
                 sample.audio.encoded()
+
+
+MADE = {"annotator": 1, "annotation_id": 1, "lead_time": 2.5}
+PLAIN_EXPORTS = {
+    "export.csv": "annotation_id,annotator,audio,id,lead_time,text,transcription\n"
+    ",,wavs/c1.wav,2,,draft,\n1,1,wavs/c0.wav,1,2.0,draft,low\n2,1,wavs/c1.wav,3,2.0,draft,\n",
+    "export.json": [
+        {"audio": "wavs/c1.wav", "text": "draft", "id": 2},
+        {"audio": "wavs/c0.wav", "text": "draft", "id": 1, "transcription": "low"} | MADE,
+    ],
+}
+
+
+@pytest.mark.parametrize("name", PLAIN_EXPORTS)
+def test_a_plain_export_is_scored_against_what_people_entered(project, name):
+    for clip, content in CLIPS.items():
+        project.write(clip, content)
+    (sample,) = samples_of(project.write(name, PLAIN_EXPORTS[name]), **SPEECH).values()
+    assert (sample["text"], sample["data_text"], heard(sample)) == ("low", "draft", "low")
+    assert "1 task left out, with no annotation: 2" in variant_of(sample).dataset.source.notes
+
+
+def test_a_plain_exports_draft_is_known_by_its_place_or_else_refused(project):
+    first = [{"audio": "a.wav", "transcription": "draft", "id": 1, "text": "low"} | MADE]
+    assert samples_of(project.write("first.json", first), **SPEECH)["1"]["text"] == "low"
+    mixed = [{"audio": "a.wav", "id": 1, "text": "low", "transcript": "draft"} | MADE]
+    with pytest.raises(SetupError, match="nothing tells which of text, transcript people entered"):
+        samples_of(project.write("mixed.json", mixed), **SPEECH)
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        ("c0|It is low.|alice\nc1|It is high.|bob", "It is low."),
+        ("c0|alice|It is low.\nc1|bob|It is high.", "It is low."),
+        ("c0|In 1850.|In eighteen fifty.\nc1|Dr. Low|Doctor Low", "In eighteen fifty."),
+        ("c0|low|alice\nc1|high|bob", None),
+        ("c0|I have 2 cats.|Ann Lee\nc1|So do we.|Bob Ray", None),
+    ],
+)
+def test_ljspeech_is_never_scored_against_its_speakers(project, lines, text):
+    path = project.write("metadata.csv", lines)
+    if text is None:
+        with pytest.raises(SetupError, match=r"second_cell, third_cell.*column.text=THEIRS"):
+            samples_of(path, **SPEECH)
+    renames = {} if text else {"text": "second_cell"}
+    assert samples_of(path, renames, **SPEECH)["c0"]["text"] == (text or lines.split("|")[1])

@@ -7,7 +7,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from pytest_mmeval import SetupError, read_rows
+from pytest_mmeval import SampleError, SetupError, read_rows
 from support.loading import SPEECH, samples_of
 from support.media import wav
 
@@ -129,3 +129,18 @@ def test_radio_reads_its_truth_and_results_from_workbooks(project):
     project.write("found.xlsx", workbook(S=found))
     run = project.pytest("--suite=radio", "--data=monday.xlsx", "--model=file:found.xlsx")
     assert (run.means["f1"], run.means["mean_iou"]) == (1, 1), run
+
+
+def test_an_error_in_another_column_fails_only_what_reads_it(project):
+    project.write("a.wav", wav())
+    path = project.write("rows.xlsx", workbook(S=[[*COLUMNS, "reply", "note"], ["a", "a.wav", "low", "low", "#N/A"]]))
+    sample = samples_of(path, **SPEECH)["a"]
+    assert sample["text"] == "low"
+    with pytest.raises(SampleError, match="row 2: the cell E2 holds the error #N/A"):
+        sample["note"]
+    with pytest.raises(SampleError, match="the cell E2"):
+        read_rows(path, COLUMNS)[0].get("note")
+    with pytest.raises(SetupError, match="row 2: the cell E2"):
+        samples_of(path, **SPEECH, prepare=lambda row: {**row, "text": row["note"]})
+    assert project.pytest("--suite=asr", "--data=rows.xlsx", "--model=file:rows.xlsx").outcomes == {"a": "passed"}
+    assert project.mmeval("check", "asr", "--data=rows.xlsx").code == 0

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pytest_mmeval.data.rows import Row, fold, make_row
+from pytest_mmeval.data.rows import Row, as_text, fold, make_row
 from pytest_mmeval.data.source import Layout, Source
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.kinds import suffixes_by_kind
@@ -18,6 +18,7 @@ from .uploads import find_uploads, path_in
 
 _LAYOUT = excerpt_layout("Label Studio")
 _TRANSCRIPT = re.compile(r"text|transcript(ion)?")
+_OF_AN_ANNOTATION = {"annotation_id", "annotator", "lead_time"}
 _REGION = re.compile(r"""\[\{["']start["']""")
 # An annotation's cells: those of the whole task under None, and those of each region under its start, end and channel.
 _Parts = dict[tuple[float, float, int] | None, dict[str, Any]]
@@ -31,10 +32,10 @@ class LabelStudio(LayoutReader):
         if isinstance(first.get("data"), dict) and isinstance(first.get("annotations"), list):
             rows, notes = _rows(table.rows)
             layout = _LAYOUT
-        elif {"annotation_id", "annotator", "lead_time"} <= first.keys():
-            # The JSON-MIN and CSV exports are plain tables, but for the addresses of their media.
-            _check_plain(table.rows)
-            rows, notes, layout = table.rows, [], Layout(columns={"text": "transcription"})
+        elif any(row.fields.keys() >= _OF_AN_ANNOTATION for row in table.rows):
+            # The JSON-MIN and CSV exports are plain tables, in which a task's data and its annotation stand mixed.
+            rows, notes = _plain_rows(table.rows)
+            layout = Layout()
         else:
             return None
         media = _find_media(rows, table)
@@ -42,14 +43,55 @@ class LabelStudio(LayoutReader):
         return replace(table, rows=rows, layout=layout, notes=table.notes + notes)
 
 
-def _check_plain(rows: Sequence[Row]) -> None:
+def _plain_rows(tasks: Sequence[Row]) -> tuple[list[Row], list[str]]:
+    annotated = [task for task in tasks if _is_annotated(task)]
+    unannotated = [task for task in tasks if not _is_annotated(task)]
+    names = dict.fromkeys(name for task in tasks for name in task.fields if _TRANSCRIPT.fullmatch(name))
+    control = _text_control(list(names), annotated, unannotated)
+    drafts = {name: f"data_{name}" for name in names if name != control}
+    rows, wordless = [], []
+    for task in annotated:
+        cells = {drafts.get(name, name): cell for name, cell in task.fields.items()}
+        if control:
+            _check_plain(task, control)
+            if not as_text(cells.get(control)):
+                wordless.append(cells.get("id"))
+                continue
+            cells["text"] = cells[control]
+        rows.append(make_row(cells, task.place))
+    notes = _left_out([task.fields.get("id") for task in unannotated], "task", "no annotation")
+    notes += _left_out(wordless, "task", "no text")
+    if not rows:
+        raise SetupError(f"{tasks[0].place}: there is no sample. {'; '.join(notes)}")
+    return rows, notes
+
+
+def _is_annotated(task: Row) -> bool:
+    return any(as_text(task.fields.get(name)) for name in _OF_AN_ANNOTATION)
+
+
+def _text_control(names: list[str], annotated: Sequence[Row], unannotated: Sequence[Row]) -> str | None:
+    """Which of these columns people filled. One that a task has before anyone worked on it came with the task."""
+    names = [name for name in names if not any(as_text(task.fields.get(name)) for task in unannotated)]
+    if len(names) > 1 and annotated and "id" in annotated[0].fields:
+        # JSON-MIN writes a task's data, then its id, and then what was entered.
+        order = list(annotated[0].fields)
+        names = [name for name in names if name not in order[: order.index("id")]] or names
+    if "transcription" in names:
+        return "transcription"
+    if len(names) > 1 and annotated:
+        raise SetupError(
+            f"{annotated[0].place}: nothing tells which of {listing(names)} people entered. "
+            "Export the project as full JSON."
+        )
+    return names[0] if names else None
+
+
+def _check_plain(task: Row, control: str) -> None:
     """Those exports do not say which text belongs to which region."""
-    for fields, place in rows:
-        if "transcription" not in fields:
-            continue
-        has_lines = str(fields["transcription"]).startswith(('["', "['", '{"', "{'"))
-        if has_lines or any(_REGION.match(str(cell)) for cell in fields.values()):
-            raise SetupError(f"{place}: this task has regions or several texts. Export the project as full JSON.")
+    has_lines = str(task.fields.get(control)).startswith(('["', "['", '{"', "{'"))
+    if has_lines or any(_REGION.match(str(cell)) for cell in task.fields.values()):
+        raise SetupError(f"{task.place}: this task has regions or several texts. Export the project as full JSON.")
 
 
 def _rows(tasks: Sequence[Row]) -> tuple[list[Row], list[str]]:

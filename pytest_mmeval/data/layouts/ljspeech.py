@@ -1,6 +1,8 @@
 """LJSpeech: lines of `id|text|text as spoken`, with no header and no quoting, beside a folder `wavs/`."""
 
+import difflib
 import re
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +19,10 @@ _FIRST_CELL = re.compile(r'\s*"?([^|,;"{\t\n]{1,200})"?\|')
 _CLIP_NAME = re.compile(r"\d\d|\.wav$|^\w?\d$")
 _QUOTED = re.compile(r'"([^"]|"")*"')
 _NUMBERED = re.compile(r"[\w-]*\d")
+_NAME = re.compile(r"[\w.-]+", re.A)
+# Where nothing tells which cell holds the words, neither is `text`, and the user is asked for a mapping.
+_UNKNOWN = ("second_cell", "third_cell")
+_LINES_COMPARED = 50
 
 
 class LjSpeech(LayoutReader):
@@ -50,8 +56,9 @@ def _rows(path: Path, text: str, recordings: Recordings) -> list[Row]:
         row = dict(zip(columns, cells, strict=False))
         if "speaker" in columns and len(row) < 2:
             raise SetupError(f"{place}: expected a clip, its words and a speaker, and found only two cells")
-        words = row.get("text") or row.get("written", "")
-        rows.append(make_row({"id": name, "audio": recordings.find(path, name), **row, "text": words}, place))
+        if columns != _UNKNOWN:
+            row["text"] = row.get("text") or row.get("written", "")
+        rows.append(make_row({"id": name, "audio": recordings.find(path, name), **row}, place))
     return rows
 
 
@@ -74,9 +81,25 @@ def _columns(triples: Sequence[Sequence[str]]) -> tuple[str, str]:
         return "written", "text"
     if _are_speakers(thirds, seconds):
         return "text", "speaker"
-    return ("speaker", "text") if _are_speakers(seconds, thirds) else ("written", "text")
+    if _are_speakers(seconds, thirds):
+        return "speaker", "text"
+    pairs = zip(seconds[:_LINES_COMPARED], thirds, strict=False)
+    return ("written", "text") if statistics.median(_likeness(*pair) for pair in pairs) >= 0.5 else _UNKNOWN
+
+
+def _likeness(written: str, spoken: str) -> float:
+    """From 0 to 1. Figures are written out in the spoken text, so beside them it is enough that the rest is there."""
+    letters, spoken = " ".join(re.findall(r"[^\W\d]+", written.casefold())), spoken.casefold()
+    matcher = difflib.SequenceMatcher(None, letters, spoken, autojunk=False)
+    if letters and any(map(str.isdigit, written)):
+        return sum(block.size for block in matcher.get_matching_blocks()) / len(letters)
+    return matcher.ratio()
 
 
 def _are_speakers(cells: Sequence[str], others: Sequence[str]) -> bool:
-    """Speakers recur more than sentences do, or are numbered."""
-    return 2 * len(set(cells)) <= len(set(others)) or all(map(_NUMBERED.fullmatch, cells))
+    """Speakers recur more than sentences do, or are numbered, or are single words that the sentences lack."""
+    if 2 * len(set(cells)) <= len(set(others)) or all(map(_NUMBERED.fullmatch, cells)):
+        return True
+    are_sentences = statistics.median(len(other.split()) for other in others) >= 3
+    are_absent = not any(cell.casefold() in other.casefold() for cell, other in zip(cells, others, strict=True))
+    return are_sentences and are_absent and all(map(_NAME.fullmatch, cells))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_mmeval.data import packed, text_files
-from pytest_mmeval.data.rows import Row, fold
+from pytest_mmeval.data.rows import Row, fold, raising_faults
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media import unsupported
 from pytest_mmeval.text import listing
@@ -38,7 +38,7 @@ TABLE_SUFFIXES = (*_JSON_SUFFIXES, ".csv", ".tsv", *(suffix for each in _BINARY_
 
 def read_rows(path: str | Path, columns: Collection[str] = ()) -> list[dict[str, Any]]:
     """Read a JSON, JSON Lines, CSV, Excel or Parquet file. The `columns` expected help to find the header."""
-    return [row.fields for row in read_table(Path(path), columns)]
+    return [raising_faults(row.fields) for row in read_table(Path(path), columns)]
 
 
 def read_text(path: str | Path) -> str:

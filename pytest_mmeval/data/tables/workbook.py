@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_mmeval.data import packed
-from pytest_mmeval.data.rows import Row, fold
+from pytest_mmeval.data.rows import FaultyCell, Row, fold
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.text import listing
 
@@ -54,15 +54,24 @@ def read_workbook(path: Path, expected: Collection[str]) -> list[Row]:
     sheet = _table_sheet(path, wanted)
     _, top = sheet.header(wanted)
     names, place = sheet.rows[top], f"{path}, sheet {sheet.name!r}, row"
+    faults = []
     for (number, index), fault in sheet.faults.items():
-        if number >= top and index < len(names) and names[index]:
+        if number < top or index >= len(names) or not names[index]:
+            continue
+        if number == top or not wanted or fold(names[index]) in wanted:
             raise SetupError(f"{place} {number}: {fault}")
+        faults.append((f"{place} {number}", fold(names[index]), fault))
     lines = (
         ((cells + [""] * len(names))[: len(names)], f"{place} {number}")
         for number, cells in sheet.rows.items()
         if number > top and any(cell for name, cell in zip(names, cells, strict=False) if name)
     )
-    return named_rows(names, f"{place} {top}", lines)
+    rows = named_rows(names, f"{place} {top}", lines)
+    fields_at = {row.place: row.fields for row in rows}
+    for row_place, column, fault in faults:
+        if row_place in fields_at:
+            fields_at[row_place][column] = FaultyCell(fault)
+    return rows
 
 
 def workbook_as_text(path: Path) -> str:
