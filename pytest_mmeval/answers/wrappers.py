@@ -80,10 +80,10 @@ _MARKS_BY_START = {
 }
 _THINKING_MARK = re.compile(rf"(?P<start>{any_of(THINKING)})|(?P<end>{any_of(THINKING_ENDS)})|{QUOTED}")
 _START_OF_PROMPT = re.compile(
-    rf"(?:\s|{CONTROL_TOKEN}|{any_of(_END_OF_TURN + _BEFORE_PROMPT)})*?"
+    rf"(?>\s|{CONTROL_TOKEN}|{any_of(_END_OF_TURN + _BEFORE_PROMPT)})*?"
     rf"(?:(?:{any_of(_START_OF_TURN)})(?:system|developer|user)\b|{any_of(_PROMPTS_TURN)}|\[INST\](?=.*\[/INST\])"
     # DeepSeek's system prompt has no header.
-    r"|<｜begin▁of▁sentence｜>[^｜]*｜User｜>)",
+    r"|<｜begin▁of▁sentence｜>[^｜]*+｜User｜>)",
     re.S,
 )
 _END_OF_PROMPT = re.compile(rf"{OWN_TURN}|{any_of(_MODELS_TURN)}")
