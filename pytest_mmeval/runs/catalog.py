@@ -49,6 +49,10 @@ class Catalog:
                 found.append((folder, read_header(folder / RUN_FILE)))
         return sorted(found, key=lambda run: str(run[1].get("started")), reverse=True)
 
+    def folders(self) -> list[Path]:
+        """Those that hold a run, readable or not. Unlike `runs`, this reads none of them."""
+        return [folder for folder in self._folders() if (folder / RUN_FILE).is_file() and folder != self._without]
+
     def damaged(self) -> list[Path]:
         """The folders whose `run.json` cannot be read."""
         readable = {folder for folder, _ in self.runs()}
