@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
-from .commands import checking, exporting, gating, starter, suites, viewing
+from .commands import checking, exporting, gating, starter, suites, trend, viewing
 from .errors import SetupError
 from .redaction import hide_secrets_in, redact, watch_environment
 from .text import printable
@@ -45,7 +45,7 @@ def _run(args: list[str]) -> int:
     )
     parser.add_argument("--version", action="version", version=f"pytest-mmeval {metadata.version('pytest-mmeval')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (starter, suites, checking, viewing, exporting, gating):
+    for module in (starter, suites, checking, viewing, trend, exporting, gating):
         module.register(commands)
     parser.set_defaults(read_project=_read_project)
     options = parser.parse_args(args)

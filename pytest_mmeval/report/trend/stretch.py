@@ -1,0 +1,152 @@
+"""Runs of one result that compare with each other: one unbroken line of a chart."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from pytest_mmeval.gates.regression import LEAST_OVERLAP
+from pytest_mmeval.report import summary
+from pytest_mmeval.report.candidates import Candidate
+from pytest_mmeval.report.html.charts import MOST_SLICES
+from pytest_mmeval.runs.differences import Difference, Side, differences, obstacle
+from pytest_mmeval.runs.result import Result, Value
+from pytest_mmeval.runs.spec import Use
+from pytest_mmeval.stats.history import WHOLE, Drops, History, Slice
+from pytest_mmeval.stats.intervals import Estimate
+from pytest_mmeval.stats.paired import FEWEST_LOSSES
+from pytest_mmeval.stats.spool import Spool
+
+from .entries import Entry
+from .reading import Reading, slices_of
+
+
+@dataclass(frozen=True)
+class Point:
+    entry: Entry
+    # Its place among all runs of the result, those left out included.
+    place: int
+    model: str
+    figure: Estimate
+    # In the whole and in each slice, the samples with an error or without a score; and what those count as.
+    faults: Mapping[Slice, int]
+    worst: str | None
+    # What is not as in the run before, beside the model.
+    changes: list[str]
+
+
+class Figures:
+    """A slice's figure in each run that has one, packed as five numbers each."""
+
+    def __init__(self) -> None:
+        self._numbers = array("d")
+
+    def add(self, run: int, figure: Estimate) -> None:
+        low, high = (math.nan if end is None else end for end in (figure["low"], figure["high"]))
+        self._numbers.extend((run, figure["mean"], low, high, figure["n"]))
+
+    def __iter__(self) -> Iterator[tuple[int, Estimate]]:
+        for start in range(0, len(self._numbers), 5):
+            run, mean, low, high, n = self._numbers[start : start + 5]
+            if math.isnan(low):
+                yield int(run), Estimate(mean=mean, low=None, high=None, n=int(n))
+            else:
+                yield int(run), Estimate(mean=mean, low=low, high=high, n=int(n))
+
+
+class Stretch:
+    """`reason` says why its first run does not compare with the run before. `for_page` keeps each slice's figures."""
+
+    def __init__(self, first: Reading, reason: str | None, spool: Spool, *, for_page: bool) -> None:
+        self.name, self.metric, self.reason = first.name, first.metric, reason
+        self.points: list[Point] = []
+        self.figures: dict[Slice, Figures] = {}
+        self.drops = Drops([], [], False, 0, 0)
+        self.is_bundled_sample = False
+        self._for_page = for_page
+        self._history = History(spool)
+        self._is_redrawn = False
+        self._last_values: dict[str, Value] = {}
+        # The latest run, and the fullest if that is another. A small run in between must not hide a change of data.
+        self._witnesses: list[Side] = []
+
+    def compare(self, candidate: Candidate, name: str) -> tuple[str | None, list[Difference]]:
+        """Why a run cannot go on with this line, if it cannot, and how it differs from the line's latest run."""
+        new = candidate.side
+        if name != self.name:
+            return f"{self._witnesses[0].name} leads with {self.name}, and {new.name} with {name}", []
+        found = [differences(new, old, name) for old in self._witnesses]
+        standing = [
+            each for some in found for each in some if not (each.doubt and each.doubt.name in candidate.accepted)
+        ]
+        if difference := obstacle(standing, Use.COMPARE):
+            return difference.sentence, []
+        has_shared = any(not _ids(old.part).isdisjoint(_ids(new.part)) for old in self._witnesses)
+        if not has_shared and not _are_fair_draws(new, self._witnesses[0]):
+            return f"{new.name} shares no sample with {self._witnesses[0].name}", []
+        return None, found[0]
+
+    def add(self, entry: Entry, place: int, candidate: Candidate, reading: Reading, found: list[Difference]) -> None:
+        part = candidate.part
+        values = reading.filled_from(self._last_values)
+        figure = part.estimate(self.name, values) or part.estimate(self.name, reading.values)
+        assert figure
+        slices = slices_of(part, [record for record in part.records if record.id in values])
+        self._history.add(reading.metric.estimator, values, slices, part.clusters)
+        self._last_values |= values
+        if self._for_page:
+            self._keep_figures(part, values, slices, figure)
+        faulty = {WHOLE: {record.id for record in reading.faults}, **slices_of(part, reading.faults)}
+        faults = {name: len(ids) for name, ids in faulty.items() if ids}
+        changes = list(dict.fromkeys(each.what for each in found if each.is_named and not each.is_unknown))
+        model = summary.model_of(candidate.run, part)
+        self.points.append(Point(entry, place, model, figure, faults, reading.worst, changes))
+        if reading.metric.higher_is_better is not None:
+            self.metric = reading.metric
+        self.is_bundled_sample = part.plan.data_is_sample
+        self._witness(candidate.side)
+
+    def close(self) -> None:
+        """No run will be added, so what was kept to compare with can go."""
+        self._witnesses, self._last_values = [], {}
+
+    @property
+    def is_testable(self) -> bool:
+        return len(self.points) > 1 and self.metric.higher_is_better is not None
+
+    def find_drops(self, alpha: float) -> None:
+        wants_more = self.metric.wants_more
+        self.drops = self._history.drops(higher_is_better=wants_more, is_redrawn=self._is_redrawn, alpha=alpha)
+
+    def _witness(self, new: Side) -> None:
+        if self._witnesses and _are_fair_draws(new, self._witnesses[0]):
+            ours, theirs = _ids(new.part), _ids(self._witnesses[0].part)
+            self._is_redrawn |= len(ours & theirs) < LEAST_OVERLAP * min(len(ours), len(theirs))
+        self._witnesses = [new, *(old for old in self._witnesses[-1:] if _answered(old.part) > _answered(new.part))]
+
+    def _keep_figures(
+        self, part: Result, values: Mapping[str, Value], slices: Mapping[Slice, Collection[str]], whole: Estimate
+    ) -> None:
+        self.figures.setdefault(WHOLE, Figures()).add(len(self.points), whole)
+        values_of_tag = Counter(tag for tag, _ in slices)
+        for name, ids in slices.items():
+            # A tag with a value for each sample would take as much room as the samples.
+            if len(ids) < FEWEST_LOSSES and values_of_tag[name[0]] > MOST_SLICES:
+                continue
+            if figure := part.estimate(self.name, {id: values[id] for id in ids}):
+                self.figures.setdefault(name, Figures()).add(len(self.points), figure)
+
+
+def _ids(part: Result) -> set[str]:
+    return {record.id for record in part.records}
+
+
+def _answered(part: Result) -> int:
+    return len({record.id for record in part.records if record.outcome != "error"})
+
+
+def _are_fair_draws(new: Side, old: Side) -> bool:
+    """Whether --limit drew their samples from one set with different seeds."""
+    is_drawn = bool(new.spec.limit and old.spec.limit) and new.spec.seed != old.spec.seed
+    return is_drawn and new.part.plan.data_size == old.part.plan.data_size
