@@ -66,6 +66,11 @@ class Course:
         """Whether it changed at all, in either direction."""
         return len(self._plateaus) > 1
 
+    @property
+    def choices(self) -> int:
+        """The pairs of levels between which a drop could have been found."""
+        return max(1, math.comb(len(self._plateaus), 2))
+
     def drops(self) -> list[Change]:
         """The lasting drop, if there is one, and a drop in the last run that is no part of it."""
         lasting, latest = self._lasting_step() or self._slope(), self._latest()

@@ -31,7 +31,12 @@ WHOLE: Slice = ("", "")
 
 # The whole set's part of the chance of a false alarm. The slices share the rest.
 _SHARE_FOR_WHOLE = 1 / 3
+# Noise has heavier tails than the tests assume, so they spend only this part of the chance that they are given.
+_SPENT = 0.7
 _ROUNDS_OF_FITTING = 12
+_LEAST_P_VALUE = 1 / 8192
+# Further pairs of levels overlap too much to be new chances.
+_MOST_CHOICES = 10
 # The p-value of three samples that all got worse.
 _WORTH_A_NOTE = 0.5**3
 
@@ -130,10 +135,12 @@ class History:
             moves = courses.move_variances[row, runs[1:]]
             sizes, degrees = courses.sizes[row, runs], max(1, courses.degrees[row])
             noise = noise_of(levels, sizes, moves, degrees, is_understated=self._has_few_clusters(name))
-            course = Course(levels, noise, alpha * _share_of(name, slices))
+            course = Course(levels, noise, _SPENT * alpha * _share_of(name, slices))
             changes = [_placed(change, runs.tolist(), sign) for change in course.drops()]
             moved += max(len(changes), course.has_moved)
-            candidates += [self._checked(name, change, sign, is_redrawn) for change in changes]
+            for change in changes:
+                drop = self._checked(name, change, sign, is_redrawn)
+                candidates.append(replace(drop, p_value=_corrected(drop.p_value, course.choices)))
         limit = _limit_for([drop.p_value for drop in candidates], moved)
         found = [drop for drop in candidates if drop.p_value <= limit]
         slight = [drop for drop in candidates if limit < drop.p_value <= _WORTH_A_NOTE and _has_held(drop.change)]
@@ -284,6 +291,11 @@ def _placed(change: Change, runs: Runs, sign: int) -> Change:
 
 def _has_held(change: Change) -> bool:
     return min(len(change.before), len(change.after)) > 2
+
+
+def _corrected(p_value: float, choices: int) -> float:
+    """For having picked the worst of several. The least that the test can give stands for anything smaller."""
+    return 0.0 if p_value <= _LEAST_P_VALUE else p_value * min(choices, _MOST_CHOICES)
 
 
 def _limit_for(p_values: Sequence[float], tests: int) -> float:

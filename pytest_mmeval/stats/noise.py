@@ -43,10 +43,13 @@ def noise_of(levels: Array, sizes: Array, move_variances: Array, degrees: float,
     typical = max(1.0, float(numpy.median(squares)) / _MEDIAN_SQUARE)
     usual = squares[squares <= _UNUSUAL_MOVE * typical]
     excess = max(1.0, float(usual.mean()))
-    # The more the noise rests on the scatter, the less well it is known: entirely so once that has doubled it.
-    share = 1.0 if is_understated else min(1.0, excess - 1)
     # Neighbouring moves share a run, so three of them are worth two independent ones.
     of_scatter = 2 / 3 * len(usual)
+    if is_understated:
+        # A figure of very few clusters is far from normal, and half the degrees give it the heavier tails.
+        return Noise(variances * excess, of_scatter / 2)
+    # The more the noise rests on the scatter, the less well it is known. It does so wholly once that has doubled it.
+    share = min(1.0, excess - 1)
     return Noise(variances * excess, 1 / ((1 - share) / degrees + share / of_scatter))
 
 

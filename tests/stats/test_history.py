@@ -92,7 +92,6 @@ UNCHANGED = {
     "wer in clusters": Nightly("wer", cluster_size=4, cluster_noise=0.5),
     "macro_f1": Nightly("macro_f1"),
     "a new checkpoint": Nightly(new_checkpoint=STEP_NIGHT),
-    "a checkpoint each night": Nightly(memory=0.9),
     "clusters of 20": Nightly(cluster_size=20, cluster_noise=0.5),
     "2 nights": Nightly(nights=2),
     "4 nights": Nightly(nights=4),
@@ -111,6 +110,8 @@ def drift(share, topic=None):
 CHANGED = {
     "a slice from 65% to 15%": (Nightly(), step(50 / 65, 0), FIRST, STEP_NIGHT),
     "the same, never varying": (Nightly(new_checkpoint=0), step(50 / 65, 0), FIRST, STEP_NIGHT),
+    "the same, with checkpoints": (Nightly(memory=0.9), step(50 / 65, 0), FIRST, STEP_NIGHT),
+    "the same, in 2 clusters": (Nightly(cluster_size=10, cluster_noise=0.5), step(50 / 65, 0), FIRST, STEP_NIGHT),
     "the same, other samples": (Nightly(sizes=(50,) * 20, limit=400), step(50 / 65, 0), FIRST, STEP_NIGHT),
     "a slice from 65% to 45%": (Nightly(), step(20 / 65, 0), FIRST, STEP_NIGHT),
     "the whole from 65% to 60%": (Nightly(), step(5 / 65), WHOLE, STEP_NIGHT),
@@ -124,6 +125,10 @@ CHANGED = {
 def false_alarms(nightly, trials):
     results = [nightly.drops(seed) for seed in range(trials)]
     return numpy.mean([bool(each.found) for each in results]), numpy.mean([bool(each.slight) for each in results])
+
+
+def starts_of(change):
+    return [change.start, *change.possible_starts]
 
 
 def changes_found(case, trials):
@@ -178,6 +183,14 @@ def test_false_alarms_at_length(case):
 
 
 @pytest.mark.slow
+def test_a_wandering_model_at_length():
+    """Its slices do fall for good on these samples, though it would be no worse on others."""
+    alarms, _ = false_alarms(Nightly(memory=0.9), 300)
+    print(f"a checkpoint each night: an alarm in {alarms:.1%}")
+    assert alarms <= 0.25
+
+
+@pytest.mark.slow
 def test_blips_at_length():
     blips = [Nightly().drops(seed, step(0.3, None, 1 + seed % 28, 2 + seed % 28)).found for seed in range(280)]
     lasting = numpy.mean([any(drop.change.shape is not Shape.LATEST for drop in each) for each in blips])
@@ -191,9 +204,10 @@ def test_power_at_length(case):
     trials = 300
     changes = changes_found(case, trials)
     off = numpy.array([abs(change.start - CHANGED[case][3]) for change in changes])
+    covered = numpy.mean([min(each) <= CHANGED[case][3] <= max(each) for each in map(starts_of, changes)])
     drifts = numpy.mean([change.shape is Shape.DRIFT for change in changes])
     print(
         f"{case}: found in {len(changes) / trials:.0%}; of those, the right run {(off == 0).mean():.0%}, "
-        f"within two {(off <= 2).mean():.0%}, median miss {numpy.median(off):g}, called a drift {drifts:.0%}"
+        f"in the range {covered:.0%}, median miss {numpy.median(off):g}, called a drift {drifts:.0%}"
     )
     assert len(changes) >= 0.6 * trials
