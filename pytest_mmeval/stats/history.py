@@ -79,7 +79,7 @@ class History:
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._runs: list[tuple[Place, Place]] = []
+        self._runs: list[Place] = []
         self._slice_numbers: dict[Slice, int] = {}
         # For each slice, the number of each sample's cell.
         self._cells: list[dict[str, int]] = []
@@ -112,7 +112,7 @@ class History:
             numbers += [number] * len(ids)
         values = pseudovalues(estimator, list(by_sample.values()), numpy.array(samples), numpy.array(numbers))
         kept = numpy.isfinite(values)
-        self._runs.append((self._spool.write(numpy.array(cells)[kept]), self._spool.write(values[kept])))
+        self._runs.append(self._spool.write((numpy.array(cells)[kept], values[kept])))
         self._clusters.update(clusters)
 
     def drops(self, *, higher_is_better: bool, is_redrawn: bool = False, alpha: float = ALPHA) -> Drops:
@@ -149,8 +149,7 @@ class History:
     def _read(self, runs: Runs) -> Iterator[tuple[Any, Array]]:
         """Each run's cells and their values."""
         for run in runs:
-            cells, values = self._runs[run]
-            yield self._spool.read(cells), self._spool.read(values)
+            yield self._spool.read(self._runs[run])
 
     def _units(self, name: Slice) -> list[str]:
         """The unit of each of a slice's cells."""

@@ -1,29 +1,39 @@
-"""Arrays that wait in a temporary file, so that memory need hold only one run's at a time."""
-
-from __future__ import annotations
+"""Values that wait in a temporary file, so that memory need hold only those in use."""
 
 import os
-from typing import IO, Any, NamedTuple
+import pickle
+from typing import IO, Any
 
-
-class Place(NamedTuple):
-    offset: int
-    size: int
-    dtype: Any
+# Where in the file a value starts.
+Place = int
 
 
 class Spool:
-    """Its owner opens and closes the file."""
+    """The file must be one that nothing else can write to. Its owner opens and closes it."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
 
-    def write(self, array: Any) -> Place:
-        offset = self._file.seek(0, os.SEEK_END)
-        return Place(offset, self._file.write(array.tobytes()), array.dtype)
+    def write(self, value: Any) -> Place:
+        place = self._file.seek(0, os.SEEK_END)
+        _Writer(self._file).dump(value)
+        return place
 
     def read(self, place: Place) -> Any:
-        import numpy
+        self._file.seek(place)
+        return _Reader(self._file, self).load()
 
-        self._file.seek(place.offset)
-        return numpy.frombuffer(self._file.read(place.size), place.dtype)
+
+class _Writer(pickle.Pickler):
+    def persistent_id(self, value: Any) -> str | None:
+        """A value may refer to its spool, which is not written with it."""
+        return "spool" if isinstance(value, Spool) else None
+
+
+class _Reader(pickle.Unpickler):
+    def __init__(self, file: IO[bytes], spool: Spool) -> None:
+        super().__init__(file)
+        self._spool = spool
+
+    def persistent_load(self, _: Any) -> Spool:
+        return self._spool

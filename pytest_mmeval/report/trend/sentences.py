@@ -158,11 +158,13 @@ def warnings(trend: Trend, trends: Trends, most: int) -> Iterator[str]:
     """What keeps the trend from telling the whole story. Of runs that share a reason, `most` are named."""
     if trend.stretches:
         yield from _of_latest_line(trend.stretches[-1], trend, trends)
-    for stretch in sorted(trend.stretches, key=lambda stretch: stretch.points[0].place):
-        if stretch.reason:
-            reason = one_line(stretch.reason, _LONGEST_REASON).rstrip(".")
-            yield f"The line breaks at {_label(stretch.points[0].entry)}: {reason}."
-    yield from left_out(trend.left_out, most)
+    broken = sorted((each for each in trend.stretches if each.reason), key=lambda each: each.points[0].place)
+    if len(broken) > most:
+        yield f"The line breaks {len(broken):,} times. These are the latest, and -v lists all."
+    for stretch in broken[-most:]:
+        reason = one_line(stretch.reason or "", _LONGEST_REASON).rstrip(".")
+        yield f"The line breaks at {_label(stretch.points[0].entry)}: {reason}."
+    yield from _left_out(trend.left_out, most)
     faulty: dict[str | None, list[str]] = {}
     for _, point in trend.points:
         if point.faults:
@@ -183,7 +185,7 @@ def _of_latest_line(latest: Stretch, trend: Trend, trends: Trends) -> Iterator[s
     if latest.is_bundled_sample:
         yield "This is the bundled sample, not the benchmark."
     if latest.metric.higher_is_better is None:
-        yield f"No alarm can be raised: {no_direction(latest.name, latest.metric)}"
+        yield f"No alarm can be raised: {no_direction(one_line(latest.name), latest.metric)}"
     elif len(latest.points) < 2:
         yield f"No earlier run compares with {_label(last)}, so it is not tested."
     elif not latest.drops.is_tested:
@@ -206,7 +208,13 @@ def notes(trend: Trend, most: int) -> Iterator[str]:
         yield f"The runs also differ in {listing(changes, max(most, 12))}."
 
 
-def left_out(runs: Sequence[LeftOut], most: int) -> Iterator[str]:
+def not_followed(trends: Trends, most: int) -> Iterator[str]:
+    yield from _left_out(trends.left_out, most)
+    if trends.one_offs:
+        yield f"Only one earlier run has each of these results: {listing(reversed(trends.one_offs), most)}."
+
+
+def _left_out(runs: Sequence[LeftOut], most: int) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for entry, reason in runs:
         by_reason.setdefault(reason, []).append(entry.label)

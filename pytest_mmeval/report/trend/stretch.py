@@ -4,7 +4,7 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pytest_mmeval.gates.regression import LEAST_OVERLAP
 from pytest_mmeval.report import summary
@@ -16,7 +16,7 @@ from pytest_mmeval.runs.spec import Use
 from pytest_mmeval.stats.history import WHOLE, Drops, History, Slice
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import FEWEST_LOSSES
-from pytest_mmeval.stats.spool import Spool
+from pytest_mmeval.stats.spool import Place, Spool
 
 from .entries import Entry
 from .reading import Reading, slices_of
@@ -55,6 +55,16 @@ class Figures:
                 yield int(run), Estimate(mean=mean, low=low, high=high, n=int(n))
 
 
+@dataclass
+class _Samples:
+    """All of a stretch that takes room for each sample."""
+
+    history: History
+    last_values: dict[str, Value] = field(default_factory=dict)
+    # The latest run, and the fullest if that is another. A small run in between must not hide a change of data.
+    witnesses: list[Side] = field(default_factory=list)
+
+
 class Stretch:
     """`reason` says why its first run does not compare with the run before. `for_page` keeps each slice's figures."""
 
@@ -65,36 +75,45 @@ class Stretch:
         self.drops = Drops([], [], False, 0, 0)
         self.is_bundled_sample = False
         self._for_page = for_page
-        self._history = History(spool)
+        self._spool = spool
         self._is_redrawn = False
-        self._last_values: dict[str, Value] = {}
-        # The latest run, and the fullest if that is another. A small run in between must not hide a change of data.
-        self._witnesses: list[Side] = []
+        self._kept: _Samples | Place = _Samples(History(spool))
+
+    def _samples(self) -> _Samples:
+        return self._kept if isinstance(self._kept, _Samples) else self._spool.read(self._kept)
+
+    def put_away(self) -> None:
+        """Move its samples to disk until a run is added, so that many idle lines take no more memory than a few."""
+        if isinstance(self._kept, _Samples):
+            # Without what each result has computed and cached.
+            plain = [old._replace(part=Result(old.part.plan, old.part.records)) for old in self._kept.witnesses]
+            self._kept = self._spool.write(_Samples(self._kept.history, self._kept.last_values, plain))
 
     def compare(self, candidate: Candidate, name: str) -> tuple[str | None, list[Difference]]:
         """Why a run cannot go on with this line, if it cannot, and how it differs from the line's latest run."""
-        new = candidate.side
+        new, witnesses = candidate.side, self._samples().witnesses
         if name != self.name:
-            return f"{self._witnesses[0].name} leads with {self.name}, and {new.name} with {name}", []
-        found = [differences(new, old, name) for old in self._witnesses]
+            return f"{witnesses[0].name} leads with {self.name}, and {new.name} with {name}", []
+        found = [differences(new, old, name) for old in witnesses]
         standing = [
             each for some in found for each in some if not (each.doubt and each.doubt.name in candidate.accepted)
         ]
         if difference := obstacle(standing, Use.COMPARE):
             return difference.sentence, []
-        has_shared = any(not _ids(old.part).isdisjoint(_ids(new.part)) for old in self._witnesses)
-        if not has_shared and not _are_fair_draws(new, self._witnesses[0]):
-            return f"{new.name} shares no sample with {self._witnesses[0].name}", []
+        has_shared = any(not _ids(old.part).isdisjoint(_ids(new.part)) for old in witnesses)
+        if not has_shared and not _are_fair_draws(new, witnesses[0]):
+            return f"{new.name} shares no sample with {witnesses[0].name}", []
         return None, found[0]
 
     def add(self, entry: Entry, place: int, candidate: Candidate, reading: Reading, found: list[Difference]) -> None:
         part = candidate.part
-        values = reading.filled_from(self._last_values)
+        self._kept = samples = self._samples()
+        values = reading.filled_from(samples.last_values)
         figure = part.estimate(self.name, values) or part.estimate(self.name, reading.values)
         assert figure
         slices = slices_of(part, [record for record in part.records if record.id in values])
-        self._history.add(reading.metric.estimator, values, slices, part.clusters)
-        self._last_values |= values
+        samples.history.add(reading.metric.estimator, values, slices, part.clusters)
+        samples.last_values |= values
         if self._for_page:
             self._keep_figures(part, values, slices, figure)
         faulty = {WHOLE: {record.id for record in reading.faults}, **slices_of(part, reading.faults)}
@@ -105,25 +124,18 @@ class Stretch:
         if reading.metric.higher_is_better is not None:
             self.metric = reading.metric
         self.is_bundled_sample = part.plan.data_is_sample
-        self._witness(candidate.side)
-
-    def close(self) -> None:
-        """No run will be added, so what was kept to compare with can go."""
-        self._witnesses, self._last_values = [], {}
+        if samples.witnesses:
+            self._is_redrawn |= _is_redrawn(candidate.side, samples.witnesses[0])
+        fuller = [old for old in samples.witnesses[-1:] if _answered(old.part) > _answered(part)]
+        samples.witnesses = [candidate.side, *fuller]
 
     @property
     def is_testable(self) -> bool:
         return len(self.points) > 1 and self.metric.higher_is_better is not None
 
     def find_drops(self, alpha: float) -> None:
-        wants_more = self.metric.wants_more
-        self.drops = self._history.drops(higher_is_better=wants_more, is_redrawn=self._is_redrawn, alpha=alpha)
-
-    def _witness(self, new: Side) -> None:
-        if self._witnesses and _are_fair_draws(new, self._witnesses[0]):
-            ours, theirs = _ids(new.part), _ids(self._witnesses[0].part)
-            self._is_redrawn |= len(ours & theirs) < LEAST_OVERLAP * min(len(ours), len(theirs))
-        self._witnesses = [new, *(old for old in self._witnesses[-1:] if _answered(old.part) > _answered(new.part))]
+        history, wants_more = self._samples().history, self.metric.wants_more
+        self.drops = history.drops(higher_is_better=wants_more, is_redrawn=self._is_redrawn, alpha=alpha)
 
     def _keep_figures(
         self, part: Result, values: Mapping[str, Value], slices: Mapping[Slice, Collection[str]], whole: Estimate
@@ -150,3 +162,9 @@ def _are_fair_draws(new: Side, old: Side) -> bool:
     """Whether --limit drew their samples from one set with different seeds."""
     is_drawn = bool(new.spec.limit and old.spec.limit) and new.spec.seed != old.spec.seed
     return is_drawn and new.part.plan.data_size == old.part.plan.data_size
+
+
+def _is_redrawn(new: Side, old: Side) -> bool:
+    """Whether they share too few samples to be paired, and need not be."""
+    ours, theirs = _ids(new.part), _ids(old.part)
+    return _are_fair_draws(new, old) and len(ours & theirs) < LEAST_OVERLAP * min(len(ours), len(theirs))

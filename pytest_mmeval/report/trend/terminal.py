@@ -25,7 +25,7 @@ _MOST_ROWS, _MOST_TABLES, _MOST_ALARMS, _MOST_NAMES = 8, 3, 20, 5
 def trend_lines(trends: Trends, *, in_full: bool = False) -> Iterator[Line]:
     most = sys.maxsize if in_full else _MOST_NAMES
     yield sentences.heading(trends), "bold"
-    yield from ((line, "yellow") for line in sentences.left_out(trends.left_out, most))
+    yield from ((line, "yellow") for line in sentences.not_followed(trends, most))
     for trend in trends.trends:
         yield "", ""
         yield one_line(f"{trend.title} · {sentences.subtitle(trend)}"), "bold"
@@ -44,7 +44,7 @@ def trend_lines(trends: Trends, *, in_full: bool = False) -> Iterator[Line]:
 
 
 def _indented(lines: Iterable[str], style: str = "") -> Iterator[Line]:
-    return ((f"  {one_line(line, 100_000) if style else line}", style) for line in lines)
+    return ((f"  {line}", style) for line in lines)
 
 
 def _sparkline(trend: Trend) -> str:

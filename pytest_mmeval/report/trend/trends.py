@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ from .stretch import Point, Stretch
 
 # A run goes on with the latest of these that it compares with, so one odd run does not end a line for good.
 _MOST_OPEN_STRETCHES = 4
+# A line that none of so many runs went on with is moved to disk.
+_RUNS_UNTIL_IDLE = 5
 
 
 class LeftOut(NamedTuple):
@@ -68,8 +71,6 @@ class Trend:
             stretch, found = Stretch(reading, next(iter(reasons), None), self._spool, for_page=self._for_page), []
         stretch.add(entry, len(self.entries), candidate, reading, found)
         self.stretches.append(stretch)
-        for old in self.stretches[:-_MOST_OPEN_STRETCHES]:
-            old.close()
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ class Trends:
     trends: list[Trend]
     # Those that are in no trend.
     left_out: list[LeftOut]
+    # The titles of results that only one run has, and not the latest.
+    one_offs: list[str]
 
 
 def follow(paths: Sequence[Path], accepted: Collection[str] = (), *, for_page: bool = False) -> Trends:
@@ -106,7 +109,9 @@ def follow(paths: Sequence[Path], accepted: Collection[str] = (), *, for_page: b
         trends = sorter.finish()
     used = {entry for trend in trends for entry in trend.entries}
     left_out += [LeftOut(entry, "no run has any of its results") for entry in baselines if entry not in used]
-    return Trends(entries, trends, left_out)
+    one_offs = [each for each in trends if len(each.entries) == 1 and each.stretches and each.entries != entries[-1:]]
+    followed = [trend for trend in trends if trend not in one_offs]
+    return Trends(entries, followed, left_out, list(dict.fromkeys(trend.title for trend in one_offs)))
 
 
 class _Sorter:
@@ -115,6 +120,7 @@ class _Sorter:
         # By result, and by None for its headline or else the name of a metric beside that.
         self._trends: dict[tuple[ResultKey, str | None], Trend] = {}
         self._with_baselines: set[ResultKey] = set()
+        self._recent: deque[Entry] = deque(maxlen=_RUNS_UNTIL_IDLE)
 
     def add(self, entry: Entry, run: Run, parts: Sequence[Result]) -> None:
         for candidate in self._candidates(entry, run, parts):
@@ -124,6 +130,11 @@ class _Sorter:
                 if key not in self._trends:
                     self._trends[key] = Trend(part.plan.title, self._spool, for_page=self._for_page)
                 self._trends[key].add(entry, candidate, beside or part.headline)
+        self._recent.append(entry)
+        for trend in self._trends.values():
+            for stretch in trend.stretches:
+                if stretch.points[-1].entry not in self._recent:
+                    stretch.put_away()
 
     def add_baselines(self, baselines: Sequence[Entry], entry: Entry, run: Run) -> None:
         """A baseline file has no tags or clusters, so each result takes them from the first whole run that has it."""
