@@ -126,7 +126,7 @@ class History:
             return Drops([], [], False, slices, too_small)
         sign = 1 if higher_is_better else -1
         courses = self._courses(tested, is_redrawn)
-        candidates, moved = [], 0
+        candidates, varying, has_any_risen = [], 0, False
         for row, name in enumerate(tested):
             runs = numpy.flatnonzero(courses.sizes[row])
             levels = sign * courses.levels[row, runs]
@@ -137,11 +137,16 @@ class History:
             noise = noise_of(levels, sizes, moves, degrees, is_understated=self._has_few_clusters(name))
             course = Course(levels, noise, _SPENT * alpha * _share_of(name, slices))
             changes = [_placed(change, runs.tolist(), sign) for change in course.drops()]
-            moved += max(len(changes), course.has_moved)
+            varying += 1
+            has_any_risen |= course.has_moved and not changes
             for change in changes:
                 drop = self._checked(name, change, sign, is_redrawn)
                 candidates.append(replace(drop, p_value=_corrected(drop.p_value, course.choices)))
-        limit = _limit_for([drop.p_value for drop in candidates], moved)
+        # Other samples, or slices that went the other way, mean a reshuffle in which every slice might have fallen.
+        tests = max(varying, len(candidates)) if is_redrawn or has_any_risen else len(candidates)
+        # A new draw can move an unchanged model for good, and then only this test stands against a false alarm.
+        # It gets half as much, because the runs that it compares were picked for differing.
+        limit = _limit_for([drop.p_value for drop in candidates], tests, _SPENT * (alpha / 2 if is_redrawn else ALPHA))
         found = [drop for drop in candidates if drop.p_value <= limit]
         slight = [drop for drop in candidates if limit < drop.p_value <= _WORTH_A_NOTE and _has_held(drop.change)]
         return Drops(found, slight, True, slices, too_small)
@@ -228,14 +233,15 @@ class History:
         old, old_runs = self._cell_means(change.before, cells)
         new, new_runs = self._cell_means(change.after, cells)
         shared, either = (old_runs > 0) & (new_runs > 0), (old_runs > 0) | (new_runs > 0)
-        is_paired = not is_redrawn or 2 * shared.sum() >= either.sum()
+        old_weights, new_weights = old_runs / old_runs.sum(), new_runs / new_runs.sum()
+        is_paired = not is_redrawn or numpy.minimum(old_weights, new_weights).sum() >= 0.5
         if is_paired and not shared.any():
             return Drop(name, change, 0, True, 1.0)
         if is_paired:
             gains = (new - old) * shared
         else:
             centre = numpy.average([*old, *new], weights=[*old_runs, *new_runs])
-            gains = (new - centre) * new_runs / new_runs.sum() - (old - centre) * old_runs / old_runs.sum()
+            gains = (new - centre) * new_weights - (old - centre) * old_weights
         by_unit: dict[str, float] = {}
         for unit, gain in zip(self._units(name), gains.tolist(), strict=True):
             by_unit[unit] = by_unit.get(unit, 0) + sign * gain
@@ -297,7 +303,7 @@ def _corrected(p_value: float, choices: int) -> float:
     return 0.0 if p_value <= _LEAST_P_VALUE else p_value * min(choices, _MOST_CHOICES)
 
 
-def _limit_for(p_values: Sequence[float], tests: int) -> float:
-    """The largest p-value that passes by Benjamini and Hochberg's rule. Slices that rose count among the tests."""
-    passing = [p_value for rank, p_value in enumerate(sorted(p_values), 1) if p_value <= ALPHA * rank / tests]
+def _limit_for(p_values: Sequence[float], tests: int, alpha: float) -> float:
+    """The largest p-value that passes by Benjamini and Hochberg's rule."""
+    passing = [p_value for rank, p_value in enumerate(sorted(p_values), 1) if p_value <= alpha * rank / tests]
     return max(passing, default=-math.inf)

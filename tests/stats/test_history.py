@@ -32,6 +32,8 @@ class Nightly:
     night_noise: float = 0.0
     # How many samples a night draws, if not all.
     limit: int | None = None
+    # The one night on which they are drawn anew, if not every night.
+    new_seed: int | None = None
     # The chance that a sample is right, if it is the same for all.
     chance: float | None = None
     # If given, the replies never vary, except that a new checkpoint which is just as good comes on this night.
@@ -73,7 +75,8 @@ class Nightly:
                 values = [[("abcd"[true], "abcd"[each])] for true, each in zip(classes, said, strict=True)]
             else:
                 values = is_right.astype(float).tolist()
-            drawn = random.choice(size, self.limit, replace=False) if self.limit else numpy.arange(size)
+            if self.new_seed is None or night in (0, self.new_seed):
+                drawn = random.choice(size, self.limit, replace=False) if self.limit else numpy.arange(size)
             slices = {("topic", str(each)): ids[drawn[topics[drawn] == each]].tolist() for each in set(topics[drawn])}
             by_sample = dict(zip(ids[drawn].tolist(), (values[each] for each in drawn), strict=True))
             history.add(ESTIMATORS[self.metric], by_sample, slices, clusters)
@@ -88,6 +91,7 @@ UNCHANGED = {
     "clusters of 10": Nightly(cluster_size=10, cluster_noise=0.5),
     "good and bad nights": Nightly(night_noise=0.05),
     "other samples each night": Nightly(sizes=(50,) * 20, limit=200),
+    "other samples from one night on": Nightly(sizes=(200,) * 20, limit=400, new_seed=STEP_NIGHT),
     "wer": Nightly("wer", sizes=UNEQUAL),
     "wer in clusters": Nightly("wer", cluster_size=4, cluster_noise=0.5),
     "macro_f1": Nightly("macro_f1"),
@@ -118,6 +122,7 @@ CHANGED = {
     "a slice's wer up 20 points": (Nightly("wer"), step(0.2, 0), FIRST, STEP_NIGHT),
     "the whole drifts by 6 points": (Nightly(), drift(6 / 65), WHOLE, 1),
     "a slice drifts to 15%": (Nightly(), drift(50 / 65, 0), FIRST, 1),
+    "a slice to 15% in the last": (Nightly(), step(50 / 65, 0, start=NIGHTS - 1), FIRST, NIGHTS - 1),
     "the whole to 50% in the last": (Nightly(), step(15 / 65, start=NIGHTS - 1), WHOLE, NIGHTS - 1),
 }
 
@@ -187,7 +192,7 @@ def test_a_wandering_model_at_length():
     """Its slices do fall for good on these samples, though it would be no worse on others."""
     alarms, _ = false_alarms(Nightly(memory=0.9), 300)
     print(f"a checkpoint each night: an alarm in {alarms:.1%}")
-    assert alarms <= 0.25
+    assert alarms <= 0.15
 
 
 @pytest.mark.slow
