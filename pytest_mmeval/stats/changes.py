@@ -57,8 +57,9 @@ class Course:
         from scipy.special import stdtrit
 
         self._levels, self._weights = levels, 1 / noise.variances
+        # In standard errors: for the best of all possible steps, and for a single test such as the slope's.
         self._step_limit = -float(stdtrit(noise.degrees, alpha * (1 - _SHARE_FOR_SLOPE) / (len(levels) - 1)))
-        self._slope_limit = -float(stdtrit(noise.degrees, alpha * _SHARE_FOR_SLOPE))
+        self._single_limit = -float(stdtrit(noise.degrees, alpha * _SHARE_FOR_SLOPE))
         self._plateaus = self._partition()
 
     @property
@@ -128,7 +129,9 @@ class Course:
         for before in sorted(self._references(), key=self._level, reverse=True):
             lower = self._lower_ever_since(before)
             since = [run for plateau in lower for run in plateau]
-            if len(since) < 2 or self._fall(before, since) < self._step_limit or not self._lasts(before, since):
+            if len(since) < 2 or self._fall(before, since) < self._step_limit:
+                continue
+            if self._fall_without_worst(before, since) < self._single_limit:
                 continue
             # A last run that stands alone is not yet the new level.
             settled = lower[:-1] if len(lower[-1]) == 1 and len(lower[-2]) > 1 else lower
@@ -154,11 +157,10 @@ class Course:
             del lower[0]
         return lower
 
-    def _lasts(self, before: Runs, since: Runs) -> bool:
-        """Whether the drop is still there without its worst run."""
+    def _fall_without_worst(self, before: Runs, since: Runs) -> float:
+        """A drop that rests on one run does not last."""
         worst = min(since, key=lambda run: self._levels[run])
-        others = [run for run in since if run != worst]
-        return self._fall(before, others) >= max(_LOWER, min(self._step_limit, self._fall(before, [worst]) / 2))
+        return self._fall(before, [run for run in since if run != worst])
 
     def _slope(self) -> Change | None:
         """A drift that is too slight for any step to show it."""
@@ -169,11 +171,11 @@ class Course:
             return None
         places = numpy.arange(len(runs)) - numpy.average(runs, weights=self._weights)
         fall = -(self._weights * places) @ self._levels / math.sqrt(self._weights @ places**2)
-        if fall < self._slope_limit:
+        if fall < self._single_limit:
             return None
         start = max(runs[1:], key=lambda run: self._fall(runs[:run], runs[run:]))
         before, after = runs[:start], runs[start:]
-        if len(after) < 2 or not self._lasts(before, after):
+        if len(after) < 2 or self._fall_without_worst(before, after) < _LOWER:
             return None
         step = Change(Shape.STEP, start, before, after, self._level(before), self._level(after))
         return self._shaped(step, runs)
