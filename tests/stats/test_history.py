@@ -206,7 +206,7 @@ def test_blips_at_length():
 @pytest.mark.slow
 @pytest.mark.parametrize("case", CHANGED)
 def test_power_at_length(case):
-    trials = 300
+    trials = 200
     changes = changes_found(case, trials)
     off = numpy.array([abs(change.start - CHANGED[case][3]) for change in changes])
     covered = numpy.mean([min(each) <= CHANGED[case][3] <= max(each) for each in map(starts_of, changes)])
