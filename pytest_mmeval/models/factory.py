@@ -88,8 +88,15 @@ class ModelFactory:
         if spec.kind == RULES:
             return None
         if spec not in self._revisions:
-            self._revisions[spec] = backend_of(spec.kind).revision(spec, self.folders[0])
+            backend = backend_of(spec.kind)
+            find = backend.offline_revision if self.calls.offline else backend.revision
+            self._revisions[spec] = find(spec, self.folders[0])
         return self._revisions[spec]
+
+    @property
+    def revisions(self) -> dict[str, str]:
+        """Those that have been found, by the spec's text."""
+        return {spec.text: revision for spec, revision in self._revisions.items() if revision}
 
     def hears_through_text(self, takes_stt: bool) -> bool:
         """Whether the model gets transcripts of the clips. A body that `takes_stt` keeps the recogniser for itself."""

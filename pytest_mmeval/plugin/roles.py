@@ -79,7 +79,7 @@ class _Running(ABC):
 
     def __init__(self, session: pytest.Session, options: RunOptions, recorder: RunListener, show: ShowProgress) -> None:
         self._session, self._options = session, options
-        self._executor = Executor(session, options, recorder)
+        self._executor = Executor(session, options, recorder, show)
         self._collector = Collector(session.config, options, self._executor.factory, show)
         fixtures = make_fixtures(self._executor)
         for name, plugin in {

@@ -132,6 +132,7 @@ class SuiteOutline:
 class Plan:
     model: str = ""
     model_kind: str = ""
+    revisions: dict[str, str] = field(default_factory=dict)
     model_code: str | None = None
     model_files: dict[str, str] = field(default_factory=dict)
     answers: str | None = None

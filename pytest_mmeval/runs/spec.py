@@ -94,6 +94,10 @@ class RunSpec:
 
     model: str = field(metadata=described("the model", Use.JOIN, is_named=False))
     model_kind: str
+    # By spec, the commit or the digest of each checkpoint that the run asks.
+    revisions: dict[str, str] = field(
+        default_factory=dict, metadata=described("the revision of {}", Use.JOIN, is_named=False, allows_gaps=True)
+    )
     # A digest of the Python functions that answer or transcribe.
     model_code: str | None = field(default=None, metadata=described("the agent's code", Use.JOIN, is_named=False))
     # By path, digests of the data files that those name, such as a prompt.

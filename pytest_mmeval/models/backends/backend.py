@@ -74,6 +74,11 @@ class Backend(ABC):
         return None
 
     @classmethod
+    def offline_revision(cls, spec: Spec, folder: Path) -> str | None:
+        """Under --offline, which replays what this machine ran: the `revision` that it last saw."""
+        return cls.revision(spec, folder)
+
+    @classmethod
     def is_deaf(cls, api: str | None) -> bool:
         """Whether it takes no audio under this --api, and so gets the rows' transcripts even without --stt."""
         return False

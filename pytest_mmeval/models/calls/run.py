@@ -1,6 +1,7 @@
 """The calls of a whole run: the one way out to anything that costs time or money."""
 
 import contextvars
+import queue
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
@@ -58,8 +59,12 @@ class Calls:
     run that only replays opens none.
     """
 
-    def __init__(self, traffic: Traffic, listener: CallListener, *, offline: bool) -> None:
+    def __init__(self, traffic: Traffic, listener: CallListener, *, offline: bool, workers: int = 1) -> None:
         self.traffic, self.listener, self.offline = traffic, listener, offline
+        # How many processes make the run's calls. Each opens its own resources.
+        self.workers = workers
+        # Lines about a resource that is slow to open, each with whether it is the last. pytest's thread shows them.
+        self.progress: queue.SimpleQueue[tuple[str, bool]] = queue.SimpleQueue()
         self.earlier = EarlierReplies()
         # They belong to no one sample, so they are not opened in the context of the first.
         self.resources = Resources(listener.note, contextvars.Context())

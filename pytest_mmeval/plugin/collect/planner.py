@@ -83,6 +83,7 @@ class Planner:
         plan.suites = {benchmark.name: _outline(benchmark) for benchmark in benchmarks}
         if self._options.shard:
             plan.answers = identity.answers_digest(self._options.model, self._options.model_folder)
+        plan.revisions = without_secrets(self._factory.revisions)
         plan.rerun = bool(self._not_rerun)
         return plan
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.definition import finish_body
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.controls import chosen_control
@@ -17,6 +18,7 @@ from pytest_mmeval.models.calls.traffic import Traffic
 from pytest_mmeval.models.factory import ModelFactory
 from pytest_mmeval.models.judge.judge import Judge
 from pytest_mmeval.models.model import Model
+from pytest_mmeval.plugin import private
 from pytest_mmeval.plugin.case import Case
 from pytest_mmeval.plugin.listener import HALT_GRACE, ExecutorSettings, RunListener
 from pytest_mmeval.plugin.options.values import RunOptions
@@ -48,14 +50,15 @@ class Executor:
     `cases` holds the benchmarks' items and `current` the item whose turn it is. `factory` builds the models.
     """
 
-    def __init__(self, session: pytest.Session, options: RunOptions, recorder: RunListener) -> None:
-        config = session.config
+    def __init__(self, session: pytest.Session, options: RunOptions, recorder: RunListener, show: ShowProgress) -> None:
+        config, self._show = session.config, show
         self._session, self._options, self._recorder = session, options, recorder
         config.stash[IGNORED_FIXTURES] = options.ignored_fixtures
         self._traffic = Traffic(
             options.concurrency, options.request_timeout, options.retries, options.max_errors, self._halt
         )
-        self._calls = Calls(self._traffic, recorder, offline=options.offline)
+        workers = (private.worker_input(config) or {}).get("workercount", 1)
+        self._calls = Calls(self._traffic, recorder, offline=options.offline, workers=workers)
         self.factory = ModelFactory(
             self._calls,
             options.model,
@@ -193,6 +196,8 @@ class Executor:
         while True:
             if meanwhile and not self._traffic.stopped:
                 meanwhile()
+            while not self._calls.progress.empty():
+                self._show(*self._calls.progress.get())
             if job.done.wait(_POLL_SECONDS) or time.monotonic() > self._deadline:
                 return job
             if self._traffic.stopped and not job.started:

@@ -24,7 +24,7 @@ class Option(NamedTuple):
 
 
 OPTIONS = (
-    Option("model", "SPEC", "what to evaluate: NAME, NAME@URL, PROVIDER:NAME, py:…, file:…, baseline or oracle"),
+    Option("model", "SPEC", "what to evaluate: NAME, NAME@URL, PROVIDER:NAME, hf:…, py:…, file:…, baseline or oracle"),
     Option("api", "NAME", "the protocol in which the model's server is asked, such as chat, responses or speech"),
     Option("stream", "", "stream the model's replies, and measure first_token and first_audio"),
     Option("stt", "SPEC", "transcribe first, and give the model text"),

@@ -33,6 +33,7 @@ def describe_run(options: RunOptions, plan: Plan) -> RunSpec:
     return RunSpec(
         model=plan.model,
         model_kind=plan.model_kind,
+        revisions=plan.revisions,
         model_code=plan.model_code,
         model_files=plan.model_files,
         answers=plan.answers,
