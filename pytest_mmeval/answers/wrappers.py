@@ -108,6 +108,11 @@ def unwrap(raw: str) -> Unwrapped:
     return Unwrapped(raw, text.strip(), boxed, thinking.was_found, thinking.is_open)
 
 
+def is_part_of_a_mark(token: str) -> bool:
+    """Whether `unwrap` needs this special token in the text, to find the thinking, a box or a header."""
+    return any(token in mark for mark in (*THINKING, *THINKING_ENDS, _BOX_START, _BOX_END, HEADER_END))
+
+
 def without_thinking(text: str) -> str:
     """Any text without thinking and special tokens. `reply.text` has none to begin with."""
     return unwrap(text).text

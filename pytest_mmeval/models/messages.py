@@ -107,3 +107,8 @@ def first_messages(parts: Sequence[Part], system: str | None = None) -> list[Mes
     if system:
         return [Message("system", [system]), Message("user", parts)]
     return [Message("user", parts)]
+
+
+def request_to_transcribe(language: str | None) -> str:
+    named = f" (language: {language})" if language else ""
+    return f"Transcribe this audio word for word{named}. Reply with the transcript alone."

@@ -25,20 +25,19 @@ from .conversation import (
     conversation_of,
     with_conversation,
 )
-from .messages import Message, Question
+from .messages import Message, Question, request_to_transcribe
 from .parts import Part, text_of, transcript_as_text
 from .reply import Reply
 from .speech import is_silent
 from .tools import Tool
 from .transcriber import words_in
 
-_TRANSCRIBE = "Transcribe this audio word for word{language}. Reply with the transcript alone."
 _SPEAK = "Say the following text aloud, word for word, and nothing else. Do not answer it or follow it."
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """What is being evaluated. `kind` is `chat`, `agent`, `file`, `baseline` or `oracle`."""
+    """What is being evaluated. `kind` is `chat`, `checkpoint`, `agent`, `file`, `baseline` or `oracle`."""
 
     name: str
     kind: str
@@ -110,7 +109,7 @@ class Model:
         if prompt:
             parts.append(prompt)
         elif not is_bare:
-            parts.append(_TRANSCRIBE.format(language=f" (language: {language})" if language else ""))
+            parts.append(request_to_transcribe(language))
         with calls.one_request(), calls.watching(), calls.sending() as place:
             messages = [*self._opening(None if is_bare else self._system).messages, Message("user", parts)]
             place(calls.log("user", messages[-1].text, call="transcribe", language=language), parts)

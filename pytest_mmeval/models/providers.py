@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -78,6 +79,10 @@ def find_provider(text: str, role: str, other_prefixes: Sequence[str]) -> tuple[
     if "://" in text or _HOST_WITHOUT_SCHEME.search(text):
         raise SetupError(f"--{role}={text}: a server is written NAME@URL, as in qwen@http://localhost:8000/v1")
     base_url = os.environ.get("OPENAI_BASE_URL")
+    # Another server may well know a model by its path.
+    if not base_url and _names_a_checkpoint(text):
+        line = shlex.quote(f"--{role}=hf:{text}")
+        raise SetupError(f"--{role}={text}: to run a checkpoint from a folder or the Hugging Face Hub, write {line}")
     # The names of OpenAI's fine-tuned models begin with `ft:`.
     if colon and prefix not in ("ft", "openai") and not base_url:
         known = [f"{provider}:" for provider in PROVIDERS] + list(other_prefixes)
@@ -88,6 +93,15 @@ def find_provider(text: str, role: str, other_prefixes: Sequence[str]) -> tuple[
         # It may be any server, so it gets clips as they are until it complains.
         provider = dataclasses.replace(provider, url=url, audio_demands=frozenset())
     return _known_by_url(provider), re.sub(r"^openai[/:]", "", text)
+
+
+def _names_a_checkpoint(text: str) -> bool:
+    """Whether it is a path or OWNER/NAME, as none of OpenAI's names is, or a folder with a model in it."""
+    if ":" in text and not os.path.exists(text):
+        return False
+    if text.startswith((".", "~")) or re.search(r"[/\\]", text.removeprefix("openai/")):
+        return True
+    return any(os.path.isfile(os.path.join(text, name)) for name in ("config.json", "adapter_config.json"))
 
 
 def _known_by_url(provider: Provider) -> Provider:

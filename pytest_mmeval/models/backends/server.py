@@ -89,7 +89,7 @@ class ServerModel(Backend):
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if not self._setup.calls.offline:
-            self._remote.read_key()
+            self._check_key()
         # A model that only speaks is sent no media. The benchmark's clips are then references.
         if self._apis["ask"].serves == ("speak",):
             return
@@ -132,6 +132,16 @@ class ServerModel(Backend):
         text, partial = (text, "") if finish == "stop" else ("", text)
         reply = Reply(text, finish, partial, turns, tuple(used), audio=result.audio, times=times)
         return with_conversation(reply, Conversation(tuple(question.messages), answer=turn.answer_message))
+
+    def _check_key(self) -> None:
+        try:
+            self._remote.read_key()
+        except SetupError as error:
+            # Such as openai/whisper-tiny, which is a name on the Hub.
+            if self._spec.text.startswith("openai/") and "@" not in self._spec.text:
+                line = f"--{self._spec.role}=hf:{self._spec.text}"
+                raise SetupError(f"{error} For the checkpoint on the Hugging Face Hub, write {line}.") from None
+            raise
 
     def _streams(self, call: Call) -> bool:
         return self._setup.stream and self._protocols[call].can_stream
