@@ -21,6 +21,7 @@ class Kind(NamedTuple):
 KINDS = {
     "agent": Kind("py:", "pytest_mmeval.models.backends.agent:Agent"),
     "file": Kind("file:", "pytest_mmeval.models.backends.answer_file:AnswerFile"),
+    "checkpoint": Kind("hf:", "pytest_mmeval.models.backends.checkpoint.backend:Checkpoint"),
     "oracle": Kind("oracle", "pytest_mmeval.models.backends.suite_method:SuiteMethod"),
     "baseline": Kind("baseline", "pytest_mmeval.models.backends.suite_method:SuiteMethod"),
     "chat": Kind("", "pytest_mmeval.models.backends.server:ServerModel"),
