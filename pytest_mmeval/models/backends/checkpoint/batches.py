@@ -61,6 +61,8 @@ class Batches:
         self._waiting: list[_Waiting] = []
         self._preparing = 0
         self._arrival = asyncio.Event()
+        # Whether a lull has passed since the last request came.
+        self._is_quiet = False
         self._task: asyncio.Task[None] | None = None
         # The size to which running out of memory or time has brought the batches down.
         self._room: int | None = None
@@ -69,6 +71,7 @@ class Batches:
 
     async def answer(self, request: Request) -> Answered:
         self._preparing += 1
+        self._is_quiet = False
         try:
             prepared = await self._worker.run(lambda: self._runner.prepare(request))
         except (SampleError, SetupError):
@@ -95,12 +98,13 @@ class Batches:
 
     async def _gather(self) -> None:
         """Waits until the next batch is full, or no more is coming."""
-        while len(self._next_batch()) < self._size_for(self._waiting[0].prepared):
+        while not self._is_quiet and len(self._waiting) < self._traffic.concurrency:
+            if len(self._next_batch()) == self._size_for(self._waiting[0].prepared):
+                return
             self._arrival.clear()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._arrival.wait(), _LULL_SECONDS)
-            if not self._arrival.is_set() and not self._preparing:
-                return
+            self._is_quiet = not self._arrival.is_set() and not self._preparing
 
     def _next_batch(self) -> list[_Waiting]:
         first = self._waiting[0].prepared

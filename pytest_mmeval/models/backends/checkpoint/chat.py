@@ -55,6 +55,7 @@ class Chat(GeneratingRunner):
         self._check_keywords(settings)
         render = functools.partial(self._apply_template, settings=settings, tokenize=False)
         template = Template(self._loaded.name, render, takes_parts=bool(self._processor), note=self._loaded.note)
+        # A missing template has its own message.
         self._template_text(settings)
         turns = template.turns(question.messages, lambda media: self._decoded(media, settings))
         inputs = self._inputs([turns], settings)

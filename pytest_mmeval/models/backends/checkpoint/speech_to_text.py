@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_mmeval.answers.language_codes import find_language
+from pytest_mmeval.errors import SetupError
 
 from .clips import check_heard_whole, only_clip, rate_of, shapes_of, sound_of
 from .generation import GeneratingRunner
@@ -27,6 +28,10 @@ class SpeechToText(GeneratingRunner):
         self._check_keywords(settings)
         if question.latest.text:
             self._loaded.note(f"{name} takes no prompt, so it got each clip alone.")
+        if "tgt_lang" in self._keywords and "tgt_lang" not in settings.generate:
+            raise SetupError(f"{name} must be told which language to write, as in {settings.option}=tgt_lang=eng")
+        if settings.language and not self._takes_language:
+            raise SetupError(f"{name} has no use for {settings.option}=language")
         keywords = dict(settings.processor_kwargs)
         if self._takes_language and (language := settings.language or question.language):
             keywords["language"] = find_language(language).code
