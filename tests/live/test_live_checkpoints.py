@@ -89,8 +89,8 @@ def listener(tmp_path_factory):
 def test_whisper_by_its_name_is_scored_pinned_and_replayed_without_loading(project):
     # The models come from wherever this machine gets them.
     hub = dict.fromkeys(("HF_HOME", "HF_ENDPOINT")) | {k: v for k, v in os.environ.items() if k.startswith("HF_")}
-    run = project.pytest("--suite=asr", f"--model=hf:{WHISPER}", "--gate=asr.wer <= 15%", env=hub)
-    assert run.verdicts == [True], run
+    run = project.pytest("--suite=asr", f"--model=hf:{WHISPER}", env=hub)
+    assert run.means["wer"] < 0.15, run
     assert run.out.count(f"Loaded hf:{WHISPER}") == 1
     assert run.run["revisions"] == {f"hf:{WHISPER}": downloaded(WHISPER).name}
     lines = [json.loads(line) for line in (run.folder / "journal.jsonl").read_text().splitlines()]
