@@ -8,7 +8,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pytest_mmeval.doubts import EMPTY_REPLIES, ENDED_EARLY, FEW_SCORED, REUSED_TIMES, DoubtKind, kind_named
+from pytest_mmeval.doubts import (
+    EMPTY_REPLIES,
+    ENDED_EARLY,
+    FEW_SCORED,
+    MISSING_REFERENCE,
+    REUSED_TIMES,
+    DoubtKind,
+    kind_named,
+)
 from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric, words_in
 from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.runs.header import Doubt, GateDecision
@@ -72,6 +80,7 @@ class Evidence:
                 *_few_scored(part, name, records, tags),
                 *_ended_early(part, name, records),
                 *_empty_replies(part, name, records, wants_more),
+                *_only_blank_references(part, name),
                 *_reused_times(part, name, records),
             ],
         )
@@ -215,6 +224,14 @@ def _empty_replies(
         yield EMPTY_REPLIES, f"{samples} had no whole reply or then skipped, and may have improved {name} by that"
 
 
+def _only_blank_references(part: Result, name: str) -> Iterator[tuple[DoubtKind, str]]:
+    """On a column that nobody filled in, a model that says nothing would be perfect."""
+    pool = part.pool_of(name)
+    # Whoever selects a slice may well mean the one without speech.
+    if pool and pool.has_only_blank_references and not part.plan.left_out:
+        yield MISSING_REFERENCE, f"every reference behind {name} is blank, so they may just be missing"
+
+
 def _reused_times(part: Result, name: str, records: Sequence[Record]) -> Iterator[tuple[DoubtKind, str]]:
     reused = {record.id for record in records if record.tallies.get("reused_replies")}
     if reused and part.is_timed(name):
@@ -298,15 +315,18 @@ def _weigh_doubts(run: Run, part: Result, metric: str | None, finding: Finding) 
 
 
 def _doubts(run: Run, part: Result, metric: str | None, finding: Finding) -> list[tuple[DoubtKind, str]]:
-    """Those that touch this finding. Any that another gate found are left out, being about that gate's own scope."""
-    stored = [(kind_named(doubt["kind"]), doubt["message"]) for doubt in run.doubts_on(part) if "gate" not in doubt]
-    is_timed = metric is not None and part.is_timed(metric)
     for kind, cause in finding.doubts:
         doubt = Doubt(kind=kind.name, message=cause, results=[list(part.plan.key)], gate=True)
         if doubt not in run.header["doubts"]:
             run.header["doubts"].append(doubt)
-    touching = [(kind, cause) for kind, cause in stored if is_timed or not kind.is_about_times]
-    return [*touching, *finding.doubts]
+    return [*doubts_on(run, part, metric), *finding.doubts]
+
+
+def doubts_on(run: Run, part: Result, metric: str | None) -> list[tuple[DoubtKind, str]]:
+    """Those that touch this figure. Any that a gate found are left out, being about that gate's own scope."""
+    stored = [(kind_named(doubt["kind"]), doubt["message"]) for doubt in run.doubts_on(part) if "gate" not in doubt]
+    is_timed = metric is not None and part.is_timed(metric)
+    return [(kind, cause) for kind, cause in stored if is_timed or not kind.is_about_times]
 
 
 def wrong_subject(part: Result) -> Finding | None:
