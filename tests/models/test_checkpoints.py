@@ -416,6 +416,13 @@ def test_a_name_on_the_hub_is_pinned_and_replayed_offline_as_it_was(project, tal
     assert "neither a folder here nor a model on the Hub" in project.pytest("--model=hf:me/typo").out
 
 
+def test_a_rival_has_its_own_weights_and_revision(project, talk):
+    save(project.path / "older", weights="nay")
+    run = project.pytest("--model=hf:trained", "--versus=hf:older")
+    assert [result["metrics"]["accuracy"]["mean"] for result in run.run["results"]] == [1, 0], run
+    assert len({run.run["revisions"][spec] for spec in ("hf:trained", "hf:older")}) == 2
+
+
 def test_workers_load_copies_only_on_request(project, talk):
     refused = project.pytest("--model=hf:trained", "-n", "2")
     assert refused.code == 4
