@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from .marked import Marked
 
-_BOX = re.compile(r"<\|begin_of_box\|>((?:(?!<\|).)*+)<\|end_of_box\|>", re.S)
+BOX_START, BOX_END = "<|begin_of_box|>", "<|end_of_box|>"
+_BOX = re.compile(rf"{re.escape(BOX_START)}((?:(?!<\|).)*+){re.escape(BOX_END)}", re.S)
 _SPEAKS_OF_BOX = re.compile(r"[`\"']? (?:and|or) [`\"']?")
 _DENIED = re.compile(r"(?:\bnot|n't|\brather than|\binstead of)(?: be)?[ *(\"']{1,4}\Z", re.I)
 _REJECTED = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .box_tokens import BoxedText, with_box, without_boxes
+from .box_tokens import BOX_END, BOX_START, BoxedText, with_box, without_boxes
 from .quoting import (
     QUOTED,
     is_close_mentioned,
@@ -131,7 +131,7 @@ def unwrap(raw: str) -> Unwrapped:
 
 def is_part_of_a_mark(token: str) -> bool:
     """Whether `unwrap` needs this special token in the text, to find the thinking, a box or a header."""
-    return any(token in mark for mark in (*THINKING, *THINKING_ENDS, _BOX_START, _BOX_END, HEADER_END))
+    return any(token in mark for mark in (*THINKING, *THINKING_ENDS, BOX_START, BOX_END, HEADER_END))
 
 
 def without_thinking(text: str) -> str:
