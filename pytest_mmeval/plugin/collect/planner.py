@@ -93,6 +93,7 @@ class Planner:
         # If -k selected only rivals, the run is still that of --model.
         if plan.results and not plan.model:
             plan.model, plan.model_kind = _model_of(self._options.model, None)
+        plan.revisions = without_secrets(self._factory.revisions)
         plan.rerun = bool(self._not_rerun)
         return plan
 
