@@ -41,6 +41,7 @@ AMBIGUOUS_KEY = DoubtKind("ambiguous-key", "Tell Choices what the answer is")
 WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
 MISSING_REFERENCE = DoubtKind("missing-reference", "Fill in the references, with [silence] for a clip without speech")
 NOT_DEGRADED = DoubtKind("not-degraded", "Pass the media itself to the model, and not its path or its text")
+UNLIKE_CLEAN = DoubtKind("unlike-clean", "Name a recogniser with --stt, or have the function take no `transcript`")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
 FEW_SCORED = DoubtKind("few-scored", "Find out why they have no score")
 ENDED_EARLY = DoubtKind("ended-early", "Score them as misses, or skip such rows before asking")
@@ -66,6 +67,7 @@ KINDS = {
         WRONG_LANGUAGE,
         MISSING_REFERENCE,
         NOT_DEGRADED,
+        UNLIKE_CLEAN,
         BENCHMARKS_OWN,
         FEW_SCORED,
         ENDED_EARLY,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import dataclasses
 import itertools
@@ -298,10 +299,13 @@ def others_of(sample: Sample, media: Media, most: int) -> list[Media]:
     seen = {_where(each) for each in (media, *sample._every(type(media)))}
     found: list[Media] = []
     for row in candidates(dataset, dataset, sample._row, variant.seed):
-        for other in Sample(variant, row)._every(type(media))[:1]:
-            if other.given and _where(other) not in seen:
-                seen.add(_where(other))
-                found.append(other if other.source.origin else type(other)(cache.keep(other.data)))
+        # A damaged piece is an error of its own sample alone.
+        with contextlib.suppress(SampleError):
+            for other in Sample(variant, row)._every(type(media))[:1]:
+                if other.given and _where(other) not in seen:
+                    seen.add(_where(other))
+                    other.encoded()
+                    found.append(other if other.source.origin else type(other)(cache.keep(other.data)))
         if len(found) == most:
             break
     return found

@@ -114,6 +114,8 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
         return f"names an unknown mode. {known(gate.mode, modes)}"
     covered = [result for result in results if gate.covers(result)]
     parameters = dict.fromkeys(name for result in results for name in axes_of(result))
+    if gate.tags.get("degrade") == EACH and "degrade" in parameters and not any(each.is_degraded for each in results):
+        return f"is about each condition, and {gate.suite} runs in none. Check --degrade, -m and -k."
     for tag, value in gate.tags.items():
         if value == EACH and (tag in parameters or tag in suite.tags):
             continue

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.degradations.conditions import Condition
 from pytest_mmeval.runs.plan import ResultPlan
-from pytest_mmeval.runs.record import tags_match
+from pytest_mmeval.runs.record import UNTAGGED, tags_match
 from pytest_mmeval.runs.repeats import ANY, EVERY
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -142,7 +142,9 @@ class Gate:
     def each_slice(self, result: ResultPlan) -> list["Gate"]:
         """For a result that it covers: a gate for each slice that its `*` filters stand for."""
         within = self.within(result)
-        choices = [result.tags.get(tag, []) if value == EACH else [value] for tag, value in within.tags.items()]
+        choices = [
+            [*result.tags.get(tag, []), UNTAGGED] if value == EACH else [value] for tag, value in within.tags.items()
+        ]
         return [replace(within, tags=dict(zip(within.tags, each, strict=True))) for each in itertools.product(*choices)]
 
     def named_slice(self, result: ResultPlan) -> dict[str, str]:

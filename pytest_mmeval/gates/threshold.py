@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.runs.header import GateDecision
+from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.runs.record import tags_match
 from pytest_mmeval.runs.repeats import NoTruthValue
 from pytest_mmeval.runs.result import Result
@@ -18,7 +19,7 @@ from .figures import as_gated, causes, figure_of, shown, statistic
 from .references import is_same_figure, results_referred_to
 from .regression import Counterpart, Regression, earlier_values
 from .relative import against_baseline, against_reference
-from .syntax import EACH, Gate
+from .syntax import EACH, Gate, axes_of
 
 _COMPARISONS = {">=": "at least", ">": "over", "<=": "at most", "<": "under"}
 _NOT_SELECTED = "none of its samples was selected"
@@ -33,7 +34,22 @@ def decide_threshold(gate: Gate, run: Run, decided: Decided, regression: Regress
     findings = [(part, gate.metric, each) for part in parts for each in _findings(gate, run, part, decided, regression)]
     if not findings:
         return without_result(gate.name, False, "it compares a figure with nothing but itself")
-    return conclude(gate.name, run, findings)
+    decision = conclude(gate.name, run, findings)
+    if left_out := _results_left_out(gate, run, parts):
+        decision["message"] += f"\nnot selected, and so not judged: {'; '.join(left_out)}"
+    return decision
+
+
+def _results_left_out(gate: Gate, run: Run, parts: Sequence[Result]) -> list[str]:
+    """For a gate with `*` for an axis: the results of its suite that -k or the like left out whole."""
+    axes = {name for part in parts for name in axes_of(part.plan)}
+    sides = [gate, gate.reference] if gate.reference else [gate]
+    if not any(side.tags.get(name) == EACH for side in sides for name in axes):
+        return []
+    ran = {part.plan.key for part in run.parts}
+    collected = run.header["collection"]["results"]
+    plans = [ResultPlan(suite, split, mode) for suite, split, mode in collected if suite == gate.suite]
+    return [plan.title for plan in plans if plan.key not in ran]
 
 
 def _findings(gate: Gate, run: Run, part: Result, decided: Decided, regression: Regression | None) -> Iterator[Finding]:

@@ -123,6 +123,9 @@ class ModelFactory:
         sent = () if self.transform.withholds else benchmark.media_columns.keys() - ({"audio"} if as_text else set())
         self.model._backend.check(benchmark, sent)
 
+    def model_may_take(self, kind: str) -> bool:
+        return self.model._backend.may_take(kind, has_transcript=self.stt_spec is not None)
+
     def check_data(self, dataset: Dataset) -> None:
         self.model._backend.check_data(dataset)
 

@@ -52,6 +52,11 @@ class Function:
             elif is_unknown and parameter.kind is not parameter.VAR_POSITIONAL:
                 raise SetupError(f"{label} takes {parameter.name!r}, but is given only: {', '.join(offered)}")
 
+    @property
+    def takes_first(self) -> bool:
+        """Whether its first parameter has a name of its own, and so gets an argument by position."""
+        return self._first is not None
+
     def given(self, offer: Mapping[str, Any], first: str | None = None) -> Callable[[], Any]:
         """The function with its arguments. `first` names another argument to be the one that is passed by position."""
         positional = [offer[first or self._first]] if self._first else []

@@ -176,6 +176,8 @@ def _score_caveats(run: Run, part: Result) -> Iterator[str]:
         yield f"{scores} are a floor: the model read a transcript, and did not hear the audio."
     if errors := [record for record in part.records if record.outcome == "error"]:
         yield Remark(f"The scores leave out {count(len(errors), 'error')}.", errors)
+    if plan.is_aside and (failed := [record for record in part.records if record.outcome == "failed"]):
+        yield Remark(f"An assertion failed in {count(len(failed), 'sample')}, which fails no build here.", failed)
     yield from _undefined_figures(run, part)
     yield from _unscored(part)
 

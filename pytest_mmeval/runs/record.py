@@ -55,6 +55,8 @@ class Record:
     # Whether the body asked a model or a judge, and the models that it asked if a fixture stood in for --model.
     asked: bool = False
     models: list[str] = field(default_factory=list)
+    # For a `model` or a `judge` fixture that named a checkpoint: by role, its spec and its revision.
+    revisions: dict[str, dict[str, str]] = field(default_factory=dict)
     # The numbers whose direction the body's assertions state. A truth value needs none.
     lower_is_better: list[str] = field(default_factory=list)
     higher_is_better: list[str] = field(default_factory=list)
@@ -137,10 +139,14 @@ def file_content(file: str | dict[str, str]) -> bytes:
     return file.encode() if isinstance(file, str) else pybase64.b64decode(file["base64"])
 
 
+# The slice of the samples that have no value for a tag.
+UNTAGGED = "(none)"
+
+
 def tag_values(tags: Mapping[str, Any], name: str) -> list[str]:
     value = tags.get(name, [])
     return value if isinstance(value, list) else [value]
 
 
 def tags_match(tags: Mapping[str, Any], wanted: Mapping[str, str]) -> bool:
-    return all(value in tag_values(tags, name) for name, value in wanted.items())
+    return all(value in (tag_values(tags, name) or [UNTAGGED]) for name, value in wanted.items())

@@ -37,6 +37,26 @@ def test_each_slice_must_pass(project, gate, passed):
     assert len(run.records) == SIZE
 
 
+def test_samples_without_the_tag_are_a_slice_of_their_own(project):
+    rows = [{"id": n, "accent": "north" if n < 3 else None} for n in range(6)]
+    project.write("rows.jsonl", rows)
+    project.write(
+        "test_rows.py",
+        """
+        from pytest_mmeval import benchmark
+
+        @benchmark("rows", data="rows.jsonl", tags=["accent"], metrics=["accuracy"])
+        async def test_rows(sample, model, score):
+            await model.ask("Hello")
+            score.expect("accuracy", int(sample.id) < 3)
+        """,
+    )
+    project.write("agent.py", "def greet(prompt): return 'Hi'")
+    run = project.pytest("--model=py:agent:greet", "--gate=rows.accuracy[accent=*] >= 90%")
+    assert run.code == 1
+    assert "0.0% over 3 samples, accent=(none): fails" in run.out
+
+
 def test_a_slice_that_was_skipped_fails_and_one_that_was_not_selected_does_not(project):
     skipping = quiz.TEST.replace(
         "    reply =", '    if sample["level"] == "hard": __import__("pytest").skip()\n    reply ='

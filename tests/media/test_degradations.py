@@ -56,6 +56,15 @@ def test_the_ratio_is_as_stated_and_nothing_clips(degrade, kind):
         assert (abs(heard[:, 0]) > 0.9985).sum() <= 3
 
 
+@pytest.mark.parametrize("kind", ["noise", "babble"])
+def test_the_ratio_holds_for_a_call_with_a_speaker_on_each_channel_and_for_its_mixdown(degrade, kind):
+    call = np.zeros((64_000, 2))
+    call[:32_000, 0], call[32_000:, 1] = 0.1 * np.sin(np.arange(32_000) * 0.2), 0.2 * np.sin(np.arange(32_000) * 0.3)
+    added = degrade(f"{kind}:10", call, 16_000) - call
+    assert decibels((call**2).sum() / (added**2).sum()) == pytest.approx(10, abs=0.3)
+    assert decibels((call.sum(axis=1) ** 2).sum() / (added.sum(axis=1) ** 2).sum()) == pytest.approx(10, abs=0.3)
+
+
 @pytest.mark.parametrize("rate", [8000, 16_000, 48_000])
 def test_the_telephone_passes_its_band_alone(degrade, rate):
     sound = hiss(seconds=4, rate=rate)

@@ -38,6 +38,15 @@ def by_path(prompt, audio):
 def cheat(prompt, audio, transcript):
     return transcript or "no"
 
+def deaf(prompt):
+    return "yes"
+
+def deaf_by_position(question):
+    return "yes"
+
+def reads(prompt, transcript):
+    return transcript
+
 def as_recogniser(audio):
     return "yes" if ratio(audio) > 40 else "no"
 
@@ -129,6 +138,40 @@ def test_no_way_round_it_gives_the_model_the_clean_media(project, serve):
     assert scores(cascade.run) == {"clean": 1, "noise:5": 0}
 
 
+def test_a_function_that_loses_the_rows_transcript_is_in_doubt(project):
+    gate = "--gate=tones.accuracy[degrade=noise] <= 50%"
+    run = project.pytest("--model=py:agent:cheat", "--degrade=noise:60", gate)
+    assert run.code == 1
+    assert "unlike-clean" in run.out
+    heard = project.pytest("--model=py:agent:reads", "--stt=py:agent:as_recogniser", "--degrade=noise:5", gate)
+    assert (heard.code, scores(heard.run)) == (0, {"clean": 1, "noise:5": 0})
+
+
+def test_a_function_that_proves_to_take_no_media_stops_the_run(project):
+    run = project.pytest("--model=py:agent:deaf_by_position", NOISE)
+    assert run.code == 2
+    assert "Give it the parameter `audio`" in run.out
+
+
+def test_a_gate_on_each_condition_names_those_that_were_left_out(project):
+    run = project.pytest(HEAR, NOISE, "-k", "not noise:5", "--gate=tones.accuracy[degrade=*] >= 70%")
+    assert run.code == 0
+    assert "not selected, and so not judged: tones degrade=noise:5" in run.out
+
+
+def test_a_damaged_clip_is_kept_out_of_the_others_babble(project):
+    project.write("3.wav", b"not a clip at all, though its name says so")
+    run = project.pytest(HEAR, "--degrade=babble:5", "--max-errors=2")
+    assert [each["id"] for each in run.records if each["outcome"] == "error"] == ["3", "3"]
+
+
+def test_the_table_counts_failed_assertions(project):
+    project.write("test_tones.py", BENCHMARK.replace('reply.text, "yes")', '1, 1)\n    assert reply.text == "yes"'))
+    run = project.pytest(HEAR, NOISE)
+    assert run.code == 0
+    assert "noise:5: An assertion failed in 9 samples" in run.out
+
+
 def test_a_wrapping_fixture_does_not_degrade_twice_and_the_judge_hears_the_clean_clip(project):
     project.write(
         "conftest.py",
@@ -166,7 +209,7 @@ def test_a_function_of_the_users_is_a_condition(project):
 def test_each_benchmark_gets_the_conditions_for_its_media(project):
     project.write("a.png", picture())
     project.write("seen.jsonl", [{"id": 1, "image": "a.png", "question": "Is there a dog?", "answer": "no"}])
-    project.write("eyes.py", "def see(prompt): return 'no'")
+    project.write("eyes.py", "def see(prompt, media): return 'no'")
     options = ["--suite=pope", "--data=pope=seen.jsonl", "test_tones.py", "--model=py:eyes:see"]
     run = project.pytest(*options, "--degrade=blur:2", "--degrade=telephone")
     found = {(each["suite"], each["axes"]["degrade"]) for each in run.run["results"]}
@@ -188,6 +231,9 @@ def test_rivals_run_in_each_condition(project):
         ([HEAR, "--degrade=blur:2"], "no selected sample gives the model any"),
         (["--model=oracle", NOISE], "needs a model that reads the media"),
         ([HEAR, "--versus=file:said.jsonl", NOISE], "file:said.jsonl does not"),
+        (["--model=py:agent:deaf", NOISE], "py:agent:deaf does not"),
+        (["--model=py:agent:reads", NOISE], "add --stt=SPEC"),
+        ([HEAR, NOISE, "-k", "not noise", "--gate=tones.accuracy[degrade=*] >= 50%"], "tones runs in none"),
         ([HEAR, NOISE, "--blind"], "nothing for --degrade"),
         ([HEAR, "--degrade=py:agent:gone"], "AttributeError"),
         ([HEAR, NOISE, "--gate=tones.accuracy[degrade=noise:10] >= 50%"], "does not have here: noise:10"),

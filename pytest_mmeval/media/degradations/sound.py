@@ -174,8 +174,16 @@ def _loudness(sound: Samples) -> float:
 
 
 def _mixed(sound: Samples, noise: Samples, decibels: float) -> Samples:
-    """Every channel gets the same noise, so the ratio still holds for a model that mixes them down."""
-    mixed: Samples = sound + noise[:, None] * (_loudness(sound) / _loudness(noise) / 10 ** (decibels / 20))
+    """The noise is as alike in the channels as the sound is, so the ratio also holds once they are mixed down."""
+    import numpy
+
+    common = sound.mean(axis=1, keepdims=True)
+    added = noise[:, None] * (_loudness(common) / _loudness(noise))
+    if (channels := sound.shape[1]) > 1:
+        apart = numpy.stack([numpy.roll(noise, len(noise) * n // channels) for n in range(channels)], axis=1)
+        apart -= apart.mean(axis=1, keepdims=True)
+        added = added + apart * (_loudness(sound - common) / (_loudness(apart) or 1))
+    mixed: Samples = sound + added / 10 ** (decibels / 20)
     return mixed
 
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from pytest_mmeval.doubts import HELD_TIMES
+from pytest_mmeval.doubts import HELD_TIMES, UNLIKE_CLEAN
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models import functions
 from pytest_mmeval.models.batching import is_batched
@@ -25,7 +25,7 @@ from pytest_mmeval.models.timing.time_limit import OutOfTime
 from pytest_mmeval.models.timing.times import Times
 
 from .agent_call import OCCASIONAL, AgentCall, offered_names
-from .backend import Backend, Capabilities, Setup, cannot_stream
+from .backend import Backend, Capabilities, Setup, cannot_stream, takes_no_media
 from .journalled import identity_of, may_be_reused, reply_in, result_of
 
 _METHOD_ARGUMENTS = {"transcribe": ("audio", "language"), "speak": ("text", "voice")}
@@ -80,7 +80,36 @@ class Agent(Backend):
     def is_bare(self, call: Call) -> bool:
         return call == "speak"
 
+    def may_take(self, kind: str, *, has_transcript: bool) -> bool:
+        # In `def recognise(clip)` the one argument may prove to be the clip.
+        return self._names(kind, has_transcript=has_transcript) or (kind == "audio" and self._function.takes_first)
+
+    def _names(self, kind: str, *, has_transcript: bool) -> bool:
+        names = {kind, "media", "parts", "history"}
+        if kind == "audio" and has_transcript:
+            names.add("transcript")
+        return not names.isdisjoint(self._function.wanted)
+
+    def _check_condition_is_felt(self, question: Question) -> None:
+        """Under --degrade, the condition must reach the function, and be all that differs from the clean sample."""
+        calls = sample_calls()
+        has_transcript = any(message.transcript is not None for message in question.messages)
+        kinds = {media.kind for each in question.messages for media in each.media if calls.degrader.touches(media)}
+        if question.call == "transcribe" and self._function.takes_first:
+            return
+        if kinds and not any(self._names(kind, has_transcript=has_transcript) for kind in kinds):
+            raise SetupError(takes_no_media(self._name, min(kinds)))
+        lacks_transcript = question.call == "ask" and "transcript" in self._function.wanted and not has_transcript
+        if lacks_transcript and calls.degrader.has_withheld_transcript:
+            calls.doubt(
+                UNLIKE_CLEAN,
+                f"{self._name} gets the row's transcript with a clean clip and none with a degraded one, so the "
+                "difference is not the condition's alone.",
+            )
+
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
+        if self._spec.role == "model":
+            self._check_condition_is_felt(question)
         for message in question.messages:
             for media in message.media:
                 if media.given or message.transcript is None:

@@ -109,8 +109,19 @@ class Backend(ABC):
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:  # noqa: B027
         """Before any call, raise SetupError if this cannot serve the benchmark with these kinds of media."""
 
+    def may_take(self, kind: str, *, has_transcript: bool) -> bool:
+        """False if it is known never to get that kind of media, nor a recogniser's transcript of it."""
+        return True
+
     def check_data(self, dataset: Dataset) -> None:  # noqa: B027
         """Before any call, raise SetupError if this cannot serve as the model for these samples."""
+
+
+def takes_no_media(model: str, kind: str) -> str:
+    advice = ", or take `transcript` and add --stt=SPEC" if kind == "audio" else ""
+    return (
+        f"--degrade needs a model that reads the media, and {model} does not. Give it the parameter `{kind}`{advice}."
+    )
 
 
 def cannot_stream(model: str, why: str) -> str:

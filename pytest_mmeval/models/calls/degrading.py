@@ -4,6 +4,7 @@ import asyncio
 
 from pytest_mmeval.data.sample import Sample, others_of, variant_of
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 
 
@@ -15,23 +16,31 @@ class Degrader:
         self._latest: tuple[Media, Media] | None = None
         # Whether any media came out other than it went in.
         self.has_changed_any = False
+        # Whether a row's transcript, which goes with the clean clip, was kept back.
+        self.has_withheld_transcript = False
+
+    def touches(self, media: Media) -> bool:
+        condition = variant_of(self._sample).condition
+        return condition is not None and media.given and condition.touches(media.kind)
 
     async def degraded(self, media: Media) -> Media:
         """The work is done here and now, so that it is on no call's clock."""
         variant = variant_of(self._sample)
         condition = variant.condition
-        if condition is None or not media.given or not condition.touches(media.kind):
+        if condition is None or not self.touches(media):
             return media
         if self._latest and self._latest[0] is media:
             return self._latest[1]
         others = []
         if wanted := condition.degradation and condition.degradation.mixes_in:
-            others = others_of(self._sample, media, wanted)
+            others = await asyncio.to_thread(others_of, self._sample, media, wanted)
             if not others:
                 raise SampleError(f"{self._sample.place}: {condition.name} needs other clips, and the set has none")
         degraded = condition.apply(media, variant.seed, others)
         is_changed = await asyncio.to_thread(lambda: degraded.identity != media.identity)
         self.has_changed_any = self.has_changed_any or is_changed
+        if isinstance(media, Audio) and media.for_model().transcript is not None:
+            self.has_withheld_transcript = True
         self._latest = media, degraded
         return degraded
 

@@ -140,8 +140,9 @@ class Collector:
         ]
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        """Notes each result before -m and -k apply, so that a comparison can tell a deselected one from a lost one."""
-        if (self._options.against or self._options.shard) and (case := self._case_of(item)):
+        """Notes each result before -m and -k apply, so that a gate can tell a deselected one from a lost one."""
+        options = self._options
+        if (options.gates or options.against or options.shard) and (case := self._case_of(item)):
             self._collected.add((case.benchmark.name, case.sample.split, case.mode))
 
     @pytest.hookimpl(trylast=True)

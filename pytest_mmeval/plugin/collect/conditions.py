@@ -9,6 +9,7 @@ from pathlib import Path
 from pytest_mmeval.data.sample import Variant, fields_of
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.degradations.conditions import Condition
+from pytest_mmeval.models.backends.backend import takes_no_media
 from pytest_mmeval.models.factory import ModelFactory, capabilities_of
 from pytest_mmeval.plugin.case import Case
 
@@ -56,3 +57,12 @@ def check_model_notices(case: Case, factory: ModelFactory, model: str, kind: str
     degradation = condition.degradation
     if degradation and degradation.mixes_in and len(case.variant.dataset.sample_rows) < 2:
         raise SetupError(f"--degrade={condition.name} mixes in other clips of the set, which has only one")
+
+
+def check_model_takes_media(variant: Variant, factory: ModelFactory) -> None:
+    """A Python function gets only what it names."""
+    condition = variant.condition
+    assert condition
+    kinds = [kind for kind in variant.dataset.benchmark.media_columns if condition.touches(kind)]
+    if not any(map(factory.model_may_take, kinds)):
+        raise SetupError(takes_no_media(factory.model.name, kinds[0]))

@@ -28,7 +28,7 @@ from pytest_mmeval.settings import comparable
 
 from . import command, identity
 from .code import code_digest
-from .conditions import check_model_notices
+from .conditions import check_model_notices, check_model_takes_media
 from .loading import chosen_data
 
 
@@ -279,6 +279,8 @@ class Planner:
         if is_asked("model"):
             factory.check_model(benchmark, has_transcripts=has_transcripts, takes_stt=takes_stt(item))
             factory.check_data(dataset)
+            if variant.condition:
+                check_model_takes_media(variant, factory)
         if is_asked("judge"):
             self._factory.check_judge(benchmark)
         if takes_stt(item):

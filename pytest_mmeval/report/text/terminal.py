@@ -63,6 +63,9 @@ def _overview(run: Run) -> Iterator[Line]:
         rows = [[each.title, *each.figures] for each in headlines]
         lines = table([["", *headings], *rows], "<<>>>>>")
     yield from _styled(f"  {line}" for line in lines)
+    for part in run.parts:
+        if not part.plan.is_aside and (figures := summary.repeat_figures(run, part)):
+            yield f"{part.plan.title}: " + ", ".join(f"{each.metric} {each.mean}" for each in figures), ""
     yield "For every metric and slice, add -v or run `mmeval show`.", ""
     yield "", ""
 
