@@ -23,6 +23,8 @@ _BETTER_FIT = 1.0
 # Another start is possible if it fits worse by less than this.
 _POSSIBLE = 5.0
 _FEWEST_FOR_DRIFT = 5
+# The last runs are slight if together they have under this share of the samples of the run before them.
+_SLIGHT = 0.5
 
 Runs = Sequence[int]
 
@@ -53,10 +55,11 @@ class Change:
 class Course:
     """A figure in each of two runs or more. `alpha` is the chance of finding a drop where there is only noise."""
 
-    def __init__(self, levels: Array, noise: Noise, alpha: float) -> None:
+    def __init__(self, levels: Array, sizes: Array, noise: Noise, alpha: float) -> None:
         from scipy.special import stdtrit
 
         self._levels, self._weights = levels, 1 / noise.variances
+        self._sizes, self._noise, self._alpha = sizes, noise, alpha
         # In standard errors: for the best of all possible steps, and for a single test such as the slope's.
         self._step_limit = -float(stdtrit(noise.degrees, alpha * (1 - _SHARE_FOR_SLOPE) / (len(levels) - 1)))
         self._single_limit = -float(stdtrit(noise.degrees, alpha * _SHARE_FOR_SLOPE))
@@ -74,6 +77,18 @@ class Course:
 
     def drops(self) -> list[Change]:
         """The lasting drop, if there is one, and a drop in the last run that is no part of it."""
+        return self._drops_before_slight_runs() or self._drops_at_end()
+
+    def _drops_before_slight_runs(self) -> list[Change]:
+        """Last runs on a few samples, as in debugging, may have none of those that broke. So they end no drop."""
+        sizes = self._sizes
+        for end in range(2, len(sizes)):
+            if sizes[end:].sum() < _SLIGHT * sizes[end - 1]:
+                noise = Noise(self._noise.variances[:end], self._noise.degrees)
+                return Course(self._levels[:end], sizes[:end], noise, self._alpha).drops()
+        return []
+
+    def _drops_at_end(self) -> list[Change]:
         lasting, latest = self._lasting_step() or self._slope(), self._latest()
         if lasting and latest and (lasting.before == latest.before or len(self._levels) - 1 in lasting.after):
             return [lasting]
@@ -111,11 +126,18 @@ class Course:
         """The levels that a drop can be from. One good night among others is none."""
         return [plateau for plateau in self._plateaus[:-1] if len(plateau) > 1 or plateau.start == 0]
 
+    def _level_before_last(self) -> range:
+        """The last reference, or the one from before a dip if the run before the last had returned to that."""
+        *older, newest = self._references()
+        night = self._plateaus[-2]
+        regained = [each for each in older if self._fall(each, night) < _LOWER <= self._fall(each, newest)]
+        return regained[-1] if regained else newest
+
     def _latest(self) -> Change | None:
         last = self._plateaus[-1]
         if not self.has_moved:
             return None
-        before = self._references()[-1]
+        before = self._level_before_last()
         if len(last) > 1:
             # The partition may have joined the last run to a poor one before it.
             last = last[-1:]
@@ -145,12 +167,15 @@ class Course:
         return None
 
     def _lower_ever_since(self, before: range) -> list[range]:
-        """The last plateaus, as far back as each is under `before`. A single good night between them ends nothing."""
+        """The last plateaus, as far back as each is under `before`.
+
+        A single good night between them ends nothing, once two worse ones have followed it.
+        """
         lower: list[range] = []
         for plateau in reversed(self._plateaus[self._plateaus.index(before) + 1 :]):
             if self._fall(before, plateau) >= _LOWER:
                 lower.insert(0, plateau)
-            elif len(plateau) > 1 or not lower:
+            elif len(plateau) > 1 or sum(map(len, lower)) < 2:
                 break
         # One bad night that recovered is not where a later drop began.
         while len(lower) > 1 and len(lower[0]) == 1 and lower[0].stop != lower[1].start:

@@ -135,7 +135,7 @@ class History:
             moves = courses.move_variances[row, runs[1:]]
             sizes, degrees = courses.sizes[row, runs], max(1, courses.degrees[row])
             noise = noise_of(levels, sizes, moves, degrees, is_understated=self._has_few_clusters(name))
-            course = Course(levels, noise, _SPENT * alpha * _share_of(name, slices))
+            course = Course(levels, sizes, noise, _SPENT * alpha * _share_of(name, slices))
             changes = [_placed(change, runs.tolist(), sign) for change in course.drops()]
             varying += 1
             has_any_risen |= course.has_moved and not changes

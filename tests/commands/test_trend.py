@@ -117,6 +117,24 @@ def test_a_lasting_drop_does_not_hide_a_new_one(mmeval, night):
     ]
 
 
+def test_a_dip_that_had_recovered_is_no_part_of_a_new_drop(mmeval, night):
+    for right in [20] * 3 + [10] * 3 + [20, 2]:
+        night(quiz(rain=right))
+    assert [line for line in alarms(mmeval("trend")) if "rain" in line] == [
+        "LAST RUN topic=rain 100.0% to 10.0% in n8, not yet known to last"
+    ]
+
+
+@pytest.mark.parametrize("bad_nights", [1, 3])
+def test_a_last_run_on_a_few_samples_does_not_end_a_drop(mmeval, night, bad_nights):
+    for right in [16] * 3 + [0] * bad_nights:
+        night(quiz(rain=right))
+    before = alarms(mmeval("trend"))
+    night(quiz(rain=0)[-3:])
+    assert len(before) == 2
+    assert alarms(mmeval("trend")) == before
+
+
 def test_a_few_samples_that_broke_for_good_get_a_note_and_no_alarm(mmeval, night):
     for right in [13] * 5 + [10] * 5:
         night(quiz(rain=right))
