@@ -66,27 +66,27 @@ _OWN_SERVER_KEYS = {"model": "MMEVAL_API_KEY", "judge": "MMEVAL_JUDGE_API_KEY", 
 _HOST_WITHOUT_SCHEME = re.compile(r"@(localhost|[^/]*:\d|[^/]*\.[^/]*/|\d+\.\d+\.\d+\.\d+)")
 
 
-def find_provider(text: str, role: str, other_prefixes: Sequence[str]) -> tuple[Provider, str]:
+def find_provider(text: str, role: str, flag: str, other_prefixes: Sequence[str]) -> tuple[Provider, str]:
     """The service that a spec names, and the model's name there. `other_prefixes` are listed after a mistyped one."""
     if server := re.fullmatch(r"(?P<name>.*?)@(?P<url>https?://.*)", text):
         key_variable = _OWN_SERVER_KEYS[role]
-        url = checked_url(server["url"], f"--{role}: the URL", key_variable)
+        url = checked_url(server["url"], f"{flag}: the URL", key_variable)
         return _known_by_url(Provider(url, key_variable, needs_key=False, direct=True)), server["name"]
     prefix, colon, name = text.partition(":")
     if colon and prefix in PROVIDERS and prefix != "openai":
         return PROVIDERS[prefix], name
     # Left alone, a mistyped server or provider would send the user's data to OpenAI.
     if "://" in text or _HOST_WITHOUT_SCHEME.search(text):
-        raise SetupError(f"--{role}={text}: a server is written NAME@URL, as in qwen@http://localhost:8000/v1")
+        raise SetupError(f"{flag}={text}: a server is written NAME@URL, as in qwen@http://localhost:8000/v1")
     base_url = os.environ.get("OPENAI_BASE_URL")
     # Another server may well know a model by its path.
     if not base_url and _names_a_checkpoint(text):
-        line = shlex.quote(f"--{role}=hf:{text}")
-        raise SetupError(f"--{role}={text}: to run a checkpoint from a folder or the Hugging Face Hub, write {line}")
+        line = shlex.quote(f"{flag}=hf:{text}")
+        raise SetupError(f"{flag}={text}: to run a checkpoint from a folder or the Hugging Face Hub, write {line}")
     # The names of OpenAI's fine-tuned models begin with `ft:`.
     if colon and prefix not in ("ft", "openai") and not base_url:
         known = [f"{provider}:" for provider in PROVIDERS] + list(other_prefixes)
-        raise SetupError(f"--{role}={text}: unknown prefix {prefix!r}. Known: {', '.join(known)}")
+        raise SetupError(f"{flag}={text}: unknown prefix {prefix!r}. Known: {', '.join(known)}")
     provider = PROVIDERS["openai"]
     if base_url:
         url = checked_url(base_url, "OPENAI_BASE_URL", provider.key_variable)

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import shutil
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -66,15 +66,7 @@ def _mismatch(shard: Run, other: Run) -> str | None:
 
 def join(shards: Sequence[Run], folder: Path, name: str | None, max_errors: int) -> tuple[Run, RunFolder]:
     """Copy checked shards into a new run folder, which stays incomplete until it is finished."""
-    plans = [
-        dataclasses.replace(
-            part.plan,
-            items=sum(each.items for each in _plans_like(part.plan, shards)),
-            skipped={id: tags for each in _plans_like(part.plan, shards) for id, tags in each.skipped.items()},
-            data_chosen=all(each.data_chosen for each in _plans_like(part.plan, shards)),
-        )
-        for part in shards[0].parts
-    ]
+    plans = [_joined_plan(_plans_like(part.plan, shards)) for part in shards[0].parts]
     header = _joined_header(shards, name, max_errors)
     writer = RunFolder(Run(folder, header, plans, []))
     for shard in shards:
@@ -105,6 +97,17 @@ def _copy_plain_files(source: Path, target: Path) -> None:
 
 def _plans_like(plan: ResultPlan, shards: Sequence[Run]) -> list[ResultPlan]:
     return [part.plan for shard in shards for part in shard.parts if part.plan.key == plan.key]
+
+
+def _joined_plan(plans: Sequence[ResultPlan]) -> ResultPlan:
+    return dataclasses.replace(
+        plans[0],
+        items=sum(each.items for each in plans),
+        skipped={id: tags for each in plans for id, tags in each.skipped.items()},
+        data_chosen=all(each.data_chosen for each in plans),
+        model_revisions=dict(ChainMap(*(each.model_revisions for each in plans))),
+        judge_revisions=dict(ChainMap(*(each.judge_revisions for each in plans))),
+    )
 
 
 def _attached(folder: Path, relative: str) -> dict[str, str]:

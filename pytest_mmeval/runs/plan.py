@@ -86,6 +86,14 @@ class ResultPlan:
     rerun: bool = False
     # The tags of the samples that pytest skipped before they asked anything, by id. Filled in as the run goes.
     skipped: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By spec, the revisions of the checkpoints that a `model` or a `judge` fixture named. Also filled in as it goes.
+    model_revisions: dict[str, str] = field(
+        default_factory=dict, metadata=described("the revision of {}", Use.MERGE, is_named=False, allows_gaps=True)
+    )
+    judge_revisions: dict[str, str] = field(
+        default_factory=dict,
+        metadata=described("the revision of the judge {}", Use.MERGE | Use.COMPARE, allows_gaps=True),
+    )
     # The fields that an older run or baseline file did not keep.
     unknown: list[str] = field(default_factory=list)
 

@@ -391,6 +391,21 @@ def test_a_retrained_folder_is_not_resumed_reused_or_merged(project, talk):
     assert "the revision of hf:trained" in project.mmeval("merge", "run1", "second", "--out=whole").out
 
 
+def test_shards_are_not_merged_if_the_folder_that_a_fixture_names_was_retrained(project, talk):
+    fixture = "\n    import pytest\n    @pytest.fixture\n    def model(): return 'hf:trained'\n"
+    project.write("conftest.py", WITHOUT_TORCH + fixture)
+    for number in (1, 2):
+        project.pytest(f"--shard={number}/2", f"--out=s{number}")
+    assert project.mmeval("merge", "s1", "s2", "--out=whole").code == 0
+    save(talk, weights="nay")
+    project.pytest("--shard=2/2", "--out=retrained")
+    assert "the revision of hf:trained" in project.mmeval("merge", "s1", "retrained", "--out=mixed").out
+
+
+def test_a_bare_path_as_a_rival_is_named_by_its_own_option(project, talk):
+    assert "--versus=./trained" in project.pytest("--model=hf:trained", "--versus=./trained").out
+
+
 def test_a_name_on_the_hub_is_pinned_and_replayed_offline_as_it_was(project, talk, serve):
     weights, main = {"a" * 40: b"yes", "b" * 40: b"nay"}, ["a" * 40]
 

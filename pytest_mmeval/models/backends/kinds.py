@@ -1,5 +1,6 @@
 """The kinds of model, and which of them a spec names. A new kind is a `Backend` and a line in `KINDS`."""
 
+import dataclasses
 import pkgutil
 from typing import NamedTuple
 
@@ -41,17 +42,16 @@ def known_prefixes() -> list[str]:
     return [kind.written for kind in KINDS.values() if kind.written.endswith(":")]
 
 
-def parse_spec(text: str, role: str) -> Spec:
-    text = text.strip()
-    if not text:
-        raise SetupError(f"--{role} is empty. Is a variable unset?")
+def parse_spec(text: str, role: str, *, is_rival: bool = False) -> Spec:
+    spec = dataclasses.replace(_with_kind(text.strip(), role), is_rival=is_rival)
+    if not spec.text:
+        raise SetupError(f"{spec.flag} is empty. Is a variable unset?")
     # A spec that a fixture returns has passed through no option, where this would have been done.
-    hide_secrets_in(text)
-    spec = _with_kind(text, role)
+    hide_secrets_in(spec.text)
     if spec.kind == RULES and role == "judge":
         return spec
     if spec.kind == RULES or role not in backend_of(spec.kind).roles:
-        raise spec.error(f"that cannot serve as --{role}")
+        raise spec.error(f"that cannot serve as {spec.flag}")
     return backend_of(spec.kind).read_spec(spec)
 
 

@@ -56,7 +56,7 @@ class ServerModel(Backend):
             provider.url,
             provider.key_variable,
             spec.target,
-            key_needed_by=f"--{spec.role}={spec.text}" if provider.needs_key else None,
+            key_needed_by=f"{spec.flag}={spec.text}" if provider.needs_key else None,
             direct=provider.direct,
         )
         if api:
@@ -75,7 +75,7 @@ class ServerModel(Backend):
 
     @classmethod
     def read_spec(cls, spec: Spec) -> Spec:
-        provider, name = find_provider(spec.text, spec.role, known_prefixes())
+        provider, name = find_provider(spec.text, spec.role, spec.flag, known_prefixes())
         if not name:
             raise spec.error("the name is missing")
         return dataclasses.replace(spec, target=name, provider=provider)
@@ -139,7 +139,7 @@ class ServerModel(Backend):
         except SetupError as error:
             # Such as openai/whisper-tiny, which is a name on the Hub.
             if self._spec.text.startswith("openai/") and "@" not in self._spec.text:
-                line = f"--{self._spec.role}=hf:{self._spec.text}"
+                line = f"{self._spec.flag}=hf:{self._spec.text}"
                 raise SetupError(f"{error} For the checkpoint on the Hugging Face Hub, write {line}.") from None
             raise
 
@@ -315,7 +315,7 @@ class ServerModel(Backend):
             fix = "Choose a judge that can."
         elif call == "transcribe":
             fix = "Name a model that can, or pass --api=transcription if this one is a speech recogniser."
-        problem = f"--{self._spec.role}={self._spec.text} cannot hear: that service takes no audio in chat."
+        problem = f"{self._spec.flag}={self._spec.text} cannot hear: that service takes no audio in chat."
         return self._wrong_kind(call, SetupError(problem)) or SetupError(f"{problem} {fix}")
 
 

@@ -275,9 +275,10 @@ class Executor:
                 value, parameters = kwargs[name], job.case.identity_of(override)
                 if "stt" in override.depends_on and wiring.takes_stt:
                     parameters += f" {self.factory.stt_label}"
-                kwargs[name] = self._factory_of(name, job.case).adopt(
-                    name, value, override.label, parameters, wraps_ours=override.wraps_ours
-                )
+                factory = self._factory_of(name, job.case)
+                kwargs[name] = factory.adopt(name, value, override.label, parameters, wraps_ours=override.wraps_ours)
+                if isinstance(value, str) and (revision := factory.revisions.get(value.strip())):
+                    job.revisions[name] = {value.strip(): revision}
                 if not isinstance(kwargs[name], Model | Judge):
                     job.has_all_replies = False
                     if name == "model" and job.case.variant.condition:

@@ -41,6 +41,7 @@ class Job:
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})
         self.output: HeldOutput | None = None
         self.has_own_model = False
+        self.revisions: dict[str, dict[str, str]] = {}
         # Not if the body asks an object of the user's, whose replies the transcript does not have.
         self.has_all_replies = True
         self.started = False
@@ -178,6 +179,7 @@ class Job:
             fingerprint=fingerprint(sample),
             asked=bool(calls.transcript),
             models=without_keys(list(calls.models)) if self.has_own_model else [],
+            revisions=self.revisions,
             lower_is_better=[name for name, is_higher in sheet.directions.items() if not is_higher],
             higher_is_better=[name for name, is_higher in sheet.directions.items() if is_higher],
             scales=sheet.scales,

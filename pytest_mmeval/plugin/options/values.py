@@ -235,7 +235,8 @@ def _contenders(reader: _Reader) -> dict[str, Contender]:
         raise SetupError("--versus needs --model=SPEC, the model that the gates are about")
     if model is None or not rivals:
         return {}
-    return name_contenders([Contender(parse_spec(given.text, "model"), given.folder) for given in (model, *rivals)])
+    others = [Contender(parse_spec(given.text, "model", is_rival=True), given.folder) for given in rivals]
+    return name_contenders([Contender(parse_spec(model.text, "model"), model.folder), *others])
 
 
 def _api(given: Given) -> str:

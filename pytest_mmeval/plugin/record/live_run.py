@@ -116,6 +116,9 @@ class LiveRun:
         if record.outcome != "error":
             self._scored.add(planned.nodeid)
         record.position = planned.position
+        result = self._plan.results[planned.result]
+        result.model_revisions |= record.revisions.get("model", {})
+        result.judge_revisions |= record.revisions.get("judge", {})
         self.waiting.discard(record.nodeid)
         self._write(self._folder.add_record, record)
         kept = self._compactor.compact(_for_summary(record, planned))

@@ -115,6 +115,7 @@ class Checkpoint(Backend):
         applies = {
             "task": family is Family.WHISPER,
             "language": family is not Family.CHAT,
+            "max_tokens": family is not Family.CTC,
             "stop": family is Family.CHAT,
             "chat_template": family is Family.CHAT,
             "chat_template_kwargs": family is Family.CHAT,
