@@ -395,10 +395,10 @@ def test_shards_are_not_merged_if_the_folder_that_a_fixture_names_was_retrained(
     fixture = "\n    import pytest\n    @pytest.fixture\n    def model(): return 'hf:trained'\n"
     project.write("conftest.py", WITHOUT_TORCH + fixture)
     for number in (1, 2):
-        project.pytest(f"--shard={number}/2", f"--out=s{number}")
+        project.pytest(f"--shard={number}/2", f"--out=s{number}", "--judge=rules")
     assert project.mmeval("merge", "s1", "s2", "--out=whole").code == 0
     save(talk, weights="nay")
-    project.pytest("--shard=2/2", "--out=retrained")
+    project.pytest("--shard=2/2", "--out=retrained", "--judge=rules")
     assert "the revision of hf:trained" in project.mmeval("merge", "s1", "retrained", "--out=mixed").out
 
 

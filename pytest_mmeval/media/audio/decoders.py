@@ -13,7 +13,7 @@ from pytest_mmeval.media.ffmpeg import open_container
 
 from .containers import Contents, Part
 from .formats import NEEDS_FFMPEG
-from .sound import Frames
+from .sound import Frames, Samples
 
 # FFmpeg's names for our formats, where they differ.
 _DEMUXERS = {"m4a": "mp4", "webm": "matroska", "wma": "asf", "sphere": "nistsphere", "rf64": "wav"}
@@ -129,7 +129,7 @@ class Decoder:
                 at = file.seek(max(0, first - round(_RUN_UP_SECONDS * rate))) if can_seek else 0
                 for skipped in range(at, first, _READ_FRAMES):
                     file.read(min(_READ_FRAMES, first - skipped), dtype="float32")
-                while len(piece := file.read(_READ_FRAMES, dtype="float32", always_2d=True)):
+                while len(piece := _read_piece(file)):
                     first += len(piece)
                     yield piece, rate
             except soundfile.LibsndfileError as error:
@@ -211,3 +211,11 @@ class Decoder:
     def _check_whole(self, decoded: float, stated: float) -> None:
         if decoded < stated - _SPARE_SECONDS:
             raise SampleError(f"{self._name}: cut short: {decoded:,.1f} of {stated:,.1f} seconds are there")
+
+
+def _read_piece(file: Any) -> Samples:
+    """libsndfile converts in small steps, each of which may call back into Python. NumPy gives the same values."""
+    if file.subtype == "PCM_16":
+        steps = file.read(_READ_FRAMES, dtype="int16", always_2d=True)
+        return numpy.asarray(numpy.multiply(steps, 2**-15, dtype=numpy.float32))
+    return numpy.asarray(file.read(_READ_FRAMES, dtype="float32", always_2d=True))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import math
+import wave
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -34,11 +36,7 @@ class SoundDegradation(Degradation[Audio]):
 
     def render(self, original: Audio) -> bytes:
         sound, rate = _decoded(original)
-        degraded = self.degraded(sound, rate, original)
-        # Turning it all down keeps every ratio, where clipping would add a distortion of its own.
-        if (peak := float(abs(degraded).max())) > _LOUDEST:
-            degraded = degraded * (_LOUDEST / peak)
-        return Audio.from_samples(degraded, rate).data
+        return _as_wav(self.degraded(sound, rate, original), rate)
 
     @abstractmethod
     def degraded(self, sound: Samples, rate: int, original: Audio) -> Samples:
@@ -51,7 +49,11 @@ class Noise(SoundDegradation):
     levels = _DECIBELS
 
     def degraded(self, sound: Samples, rate: int, original: Audio) -> Samples:
-        return _mixed(sound, self.dice(original).standard_normal(len(sound), dtype="float32"), self.level)
+        dice, ready = self.dice(original), _white_noise()
+        if len(sound) > len(ready) // 2:
+            return _mixed(sound, dice.standard_normal(len(sound), dtype="float32"), self.level)
+        start = dice.integers(len(ready) - len(sound))
+        return _mixed(sound, ready[start : start + len(sound)], self.level)
 
 
 @dataclass(frozen=True)
@@ -169,22 +171,42 @@ def _decoded(clip: Audio) -> tuple[Samples, int]:
     return numpy.concatenate(pieces) if len(shapes) == 1 else clip.samples(rate)[:, None], rate
 
 
+def _as_wav(sound: Samples, rate: int) -> bytes:
+    # Turning it all down keeps every ratio, where clipping would add a distortion of its own.
+    peak = float(max(sound.max(), -sound.min(), _LOUDEST))
+    steps = sound * (2**15 * _LOUDEST / peak)
+    file = io.BytesIO()
+    with wave.open(file, "wb") as wav:
+        wav.setparams((sound.shape[1], 2, rate, len(sound), "NONE", ""))
+        wav.writeframes(steps.round(out=steps).astype("int16", order="C").data)
+    return file.getvalue()
+
+
+@functools.cache
+def _white_noise() -> Samples:
+    """Each clip takes a random stretch of it, since drawing new noise takes longer than all the other work."""
+    import numpy
+
+    return numpy.random.default_rng(0).standard_normal(2**20, dtype="float32")
+
+
 def _loudness(sound: Samples) -> float:
-    return math.sqrt(float((sound**2).mean(dtype="float64"))) if sound.size else 0
+    return math.sqrt(float((sound**2).mean())) if sound.size else 0
 
 
 def _mixed(sound: Samples, noise: Samples, decibels: float) -> Samples:
     """The noise is as alike in the channels as the sound is, so the ratio also holds once they are mixed down."""
     import numpy
 
-    common = sound.mean(axis=1, keepdims=True)
-    added = noise[:, None] * (_loudness(common) / _loudness(noise))
-    if (channels := sound.shape[1]) > 1:
+    gain, channels = 10 ** (-decibels / 20), sound.shape[1]
+    common = sound.mean(axis=1, keepdims=True) if channels > 1 else sound
+    added: Samples = noise[:, None] * (gain * _loudness(common) / _loudness(noise))
+    if channels > 1:
         apart = numpy.stack([numpy.roll(noise, len(noise) * n // channels) for n in range(channels)], axis=1)
         apart -= apart.mean(axis=1, keepdims=True)
-        added = added + apart * (_loudness(sound - common) / (_loudness(apart) or 1))
-    mixed: Samples = sound + added / 10 ** (decibels / 20)
-    return mixed
+        added = added + apart * (gain * _loudness(sound - common) / (_loudness(apart) or 1))
+    added += sound
+    return added
 
 
 def _resampled(sound: Samples, rate: int, wanted: int) -> Samples:

@@ -1,11 +1,16 @@
 """Degrades the media that one sample sends to the model."""
 
 import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 from pytest_mmeval.data.sample import Sample, others_of, variant_of
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
+
+# More threads than this only contend for the GIL with each other, and with the calls.
+_workers = ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2), "mmeval-degrade")
 
 
 class Degrader:
@@ -37,7 +42,8 @@ class Degrader:
             if not others:
                 raise SampleError(f"{self._sample.place}: {condition.name} needs other clips, and the set has none")
         degraded = condition.apply(media, variant.seed, others)
-        is_changed = await asyncio.to_thread(lambda: degraded.identity != media.identity)
+        # The clean one comes first: it is then in memory, and its file is not opened again.
+        is_changed = await asyncio.wrap_future(_workers.submit(lambda: media.identity != degraded.identity))
         self.has_changed_any = self.has_changed_any or is_changed
         if isinstance(media, Audio) and media.for_model().transcript is not None:
             self.has_withheld_transcript = True
