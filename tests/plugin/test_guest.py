@@ -155,7 +155,7 @@ EXAMPLES = {
     "ignore-fixtures": ["clean"], "only": "test_quiz[q1]",
     "max-cost": 2, "out": "there", "name": "n", "reuse": "r", "resume": True, "offline": True, "gate": ["a.b>=1"],
     "against": "b", "max-drop": 0.1, "max-errors": 4, "strict-samples": True, "stop-early": True, "shard": "1/2",
-    "html-report": "r.html", "accept": ["few-scored"], "no-gates": True,
+    "html-report": "r.html", "accept": ["few-scored"], "no-gates": True, "versus": ["baseline"], "degrade": ["blur:2"],
 }  # fmt: skip
 
 
@@ -172,9 +172,13 @@ def test_every_option_has_an_ini_key_that_means_the_same(project, table):
         """,
     )
     project.env["PYTHONHASHSEED"] = "0"
-    # --shard and --stop-early exclude each other, and --only and --no-gates set much of the rest aside.
+    # Some options exclude others, and --only and --no-gates set much of the rest aside.
     usual = EXAMPLES.keys() - {"only", "no-gates"}
-    for names in (usual - {"shard"}, usual - {"stop-early"}, {"only", "no-gates"}):
+    for names in (
+        usual - {"shard", "degrade", "versus"},
+        usual - {"stop-early", "blind", "silence", "max-cost"},
+        {"only", "no-gates"},
+    ):
         given = {name: EXAMPLES[name] for name in sorted(names)}
         project.write("pyproject.toml", f"[{table}]\n")
         flags = [f"--{n}" if v is True else f"--{n}={v[0] if isinstance(v, list) else v}" for n, v in given.items()]

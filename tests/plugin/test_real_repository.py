@@ -186,7 +186,7 @@ def test_two_models_of_a_fixture_are_named_apart(project, serve):
     run = project.pytest("--html-report=page.html")
     for text in (run.out, (project.path / "page.html").read_text()):
         assert all(spec in text for spec in specs)
-    assert re.search(r"accuracy goes from 100.0% to 0.0%", run.out)
+    assert re.search(rf"{specs[1]} against {specs[0]} +-100.0 points", run.out)
 
 
 def test_a_gate_can_name_one_of_the_models(project):
