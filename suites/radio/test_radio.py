@@ -129,8 +129,10 @@ async def test_radio(sample: Sample, model: Model, score: Score) -> None:
             f"{sample.id}: {early:,.0f} of {len(pairs):,} matches are early: their detected_at is before the true "
             "start, which no live detector can do. score rewards that, and causal_score does not."
         )
-    for explanation in explanations(truth, detections, len(pairs), settings, labelled=labelled):
-        score.warn(f"{sample.id}: {explanation}")
+    # The baseline guesses its labels, so there is nothing for the user to mend.
+    if model.kind != "baseline":
+        for explanation in explanations(truth, detections, len(pairs), settings, labelled=labelled):
+            score.warn(f"{sample.id}: {explanation}")
     tell_of_files(sample, result, score, is_heard=model.kind not in ("file", "oracle"))
 
     score.expected = {"segments": len(truth)}

@@ -224,3 +224,8 @@ def test_usage_errors(project, truths, args, message):
     outcome = run(project, {"a.json": []}, dict.fromkeys(truths, TRUTH), *args)
     assert outcome.code == 4
     assert message in outcome.out
+
+
+def test_the_baseline_on_the_bundled_sample_gives_no_note(project):
+    run = project.pytest("--suite=radio", "--model=baseline")
+    assert (run.code, run.run["notes"]) == (0, [])

@@ -233,7 +233,7 @@ def test_each_row_that_is_left_out_is_a_note_or_a_doubt(text, noted, doubted):
         ("Traceback (most recent call last):", "line 1: .* No row of the file"),
         ("12:00:01 ERROR the model failed to load\nTraceback:\n  File x\nKeyError", "No row of the file"),
         (" \n", "the file is empty"),
-        ("[" * 5000, "nested too deeply"),
+        ("[" * 500_000, "nested too deeply"),
     ],
     ids=lambda value: value[:30],
 )
