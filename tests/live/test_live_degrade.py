@@ -8,9 +8,8 @@ pytestmark = pytest.mark.live
 
 
 def test_whisper_tiny_gets_worse_as_the_noise_grows(project, reference):
-    downloaded(WHISPER)
-    clips = reference / "asr/clips/clips.jsonl"
-    options = [f"--data={clips}", f"--model=hf:{WHISPER}", "--degrade=noise:20,10,5,0,-5", "--degrade=telephone"]
+    clips, checkpoint = reference / "asr/clips/clips.jsonl", downloaded(WHISPER)
+    options = [f"--data={clips}", f"--model=hf:{checkpoint}", "--degrade=noise:20,10,5,0,-5", "--degrade=telephone"]
     run = project.pytest("--suite=asr", *options, "--html-report=page.html")
     assert run.code == 0, run
     wer = {each["axes"]["degrade"]: each["metrics"]["wer"]["mean"] for each in run.run["results"]}
