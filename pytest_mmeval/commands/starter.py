@@ -1,17 +1,16 @@
 """`mmeval init`."""
 
 import argparse
-import io
 import itertools
 import math
 import os
 import shlex
 import struct
-import wave
 from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.errors import SetupError
+from pytest_mmeval.media.audio.pcm import as_wav
 from pytest_mmeval.text import listing
 
 from .common import print_lines
@@ -96,8 +95,4 @@ def _glide(hertz: float, octaves: float, seconds: float) -> bytes:
         round(10_000 * min(1, min(at, size - at) / 400) * math.sin(phase))
         for at, phase in enumerate(itertools.accumulate(steps))
     ]
-    file = io.BytesIO()
-    with wave.open(file, "wb") as writer:
-        writer.setparams((1, 2, _RATE, 0, "NONE", ""))
-        writer.writeframes(struct.pack(f"={size}h", *samples))
-    return file.getvalue()
+    return as_wav(struct.pack(f"={size}h", *samples), _RATE)

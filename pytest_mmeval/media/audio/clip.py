@@ -6,7 +6,6 @@ import copy
 import functools
 import io
 import os
-import wave
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from pytest_mmeval.media.transforms import Edit, Edited
 
 from .containers import Contents, Damaged, survey
 from .formats import FORMATS, NEEDS_FFMPEG, WIRE_FORMS, recognise
+from .pcm import as_wav
 
 if TYPE_CHECKING:
     from .sound import Frames, Samples
@@ -276,8 +276,4 @@ def _survey_once(path: Path, format: str, version: tuple[int, ...]) -> Contents:
 
 def silence() -> Audio:
     """A clip of one silent second."""
-    wav = io.BytesIO()
-    with wave.open(wav, "wb") as writer:
-        writer.setparams((1, 2, 16_000, 0, "NONE", ""))
-        writer.writeframes(bytes(32_000))
-    return Audio(wav.getvalue())
+    return Audio(as_wav(bytes(32_000), 16_000))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import io
 import math
-import wave
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.media.audio.pcm import as_wav
 from pytest_mmeval.media.sources import MAX_MEDIA_BYTES
 from pytest_mmeval.media.transforms import transformed
 
@@ -36,7 +36,7 @@ class SoundDegradation(Degradation[Audio]):
 
     def render(self, original: Audio) -> bytes:
         sound, rate = _decoded(original)
-        return _as_wav(self.degraded(sound, rate, original), rate)
+        return _unclipped_file(self.degraded(sound, rate, original), rate)
 
     @abstractmethod
     def degraded(self, sound: Samples, rate: int, original: Audio) -> Samples:
@@ -171,15 +171,11 @@ def _decoded(clip: Audio) -> tuple[Samples, int]:
     return numpy.concatenate(pieces) if len(shapes) == 1 else clip.samples(rate)[:, None], rate
 
 
-def _as_wav(sound: Samples, rate: int) -> bytes:
+def _unclipped_file(sound: Samples, rate: int) -> bytes:
     # Turning it all down keeps every ratio, where clipping would add a distortion of its own.
     peak = float(max(sound.max(), -sound.min(), _LOUDEST))
     steps = sound * (2**15 * _LOUDEST / peak)
-    file = io.BytesIO()
-    with wave.open(file, "wb") as wav:
-        wav.setparams((sound.shape[1], 2, rate, len(sound), "NONE", ""))
-        wav.writeframes(steps.round(out=steps).astype("int16", order="C").data)
-    return file.getvalue()
+    return as_wav(steps.round(out=steps).astype("int16", order="C").data, rate, sound.shape[1])
 
 
 @functools.cache

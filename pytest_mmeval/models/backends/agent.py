@@ -108,7 +108,7 @@ class Agent(Backend):
             )
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
-        if self._spec.role == "model":
+        if self._spec.role == "model" and sample_calls().degrader.has_condition:
             self._check_condition_is_felt(question)
         for message in question.messages:
             for media in message.media:

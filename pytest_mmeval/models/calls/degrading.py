@@ -24,6 +24,10 @@ class Degrader:
         # Whether a row's transcript, which goes with the clean clip, was kept back.
         self.has_withheld_transcript = False
 
+    @property
+    def has_condition(self) -> bool:
+        return variant_of(self._sample).condition is not None
+
     def touches(self, media: Media) -> bool:
         condition = variant_of(self._sample).condition
         return condition is not None and media.given and condition.touches(media.kind)

@@ -2,7 +2,6 @@
 
 import io
 import re
-import wave
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from pytest_mmeval.doubts import UNVERIFIED_AUDIO
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio, mp3
 from pytest_mmeval.media.audio.containers import stated_flac_samples
+from pytest_mmeval.media.audio.pcm import as_wav
 from pytest_mmeval.media.formats import recognise
 from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
@@ -93,8 +93,4 @@ def as_file(content: bytes, format: Any) -> bytes:
         return content
     if len(content) % 2:
         raise Transient("the server's audio breaks off within a sample")
-    file = io.BytesIO()
-    with wave.open(file, "wb") as writer:
-        writer.setparams((1, 2, _PCM_RATE, 0, "NONE", ""))
-        writer.writeframes(content)
-    return file.getvalue()
+    return as_wav(content, _PCM_RATE)

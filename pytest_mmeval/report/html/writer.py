@@ -1,7 +1,5 @@
 """Runs as one HTML page, which opens from disk and fetches nothing."""
 
-import base64
-import hashlib
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -22,12 +20,13 @@ from pytest_mmeval.report.summary import TONES, started, status, usage_lines
 from pytest_mmeval.runs.formats import kept_media_only_in_pages
 from pytest_mmeval.runs.record import OUTCOMES, SCORED
 from pytest_mmeval.runs.run import Run
-from pytest_mmeval.text import count, printable, short_path
+from pytest_mmeval.text import count, short_path
 
 from . import charts
 from .curves import curves
 from .media import PageMedia, media_folder
 from .samples import Samples, flip_key
+from .templates import script_hash, templates_in
 
 # A browser reads the whole page before it is open, so the text of further samples goes into the folder beside it.
 MOST_TEXT_IN_PAGE = 4_000_000
@@ -68,7 +67,7 @@ def write_report(runs: Sequence[Run], page: Path, media: str = "auto", accepted:
         media=_json(page_media.publish()),
         style=Markup("\n".join(path.read_text("utf-8") for path in sorted(_ASSETS.glob("*.css")))),
         script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_hash=script_hash(script),
     )
     # Encoded piece by piece: as one string, a single emoji would make the whole page take four bytes a character.
     write_whole(page, b"".join(piece.encode() for piece in pieces))
@@ -98,14 +97,7 @@ def _place_chunks(samples: Samples, page_media: PageMedia, *, all_inside: bool) 
 
 
 def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_ASSETS),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) in (str, summary.Remark) else value,
-    )
+    templates = templates_in(_ASSETS)
     templates.filters["commas"] = "{:,}".format
     templates.globals.update(
         summary=summary,
