@@ -100,6 +100,8 @@ def test_each_shape_is_read_without_torch(project, hub):
         "filtered": {"README.md": FILTERING_CARD, "all.parquet": parquet([{"id": n, "text": n} for n in "ab"])},
         "unquoted": {"test.tsv": b'id\ttext\na\t"Come\nb\tNone\nc\tin"\n'},
         "codes": {"test.csv": b"id,text\n1,007\n2,+44\n3,12\n"},
+        "folder-codes": {"a.wav": ONE, "b.wav": TWO, "metadata.csv": b"file_name,text\na.wav,007\nb.wav,12\n"},
+        "folder-words": {"a.wav": ONE, "b.wav": TWO, "metadata.csv": b"file_name,text\na.wav,None\nb.wav,NA\n"},
         "shards": {
             "test-0.tar": tar({"a.wav": ONE, "a.txt": b"one"}),
             "test-1.tar": tar({"b.wav": TWO, "b.txt": b"two"}),
@@ -129,6 +131,8 @@ def test_each_shape_is_read_without_torch(project, hub):
     assert found["hf:o/filtered"] == {"b": ["b"]}
     assert found["hf:o/unquoted"] == {"a": ['"Come'], "b": ["None"], "c": ['in"']}
     assert found["hf:o/codes"] == {"1": ["007"], "2": ["+44"], "3": ["12"]}
+    assert found["hf:o/folder-codes"] == {"a.wav": ["007", one], "b.wav": ["12", two]}
+    assert found["hf:o/folder-words"] == {"a.wav": ["None", one], "b.wav": ["NA", two]}
     assert found["hf:o/shards"] == {"a": ["one", one], "b": ["two", two]}
     assert found["hf:o/lists"] == {"a": [["dog", "cat"], picture(seed=1).hex(), picture(seed=2).hex()]}
     assert found["hf:o/named"] == {"a": ["one", one]}

@@ -2,8 +2,9 @@
 
 import copy
 import csv
+import functools
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -55,7 +56,8 @@ def rows_of(builder: Any, split: str, title: str, transfer: Transfer, *, keeps_f
                 yield from _rows_of_parquet(builder, split, file)
             else:
                 if builder.name == "csv" and builder.info.features is None:
-                    builder.config.converters = dict.fromkeys(_columns_of_codes(builder, file), str)
+                    codes = _columns_of_codes(file, builder.config.pd_read_csv_kwargs)
+                    builder.config.converters = dict.fromkeys(codes, str)
                 yield from _rows_of_stream(builder.as_streaming_dataset(split))
         except Exception as error:
             # It may have been damaged on its way, so the next run gets it anew.
@@ -81,6 +83,26 @@ def _configure(builder: Any, files: list[str]) -> None:
     if builder.name == "csv" and config.sep == "\t" and any(map(_is_unquoted, files)):
         # pandas lets a quote that opens in one row of a TSV swallow the rows up to the next quote.
         config.quoting = csv.QUOTE_NONE
+    if hasattr(builder, "_read_metadata"):
+        # No setting reaches the reader of a folder's metadata.csv, which would lose the same cells.
+        builder._read_metadata = functools.partial(_metadata_tables, builder._read_metadata, config)
+
+
+def _metadata_tables(
+    read: Callable[..., Iterator[pyarrow.Table]], config: Any, file: str, metadata_ext: str = ""
+) -> Iterator[pyarrow.Table]:
+    if metadata_ext != ".csv":
+        yield from read(file, metadata_ext=metadata_ext)
+        return
+    declared = config.features.arrow_schema if config.features else []
+    texts = _columns_of_codes(file, {}) | {field.name for field in declared if pyarrow.types.is_string(field.type)}
+    with xopen(file, "rb", download_config=datasets.DownloadConfig()) as opened:
+        rows = pandas.read_csv(opened, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=[""])
+    table = pyarrow.Table.from_pandas(rows)
+    if filters := config.filters:
+        table = table.filter(pyarrow.parquet.filters_to_expression(filters))
+    if len(table):
+        yield table
 
 
 def _rows_of_stream(stream: Any) -> _Rows:
@@ -139,9 +161,9 @@ def _is_unquoted(address: str) -> bool:
     return is_unquoted(lines.decode("utf-8-sig", "replace"), Path(address))
 
 
-def _columns_of_codes(builder: Any, file: str) -> set[str]:
+def _columns_of_codes(file: str, csv_options: dict[str, Any]) -> set[str]:
     """Those with a cell such as 007 or +44, which pandas would read as the number 7 or 44."""
-    options = builder.config.pd_read_csv_kwargs | {"converters": None, "dtype": str, "iterator": True}
+    options = csv_options | {"converters": None, "dtype": str, "iterator": True}
     codes = set()
     with xopen(file, "rb", download_config=datasets.DownloadConfig()) as opened:
         for rows in pandas.read_csv(opened, **options):
