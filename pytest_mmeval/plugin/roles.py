@@ -80,6 +80,8 @@ class _Running(ABC):
     def __init__(self, session: pytest.Session, options: RunOptions, recorder: RunListener, show: ShowProgress) -> None:
         self._session, self._options = session, options
         self._executor = Executor(session, options, recorder, show)
+        # Python warns of a docstring in that library whenever it was installed without bytecode, as uv does.
+        session.config.addinivalue_line("filterwarnings", "ignore:.*invalid escape sequence::.*whisper_normalizer")
         self._collector = Collector(session.config, options, self._executor.factory, show)
         fixtures = make_fixtures(self._executor)
         for name, plugin in {
