@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from .media.image import Image as Image
     from .metric import Metric as Metric
     from .metrics.score import Score as Score
-    from .metrics.segments import Segment as Segment
     from .metrics.segments import match_segments as match_segments
     from .models.batching import batched as batched
     from .models.judge.judge import Judge as Judge
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
     from .report.html.timeline import Timeline as Timeline
     from .runs.catalog import load_run as load_run
     from .runs.run import Run as Run
+    from .segment import Segment as Segment
     from .settings import Setting as Setting
 
 # An installed plugin loads in every pytest run, so each name is imported when it is first used.
@@ -58,7 +58,7 @@ _MODULES = {
     "Sample": "data.sample",
     "SampleError": "errors",
     "Score": "metrics.score",
-    "Segment": "metrics.segments",
+    "Segment": "segment",
     "Service": "models.service",
     "Setting": "settings",
     "SetupError": "errors",

@@ -1,12 +1,13 @@
-"""Stretches of time, and the best one-to-one match between two lists of them."""
+"""The best one-to-one match between two lists of segments."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from pytest_mmeval.segment import Segment
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -16,29 +17,6 @@ _ROUNDING = 1e-9
 # Costs are whole numbers up to this, so that the solver's sums are exact.
 _COST_STEPS = 10**9
 _BATCH_EDGES = 500
-
-
-@dataclass(frozen=True, slots=True)
-class Segment:
-    """A stretch of a recording, in seconds. `detected_at` is when a detector first reported it."""
-
-    start: float
-    end: float
-    label: str = ""
-    detected_at: float | None = None
-    confidence: float | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("start", "end", "detected_at", "confidence"):
-            if (value := getattr(self, name)) is not None and not math.isfinite(value):
-                raise ValueError(f"{name} is {value}, which is not a finite number")
-        if self.end < self.start:
-            raise ValueError(f"the end ({self.end:.10g} s) is before the start ({self.start:.10g} s)")
-
-    def iou(self, other: Segment) -> float:
-        """Intersection over union. Two markers at one instant have 1."""
-        union = max(self.end, other.end) - min(self.start, other.start)
-        return max(0, min(self.end, other.end) - max(self.start, other.start)) / union if union else 1.0
 
 
 def match_segments(

@@ -29,7 +29,7 @@ async def answer_from(backend: Backend, question: Question, usable: Callable[[st
     found = unwrap(reply.text)
     if found.text == found.raw:
         return reply
-    if _is_only_thinking(found, question) and not reply.audio:
+    if _is_only_thinking(found, question) and not (reply.audio or reply.unrun_calls):
         return dataclasses.replace(reply, text="", finish="only_reasoning", partial=found.raw, _unwrapped=found)
     return dataclasses.replace(reply, text=found.text, _unwrapped=found)
 

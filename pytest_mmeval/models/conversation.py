@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.image.picture import from_pillow
 
 from .messages import Message
 from .parts import Part
@@ -88,6 +89,8 @@ def checked_parts(parts: Sequence[object], taker: str) -> list[Part]:
     """`taker` names what the parts were given to, for the message."""
     checked: list[Part] = []
     for part in parts:
+        if not isinstance(part, str | Media):
+            part = from_pillow(part) or part
         if not isinstance(part, str | Media):
             hint = ". Unpack it with *" if taker == "model.ask" and isinstance(part, list | tuple) else ""
             raise TypeError(f"{taker} takes text, Audio and Image, not {type(part).__name__}{hint}")

@@ -12,10 +12,12 @@ from pytest_mmeval.media.base import Media
 
 from .parts import Part, text_of
 from .reply import ToolCall
+from .schema import Schema
 from .tools import Tool
 
 # The methods of `Model` that ask a backend.
 Call = Literal["ask", "transcribe", "speak"]
+Timestamps = Literal["segment", "word"]
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,19 @@ class Question:
     language: str | None = None
     # The voice in which to speak.
     voice: str | None = None
+    # What the answer's JSON must fit. The last message says so too.
+    schema: Schema | None = None
+    # Whether a transcript must say who spoke, and for what it must give times.
+    speakers: bool = False
+    timestamps: Timestamps | None = None
+
+    @property
+    def has_unrun_tools(self) -> bool:
+        return any(tool.function is None for tool in self.tools)
+
+    @property
+    def wants_segments(self) -> bool:
+        return self.speakers or self.timestamps is not None
 
     @property
     def system(self) -> str | None:

@@ -2,15 +2,18 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args
 
+from pytest_mmeval.answers.json_values import UnreadableJson
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.hashing import digest
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.audio.clip import silence
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.transforms import Transform
+from pytest_mmeval.segment import stored_segments
 
 from .answering import answer_from, raw_if_wrapped
 from .backends.backend import Backend
@@ -25,12 +28,18 @@ from .conversation import (
     conversation_of,
     with_conversation,
 )
-from .messages import Message, Question, request_to_transcribe
+from .messages import Message, Question, Timestamps, request_to_transcribe
 from .parts import Part, text_of, transcript_as_text
-from .reply import Reply
+from .reply import Reply, ToolCall
+from .schema import schema_from
 from .speech import is_silent
+from .timed_transcripts import with_asked_segments
+from .tool_calls import NOT_RUN
 from .tools import Tool
 from .transcriber import words_in
+
+if TYPE_CHECKING:
+    import PIL.Image
 
 _SPEAK = "Say the following text aloud, word for word, and nothing else. Do not answer it or follow it."
 
@@ -49,21 +58,29 @@ class Model:
 
     async def ask(
         self,
-        *parts: Part,
+        *parts: "Part | PIL.Image.Image",
         examples: Iterable[Example] = (),
         after: Reply | None = None,
-        tools: Iterable[Tool | Callable[..., Any]] = (),
+        tools: Iterable[Tool | Callable[..., Any] | Mapping[str, Any]] = (),
         max_turns: int = 10,
+        schema: type | Mapping[str, Any] | None = None,
     ) -> Reply:
         """Send text, clips and pictures, in this order, as one message.
 
         Before it come the conversation that ended in the reply `after`, and then the `examples`, each a pair of
         what is asked and its answer. With `tools`, the model has `max_turns` replies in which to use them and answer.
+        With a `schema`, which is a pydantic model or a JSON Schema, the answer is in the reply's `json`.
         """
         __tracebackhide__ = True
         asked, shown = checked_parts(parts, "model.ask"), checked_examples(examples)
         if not parts or max_turns < 1:
             raise ValueError("model.ask needs something to send, and at least one turn")
+        if isinstance(tools, Mapping) and "name" in tools and not callable(tools["name"]):
+            raise TypeError("model.ask takes a list as `tools`, even for one tool")
+        wanted = None if schema is None else schema_from(schema)
+        # A fixture that wraps our model may pass on both the parts and the schema.
+        if wanted and asked[-1] != wanted.instruction:
+            asked.append(wanted.instruction)
         described = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
         if len({tool.name for tool in described}) < len(described):
             raise ValueError("model.ask was given two tools of the same name")
@@ -81,21 +98,32 @@ class Model:
                 calls.log("assistant", answer, example=True)
                 follows = None
             messages.append(await self._user_message(asked, place, example=False, after=follows))
-            reply = await self._answer(Question(messages, described, max_turns))
-        if reply.finished and not (reply.text.strip() or reply.audio or is_wrapped()):
+            reply = await self._answer(Question(messages, described, max_turns, schema=wanted))
+        if reply.is_blank and not is_wrapped():
             calls.tallies["blank_replies"] += 1
         return reply
 
-    async def transcribe(self, audio: Audio, language: str | None = None, prompt: str | None = None) -> Reply:
+    async def transcribe(
+        self,
+        audio: Audio,
+        language: str | None = None,
+        prompt: str | None = None,
+        *,
+        speakers: bool = False,
+        timestamps: Timestamps | None = None,
+    ) -> Reply:
         """What the model itself hears in a clip: neither `--stt` nor the row's transcript has a part in it.
 
         In chat, `prompt` replaces our request to transcribe. The transcription endpoint takes it as context.
+        With `speakers` or `timestamps`, the reply has `segments`, and for `timestamps="word"` also `words`.
         """
         __tracebackhide__ = True
         if not isinstance(audio, Audio):
             raise TypeError(f"model.transcribe takes an Audio, not {type(audio).__name__}")
         if not isinstance(language, str | None) or not isinstance(prompt, str | None):
             raise TypeError("model.transcribe takes text as `language` and as `prompt`")
+        if timestamps not in (None, *get_args(Timestamps)):
+            raise ValueError(f'model.transcribe takes "segment" or "word" as `timestamps`, not {timestamps!r}')
         calls, is_bare = sample_calls(), self._backend.is_bare("transcribe")
         self._note_asked(calls)
         self._note_unused_options(is_bare)
@@ -114,7 +142,10 @@ class Model:
         with calls.one_request(), calls.watching(), calls.sending() as place:
             messages = [*self._opening(None if is_bare else self._system).messages, Message("user", parts)]
             place(calls.log("user", messages[-1].text, call="transcribe", language=language), parts)
-            return await self._answer(Question(messages, call="transcribe", language=language or None))
+            question = Question(
+                messages, call="transcribe", language=language or None, speakers=bool(speakers), timestamps=timestamps
+            )
+            return with_asked_segments(await self._answer(question), question, self.name)
 
     async def speak(self, text: str, voice: str | None = None) -> Reply:
         """The model says the text aloud, and the reply's `audio` holds that."""
@@ -181,13 +212,21 @@ class Model:
         turn = calls.log("assistant", said, raw=raw_if_wrapped(reply), finish=reply.finish, source=reply.source)
         if audio:
             calls.media.place_returned(turn, audio)
+        if question.wants_segments:
+            # The journal has them whole. This tells a comparison whether two replies are the same.
+            turn["timed"] = digest([stored_segments(reply.segments), stored_segments(reply.words)])[:10]
+        if not is_wrapped():
+            for use in reply.unrun_calls:
+                calls.log_tool_call(use)
+        if question.schema:
+            reply = dataclasses.replace(reply, _schema=question.schema)
+        calls.json_problem = _json_problem(reply, question)
         calls.note_reply(reply, may_be_empty=question.call == "transcribe")
-        is_blank = reply.finished and not (reply.text.strip() or reply.audio)
         # A clip without speech has an empty transcript.
-        if is_blank and self._backend.capabilities.misses_when_blank and question.call != "transcribe":
+        if reply.is_blank and self._backend.capabilities.misses_when_blank and question.call != "transcribe":
             calls.note_empty_reply()
         # A server's reply brings its conversation, with tool calls in the server's form. For others we build it.
-        uses = (Message("tool", [use.result], tool_call=use) for use in reply.tool_calls)
+        uses = map(_as_tool_message, reply.tool_calls)
         before = kept.messages if kept else (*question.messages, *uses)
         whole = Conversation((*before, as_message(reply)), (self, calls), len(calls.transcript) - 1)
         return with_conversation(reply, whole)
@@ -252,6 +291,20 @@ class Model:
             turn = calls.log("transcript", "", example=example)
             place(turn, [clip])
             return await words_in(clip, transcriber, turn)
+
+
+def _as_tool_message(use: ToolCall) -> Message:
+    return Message("tool", [NOT_RUN if use.result is None else use.result], tool_call=use)
+
+
+def _json_problem(reply: Reply, question: Question) -> str | None:
+    if question.schema is None or reply.unrun_calls:
+        return None
+    try:
+        question.schema.read(reply.final)
+    except UnreadableJson as problem:
+        return str(problem)
+    return None
 
 
 async def _degraded(media: Media) -> Media:

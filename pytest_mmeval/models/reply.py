@@ -1,21 +1,30 @@
 """What comes back from a model."""
 
+import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_mmeval.answers.json_values import UnreadableJson, read_json
 from pytest_mmeval.answers.wrappers import Unwrapped
 from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.segment import Segment
 
+from .schema import Schema
 from .timing.times import Times
 
 
 @dataclass(frozen=True)
 class ToolCall:
-    """One use of a tool. `ok` is False when the call was refused, and `result` then says why."""
+    """One use of a tool. `ok` is False when the call was refused, and `result` then says why.
+
+    A tool that is only a schema is not run, and its `result` is None. Such a call is `ok` if the tool was offered and
+    the arguments are a JSON object.
+    """
 
     name: str
     arguments: Any
-    result: str
+    result: str | None = None
     ok: bool = True
 
 
@@ -37,6 +46,11 @@ class Reply:
     source: str | None = None
     audio: Audio | None = field(default=None, compare=False, kw_only=True)
     times: Times | None = field(default=None, compare=False, kw_only=True)
+    # Of a transcript: its stretches and its single words, with their times. A `label` is a speaker.
+    segments: Sequence[Segment] = field(default=(), kw_only=True)
+    words: Sequence[Segment] = field(default=(), kw_only=True)
+    # What `json` must fit.
+    _schema: Schema | None = field(default=None, compare=False, kw_only=True, repr=False)
     # What led to this reply, for `after=`. Only conversation.py sets and reads it.
     _history: object = field(default=None, compare=False, kw_only=True, repr=False)
     # Only answering.py sets it, and only if there was something to take off.
@@ -52,6 +66,23 @@ class Reply:
         """The part of `text` that the model set between its box tokens as its final answer, or else all of it."""
         found = self._unwrapped
         return found.boxed if found and found.boxed and found.text == self.text else self.text
+
+    @property
+    def json(self) -> Any:
+        """The JSON in the text. None if it cannot be read, or does not fit the `schema` that was asked for."""
+        with contextlib.suppress(UnreadableJson):
+            return self._schema.read(self.final) if self._schema else read_json(self.final)
+        return None
+
+    @property
+    def unrun_calls(self) -> tuple[ToolCall, ...]:
+        """The calls at which it ended, since their tools are only schemas. They are its answer."""
+        return tuple(call for call in self.tool_calls if call.result is None)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it was finished, and holds nothing."""
+        return self.finished and not (self.text.strip() or self.audio or self.segments or self.unrun_calls)
 
     @property
     def seconds(self) -> float | None:

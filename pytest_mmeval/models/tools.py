@@ -1,11 +1,11 @@
-"""Functions that a model may call."""
+"""Functions that a model may call, and tools that are only described."""
 
 import functools
 import inspect
 import json
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple, get_type_hints
 
@@ -37,28 +37,39 @@ class Tool:
     costs nothing and still runs under `--offline`.
 
     A `ToolError` from the function goes back to the model. Any other exception makes the sample an error.
+
+    In place of the function, a dictionary with `name`, `description` and `parameters` makes a tool that is never run.
     """
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., Any] | Mapping[str, Any],
         *,
         name: str | None = None,
         description: str | None = None,
         source: str = "",
         local: bool = False,
     ) -> None:
-        self.function, self.source, self.local = function, source, local
-        self.name: str = name or getattr(_unwrapped(function), "__name__", type(function).__name__)
+        self.source, self.local = source, local
+        self.function: Callable[..., Any] | None = None
+        self.name: str
+        strictness = {}
+        if isinstance(function, Mapping):
+            fields = _fields_of(function)
+            self.name, self.parameters = name or fields["name"], fields["parameters"]
+            description = description or fields.get("description")
+            if "strict" in fields:
+                strictness["strict"] = fields["strict"]
+        else:
+            self.function = function
+            self.name = name or getattr(_unwrapped(function), "__name__", type(function).__name__)
+            self._arguments, self.parameters = _arguments_model(_signature(function))
+            description = description or inspect.getdoc(_unwrapped(function))
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
             raise ValueError(f"servers refuse a tool named {self.name!r}. Rename it with Tool(…, name=…).")
-        self._arguments, self.parameters = _arguments_model(_signature(function))
-        description = description or inspect.getdoc(_unwrapped(function))
         described = {"description": description} if description else {}
-        self.schema = {
-            "type": "function",
-            "function": {"name": self.name, **described, "parameters": self.parameters},
-        }
+        self.definition = {"name": self.name, **described, "parameters": self.parameters, **strictness}
+        self.schema = {"type": "function", "function": self.definition}
 
     def __repr__(self) -> str:
         return f"Tool({self.name})"
@@ -76,6 +87,21 @@ class Tool:
         # Only what the model gave is passed, since the function's own defaults may not have survived JSON.
         fields = self._arguments.model_fields.items()
         return {field.alias: getattr(checked, name) for name, field in fields if field.alias in arguments}
+
+
+def _fields_of(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """From a tool as chat, Responses, Anthropic or MCP write it."""
+    fields = dict(schema["function"] if isinstance(schema.get("function"), Mapping) else schema)
+    if not isinstance(fields.get("name"), str):
+        raise ValueError(f"a tool needs a `name`, and this one has only: {', '.join(fields)}")
+    given = [fields[key] for key in ("parameters", "input_schema", "inputSchema") if fields.get(key)]
+    strays = fields.keys() - {"type", "name", "description", "strict", "parameters", "input_schema", "inputSchema"}
+    if strays and not given:
+        raise ValueError(f"the tool {fields['name']!r} has {min(strays)!r}. Put its JSON Schema under `parameters`.")
+    parameters = given[0] if given else {"type": "object", "properties": {}}
+    if not isinstance(parameters, Mapping) or parameters.get("type") != "object":
+        raise ValueError(f'the `parameters` of the tool {fields["name"]!r} must be a JSON Schema with "type": "object"')
+    return {**fields, "parameters": dict(parameters)}
 
 
 def _signature(function: Callable[..., Any]) -> tuple[_Parameter, ...]:
@@ -142,12 +168,14 @@ def _parsed(arguments: Any) -> Any:
 
 async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
     failures: list[BaseException] = []
+    function = tool.function
+    assert function
 
     async def perform() -> CallResult:
         clock = ToolClock(tool.name)
         try:
             with noting_failures(failures):
-                returned = await call(functools.partial(tool.function, **arguments), clock)
+                returned = await call(functools.partial(function, **arguments), clock)
             reply = [encodable(returned) if isinstance(returned, str) else dumps(returned).decode(), True]
         except ToolError as error:
             reply = [_refusal(error), False]

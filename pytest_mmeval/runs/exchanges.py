@@ -57,7 +57,8 @@ def _said(turn: Turn) -> list[Any]:
     """As it came, so that a change in how replies are read shows as the same reply with another score."""
     audio = [media.get("digest") for media in turn.get("media", ())]
     finish = "stop" if "raw" in turn and turn.get("finish") == "only_reasoning" else turn.get("finish")
-    return [turn.get("raw", turn["text"]), finish, turn.get("name"), turn.get("arguments"), audio]
+    said = [turn.get("raw", turn["text"]), finish, turn.get("name"), turn.get("arguments"), audio]
+    return [*said, turn["timed"]] if "timed" in turn else said
 
 
 def _found(turn: Turn) -> Any:

@@ -150,6 +150,13 @@ class Image(Media):
         return "HEIF"
 
 
+def from_pillow(picture: object) -> Image | None:
+    """A copy without loss, so that later changes to the picture do not reach it. None if it is no Pillow image."""
+    import PIL.Image
+
+    return Image(_as_png(picture)) if isinstance(picture, PIL.Image.Image) else None
+
+
 def _as_jpeg(picture: PIL.Image.Image) -> bytes:
     seen, file = _as_seen_in(picture, ("L", "RGB")), io.BytesIO()
     seen.save(file, "JPEG", quality=95, icc_profile=seen.info.get("icc_profile"))

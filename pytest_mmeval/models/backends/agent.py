@@ -156,7 +156,8 @@ class Agent(Backend):
         reply = reply_in(result)
         if is_replayed:
             for use in reply.tool_calls:
-                calls.log_tool_call(use)
+                if use.result is not None:
+                    calls.log_tool_call(use)
         if self._setup.stream and not result.times.is_streamed:
             calls.note(cannot_stream(self._name, "returns its reply and does not yield it"))
         return reply

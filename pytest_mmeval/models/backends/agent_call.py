@@ -1,15 +1,14 @@
-"""Puts a question to a Python function: what it is offered, the tools that it may use, and what it returns."""
+"""Puts a question to a Python function: what it is offered, and the tools that it may use."""
 
 import asyncio
+import copy
 import dataclasses
 import functools
 from collections.abc import Awaitable
 from typing import Any
 
-from pytest_mmeval.doubts import UNREAD_RESULT
-from pytest_mmeval.errors import RunStopped, SampleError
+from pytest_mmeval.errors import RunStopped
 from pytest_mmeval.jsonio import dumps
-from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.models.calls.sample import sample_calls
@@ -17,76 +16,23 @@ from pytest_mmeval.models.functions import Function, call
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.parts import Part, transcript_as_text
 from pytest_mmeval.models.reply import Reply, ToolCall
-from pytest_mmeval.models.reply_size import MOST_BULKY_BYTES, check_text_size
-from pytest_mmeval.models.speech import checked_speech
 from pytest_mmeval.models.timing.clock import CallClock
 from pytest_mmeval.models.timing.loops import run_on
 from pytest_mmeval.models.timing.times import DIGITS, Times
 from pytest_mmeval.models.timing.wrapped import WrappedCalls
+from pytest_mmeval.models.tool_calls import NOT_RUN, calls_in, unrun_call
 from pytest_mmeval.models.tools import Tool, use_tool
-from pytest_mmeval.text import encodable, one_line
 
 from .agent_stream import AgentStream
+from .returned import reply_from, with_checked_audio
 
 # Only some calls have a value for these parameters. In the others, a function keeps its own default.
-OCCASIONAL = ("language", "history", "voice")
-# Keys by which a dictionary looks like a library's whole result.
-_RESULT_KEYS = ("error", "text", "generated_text", "content", "choices")
+OCCASIONAL = ("language", "history", "voice", "schema", "tool_schemas", "speakers", "timestamps")
 
 
 def offered_names() -> tuple[str, ...]:
     """The parameters that an agent may name. Each kind of media is one of them."""
     return ("prompt", *KINDS, "transcript", "media", "parts", "system", "params", "tools", "call", *OCCASIONAL)
-
-
-def as_reply(returned: Any, label: str) -> Reply:
-    """A text that is too large is refused here, before it is searched for secrets and journalled."""
-    if isinstance(returned, Reply):
-        check_text_size(returned.text + returned.partial, label)
-        return returned
-    if isinstance(returned, Audio):
-        return Reply("", audio=returned)
-    if not isinstance(returned, list | dict | str | int | float):
-        raise SampleError(f"{label} returned {type(returned).__name__}, where a reply's text or an Audio was expected")
-    text = dumps(returned).decode() if isinstance(returned, list | dict) else str(returned)
-    check_text_size(text, label)
-    return Reply(encodable(text))
-
-
-def _unpacked(returned: Any, question: Question, label: str) -> Any:
-    """A list or a dictionary is scored as JSON, which is rarely meant when it is a library's whole result."""
-    if question.call == "transcribe" and isinstance(returned, list | dict):
-        if isinstance(returned, dict) and isinstance(returned.get("text"), str) and not returned.get("error"):
-            return returned["text"]
-        check_text_size(shown := repr(returned), label)
-        raise SampleError(f"{label} returned {one_line(shown, 120)}, where a transcript was expected")
-    first = returned[0] if isinstance(returned, list) and len(returned) == 1 else returned
-    keys = [key for key in _RESULT_KEYS if key in first] if isinstance(first, dict) else []
-    if keys:
-        sample_calls().doubt(
-            UNREAD_RESULT,
-            f"{label} returned a dictionary with {keys[0]!r}, and all of it was scored as the reply.",
-        )
-    return returned
-
-
-async def with_checked_audio(reply: Reply, question: Question, label: str) -> Reply:
-    if reply.audio is None:
-        if question.call == "speak" and reply.finished:
-            raise SampleError(f"{label} gave no audio, and model.speak needs an Audio")
-        return reply
-    if not isinstance(reply.audio, Audio):
-        raise SampleError(f"{label} gave {type(reply.audio).__name__} as its audio, where an Audio was expected")
-    try:
-        return dataclasses.replace(reply, audio=await asyncio.to_thread(_checked_audio, reply.audio))
-    except SampleError as damage:
-        raise SampleError(f"{label} gave audio that cannot be played ({damage})") from None
-
-
-def _checked_audio(audio: Audio) -> Audio:
-    if len(audio.data) > MOST_BULKY_BYTES:
-        raise SampleError(f"it is over the limit of {MOST_BULKY_BYTES >> 20} MiB")
-    return checked_speech(audio)
 
 
 class AgentCall:
@@ -120,6 +66,10 @@ class AgentCall:
             "call": question.call,
             "language": question.language,
             "voice": question.voice,
+            "schema": copy.deepcopy(question.schema.definition) if question.schema else None,
+            "tool_schemas": [copy.deepcopy(tool.definition) for tool in question.tools],
+            "speakers": question.speakers,
+            "timestamps": question.timestamps,
             **extra,
         }
         # In `def recognise(clip)` the one argument is the clip, as it is under --stt.
@@ -130,7 +80,7 @@ class AgentCall:
                 returned = await call(work, self.clock, stream)
             if stream.times:
                 returned = await stream.reply()
-            reply = as_reply(_unpacked(returned, question, label), label)
+            reply = reply_from(returned, question, label)
         except _OutOfTurns:
             reply = Reply("")
         except AssertionError as error:
@@ -145,7 +95,11 @@ class AgentCall:
         if self._out_of_turns:
             reply = Reply("", "out_of_turns", reply.text)
         reply = await with_checked_audio(reply, question, label)
-        return dataclasses.replace(reply, tool_calls=tuple(self._used), turns=self._turns) if self._used else reply
+        if reply.tool_calls:
+            reply = dataclasses.replace(reply, tool_calls=calls_in(reply.tool_calls, question.tools, label))
+        if not self._used:
+            return reply
+        return dataclasses.replace(reply, tool_calls=(*self._used, *reply.unrun_calls), turns=self._turns)
 
     def _use_anywhere(self, tool: Tool, /, *values: Any, **named: Any) -> str | Awaitable[str]:
         arguments = dict(zip(tool.parameters.get("properties", ()), values, strict=False)) | named
@@ -165,6 +119,9 @@ class AgentCall:
 
     async def _use(self, tool: Tool, arguments: dict[str, Any]) -> str:
         """Each use takes a turn, and the answer takes the last."""
+        if tool.function is None:
+            self._used.append(unrun_call([tool], tool.name, arguments))
+            return NOT_RUN
         if self._turns >= self._question.max_turns:
             self._out_of_turns = True
             self._used.append(sample_calls().log_late_tool_call(tool.name, arguments))
@@ -175,7 +132,7 @@ class AgentCall:
         except (Exception, RunStopped) as outage:
             self._outage = outage
             raise
-        return outcome.result
+        return outcome.result or ""
 
 
 def _last_with(kind: str, question: Question) -> Message:

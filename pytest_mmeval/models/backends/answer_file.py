@@ -19,14 +19,15 @@ from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.messages import Call, Question
-from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.timing.times import Times
+from pytest_mmeval.models.tool_calls import calls_in
 from pytest_mmeval.text import listing
 
-from .agent_call import as_reply, with_checked_audio
 from .answer_index import AnswerIndex, id_columns
 from .backend import Backend, Capabilities, Setup
+from .returned import as_reply, with_checked_audio
 
 
 class AnswerFile(Backend):
@@ -46,6 +47,7 @@ class AnswerFile(Backend):
         self._tables: dict[str, tuple[str, list[Row]]] = {}
         self._indexes: dict[Dataset, AnswerIndex] = {}
         self._has_times = False
+        self._columns: Collection[str] = ()
         if not self._path.exists():
             raise setup.spec.error(f"there is no file {self._path}")
 
@@ -83,17 +85,31 @@ class AnswerFile(Backend):
         suffix = f"_{number}" if number > 1 else ""
         column, _ = self._table(calls.benchmark)
         column, row = column + suffix, self._index(variant_of(calls.sample).dataset).row_for(calls.sample)
-        if row.fields.get(column) is None:
+        tool_calls = self._tool_calls(question, row, suffix)
+        if row.fields.get(column) is None and tool_calls is None:
             why = f", for the benchmark's question number {number} about it" if suffix else ""
             raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}{why}")
-        cell = row.fields[column]
+        cell = "" if row.fields.get(column) is None else row.fields[column]
         if question.call == "speak":
             text, audio = "", self._audio(cell)
         else:
             text = as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
             audio = self._audio(row.fields.get(f"{column}_audio"))
-        reply = Reply(text, source=row.place, times=self._times(row, suffix), audio=audio)
+        reply = Reply(text, tool_calls=tool_calls or (), source=row.place, times=self._times(row, suffix), audio=audio)
         return await with_checked_audio(reply, question, row.place)
+
+    def _tool_calls(self, question: Question, row: Row, suffix: str) -> tuple[ToolCall, ...] | None:
+        """None if the question has no use for any, or the row does not say."""
+        if not question.has_unrun_tools:
+            return None
+        column = f"tool_calls{suffix}"
+        if column not in self._columns:
+            raise SetupError(
+                f"this benchmark scores calls of tools, and {self._path} has no column {column!r}. "
+                'Give each row a list such as [{"name": "book", "arguments": {"guests": 2}}], or [] for no call.'
+            )
+        cell = row.fields.get(column)
+        return None if cell is None else calls_in(cell, question.tools, row.place)
 
     def is_bare(self, call: Call) -> bool:
         return call == "speak"
@@ -134,7 +150,7 @@ class AnswerFile(Backend):
             rows = read_table(self._path, ids + replies)
             if reason := why_no_table(rows, ids + replies):
                 raise SetupError(f"{self._path}: {reason}")
-            present = dict.fromkeys(name for row in rows for name in row.fields)
+            present = self._columns = dict.fromkeys(name for row in rows for name in row.fields)
             reply_column = self._reply_column(replies, present)
             times = [name for name in present if re.fullmatch(r"seconds(_?\d+)?", name)]
             self._has_times = any(as_text(row.fields.get(name)) for row in rows for name in times)
@@ -143,6 +159,9 @@ class AnswerFile(Backend):
 
     def _reply_column(self, names: list[str], present: Collection[str]) -> str:
         found = next((name for name in names if fold(name) in present), None)
+        # A model that calls tools need not say anything.
+        if found is None and "tool_calls" in present and not self._column:
+            return "reply"
         if found is None:
             wanted = " or ".join(map(repr, dict.fromkeys(names)))
             raise SetupError(

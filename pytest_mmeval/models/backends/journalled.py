@@ -8,6 +8,7 @@ from pytest_mmeval.models.calls.journal import CallResult, Tokens
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.timing.times import Times
+from pytest_mmeval.segment import segments_from, stored_segments
 
 from .backend import Setup
 
@@ -30,6 +31,10 @@ def identity_of(question: Question, setup: Setup) -> list[Any]:
         identity.append({"call": question.call, "language": question.language})
     if question.voice:
         identity.append({"voice": question.voice})
+    if schemas := [tool.name for tool in question.tools if tool.function is None]:
+        identity.append({"unrun": schemas})
+    if question.wants_segments:
+        identity.append({"speakers": question.speakers, "timestamps": question.timestamps})
     if setup.revision:
         identity.append({"revision": setup.revision})
     if setup.stream:
@@ -38,7 +43,7 @@ def identity_of(question: Question, setup: Setup) -> list[Any]:
 
 
 def result_of(reply: Reply, tokens: Tokens, times: Times) -> CallResult:
-    kept = {
+    kept: dict[str, Any] = {
         "text": reply.text,
         "finish": reply.finish,
         "partial": reply.partial,
@@ -46,6 +51,8 @@ def result_of(reply: Reply, tokens: Tokens, times: Times) -> CallResult:
         "source": reply.source,
         "tool_calls": [dataclasses.asdict(use) for use in reply.tool_calls],
     }
+    if reply.segments or reply.words:
+        kept |= {"segments": stored_segments(reply.segments), "words": stored_segments(reply.words)}
     return CallResult(kept, tokens, times, reply.audio)
 
 
@@ -61,6 +68,8 @@ def reply_in(result: CallResult) -> Reply:
         kept["source"],
         audio=result.audio,
         times=result.times,
+        segments=segments_from(kept.get("segments", ())),
+        words=segments_from(kept.get("words", ())),
     )
 
 

@@ -30,7 +30,8 @@ from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.speech import checked_speech, is_empty_wav
 from pytest_mmeval.models.timing.times import Times
-from pytest_mmeval.models.tools import use_tool
+from pytest_mmeval.models.tool_calls import ends_reply
+from pytest_mmeval.models.tool_turns import leave_unrun, use_tools
 
 from .audio_demands import AudioDemands, UnmetDemand
 from .backend import Backend, Capabilities, Setup, cannot_stream
@@ -104,6 +105,7 @@ class ServerModel(Backend):
         protocol = self._protocols[question.call]
         used: list[ToolCall] = []
         times: Times | None = None
+        answer_message = None
         for turns in range(1, question.max_turns + 1):
             result = await self._ask(question, usable)
             if self._suspected_for(question.call):
@@ -112,7 +114,7 @@ class ServerModel(Backend):
                 self._note_no_stream(question.call)
             times = times.followed_by(result.times) if times else result.times
             turn = protocol.turn(result.reply)
-            text, finish, tool_message = turn.text, turn.finish, turn.tool_message
+            text, finish, tool_message, answer_message = turn.text, turn.finish, turn.tool_message, turn.answer_message
             if turn.unknown_reason:
                 sample_calls().doubt(
                     UNKNOWN_FINISH, f"{self._spec.text} ended replies for the unknown reason {turn.unknown_reason!r}."
@@ -121,17 +123,23 @@ class ServerModel(Backend):
                 text, finish = "It called a tool, though it was given none.", "bad_tool_call"
             if not tool_message or not question.tools:
                 break
+            if ends_reply(question.tools, [request.name for request in tool_message.tool_requests]):
+                question = question.followed_by(leave_unrun(question, tool_message, used))
+                answer_message = Message("assistant", ["(no answer)"])
+                break
             if turns == question.max_turns:
                 finish = "out_of_turns"
                 for request in tool_message.tool_requests:
                     used.append(sample_calls().log_late_tool_call(str(request.name), request.parsed_arguments))
                 break
-            question = question.followed_by(await _use_tools(question, tool_message, used))
+            question = question.followed_by(await use_tools(question, tool_message, used))
         if question.call == "speak" and finish == "stop" and not result.audio:
             finish = "silent"
         text, partial = (text, "") if finish == "stop" else ("", text)
         reply = Reply(text, finish, partial, turns, tuple(used), audio=result.audio, times=times)
-        return with_conversation(reply, Conversation(tuple(question.messages), answer=turn.answer_message))
+        if turn.segments or turn.words:
+            reply = dataclasses.replace(reply, segments=turn.segments, words=turn.words)
+        return with_conversation(reply, Conversation(tuple(question.messages), answer=answer_message))
 
     def _check_key(self) -> None:
         try:
@@ -324,6 +332,8 @@ def _kind_of(question: Question) -> str:
     features: list[str] = sorted({media.kind for media in question.media})
     if question.tools:
         features.append("tools")
+    if question.schema:
+        features.append("schema")
     return "+".join(features)
 
 
@@ -335,25 +345,3 @@ def _is_models_silence(content: bytes, tokens: Tokens, protocol: WireProtocol) -
     if protocol.is_bare:
         return is_empty_wav(content)
     return any(tokens.values()) and (not content or is_empty_wav(content))
-
-
-async def _use_tools(question: Question, message: Message, used: list[ToolCall]) -> list[Message]:
-    """Run a turn's tool requests together, add them to `used`, and return the messages that continue the chat."""
-    tools, earlier = question.tools, sum(each.role == "tool" for each in question.messages)
-    requests = [
-        dataclasses.replace(request, id=request.id or f"call_{earlier + index}")
-        for index, request in enumerate(message.tool_requests)
-    ]
-    if message.text:
-        sample_calls().log("assistant", message.text)
-    # All are awaited even if one fails, so that no paid result is lost.
-    outcomes = await asyncio.gather(
-        *(use_tool(tools, request.name, request.arguments) for request in requests), return_exceptions=True
-    )
-    messages = [dataclasses.replace(message, tool_requests=requests)]
-    for request, outcome in zip(requests, outcomes, strict=True):
-        if isinstance(outcome, BaseException):
-            raise outcome
-        used.append(outcome)
-        messages.append(Message("tool", [outcome.result], request_id=request.id))
-    return messages

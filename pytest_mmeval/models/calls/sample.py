@@ -63,6 +63,8 @@ class SampleCalls:
         # What that reply held, if it was cut off.
         self._cut_off_text = ""
         self.has_missed = False
+        # Why the model's last reply gave no JSON that fits its schema, to follow "the reply".
+        self.json_problem: str | None = None
         # Whether the body has the `stt` fixture. --stt is then its instrument, and no part of what is evaluated.
         self.takes_stt = False
         # Whether its model is one of --versus.
@@ -224,7 +226,7 @@ class SampleCalls:
             wrapped.add(reply.times)
         elif reply.times and reply.times.firsts:
             self.times.add_waits(reply.times)
-        elif not (reply.audio or may_be_empty or reply.text.strip()):
+        elif not (reply.audio or may_be_empty or reply.text.strip() or reply.unrun_calls):
             self.times.add_endless_wait()
 
     def unfinished_text(self) -> str | None:
@@ -298,7 +300,7 @@ class SampleCalls:
             failures.append(failure)
 
     def log_tool_call(self, use: ToolCall) -> ToolCall:
-        self.log("tool", use.result, name=use.name, arguments=use.arguments, refused=not use.ok)
+        self.log("tool", use.result or "", name=use.name, arguments=use.arguments, refused=not use.ok)
         return use
 
     def log_late_tool_call(self, name: str, arguments: Any) -> ToolCall:

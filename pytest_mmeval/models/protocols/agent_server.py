@@ -7,6 +7,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.http.remote_server import RemoteServer
+from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import Provider
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import one_line
@@ -37,6 +38,9 @@ class AgentServer(WireProtocol):
 
     def formats(self, medium: str) -> Collection[str]:
         return super().formats(medium) if medium in self.takes_media else ()
+
+    def _json_schema(self, question: Question) -> dict[str, Any] | None:
+        return super()._json_schema(question) if "response_format" in self.takes_params else None
 
     def refusal_of(self, medium: str) -> SetupError:
         if medium == "audio":

@@ -125,6 +125,8 @@ class ChatCompletions(WireProtocol):
 
     def _settings(self, question: Question) -> dict[str, Any]:
         """The user's parameters. For model.speak they gain the fields that ask for speech, unless those are null."""
+        if question.schema:
+            return self._with_response_format(question)
         if question.call != "speak":
             return self._params
         audio = {"voice": question.voice or DEFAULT_VOICE, "format": "wav"}
@@ -132,6 +134,14 @@ class ChatCompletions(WireProtocol):
         if isinstance(fields["audio"], dict):
             fields["audio"] = audio | fields["audio"]
         return {name: value for name, value in fields.items() if value is not None}
+
+    def _with_response_format(self, question: Question) -> dict[str, Any]:
+        fields = dict(self._params)
+        if schema := self._json_schema(question):
+            fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if fields.get("response_format") is None:
+            fields.pop("response_format", None)
+        return fields
 
 
 def _choice(body: dict[str, Any]) -> dict[str, Any] | None:

@@ -1,7 +1,7 @@
 """What a backend needs of a protocol."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from pytest_mmeval.errors import SetupError
@@ -14,6 +14,7 @@ from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.providers import Provider
+from pytest_mmeval.segment import Segment
 
 # For each piece of media, by its `id()`: a format, and the bytes in that format.
 EncodedMedia = Mapping[int, tuple[str, bytes]]
@@ -31,6 +32,8 @@ class Turn(NamedTuple):
     unknown_reason: str | None = None
     # An answer as the server wants it back in a later turn, if that is more than its text.
     answer_message: Message | None = None
+    segments: Sequence[Segment] = ()
+    words: Sequence[Segment] = ()
 
 
 class WireProtocol(ABC):
@@ -50,7 +53,7 @@ class WireProtocol(ABC):
     can_stream: ClassVar[bool] = False
 
     def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
-        self._remote, self._provider = remote, provider
+        self._remote, self._provider, self._given_params = remote, provider, params
         renames = dict(provider.renames)
         self._params = {renames.get(name, name): value for name, value in params.items()}
 
@@ -100,6 +103,14 @@ class WireProtocol(ABC):
                 format, _ = encoded[id(part)]
                 content.append(part.wire_forms[self.form_name].part(format, BLOB))
         return content
+
+    def _json_schema(self, question: Question) -> dict[str, Any] | None:
+        """The question's schema as a request names it. `--param=response_format=null` leaves it to the prompt."""
+        schema = question.schema
+        # Hosted services refuse a schema of anything but an object, and a strict one with optional fields.
+        if schema is None or "response_format" in self._given_params or not (schema.is_object or self._provider.direct):
+            return None
+        return {"name": schema.name, "schema": schema.definition, "strict": False}
 
     def check(self, question: Question) -> None:  # noqa: B027
         """Raises if the server would leave out a part of the question."""

@@ -66,23 +66,29 @@ class Responses(WireProtocol):
     def _fields(self, question: Question, user_content: Callable[[Message], Any]) -> dict[str, Any]:
         items = [item for message in question.messages for item in _items(message, user_content)]
         tools = {"tools": [_tool(tool) for tool in question.tools]} if question.tools else {}
-        return {"model": self._remote.model, "input": items, **tools, **self._params}
+        fields = {"model": self._remote.model, "input": items, **tools, **self._params}
+        if schema := self._json_schema(question):
+            fields["text"] = {"format": {"type": "json_schema", **schema}, **as_object(fields.get("text"))}
+        return fields
 
 
 def _respelled(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Chat's names for the token limit and the effort work here too, so that a command need only gain `--api`."""
+    """Chat's names for the token limit, the effort and the format work here too, so only `--api` need change."""
     fields = dict(params)
     for name in ("max_completion_tokens", "max_tokens"):
         if name in fields:
             fields.setdefault("max_output_tokens", fields.pop(name))
     if (effort := fields.pop("reasoning_effort", None)) is not None:
         fields["reasoning"] = {"effort": effort, **as_object(fields.get("reasoning"))}
+    if format := dict(as_object(fields.pop("response_format", None))):
+        format |= as_object(format.pop("json_schema", None))
+        fields["text"] = {"format": format, **as_object(fields.get("text"))}
     return fields
 
 
 def _tool(tool: Tool) -> dict[str, Any]:
     # Left out, `strict` is on, and then the model must fill in even the parameters that have defaults.
-    return {"type": "function", **as_object(tool.schema["function"]), "strict": False}
+    return {"type": "function", **tool.definition, "strict": tool.definition.get("strict", False)}
 
 
 def _items(message: Message, user_content: Callable[[Message], Any]) -> Iterator[dict[str, Any]]:

@@ -60,6 +60,9 @@ class Job:
         except BaseException as error:  # SystemExit too, which would end the event loop
             self.error = _cause(error)
         self.seconds = time.perf_counter() - start
+        # A body that reads `reply.json["total"]` stumbles over the model's bad JSON, which is a miss and no error.
+        if self._calls.json_problem and isinstance(self.error, TypeError | AttributeError | ValueError | LookupError):
+            self.error = None
         # A failed call is the cause of whatever the body did next, even if the body caught it.
         if not isinstance(self.error, SetupError | RunStopped | asyncio.CancelledError):
             self.error = self._calls.failure or self.error
@@ -88,6 +91,8 @@ class Job:
         sheet = self.score.sheet()
         if not sheet.graded or (sheet.has_empty_reference and not sheet.asserted):
             return "ungraded"
+        if self._calls.json_problem:
+            return "missed"
         if sheet.asserted:
             return "missed" if sheet.misses or self._said_nothing else "passed"
         return "missed" if self._unfinished or self._is_unscored else "passed"
@@ -128,6 +133,8 @@ class Job:
         sheet = self.score.sheet()
         if self._unfinished:
             return self._unfinished
+        if self._calls.json_problem:
+            return "unreadable"
         if sheet.is_inexact:
             return "inexact"
         if self._is_unscored:
@@ -187,7 +194,7 @@ class Job:
             doubts={kind: redact(text) for kind, text in (calls.doubts | sheet.doubts).items()},
             cluster=without_keys(cluster_of(sample)),
             also_asserted=sheet.asserted[1:],
-            cut_short=bool(self._unfinished or self.error) and outcome in ("passed", "missed"),
+            cut_short=bool(self._unfinished or self.error or calls.json_problem) and outcome in ("passed", "missed"),
         )
 
     def _with_content(self, record: Record) -> Record:
@@ -196,7 +203,10 @@ class Job:
         record.answer, record.expected, record.transcript = sheet.answer, sheet.expected, self._calls.transcript
         if record.outcome == "missed":
             record.miss = self._kind_of_miss
-            record.message = redact(record.describe_miss([*sheet.misses, *filter(None, [record.message])]))
+            reasons = [*sheet.misses, *filter(None, [record.message])]
+            if self._calls.json_problem and not self._unfinished:
+                reasons.insert(0, f"the reply {self._calls.json_problem}")
+            record.message = redact(record.describe_miss(reasons))
         if record.counts:
             record.measures = sheet.stored_measures(self._answer, _storable)
         # A gate counts a sample that has no score by its reference.

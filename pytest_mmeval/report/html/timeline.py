@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Any, NamedTuple
 
-from pytest_mmeval.metrics.segments import Segment
+from pytest_mmeval.segment import Segment
 from pytest_mmeval.text import one_line
 
 _WIDE, NARROW, _MARGIN = 1100, 420, 28

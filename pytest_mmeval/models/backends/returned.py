@@ -1,0 +1,93 @@
+"""Makes a reply of what a Python function returned."""
+
+import asyncio
+import dataclasses
+from typing import Any
+
+from pytest_mmeval.doubts import UNREAD_RESULT
+from pytest_mmeval.errors import SampleError
+from pytest_mmeval.jsonio import dumps
+from pytest_mmeval.media.audio import Audio
+from pytest_mmeval.models.calls.sample import sample_calls
+from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.reply import Reply, ToolCall
+from pytest_mmeval.models.reply_size import MOST_BULKY_BYTES, check_text_size
+from pytest_mmeval.models.speech import checked_speech
+from pytest_mmeval.models.tool_calls import calls_in
+from pytest_mmeval.text import encodable, one_line
+
+# Keys by which a dictionary looks like a library's whole result.
+_RESULT_KEYS = ("error", "text", "generated_text", "content", "choices")
+
+
+def reply_from(returned: Any, question: Question, label: str) -> Reply:
+    if question.has_unrun_tools and _is_calls(returned):
+        listed = returned if isinstance(returned, list) else [returned]
+        return Reply("", tool_calls=calls_in(listed, question.tools, label))
+    # A message as chat completions write it.
+    if question.has_unrun_tools and isinstance(returned, dict) and "tool_calls" in returned:
+        text = as_reply(returned.get("content") or "", label).text
+        return Reply(text, tool_calls=calls_in(returned["tool_calls"], question.tools, label))
+    return as_reply(_unpacked(returned, question, label), label)
+
+
+def as_reply(returned: Any, label: str) -> Reply:
+    """A text that is too large is refused here, before it is searched for secrets and journalled."""
+    if isinstance(returned, Reply):
+        check_text_size(returned.text + returned.partial, label)
+        return returned
+    if isinstance(returned, Audio):
+        return Reply("", audio=returned)
+    if not isinstance(returned, list | dict | str | int | float):
+        raise SampleError(f"{label} returned {type(returned).__name__}, where a reply's text or an Audio was expected")
+    text = dumps(returned).decode() if isinstance(returned, list | dict) else str(returned)
+    check_text_size(text, label)
+    return Reply(encodable(text))
+
+
+def _unpacked(returned: Any, question: Question, label: str) -> Any:
+    """A list or a dictionary is scored as JSON, which is rarely meant when it is a library's whole result."""
+    if question.call == "transcribe" and isinstance(returned, list | dict):
+        if isinstance(returned, dict) and isinstance(returned.get("text"), str) and not returned.get("error"):
+            return returned["text"]
+        check_text_size(shown := repr(returned), label)
+        raise SampleError(f"{label} returned {one_line(shown, 120)}, where a transcript was expected")
+    if question.schema:
+        return returned
+    first = returned[0] if isinstance(returned, list) and len(returned) == 1 else returned
+    keys = [key for key in _RESULT_KEYS if key in first] if isinstance(first, dict) else []
+    if keys:
+        sample_calls().doubt(
+            UNREAD_RESULT,
+            f"{label} returned a dictionary with {keys[0]!r}, and all of it was scored as the reply.",
+        )
+    return returned
+
+
+def _is_calls(returned: Any) -> bool:
+    listed = returned if isinstance(returned, list) else [returned]
+    return bool(listed) and all(isinstance(each, ToolCall) or _is_written_call(each) for each in listed)
+
+
+def _is_written_call(item: Any) -> bool:
+    fields = item.get("function", item) if isinstance(item, dict) else None
+    return isinstance(fields, dict) and {"name", "arguments"} <= fields.keys()
+
+
+async def with_checked_audio(reply: Reply, question: Question, label: str) -> Reply:
+    if reply.audio is None:
+        if question.call == "speak" and reply.finished:
+            raise SampleError(f"{label} gave no audio, and model.speak needs an Audio")
+        return reply
+    if not isinstance(reply.audio, Audio):
+        raise SampleError(f"{label} gave {type(reply.audio).__name__} as its audio, where an Audio was expected")
+    try:
+        return dataclasses.replace(reply, audio=await asyncio.to_thread(_checked_audio, reply.audio))
+    except SampleError as damage:
+        raise SampleError(f"{label} gave audio that cannot be played ({damage})") from None
+
+
+def _checked_audio(audio: Audio) -> Audio:
+    if len(audio.data) > MOST_BULKY_BYTES:
+        raise SampleError(f"it is over the limit of {MOST_BULKY_BYTES >> 20} MiB")
+    return checked_speech(audio)

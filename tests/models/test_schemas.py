@@ -1,0 +1,100 @@
+"""`schema=`: how it is sent, and what becomes of a reply that does not fit."""
+
+import datetime
+import io
+
+import PIL.Image
+import pydantic
+import pytest
+
+from pytest_mmeval import SetupError
+from support import chat, responses
+from support.asking import Asking
+
+SCHEMA = {"type": "object", "properties": {"total": {"type": "number"}}, "required": ["total"]}
+BENCHMARK = f"""
+    from pytest_mmeval import benchmark
+
+    @benchmark("totals", data="rows.jsonl")
+    async def test_totals(sample, model, score):
+        reply = await model.ask("Total?", schema={SCHEMA})
+        score.expect_equal("accuracy", reply.json["total"], sample["answer"])
+"""
+
+
+class Receipt(pydantic.BaseModel):
+    total: float
+    day: datetime.date | None = None
+
+
+def ask(server, schema, **options):
+    return Asking(f"m@{server.url}", **options)(lambda model: model.ask("Total?", schema=schema))
+
+
+def test_chat_gets_the_schema_in_its_field_and_in_the_prompt(serve):
+    server = serve(lambda request: chat.whole('Sure:\n```json\n{"total": 8}\n```'))
+    assert ask(server, Receipt).json == {"total": 8}
+    (request,) = server.requests
+    chat.checked_request(request)
+    assert request.json["response_format"]["json_schema"]["schema"] == Receipt.model_json_schema()
+    assert '"total"' in request.text
+
+
+def test_responses_gets_it_flat_beside_the_users_settings(serve):
+    server = serve(lambda request: responses.response('{"total": 8}'))
+    assert ask(server, SCHEMA, api="responses", params={"text": {"verbosity": "low"}}).json == {"total": 8}
+    responses.checked_request(server.requests[0])
+    format = {"type": "json_schema", "name": "answer", "schema": SCHEMA, "strict": False}
+    assert server.requests[0].json["text"] == {"format": format, "verbosity": "low"}
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_null_parameter_leaves_the_schema_to_the_prompt(serve, api):
+    server = serve(lambda request: chat.whole("{}") if api == "chat" else responses.response("{}"))
+    ask(server, SCHEMA, api=api, params={"response_format": None})
+    assert {"response_format", "text"}.isdisjoint(server.requests[0].json)
+
+
+@pytest.mark.parametrize("text", ['{"total": "8"}', '{"total": 8, "day": "soon"}', '{"sum": 8}', "[8]", "eight"])
+def test_a_reply_that_does_not_fit_keeps_its_text_and_has_no_json(serve, text):
+    reply = ask(serve(lambda request: chat.whole(text)), Receipt)
+    assert (reply.text, reply.json) == (text, None)
+
+
+@pytest.mark.parametrize(
+    ("schema", "why"),
+    [({"type": "thing"}, "no valid"), ({"total": "number"}, "any reply"), ({"$ref": "#/$defs/gone"}, "does not hold")],
+)
+def test_a_faulty_schema_stops_the_run(serve, schema, why):
+    with pytest.raises(SetupError, match=why):
+        ask(serve(lambda request: chat.whole("{}")), schema)
+
+
+def test_bad_json_is_a_miss_even_if_the_body_stumbles_over_it(project):
+    replies = {
+        "right": '{"total": 8}',
+        "broken": '{"total": 8',
+        "unfit": '{"total": "8"}',
+        "odd": '{"total": 8, "text": "\\ud800"}',
+    }
+    project.write("rows.jsonl", [{"id": id, "answer": 8, "reply": reply} for id, reply in replies.items()])
+    project.write("test_totals.py", BENCHMARK)
+    run = project.pytest("--model=file:rows.jsonl", "--gate=totals.accuracy >= 60%")
+    assert run.outcomes == {"right": "passed", "broken": "missed", "unfit": "missed", "odd": "passed"}, run
+    assert "at $.total, '8' is not of type 'number'" in run.by_id["unfit"]["message"]
+    assert (run.means["accuracy"], run.verdicts) == (0.5, [False]), run
+
+
+def test_an_agent_gets_the_schema_and_may_return_a_dictionary(project):
+    project.write("rows.jsonl", [{"id": "a", "answer": 8}])
+    project.write("test_totals.py", BENCHMARK)
+    project.write("agent.py", "def answer(schema): return {schema['required'][0]: 8, 'text': 'eight'}")
+    run = project.pytest("--model=py:agent:answer", "--gate=totals.accuracy >= 100%")
+    assert run.code == 0, run
+
+
+def test_a_pillow_image_is_sent_without_loss(serve):
+    server = serve(lambda request: chat.whole("red"))
+    picture = PIL.Image.effect_noise((20, 10), 60).convert("RGB")
+    Asking(f"m@{server.url}")(lambda model: model.ask(picture, "Colour?"))
+    assert PIL.Image.open(io.BytesIO(server.requests[0].media[0])).tobytes() == picture.tobytes()
