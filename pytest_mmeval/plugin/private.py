@@ -176,9 +176,18 @@ def is_parameter(definition: pytest.FixtureDef[Any]) -> bool:
     return definition.func.__name__ == "get_direct_param_fixture_func"
 
 
+def forget_fixtures(item: pytest.Function) -> None:
+    """As pytest does after an item's teardown, since the item itself stays to the end of the run."""
+    vars(item).update(_request=False, funcargs=None)
+
+
+def has_skipping_mark(item: pytest.Item) -> bool:
+    return any(mark.name in _SKIPPING_MARKS for node in item.listchain() for mark in node.own_markers)
+
+
 def will_be_skipped(item: pytest.Item) -> bool:
     """By its marks. A mark that cannot be evaluated fails the item's setup, so that body never runs either."""
-    if not any(mark.name in _SKIPPING_MARKS for node in item.listchain() for mark in node.own_markers):
+    if not has_skipping_mark(item):
         return False
     from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 

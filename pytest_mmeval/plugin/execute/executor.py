@@ -26,6 +26,7 @@ from pytest_mmeval.runs.formats import RepliesOfAnyFormat
 from pytest_mmeval.text import count
 
 from . import outcomes, output
+from .direct import DirectReports
 from .job import Job
 from .lookahead import Lookahead
 from .loop import BodyLoop
@@ -82,7 +83,7 @@ class Executor:
         self.queued: Callable[[int, int], list[int]] | None = None
         self._debugging = any(config.getoption(name, False) for name in ("usepdb", "trace"))
         self._lookahead = Lookahead(self._coming, options.reach)
-        self._shortcuts = Shortcuts()
+        self._shortcuts, self._direct_reports = Shortcuts(), DirectReports(config)
         self._jobs: dict[pytest.Item, Job] = {}
         self._loop: BodyLoop | None = None
         self._patch = pytest.MonkeyPatch()
@@ -126,7 +127,7 @@ class Executor:
             self._patch.undo()
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         """Once the run has stopped, report the bodies that got to their end, and pass over all the rest."""
         self.current = item
         if self._traffic.stopped and not self._abandoned:
@@ -137,6 +138,9 @@ class Executor:
             return True
         if item in self._jobs and isinstance(item, pytest.Function):
             self._shortcuts.set_location(item)
+            if self._direct_reports.suit(item, nextitem, self._jobs[item]):
+                self._report_directly(item)
+                return True
             self._shortcuts.set_arguments(item, self._jobs[item].arguments[1])
         return None
 
@@ -166,8 +170,18 @@ class Executor:
         if item in self.cases and (call.when == "call" or not report.passed):
             if call.excinfo and isinstance(call.excinfo.value, SetupError):
                 self._traffic.stop(str(call.excinfo.value))
-            outcomes.settle(report, item, call, self.job_for(item), strict=self._is_strict)
+            raised = call.excinfo.value if call.excinfo else None
+            outcomes.settle(report, item, raised, self.job_for(item), strict=self._is_strict)
         return report
+
+    def _report_directly(self, item: pytest.Function) -> None:
+        job = self._jobs[item]
+        self._lookahead.arrive(item)
+        self._wait(job, functools.partial(self._start_those_after, item))
+        if job.output:
+            job.output.release()
+        self._direct_reports.send(item, lambda report: outcomes.settle(report, item, None, job, strict=self._is_strict))
+        del self._jobs[item]
 
     def _halt(self, reason: str) -> None:
         self.stop(HALT_GRACE)

@@ -19,21 +19,20 @@ NOT_RUN = "not run"
 
 
 def settle(
-    report: pytest.TestReport, item: pytest.Item, call: pytest.CallInfo[None], job: Job, *, strict: bool
+    report: pytest.TestReport, item: pytest.Item, raised: BaseException | None, job: Job, *, strict: bool
 ) -> None:
     """Put an item's record on the report that ends it, and make the report say the same."""
-    raised = call.excinfo.value if call.excinfo else None
     hide_in_report(report, redact)
-    if call.when == "teardown":
+    if report.when == "teardown":
         return
     if isinstance(raised, SetupError) or (raised is None and job.was_stopped):
         _skip(report, item, "not run: the run stopped")
         setattr(report, OUTCOME, NOT_RUN)
         return
     if not isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception):
-        record = _record(job, raised, in_setup=call.when == "setup")
+        record = _record(job, raised, in_setup=report.when == "setup")
     # A fixture's skip cannot be due to the reply, even if the body has run ahead of that fixture.
-    elif job.has_evidence and call.when != "setup":
+    elif job.has_evidence and report.when != "setup":
         record = job.record(job.outcome, f"{type(raised).__name__}: {raised}")
     else:
         return

@@ -26,6 +26,7 @@ class Wiring:
     def __init__(self, item: pytest.Function) -> None:
         definitions = private.fixture_definitions(item)
         self.origins = {name: _origin(definitions.get(name)) for name in private.argument_names(item)}
+        self.has_users_fixtures = any(_origin(found) is Origin.USERS_FIXTURE for found in definitions.values())
         self.takes_stt = takes_stt(item)
         self.overrides = {name: override for name in ("model", "judge") if (override := find_override(item, name))}
         # The user's class, module and session fixtures that the function needs.
