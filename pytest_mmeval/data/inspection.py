@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.image import Image
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.media.transforms import Edited
 from pytest_mmeval.text import count, listing
@@ -136,5 +137,7 @@ def _inspect_row(variant: Variant, row: SampleRow) -> MediaInventory:
 
 
 def _stored_format(media: Media) -> str:
-    """For a cut, that of the file which it is cut from."""
+    """For a cut or a page, that of the file which it is from."""
+    if isinstance(media, Image) and media.page and isinstance(media.source, Edited):
+        return f"from {_stored_format(media.source.original)}"
     return _stored_format(media.source.original) if isinstance(media.source, Edited) else media.format

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import copy
 import dataclasses
@@ -29,6 +30,7 @@ from .dataset import Dataset, SampleRow
 from .examples import candidates
 from .excerpt import TimeRange
 from .media_cells import Piece
+from .pages import with_pages
 from .rows import FaultyCell, Fields, fold
 from .tags import Tags
 from .text_cells import is_empty_question
@@ -57,10 +59,12 @@ class Variant:
 class Sample(Mapping[str, Any]):
     """One row of a benchmark, as a mapping from column to cell. Column names match whatever their case."""
 
-    __slots__ = ("_media", "_row", "_variant", "repeat")
+    __slots__ = ("_files", "_media", "_row", "_variant", "repeat")
 
     def __init__(self, variant: Variant, row: SampleRow, repeat: int = 0) -> None:
         self._variant, self._row = variant, row
+        # By kind: what the row names, and what the body has been given of that, with documents as their pages.
+        self._files: dict[str, list[Any]] = {}
         self._media: dict[str, list[Any]] = {}
         self.repeat = repeat
 
@@ -165,7 +169,7 @@ class Sample(Mapping[str, Any]):
 
     @property
     def images(self) -> list[Image]:
-        """Every picture of the row, in the order of the columns. Each knows its `column` and `number`."""
+        """Every picture and page of the row, in the order of the columns. Each knows its `column` and `number`."""
         return self._every(Image)
 
     # Hidden from type checkers, which would otherwise let any misspelled attribute pass.
@@ -237,15 +241,22 @@ class Sample(Mapping[str, Any]):
     def _only(self, kind: type[_M]) -> _M:
         media, plural = self._open(kind), kind.plural
         if len(media) > 1:
+            several = "pages" if all(isinstance(each, Image) and each.page for each in media) else plural
             raise SampleError(
-                f"{self.place}: this row has {len(media)} {plural}, and sample.{kind.kind} is for one. "
+                f"{self.place}: this row has {len(media)} {several}, and sample.{kind.kind} is for one. "
                 f"Use sample.{plural}, as in model.ask(*sample.{plural}, …)."
             )
         return media[0]
 
     def _open(self, kind: type[_M]) -> list[_M]:
-        """The row's media of this kind. A row with none has one that says so when it is read."""
+        """The row's media of this kind. Raises SampleError for a document whose pages cannot all be had."""
         if kind.kind not in self._media:
+            self._media[kind.kind] = with_pages(self._named(kind))
+        return self._media[kind.kind]
+
+    def _named(self, kind: type[_M]) -> list[_M]:
+        """A piece for each that the row names. A row with none has one that says so when it is read."""
+        if kind.kind not in self._files:
             dataset = self._variant.dataset
             if kind.kind not in dataset.benchmark.media_columns:
                 raise SetupError(f"sample.{kind.kind} needs its column: @benchmark(…, {kind.kind}=…)")
@@ -253,8 +264,8 @@ class Sample(Mapping[str, Any]):
             media = media or [kind(None, problem=f"{self.place}: it has no {kind.kind}")]
             if len(media) == 1 and isinstance(media[0], Audio):
                 self._add_transcript(media[0])
-            self._media[kind.kind] = media
-        return self._media[kind.kind]
+            self._files[kind.kind] = media
+        return self._files[kind.kind]
 
     def _open_piece(self, kind: type[_M], piece: Piece) -> _M:
         try:
@@ -334,15 +345,29 @@ def cluster_of(sample: Sample) -> str | None:
 
 
 def media_of(sample: Sample) -> list[Media]:
-    """All the media that the row names, of whichever kind."""
-    declared = sample._variant.dataset.benchmark.media_columns
-    return [media for kind in declared for media in sample._every(KINDS[kind])]
+    """All the media that the row names, of whichever kind. A document that cannot be used stays in one piece."""
+    found: list[Media] = []
+    for kind in sample._variant.dataset.benchmark.media_columns:
+        try:
+            found += sample._every(KINDS[kind])
+        except SampleError:
+            found += sample._named(KINDS[kind])
+    return found
+
+
+async def count_pages(sample: Sample) -> None:
+    """Open the row's documents in a thread, so that `sample.images` need not hold up the event loop."""
+    if Image.kind in sample._variant.dataset.benchmark.media_columns:
+        for picture in sample._named(Image):
+            if picture.may_be_document:
+                with contextlib.suppress(SampleError):
+                    await asyncio.to_thread(getattr, picture, "pages")
 
 
 def release_media(sample: Sample) -> list[Media]:
     """The media that the row gives. The sample forgets it, so that its bytes can be freed."""
     media = media_of(sample)
-    sample._media = {}
+    sample._files, sample._media = {}, {}
     return [each for each in media if each.given]
 
 

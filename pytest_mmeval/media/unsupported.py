@@ -19,7 +19,7 @@ _KNOWN = {
     rb"\x89HDF": f"an HDF5 file. {_EXPORT}",
     rb"\x93NUMPY": "a NumPy array. Save it as a table, a clip or a picture.",
     rb"\x80[\x02-\x05]": f"a Python pickle, which is never loaded since it can run code. {_EXPORT}",
-    rb"%PDF-": "a PDF. Render its pages as PNG, or save its table as CSV.",
+    rb"%PDF-": "a PDF. To send its pages, name it in a table's image column. To read its table, save that as CSV.",
     rb"(?i)\s*<(!doctype html|html)": "a web page, as a failed download leaves. Download it again.",
     rb"\s*(<\?xml.{0,200})?<svg": f"an SVG drawing. {_CONVERT}",
     rb"\xff\x0a|\x00\x00\x00\x0cJXL ": f"JPEG XL. {_CONVERT}",

@@ -130,7 +130,9 @@ def test_heic_is_read_or_named_with_its_fix(monkeypatch):
         Image(file.getvalue()).encoded(PLAIN)
 
 
-@pytest.mark.parametrize(("content", "message"), [(b"%PDF-1.7", "a PDF. Render"), (b"<svg ", "SVG drawing. Convert")])
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"8BPS\x00", "a Photoshop file"), (b"<svg ", "SVG drawing. Convert")]
+)
 def test_what_is_no_picture_is_named(content, message):
     with pytest.raises(SampleError, match=message):
         Image(content).encoded()

@@ -23,6 +23,12 @@ def is_turned(picture: PIL.Image.Image) -> bool:
     return "exif" in picture.info and picture.getexif().get(_ORIENTATION) in range(2, 9)
 
 
+def upright_size(picture: PIL.Image.Image) -> tuple[int, int]:
+    """The size that `as_seen` would give it. From 5 up, the tag lays the picture on its side."""
+    width, height = picture.size
+    return (height, width) if is_turned(picture) and picture.getexif()[_ORIENTATION] >= 5 else (width, height)
+
+
 def is_deep(picture: PIL.Image.Image) -> bool:
     return picture.mode.startswith(("I", "F"))
 

@@ -14,6 +14,7 @@ FORMATS = {
     "bmp": Format(rb"BM....\x00\x00\x00\x00", (".bmp",), "image/bmp"),
     "avif": Format(rb"....ftyp(avi[fs]|m[is]f1(....){1,4}avi[fs])", (".avif",), "image/avif"),
     "heic": Format(rb"....ftyp(he[iv][cxms]|m[is]f1)", (".heic", ".heif")),
+    "pdf": Format(rb"(\xef\xbb\xbf)?\s{0,20}%PDF-", (".pdf",)),
 }
 # Any server takes these. Others, such as WebP, are converted unless the provider is known to take them.
 _TAKEN_EVERYWHERE = {"png", "jpeg"}
