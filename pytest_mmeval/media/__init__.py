@@ -7,6 +7,7 @@ from .degradations.degradation import register_degradations
 from .degradations.pictures import Blur, Dim, Jpeg, Scale
 from .degradations.sound import Babble, Dropout, Noise, Opus, Reverb, Telephone
 from .image import Image
+from .image.picture import Page
 from .kinds import register_kind
 from .transforms import register_edit
 
@@ -16,6 +17,7 @@ register_kind(Image)
 
 register_edit(Cut)
 register_edit(Channels)
+register_edit(Page)
 
 register_degradations(Noise, Babble, Telephone, Opus, Reverb, Dropout)
 register_degradations(Blur, Jpeg, Scale, Dim)

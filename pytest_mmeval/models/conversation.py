@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 from pytest_mmeval.media.base import Media
-from pytest_mmeval.media.image.picture import from_pillow
+from pytest_mmeval.media.image.picture import Image, from_pillow
 
 from .messages import Message
 from .parts import Part
@@ -94,7 +94,7 @@ def checked_parts(parts: Sequence[object], taker: str) -> list[Part]:
         if not isinstance(part, str | Media):
             hint = ". Unpack it with *" if taker == "model.ask" and isinstance(part, list | tuple) else ""
             raise TypeError(f"{taker} takes text, Audio and Image, not {type(part).__name__}{hint}")
-        checked.append(part)
+        checked += part.pages if isinstance(part, Image) else [part]
     return checked
 
 

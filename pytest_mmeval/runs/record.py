@@ -92,8 +92,12 @@ class Record:
 
     @property
     def media_digests(self) -> list[str]:
-        """The digests of the dataset's own media. Media that the body made is left out, as it may vary by run."""
-        return [each["digest"][:12] for each in self.media if each.get("digest") and not each.get("made")]
+        """The digests of the dataset's own media. Media that the body made is left out, as it may vary by run.
+
+        A page goes by the digest of its whole document.
+        """
+        digests = (each.get("document") or each.get("digest") for each in self.media if not each.get("made"))
+        return list(dict.fromkeys(digest[:12] for digest in digests if digest))
 
     @property
     def last_reply(self) -> str:

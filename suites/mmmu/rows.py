@@ -55,6 +55,8 @@ def with_pictures(text: str, sample: Sample) -> list[str | Image]:
     if not pictures or len(pieces) == 1:
         # For a row without pictures, `sample.image` is an error to any model that looks at it.
         return [*(sample.images or [sample.image]), text]
+    if any(picture.page == 2 for picture in sample.images):
+        raise SampleError(f"{sample.place}: the text names pictures by number, and one of them has several pages")
     if missing := set(map(int, pieces[1::2])) - set(pictures):
         raise SampleError(f"{sample.place}: the text names <image {min(missing)}>, and the row has no such picture")
     parts: list[str | Image] = []

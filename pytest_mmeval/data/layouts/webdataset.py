@@ -35,7 +35,8 @@ class WebDataset(LayoutReader):
         columns: dict[str, Any] = {"id": KEY}
         present = dict.fromkeys(column for row in table.rows for column in row.fields)
         for name, suffixes in {**suffixes_by_kind(), **_SUFFIXES}.items():
-            found = _ending_in(present, suffixes)
+            # Beside a picture, a PDF is what the picture was drawn from.
+            found = _ending_in(present, {*suffixes} - {".pdf"}) or _ending_in(present, suffixes)
             if len(found) > 1 and name != "text":
                 # Samples may differ in format, one `jpg` and the next `png`.
                 columns[name] = functools.partial(_filled, found)

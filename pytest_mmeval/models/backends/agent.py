@@ -10,6 +10,7 @@ from typing import Any
 
 from pytest_mmeval.doubts import HELD_TIMES, UNLIKE_CLEAN
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.media.image import Image
 from pytest_mmeval.models import functions
 from pytest_mmeval.models.batching import is_batched
 from pytest_mmeval.models.calls.journal import CallResult
@@ -107,7 +108,19 @@ class Agent(Backend):
                 "difference is not the condition's alone.",
             )
 
+    def _check_gets_every_page(self, question: Question) -> None:
+        wanted = self._function.wanted
+        if "image" not in wanted or not {"media", "parts"}.isdisjoint(wanted):
+            return
+        pictures = [each for each in question.latest.media if isinstance(each, Image)]
+        if any(each.page for each in pictures[1:]):
+            raise SampleError(
+                f"{self._name} takes `image`, which is one picture, and would miss the other pages of "
+                f"{pictures[0].name}. Have it take `media`."
+            )
+
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
+        self._check_gets_every_page(question)
         if self._spec.role == "model" and sample_calls().degrader.has_condition:
             self._check_condition_is_felt(question)
         for message in question.messages:

@@ -58,14 +58,14 @@ class SentMedia:
     def beside(self, own: Sequence[Media]) -> list[dict[str, Any]]:
         """The row's `own` media, and then any other that was sent, each once. The latter is marked as `made`."""
         own_references = [media.reference() for media in own]
-        found = {(each["path"], each["digest"]): each for each in own_references}
+        found = {(each["path"], each.get("page"), each["digest"]): each for each in own_references}
         own_keys = set(found)
-        digests_by_path = {path: digest for path, digest in found if path}
+        digests_by_path = {(path, page): digest for path, page, digest in found if path}
         for each in self._references:
-            path = each["path"]
+            path, page = each["path"], each.get("page")
             # A file that was passed on by its path had no digest yet when its turn was logged.
-            each["digest"] = each["digest"] or digests_by_path.get(path)
-            key = path, each["digest"]
+            each["digest"] = each["digest"] or digests_by_path.get((path, page))
+            key = path, page, each["digest"]
             is_the_rows = key in own_keys or (path and names_file(self._sample, path))
             if not is_the_rows:
                 each["made"] = True

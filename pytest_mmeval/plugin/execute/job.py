@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_mmeval.answers.choices.question import on_ambiguous_key
-from pytest_mmeval.data.sample import cluster_of, fingerprint, release_media
+from pytest_mmeval.data.sample import cluster_of, count_pages, fingerprint, release_media
 from pytest_mmeval.doubts import AMBIGUOUS_KEY
 from pytest_mmeval.errors import RunStopped, SampleError, SetupError
 from pytest_mmeval.jsonio import dumps, loads
@@ -56,6 +56,7 @@ class Job:
             self.output.hold()
         start = time.perf_counter()
         try:
+            await count_pages(self.case.sample)
             await self.case.benchmark.body(*self.arguments[0], **self.arguments[1])
         except BaseException as error:  # SystemExit too, which would end the event loop
             self.error = _cause(error)

@@ -225,7 +225,7 @@ def _for_summary(record: Record, planned: PlannedItem) -> Record:
         expected=record.expected if needs_stand_in else None,
         message=record.message if record.outcome == "error" else None,
         transcript=record.transcript if needs_stand_in and record.outcome != "ungraded" else [],
-        media=[{"digest": each["digest"]} for each in record.media if not each.get("made")],
+        media=[{"digest": digest} for digest in record.media_digests],
         failed_tries=[],
         details={},
         files={},
