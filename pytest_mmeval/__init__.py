@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from .answers.language_codes import language_name as language_name
     from .answers.marked import boxed as boxed
     from .answers.marked import tagged as tagged
+    from .answers.places.finding import find_box as find_box
+    from .answers.places.finding import find_point as find_point
     from .answers.wrappers import without_thinking as without_thinking
     from .data.sample import Sample as Sample
     from .data.tables.reader import read_rows as read_rows
@@ -71,6 +73,8 @@ _MODULES = {
     "batched": "models.batching",
     "benchmark": "definition",
     "boxed": "answers.marked",
+    "find_box": "answers.places.finding",
+    "find_point": "answers.places.finding",
     "language_name": "answers.language_codes",
     "load_run": "runs.catalog",
     "match_segments": "metrics.segments",

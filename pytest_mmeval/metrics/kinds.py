@@ -10,6 +10,7 @@ from pytest_mmeval.metric import UNBOUNDED, Metric
 from .classes import Classifications
 from .formulas import Formulas, formula_metric
 from .measures import Measure, Pool, PooledMetric
+from .places import Boxes, Points, Readings
 from .ratios import Ratios
 from .transcripts import Transcriptions
 from .translations import Translations
@@ -20,6 +21,9 @@ _POOLS: list[type[Pool]] = [
     Translations,
     Classifications,
     Formulas,
+    Boxes,
+    Points,
+    Readings,
 ]
 KINDS = {pool.kind: pool for pool in _POOLS}
 STANDARD_METRICS = {name: metric for pool in _POOLS for name, metric in pool.standard_metrics.items()}

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, NotRequired, Self, TypedDict
 
+from pytest_mmeval.doubts import DoubtKind
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.stats.pooled import Counts, Pooled
 
@@ -32,6 +33,8 @@ class Measure(TypedDict):
     # The length of the clip that a transcript is of, and about when the transcript ends if that is early.
     seconds: NotRequired[float]
     heard_until: NotRequired[float]
+    # The true and the predicted place, and the picture that they are on, for the page to draw.
+    places: NotRequired[dict[str, Any]]
 
 
 class Measured(NamedTuple):
@@ -84,6 +87,8 @@ class Pool(ABC):
     # Whether a sample can miss by it, and whether such a miss is a matter of degree rather than plainly wrong.
     is_asserted: ClassVar[bool] = True
     is_by_degrees: ClassVar[bool] = False
+    # If runs that differ in its rules may still be compared, the doubt that the user must accept for that.
+    doubt_of_other_rules: ClassVar[DoubtKind | None] = None
 
     def __init__(self, key: str, measures: Sequence[Measure], *, is_divided: bool = False) -> None:
         self.key, self.measures = key, measures

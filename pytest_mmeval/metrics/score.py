@@ -18,6 +18,7 @@ from .classes import class_name, measure_classification, read_classes
 from .formulas import measure_formulas
 from .kinds import kind_of
 from .measures import Measured
+from .places import measure_box, measure_point
 from .ratios import Fraction, measure_ratio
 from .sheet import ScoreSheet
 from .transcript_rules import transcript_rules
@@ -188,6 +189,22 @@ class Score:
         self._add_against_expected(measure_classification(prediction, known))
         return prediction.predicted == prediction.true
 
+    def box(self, predicted: Any, expected: Any, *, iou: float = 0.5, expected_as: str = "xyxy") -> bool:
+        """Record `iou`, and assert as `accuracy` that it is at least the one given. Returns whether it is.
+
+        `predicted` is what `find_box` returned. `expected` is in pixels: its corners, or with `expected_as="xywh"`
+        its x, y, width and height.
+        """
+        __tracebackhide__ = True
+        is_right = self._add_place(measure_box(predicted, expected, iou, expected_as))
+        self._sheet.scales["iou"], self._sheet.directions["iou"] = [0, 1], True
+        return is_right
+
+    def point(self, predicted: Any, expected: Any, *, expected_as: str = "xyxy") -> bool:
+        """Assert as `accuracy` that what `find_point` returned lies in the true box. Returns whether it does."""
+        __tracebackhide__ = True
+        return self._add_place(measure_point(predicted, expected, expected_as))
+
     def ungraded(self) -> None:
         """The dataset hides this sample's answer. The prediction is kept, and nothing is scored."""
         self._sheet.graded = False
@@ -261,6 +278,16 @@ class Score:
             self._check_has_no_formula(name)
         self._add(measured)
         self._sheet.references[measured.key] = self.expected
+
+    def _add_place(self, measures: Sequence[Measured]) -> bool:
+        __tracebackhide__ = True
+        for measured in measures:
+            for name in measured.scores:
+                self._check_has_no_formula(name)
+            self._add(measured)
+        places = measures[0].measure["places"]
+        self.answer, self.expected = places["answer"], places["expected"]
+        return measures[0].miss is None
 
     def _add(self, measured: Measured) -> None:
         __tracebackhide__ = True

@@ -177,6 +177,8 @@ def _item(part: Result, record: Record, countings: dict[str, list[_Counting]]) -
         else:
             item.scores[name] = value
     for key, measure in record.measures.items():
+        # A measure that gives no figure of its own still has rules, by which runs compare.
+        item.counts.setdefault(key, list(measure["counts"]))
         if place := countings[key].index(_counting_of(measure)):
             item.counting[key] = place
     used = record.usage.get("model", {})

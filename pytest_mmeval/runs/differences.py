@@ -165,18 +165,18 @@ def _counted_by(new: Side, old: Side, now: str, before: str) -> str:
 def _in_rules(new: Side, old: Side, pairs: Sequence[tuple[Record, Record]]) -> Iterator[Difference]:
     """A comparison needs each sample counted alike. Shards share none, so a merge needs each language counted alike."""
 
-    def difference(now: str, before: str, use: Use) -> Difference:
-        return Difference("the rules of counting", _counted_by(new, old, now, before), use, is_named=False)
+    def difference(now: str, before: str, use: Use, doubt: DoubtKind | None = None) -> Difference:
+        return Difference("the rules of counting", _counted_by(new, old, now, before), use, is_named=False, doubt=doubt)
 
     by_sample = dict.fromkeys(
-        (measure["rules"], theirs.measures[key]["rules"])
+        (measure["rules"], theirs.measures[key]["rules"], kind_of(measure).doubt_of_other_rules)
         for ours, theirs in pairs
         for key, measure in ours.measures.items()
         if key in theirs.measures
     )
-    for now, before in by_sample:
+    for now, before, doubt in by_sample:
         if now != before:
-            yield difference(now, before, Use.COMPARE)
+            yield difference(now, before, Use.COMPARE, doubt)
     earlier = _rules_by_language(old.part)
     for language, now in _rules_by_language(new.part).items():
         if earlier.get(language, now) != now:

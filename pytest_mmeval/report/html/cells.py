@@ -15,6 +15,7 @@ from pytest_mmeval.runs.record import Record
 from .conversations import threads_of
 from .groups import baseline_scores
 from .media import PageMedia
+from .places import places_of
 
 MOST_ATTACHED_BYTES = 2 << 20
 
@@ -43,6 +44,7 @@ class Cells:
             "expected": _plain(record.expected),
             "fields": _fields(record.answer, record.expected),
             "alignment": alignment_of(record),
+            "places": places_of(record, self._media),
             "message": _message(record),
             "scores": self._scores(record.scores),
             "harm": self._harm(record),
@@ -79,7 +81,10 @@ class Cells:
         return found.text if found else None
 
     def _media(self, reference: Mapping[str, Any]) -> dict[str, Any]:
-        return self._page_media.describe(reference, self._folder)
+        described = self._page_media.describe(reference, self._folder)
+        if page := reference.get("page"):
+            return {**described, "name": f"{described['name']}, page {page}".removeprefix(", ")}
+        return described
 
     def _turn(self, turn: dict[str, Any]) -> dict[str, Any]:
         kept = {name: turn[name] for name in _TURN_FIELDS if name in turn}

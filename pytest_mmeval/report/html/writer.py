@@ -37,6 +37,7 @@ _SCRIPTS = (
     "clipping.js",
     "detail.js",
     "threads.js",
+    "places.js",
     "rows.js",
     "filters.js",
     "view.js",

@@ -172,6 +172,7 @@ function answerColumn(row, details, at, turns) {
     turns,
     cell.alignment && block("Edits", [h("del", {}, "reference"), " ", h("ins", {}, "transcript")], text(edits(cell.alignment, index.results[row.result]))),
     cell.fields && fieldTable(cell.fields),
+    cell.places && placesBlock(cell.places),
     facts.length > 0 && list(facts),
     fault && alertOf(outcome, fault),
     cell.doubts?.map(([kind, doubt]) => h("p.alert.lines.bad.doubt", {}, h("b", {}, `Doubt (${kind}): `), doubt)),
