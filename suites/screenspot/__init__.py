@@ -1,0 +1,1 @@
+"""ScreenSpot-Pro: finding a control on a screen."""
