@@ -144,10 +144,12 @@ class Job:
         return "wrong"
 
     @property
-    def _answer(self) -> str | None:
-        """The row's answer, if that is one text or number."""
+    def _answer(self) -> Any:
+        """The row's answer, if that is one text, number, object or list."""
         columns = self.case.benchmark.answer
         cell = self.case.sample.get(columns[0]) if len(columns) == 1 else None
+        if isinstance(cell, dict | list):
+            return cell
         return class_name(cell) if isinstance(cell, str | int | float) else None
 
     async def _media_references(self) -> list[dict[str, Any]]:
