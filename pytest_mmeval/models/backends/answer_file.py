@@ -90,6 +90,9 @@ class AnswerFile(Backend):
             why = f", for the benchmark's question number {number} about it" if suffix else ""
             raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}{why}")
         cell = "" if row.fields.get(column) is None else row.fields[column]
+        # A file of calls alone has said all that it can with an empty list, so that is no blank reply.
+        if tool_calls == () and fold(column) not in self._columns:
+            cell = "[]"
         if question.call == "speak":
             text, audio = "", self._audio(cell)
         else:
