@@ -8,14 +8,15 @@ class Hub:
     """A dataset on the Hub.
 
     `split` is its name there, if that differs from ours. `files` picks the data files, and `archive` names
-    a tar file in the repository that holds the media to which the rows point.
+    a tar file in the repository that holds the media to which the rows point. A tuple as `config` joins the rows of
+    several, which must hold their media themselves.
     """
 
     repo: str
     _: KW_ONLY
     split: str | None = None
     revision: str | None = None
-    config: str | None = None
+    config: str | tuple[str, ...] | None = None
     files: str | None = None
     archive: str | None = None
 

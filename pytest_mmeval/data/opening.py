@@ -53,8 +53,16 @@ def _open_hub(
     benchmark: Benchmark, wanted: RequestedSplit, choice: str, show: ShowProgress, check: CommitCheck
 ) -> Source:
     hub, name = choose_dataset(benchmark, wanted.split, choice)
-    folder, notes = fetch(hub, choose_splits(benchmark, wanted, hub), show, check)
-    rows, files = cache.load_rows(folder, name), folder / "files"
+    configs = hub.config if isinstance(hub.config, tuple) else [hub.config]
+    splits = choose_splits(benchmark, wanted, hub)
+    copies = [fetch(dataclasses.replace(hub, config=config), splits, show, check) for config in configs]
+    folder, *others = (each for each, _ in copies)
+    if any(any(each.glob("files/*")) for each in others):
+        raise SetupError(f"{name} keeps its media in files of their own, so its configs cannot be joined. Name one.")
+    origins = [f"{name}:{config}" for config in configs] if others else [name]
+    rows = [row for (each, _), origin in zip(copies, origins, strict=True) for row in cache.load_rows(each, origin)]
+    files = folder / "files"
+    notes = list(dict.fromkeys(note for _, of_copy in copies for note in of_copy))
     table = Source(name, rows, files, confined_to=files, hub=hub, commit=commit_of(folder), notes=notes)
     source = with_table_layout(table, benchmark)
     layout = source.layout

@@ -19,7 +19,7 @@ def target_of(row: Mapping[str, Any], settings: Mapping[str, Any], hub: Hub | No
 
 def _named_by_config(hub: Hub | None) -> str | None:
     """CoVoST's `en_de` is a pair. Elsewhere such a name may be a region, as in `pt_br`, but no region is `en`."""
-    pair = _PAIR.fullmatch(hub.config or "") if hub else None
+    pair = _PAIR.fullmatch(hub.config) if hub and isinstance(hub.config, str) else None
     if hub and pair and ("covost" in hub.repo.lower() or pair["target"] == "en"):
         return pair["target"]
     return None
