@@ -53,6 +53,7 @@ class Benchmark:
     prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None
     id: str
     repeated_rows: bool
+    media_is_optional: bool
     # For each kind of media that it declares, the columns that hold it.
     media_columns: Mapping[str, tuple[str, ...]]
     start: str | None
@@ -117,6 +118,7 @@ def benchmark(
     prepare: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
     id: str = "id",
     repeated_rows: bool = False,
+    media_is_optional: bool = False,
     audio: str | Sequence[str] | None = None,
     image: str | Sequence[str] | None = None,
     start: str | None = None,
@@ -157,6 +159,7 @@ def benchmark(
         prepare: Reshapes each row after its columns are found. A ValueError names the row.
         id: The column that identifies a sample. Without it, the media's name or a digest of the row does.
         repeated_rows: The dataset has no ids and repeats some rows, each of which counts. Otherwise that is an error.
+        media_is_optional: A set without any media may run too, as the body then asks in another way.
         audio: The column with the clip, or several columns. A cell may hold a list.
         image: The column with the picture, or several columns. A cell may hold a list.
         start: The column with the time at which the clip starts in its file, in seconds or as 1:02:03.5.
@@ -227,6 +230,7 @@ def benchmark(
             prepare=prepare,
             id=id,
             repeated_rows=repeated_rows,
+            media_is_optional=media_is_optional,
             media_columns=media_columns,
             start=start,
             end=end,

@@ -100,6 +100,8 @@ def listed_transcripts(dataset: Dataset) -> Iterator[str]:
 
 def _problems_without_media(dataset: Dataset) -> list[str]:
     """Of a split in which no row has any media. That is no fault where transcripts stand in for clips."""
+    if dataset.benchmark.media_is_optional:
+        return []
     kind, columns = next(iter(dataset.benchmark.media_columns.items()))
     bare = [row for row in dataset.sample_rows if dataset.transcript(row.fields) is None]
     if len(bare) < len(dataset.rows):

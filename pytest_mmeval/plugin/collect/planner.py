@@ -305,6 +305,8 @@ class Planner:
     def _check_media(self, variant: Variant, can: Capabilities, hears_through_text: bool) -> None:
         dataset = variant.dataset
         rows = dataset.rows
+        if dataset.benchmark.media_is_optional and not dataset.kinds_with_media:
+            return
         for medium, (column, *_) in dataset.benchmark.media_columns.items():
             if medium == "audio" and any(dataset.pieces(row, medium) for row in rows):
                 self._factory.check_transcriber(dataset.benchmark)
