@@ -1,9 +1,11 @@
 """Takes a reply's JSON out of a fence or a sentence. Nothing is repaired, and no value is picked from several."""
 
+import ast
+import contextlib
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 _FENCE = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)```[ \t]*\r?$", re.DOTALL | re.MULTILINE)
@@ -40,6 +42,24 @@ def read_json(text: str, *, ignoring: Any = None) -> Any:
     if len({json.dumps(candidate.value, sort_keys=True) for candidate in candidates}) > 1:
         raise UnreadableJson("holds several different JSON values")
     return candidates[0].value
+
+
+def structure_in(cell: Any) -> Any:
+    """The object or list in a dataset's cell, which a CSV holds as JSON or as Python prints it.
+
+    Raises ValueError, whose text says why, to follow "it".
+    """
+    value = cell.model_dump(mode="json", by_alias=True) if hasattr(cell, "model_dump") else cell
+    if isinstance(cell, str) and cell.strip():
+        value, problem, _ = _candidate(cell)
+        if problem and "'" in cell:
+            with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                value, problem = ast.literal_eval(cell.strip()), None
+        if problem:
+            raise ValueError(f"is not valid JSON ({problem})")
+    if not isinstance(value, Mapping | list | tuple):
+        raise ValueError(f"is no object or list, but {cell!r:.80}")
+    return value
 
 
 def _answers_among(candidates: list[_Candidate], ignoring: Any) -> list[_Candidate]:

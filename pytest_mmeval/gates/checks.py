@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import USAGE_METRICS, Metric
-from pytest_mmeval.metrics.kinds import possible_ranges
+from pytest_mmeval.metrics.kinds import PARTED_KINDS, possible_ranges
 from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.runs.plan import Plan, SuiteOutline
 from pytest_mmeval.runs.record import tags_match
 from pytest_mmeval.stats.pooled import Ratio
-from pytest_mmeval.text import known
+from pytest_mmeval.text import known, listing
 
 from .references import is_same_figure, results_referred_to
 from .syntax import EACH, Gate, axes_of
@@ -123,6 +123,10 @@ def _wrong_name(gate: Gate, plan: Plan, exists_elsewhere: Callable[[str], bool])
             values = dict.fromkeys(name for result in results for name in axes_of(result).get(tag, ()))
             if value not in values:
                 return f"names a value that the parameter {tag} does not have here: {value}. {known(value, values)}"
+            continue
+        if tag in PARTED_KINDS and tag not in suite.tags:
+            if gate.metric not in (metrics := PARTED_KINDS[tag].standard_metrics):
+                return f"names the slice {tag!r}, which only these metrics have: {listing(metrics)}."
             continue
         if tag not in suite.tags:
             return f"names an unknown slice {tag!r}. {known(tag, [*suite.tags, *parameters, 'split', 'mode'])}"

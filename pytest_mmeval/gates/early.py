@@ -108,6 +108,8 @@ class EarlyStop:
         try:
             if gate := next((gate for gate, _ in scopes if EACH in gate.tags.values()), None):
                 raise CannotSettle(f"the gate {gate.name!r} is about many slices")
+            if gate := next((gate for gate, result in scopes if gate.part_filters(result)), None):
+                raise CannotSettle(f"the gate {gate.name!r} is about a part of each sample")
             self._watches += [self._watch_gate(gate, result) for gate, result in decided]
             if regression:
                 self._watches += [self._watch_regression(regression, result) for result in compared]

@@ -39,6 +39,8 @@ class Evidence:
     scored: int
     errors: int
     unscored: int
+    # Those of the scored that had no answer, and count at the worst since their own counts would flatter them.
+    unanswered: int
     without_value: int
     skipped: int
     doubts: list[tuple[DoubtKind, str]]
@@ -60,12 +62,18 @@ class Evidence:
         records = [record for record in part.records if record.has_tags(tags)]
         errors = [record for record in records if record.outcome == "error"]
         unscored = [record for record in records if _counts_at_worst(part, name, record, for_quantile=for_quantile)]
-        scored = [(r.id, value) for r in records if (value := part.read(name, r, own=for_quantile)) is not None]
+        stand_ins = [None if for_quantile else part.stand_in(name, record) for record in records]
+        scored = [
+            (record.id, value)
+            for record, stand_in in zip(records, stand_ins, strict=True)
+            if (value := stand_in or part.read(name, record, own=for_quantile)) is not None
+        ]
         at_worst = [(record.id, value) for record in errors + unscored if (value := worst(record)) is not None]
+        unanswered = [counts for counts in stand_ins if counts]
+        worst_values = [value for _, value in at_worst] + unanswered
         worst_in_words = None
-        if at_worst and len(at_worst) == len(errors) + len(unscored):
-            _, value = at_worst[0]
-            worst_in_words = _worst_in_words(part, metric, value)
+        if worst_values and len(at_worst) == len(errors) + len(unscored):
+            worst_in_words = _worst_in_words(part, metric, worst_values[0])
         return cls(
             metric,
             name,
@@ -74,6 +82,7 @@ class Evidence:
             scored=len(scored),
             errors=len(errors),
             unscored=len(unscored),
+            unanswered=len(unanswered),
             without_value=max(0, len(records) - len(scored) - len(errors) - len(unscored)),
             skipped=sum(tags_match(each, tags) for each in part.plan.skipped.values()),
             doubts=[
@@ -92,7 +101,7 @@ class Evidence:
     @property
     def counted_at_worst(self) -> str:
         """Such as "2 errors and 1 unscored sample"; empty if there are none."""
-        numbers = {"error": self.errors, "unscored sample": self.unscored}
+        numbers = {"error": self.errors, "unscored sample": self.unscored, "missing answer": self.unanswered}
         return " and ".join(count(number, noun) for noun, number in numbers.items() if number)
 
     @property

@@ -21,7 +21,7 @@ from pytest_mmeval.text import count, listing
 
 from .checks import skip_of, wrong_max_drop
 from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, without_result, wrong_subject
-from .slices import slice_lines, worse_slices
+from .slices import part_pairings, slice_lines, worse_slices
 
 LEAST_OVERLAP = 0.5
 
@@ -145,7 +145,7 @@ class Regression:
         alpha: float,
     ) -> Finding:
         name, metric = evidence.name, evidence.metric
-        earlier = metric.estimator.by_sample(counterpart.part.items(name))
+        earlier = metric.estimator.by_sample(counterpart.part.gated_items(name))
         pairing = _pair(part, name, earlier, evidence.values, part.clusters)
         if pairing is None and (problem := _undefined(part, name, earlier, evidence.values)):
             return Finding(False, problem)
@@ -201,7 +201,11 @@ class Regression:
         # A run that stopped early stopped for how it was doing, so its slices are no fair draw.
         if early is None:
             slices = worse_slices(
-                part, earlier, evidence.values, lambda old, new: _pair(part, name, old, new, part.clusters)
+                part,
+                earlier,
+                evidence.values,
+                lambda old, new: _pair(part, name, old, new, part.clusters),
+                part_pairings(counterpart.part, part, name),
             )
             lines += [f"  got worse: {line}" for line in slice_lines(slices, metric)]
             figures["worse_slices"] = [each.to_json() for each in slices]

@@ -11,6 +11,7 @@ from pytest_mmeval.text import count
 
 from .evidence import Evidence, Finding, doubts_on, no_figure, wrong_subject
 from .figures import as_gated, causes, figure_of, shown, statistic
+from .parts import in_parts, unknown_part
 from .regression import LEAST_OVERLAP, too_little_overlap
 from .syntax import Gate
 
@@ -36,17 +37,23 @@ def against_reference(gate: Gate, run: Run, part: Result, evidence: Evidence, ot
     assert gate.reference
     reference = gate.reference.within(other.plan)
     title = _title(reference, other.plan, part.plan)
-    other = as_gated(reference, other, run.spec.repeats)
+    # Two slices of one result, or two sets, have different samples on purpose.
+    is_paired = other.plan.key[:2] == part.plan.key[:2] and reference.tags in ({}, gate.tags)
+    if other.plan.key == part.plan.key and reference.tags != gate.tags:
+        is_paired = False
+    parts = reference.part_filters(other.plan)
+    # On the same samples, a field is set against the same field.
+    if is_paired and reference.metric == gate.metric:
+        parts = gate.part_filters(part.plan)
+    if problem_with_part := unknown_part(other, reference.part_filters(other.plan), {}):
+        return Finding(False, f"{title}: {problem_with_part}")
+    other = as_gated(reference, in_parts(other, parts), run.spec.repeats)
     of_quantile = reference.quantile is not None
     theirs = Evidence.of(other, reference.metric, reference.tags, reference.wants_more, for_quantile=of_quantile)
     if theirs is None or not theirs.scored:
         return Finding(False, f"there is no figure for {title}")
     if problem := wrong_subject(other):
         return Finding(False, f"{title}: {problem.message}")
-    # Two slices of one result, or two sets, have different samples on purpose.
-    is_paired = other.plan.key[:2] == part.plan.key[:2] and reference.tags in ({}, gate.tags)
-    if other.plan.key == part.plan.key and reference.tags != gate.tags:
-        is_paired = False
     if is_paired:
         figures = _on_shared_samples(gate, part, evidence, reference, other, title)
     else:
@@ -115,7 +122,7 @@ def _on_own_samples(
 
 
 def _items(gate: Gate, part: Result) -> Sequence[tuple[str, Value]]:
-    return part.items(gate.metric) if gate.quantile is None else part.own_items(gate.metric)
+    return part.gated_items(gate.metric) if gate.quantile is None else part.own_items(gate.metric)
 
 
 def _limit(gate: Gate, other: Estimate) -> float:

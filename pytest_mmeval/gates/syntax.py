@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.media.degradations.conditions import Condition
+from pytest_mmeval.runs.parts import part_tags
 from pytest_mmeval.runs.plan import ResultPlan
 from pytest_mmeval.runs.record import UNTAGGED, tags_match
 from pytest_mmeval.runs.repeats import ANY, EVERY
@@ -140,16 +141,22 @@ class Gate:
         return replace(self, tags={name: value for name, value in self.tags.items() if name not in axes_of(result)})
 
     def each_slice(self, result: ResultPlan) -> list["Gate"]:
-        """For a result that it covers: a gate for each slice that its `*` filters stand for."""
-        within = self.within(result)
+        """For a result that it covers: a gate for each slice that its `*` filters on tags stand for."""
+        within, parts = self.within(result), self.part_filters(result)
         choices = [
-            [*result.tags.get(tag, []), UNTAGGED] if value == EACH else [value] for tag, value in within.tags.items()
+            [*result.tags.get(tag, []), UNTAGGED] if value == EACH and tag not in parts else [value]
+            for tag, value in within.tags.items()
         ]
         return [replace(within, tags=dict(zip(within.tags, each, strict=True))) for each in itertools.product(*choices)]
 
     def named_slice(self, result: ResultPlan) -> dict[str, str]:
-        """The slice within which all of those lie."""
-        return {tag: value for tag, value in self.within(result).tags.items() if value != EACH}
+        """The samples among which all of those lie."""
+        parts = self.part_filters(result)
+        return {tag: value for tag, value in self.within(result).tags.items() if value != EACH and tag not in parts}
+
+    def part_filters(self, result: ResultPlan) -> dict[str, str]:
+        """Those that pick a part of each sample, such as a field. Only the scores tell which parts there are."""
+        return {tag: self.tags[tag] for tag in part_tags(result) if tag in self.tags}
 
     def is_narrowed(self, result: ResultPlan) -> bool:
         """Whether the selection left out part of what this gate is about."""

@@ -16,6 +16,7 @@ from pytest_mmeval.text import count, known
 from .checks import NO_BASELINE, NO_REPEATS, wrong_limit
 from .evidence import Decided, Evidence, Finding, as_seen, conclude, no_figure, without_result, wrong_subject
 from .figures import as_gated, causes, figure_of, shown, statistic
+from .parts import each_part, in_parts, unknown_part, without_parts
 from .references import is_same_figure, results_referred_to
 from .regression import Counterpart, Regression, earlier_values
 from .relative import against_baseline, against_reference
@@ -67,9 +68,18 @@ def _findings(gate: Gate, run: Run, part: Result, decided: Decided, regression: 
                 finding = _find(sliced, run, part, decided, regression, other)
             except NoTruthValue as problem:
                 finding = Finding(False, f"every(…) and any(…) need to know whether a repeat is right, and {problem}")
+            for tag in gate.part_filters(plan).keys() - sliced.tags.keys():
+                finding = _with_reason(finding, f" (the whole is judged too, as some {tag}s were never expected)")
             if finding.passed is False and finding.figures and EACH in gate.tags.values():
                 finding = replace(finding, message=f"{finding.message}: fails")
             yield finding
+
+
+def _with_reason(finding: Finding, reason: str) -> Finding:
+    figures = dict(finding.figures)
+    if "in_words" in figures:
+        figures["in_words"] += reason
+    return replace(finding, message=finding.message + reason, figures=figures)
 
 
 def _slices(gate: Gate, part: Result) -> list[Gate]:
@@ -82,7 +92,12 @@ def _slices(gate: Gate, part: Result) -> list[Gate]:
     ]
     # Samples with equal tags mostly share one dictionary.
     distinct = {id(tags): tags for tags in planned}.values()
-    found = [each for each in gate.each_slice(plan) if any(tags_match(tags, each.tags) for tags in distinct)]
+    found = [
+        of_part
+        for each in gate.each_slice(plan)
+        if any(tags_match(tags, without_parts(each, plan).tags) for tags in distinct)
+        for of_part in each_part(each, part)
+    ]
     return found or [gate.within(plan)]
 
 
@@ -92,17 +107,20 @@ def _find(
     """`other` is the result that the gate's limit refers to, if it does."""
     if part.plan.rerun and gate.is_narrowed(part.plan):
         return decided.of_rerun(gate.name)
-    if not any(record.has_tags(gate.tags) for record in part.records):
-        was_skipped = any(tags_match(tags, gate.tags) for tags in part.plan.skipped.values())
+    parts, chosen = gate.part_filters(part.plan), without_parts(gate, part.plan).tags
+    if not any(record.has_tags(chosen) for record in part.records):
+        was_skipped = any(tags_match(tags, chosen) for tags in part.plan.skipped.values())
         if gate.configured and gate.is_narrowed(part.plan) and not was_skipped:
             return Finding(None, f"skipped: {_NOT_SELECTED}")
         return Finding(False, "none of its samples ran")
     if problem := wrong_subject(part):
         return problem
+    if mistake := unknown_part(part, parts, chosen):
+        return Finding(False, mistake)
+    whole, part = part, in_parts(part, parts)
     evidence = Evidence.of(part, gate.metric, gate.tags, gate.wants_more, for_quantile=gate.quantile is not None)
     if evidence is None:
         return Finding(False, f"no sample recorded {gate.metric!r}. {known(gate.metric, part.metrics)}")
-    whole = part
     if gate.over_repeats:
         if run.spec.repeats < 2:
             return Finding(False, NO_REPEATS)
@@ -123,6 +141,7 @@ def _find(
     counterpart = regression.counterpart(run.spec, whole, gate.metric) if regression else NO_BASELINE
     if isinstance(counterpart, str):
         return Finding(False, counterpart)
+    counterpart = replace(counterpart, part=in_parts(counterpart.part, parts))
     if gate.over_repeats and regression:
         if (before := regression.baseline.spec.repeats) != run.spec.repeats:
             return Finding(False, f"not comparable: the baseline had --repeats={before}")
@@ -151,7 +170,8 @@ def _in_full(
     figures["in_words"] = _in_words(gate, evidence.metric, figures) + evidence.proviso
     if not passed:
         figures.setdefault("causes", causes(gate, part, counterpart.part if counterpart else None))
-        if counterpart:
+        # The page shows these as the scores of whole samples.
+        if counterpart and not gate.part_filters(part.plan):
             figures["was"] = earlier_values(part, counterpart.part, gate.metric, figures["causes"])
     return Finding(passed, message, figures, [*evidence.doubts, *(counterpart.doubts if counterpart else ())])
 

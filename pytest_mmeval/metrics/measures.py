@@ -27,6 +27,8 @@ class Measure(TypedDict):
     # Whether the reference was the row's answer, which is then known for a sample that ended in an error too.
     of_answer: NotRequired[bool]
     alignment: NotRequired[Alignment]
+    # The same counts for each part of the sample, such as each field, by its name.
+    parts: NotRequired[dict[str, Counts]]
     # Whether the reference was an empty cell, and not a tag such as [silence].
     is_blank: NotRequired[bool]
     # The length of the clip that a transcript is of, and about when the transcript ends if that is early.
@@ -100,10 +102,11 @@ class Pool(ABC):
     @classmethod
     def check(cls, measure: Measure) -> None:
         """Raise ValueError if a measure that was read from a file cannot be one of this kind."""
-        counts, names = measure["counts"], cls.count_names(measure)
-        are_numbers = all(isinstance(each, int | float) and 0 <= each < math.inf for each in counts)
-        if len(counts) != len(names) or not are_numbers:
-            raise ValueError(f"its counts must be {len(names)} numbers, none of them negative")
+        names = cls.count_names(measure)
+        for counts in (measure["counts"], *measure.get("parts", {}).values()):
+            are_numbers = all(isinstance(each, int | float) and 0 <= each < math.inf for each in counts)
+            if len(counts) != len(names) or not are_numbers:
+                raise ValueError(f"its counts must be {len(names)} numbers, none of them negative")
 
     @classmethod
     def columns(cls, measure: Measure) -> dict[str, Any]:
@@ -154,9 +157,20 @@ class Pool(ABC):
 
     # What a missing sample is counted as, to follow "2 errors counted as".
     worst_in_words: ClassVar[str] = "empty replies"
+    # Whether a reference may be an object or a list, and not only text.
+    takes_structures: ClassVar[bool] = False
+
+    @classmethod
+    def is_of_answer(cls, reference: Any, row_answer: Any) -> bool:
+        """Whether the body scored against the row's answer, which is then known for a sample without counts too."""
+        return isinstance(row_answer, str) and reference == row_answer
 
     def worst_counts(self, reference: str, reply: str) -> Counts | None:
         """For a sample that has no counts, from its row's answer and whatever reply did come."""
+        return None
+
+    def counts_for_gate(self, name: str, measure: Measure) -> Counts | None:
+        """What a gate takes in place of these counts, if they are of no answer and would flatter this figure."""
         return None
 
     def may_reward_silence(self, name: str, measure: Measure, *, is_at_worst: bool) -> bool:
@@ -165,6 +179,30 @@ class Pool(ABC):
         `is_at_worst` says that the sample's own figure is the worst of the range.
         """
         return False
+
+    # Its parts
+
+    # A kind whose measures have `parts` names the slice that picks one, as in [field=total]. Its key is its `kind`.
+    part_tag: ClassVar[str | None] = None
+
+    @classmethod
+    def in_part(cls, measure: Measure, part: str) -> Measured:
+        """The sample as if only this part had been scored."""
+        raise NotImplementedError
+
+    @classmethod
+    def is_expected(cls, counts: Counts) -> bool:
+        """For a part's counts: whether the reference has that part, and not only the reply."""
+        return True
+
+    @classmethod
+    def lies_within(cls, name: str, part: str) -> bool:
+        """Whether the slice for `part` covers the part of this name."""
+        return name == part
+
+    def worst_parts(self, reference: Any) -> dict[str, Counts] | None:
+        """As `worst_counts`, for each part of the reference."""
+        return None
 
     # Its view
 

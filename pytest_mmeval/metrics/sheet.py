@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_mmeval.metric import UNBOUNDED, Metric
 
+from .kinds import kind_of
 from .measures import Measure
 
 
@@ -36,7 +37,7 @@ class ScoreSheet:
     # The names of the metrics that those count towards.
     whole_set_names: set[str] = field(default_factory=set)
     # What each measure's counts were made against.
-    references: dict[str, str] = field(default_factory=dict)
+    references: dict[str, Any] = field(default_factory=dict)
     # Whether the rules leave the sample's reference out.
     has_empty_reference: bool = False
     # Whether it was scored as a clip without speech, for which an empty reply is right.
@@ -64,12 +65,12 @@ class ScoreSheet:
                 del scores[name]
         return scores
 
-    def stored_measures(self, row_answer: str | None, storable: Callable[[Any], Any]) -> dict[str, Measure]:
+    def stored_measures(self, row_answer: Any, storable: Callable[[Any], Any]) -> dict[str, Measure]:
         """`storable` makes plain JSON of what users and models wrote, and hides any key in it."""
         stored = {key: measure.copy() for key, measure in self.measures.items()}
         for key, measure in stored.items():
             if key in self.references:
-                measure["of_answer"] = self.references[key] == row_answer
+                measure["of_answer"] = kind_of(measure).is_of_answer(self.references[key], row_answer)
             if "alignment" in measure:
                 # An alignment holds normalised text, in which a key is still readable but can no longer be found.
                 texts = [self.answer, self.expected]

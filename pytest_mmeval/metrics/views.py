@@ -1,12 +1,17 @@
 """The shapes in which a kind of figure shows its samples. They are plain data, which the report draws."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pytest_mmeval.metric import UNBOUNDED, Metric
 
 MOST_ROWS = 10
+# Of slices that lie within samples, such as fields, only so many are shown. Gates still cover them all.
+MOST_PARTS = 60
+# The detail of a record that holds its rows of `Compared`.
+SIDE_BY_SIDE = "side_by_side"
+_MOST_COMPARED = 200
 
 
 class Link(NamedTuple):
@@ -54,6 +59,23 @@ class Matrix(NamedTuple):
 
 
 View = Table | Matrix
+
+
+class Compared(NamedTuple):
+    """A piece of one sample's answer beside the expected piece. A side that lacks it has None."""
+
+    name: str
+    given: str | None
+    expected: str | None
+    is_right: bool
+
+
+def rows_to_show(rows: Sequence[Compared]) -> list[Compared]:
+    """All of them, or of very many the first mistakes."""
+    if len(rows) <= _MOST_COMPARED:
+        return list(rows)
+    kept = sorted(sorted(range(len(rows)), key=lambda place: rows[place].is_right)[:_MOST_COMPARED])
+    return [*(rows[place] for place in kept), Compared(f"{len(rows) - len(kept):,} more", "…", "…", True)]
 
 
 class Harm(NamedTuple):

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pytest_mmeval.gates.evidence import Evidence
-from pytest_mmeval.gates.slices import slice_lines, worse_slices
+from pytest_mmeval.gates.slices import part_pairings, slice_lines, worse_slices
 from pytest_mmeval.runs.differences import Side
 from pytest_mmeval.runs.record import ResultKey
 from pytest_mmeval.runs.result import Result
@@ -97,7 +97,8 @@ class Pair:
             pair = functools.partial(new.part.pair, name)
             # A baseline file has no tags.
             tagged = old.part if new.run.is_baseline_file else new.part
-            if slices := worse_slices(tagged, old.part.values(name), new.part.values(name), pair):
+            of_parts = part_pairings(old.part, new.part, name)
+            if slices := worse_slices(tagged, old.part.values(name), new.part.values(name), pair, of_parts):
                 named = "; ".join(slice_lines(slices, new.part.metrics[name]))
                 yield f"From {old.label} to {new.label}, these slices got worse: {named}."
 

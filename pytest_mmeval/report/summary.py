@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.gates.verdict import has_too_many_errors, verdict
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.metrics.kinds import PARTED_KINDS
+from pytest_mmeval.metrics.views import MOST_PARTS
 from pytest_mmeval.runs.header import Header
 from pytest_mmeval.runs.record import SCORED, Record
 from pytest_mmeval.runs.repeats import ANY, EVERY, NoTruthValue, over_repeats
@@ -58,7 +60,9 @@ def interval_text(metric: Metric, figure: Mapping[str, Any], *, signed: bool = F
 
 def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
     """Every metric by category. Without categories, the headline alone is sliced, by the first tag."""
-    tag = "category" if part.plan.categories else next(iter(result["slices"]), "")
+    tags = [tag for tag in result["slices"] if tag not in part.part_tags]
+    tag = "category" if part.plan.categories else next(iter(tags), "")
+    unshown_parts = part.part_tags
     slices = result["slices"].get(tag, {})
     floor = part.plan.floor
     floored = set(slices) & set(floor) if isinstance(floor, list) else set()
@@ -83,6 +87,22 @@ def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
                 f"{figure['n']:,}",
                 note,
             )
+        for part_tag in [each for each in unshown_parts if name in PARTED_KINDS[each].standard_metrics]:
+            unshown_parts.remove(part_tag)
+            yield from _part_figures(part, name, part_tag, result["slices"].get(part_tag, {}))
+
+
+def _part_figures(part: Result, name: str, tag: str, slices: Mapping[str, Any]) -> Iterator[Figure]:
+    """For slices that lie within samples, such as fields. Of many, the weakest are shown."""
+    metric = part.metrics[name]
+    found = {value: metrics[name] for value, metrics in slices.items() if name in metrics}
+    weakest = sorted(found, key=lambda value: found[value]["mean"], reverse=not metric.wants_more)[:_MOST_SLICES]
+    for value in weakest:
+        figure, note = found[value], ""
+        if value == weakest[0] and len(found) > len(weakest):
+            note = f"the weakest {len(weakest)} of {len(found)}"
+        shown = metric.show(figure["mean"]), interval_text(metric, figure), f"{figure['n']:,}"
+        yield Figure(name, f"{tag}={value}", *shown, note)
 
 
 def repeat_figures(run: Run, part: Result) -> list[Figure]:
@@ -200,6 +220,9 @@ def _score_caveats(run: Run, part: Result) -> Iterator[str]:
         yield Remark(f"Set aside, as the reference has no words to score: {aside}.", records)
     for pool in part.pools.values():
         yield from pool.caveats()
+    for tag in part.part_tags:
+        if (number := len(part.part_names(tag))) > MOST_PARTS:
+            yield f"Only the {MOST_PARTS} commonest of {count(number, tag)} are shown. A gate can name any of them."
 
 
 def _unscored(part: Result) -> Iterator[Remark]:

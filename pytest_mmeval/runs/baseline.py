@@ -41,6 +41,7 @@ class _Item(msgspec.Struct, omit_defaults=True):
     miss: str | None = None
     scores: dict[str, int | float] = {}
     counts: dict[str, list[int | float | str | None]] = {}
+    parts: dict[str, dict[str, list[int | float]]] = {}
     # For each of its counts, the place of its counting among the result's, unless that is the first.
     counting: dict[str, int] = {}
     timing: dict[str, float] = {}
@@ -176,6 +177,9 @@ def _item(part: Result, record: Record, countings: dict[str, list[_Counting]]) -
             item.counts[metric.measure] = list(value)
         else:
             item.scores[name] = value
+    for key in item.counts:
+        if parts := part.parts_of(key, record):
+            item.parts[key] = {name: list(parts[name]) for name in sorted(parts)}
     for key, measure in record.measures.items():
         if place := countings[key].index(_counting_of(measure)):
             item.counting[key] = place
@@ -223,6 +227,8 @@ def _measure(item: _Item, key: str, result: _Samples) -> Measure:
         raise ValueError("nothing says how they were made")
     counting = countings[place]
     measure = Measure(kind=counting.kind, counts=item.counts[key], rules=counting.rules, settings=counting.settings)
+    if key in item.parts:
+        measure["parts"] = dict(item.parts[key])
     check_measure(measure)
     return measure
 

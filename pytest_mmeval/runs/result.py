@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from pytest_mmeval.metric import STREAM_METRICS, UNBOUNDED, USAGE_METRICS, Metric
-from pytest_mmeval.metrics.kinds import as_declared, kind_of, make_pools, pooled_metrics
+from pytest_mmeval.metrics.kinds import PARTED_KINDS, as_declared, kind_of, make_pools, pooled_metrics
 from pytest_mmeval.metrics.measures import Pool, PooledMetric
+from pytest_mmeval.metrics.views import MOST_PARTS
 from pytest_mmeval.stats.estimators import Mean
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import Pairing
 
+from .parts import commonest_parts, part_tags, plan_in_part, record_in_part
 from .plan import ResultPlan
 from .record import OUTCOMES, Record, tag_values
 
@@ -192,9 +194,21 @@ class Result:
             return metric.worst(wants_more)
         if wants_more != metric.wants_more or metric.is_flattered_by_silence:
             return None
-        if metric.measure not in self._keys_with_known_references or not isinstance(record.expected, str):
+        if not self._knows_reference(metric.measure, record):
             return None
         return self.pools[metric.measure].worst_counts(record.expected, record.last_reply)
+
+    def _knows_reference(self, key: str, record: Record) -> bool:
+        if key not in self._keys_with_known_references:
+            return False
+        return isinstance(record.expected, str) or self.pools[key].takes_structures
+
+    def stand_in(self, name: str, record: Record) -> Value | None:
+        """What a gate takes in place of the record's own counts, if those would flatter a missing answer."""
+        pool = self.pool_of(name)
+        if pool is None or pool.key not in record.measures:
+            return None
+        return pool.counts_for_gate(name, record.measures[pool.key])
 
     @cached_property
     def _keys_with_known_references(self) -> set[str]:
@@ -225,6 +239,11 @@ class Result:
                 found.append((record.id, value))
         return found
 
+    def gated_items(self, name: str) -> list[tuple[str, Value]]:
+        """As `items`, with each `stand_in` in its place."""
+        values = ((record.id, self.stand_in(name, record) or self.value(name, record)) for record in self.records)
+        return [(id, value) for id, value in values if value is not None]
+
     def own_items(self, name: str) -> list[tuple[str, float]]:
         """As `items`, but a metric of the whole set gives the samples' own figures."""
         if not isinstance(self.metrics.get(name), PooledMetric):
@@ -250,6 +269,35 @@ class Result:
     def pair(self, name: str, before: Mapping[str, Value], after: Mapping[str, Value]) -> Pairing | None:
         return (self.find(name) or UNBOUNDED).estimator.pair(before, after, self.clusters)
 
+    @property
+    def part_tags(self) -> list[str]:
+        """The slices that lie within its samples, such as `field`."""
+        return [tag for tag in part_tags(self.plan) if PARTED_KINDS[tag].kind in self.pools]
+
+    def parts_of(self, key: str, record: Record) -> Mapping[str, Value]:
+        """A sample's counts for each of its parts. One without counts has the worst, if its reference is known."""
+        if key in record.measures:
+            return record.measures[key].get("parts", {})
+        if not self._knows_reference(key, record):
+            return {}
+        pool = self.pools[key]
+        is_owed = record.outcome == "error" or self.is_unscored(record, pool.own_metric)
+        return (pool.worst_parts(record.expected) if is_owed else None) or {}
+
+    def part_names(self, tag: str, tags: Mapping[str, str] | None = None) -> list[str]:
+        """The parts that the samples with these tags expect, the commonest first."""
+        kind = PARTED_KINDS[tag]
+        records = (record for record in self.records if record.has_tags(tags or {}))
+        return commonest_parts(kind, (self.parts_of(kind.kind, record) for record in records))
+
+    def shown_parts(self, tag: str) -> list[str]:
+        return sorted(self.part_names(tag)[:MOST_PARTS])
+
+    def in_part(self, tag: str, part: str) -> "Result":
+        """As if only this part of each sample had been scored."""
+        records = [record_in_part(record, tag, part) for record in self.records]
+        return Result(plan_in_part(self.plan, tag, part), records)
+
     def to_json(self) -> dict[str, Any]:
         outcomes = Counter(record.outcome for record in self.records)
         stored = {
@@ -261,7 +309,7 @@ class Result:
             "errors": outcomes["error"],
             "headline": self.headline,
             "metrics": self._estimates(self.records),
-            "slices": {tag: slices for tag in self.plan.tags if (slices := self._slices(tag))},
+            "slices": {tag: slices for tag in (*self.plan.tags, *self.part_tags) if (slices := self._slices(tag))},
             "outcomes": {name: outcomes[name] for name in (*OUTCOMES, *outcomes)},
             "misses": dict(sorted(Counter(record.miss for record in self.records if record.miss).items())),
             "usage": self._usage(),
@@ -288,7 +336,14 @@ class Result:
     def _estimates(self, records: Sequence[Record]) -> dict[str, Estimate]:
         return {name: found for name in self.metrics if (found := self.estimate(name, self.values(name, records)))}
 
+    def _estimates_in_part(self, tag: str, part: str) -> dict[str, Estimate]:
+        narrowed = self.in_part(tag, part)
+        names = [name for name in PARTED_KINDS[tag].standard_metrics if name in narrowed.metrics]
+        return {name: found for name in names if (found := narrowed.estimate(name, narrowed.values(name)))}
+
     def _slices(self, tag: str) -> dict[str, dict[str, Estimate]]:
+        if tag not in self.plan.tags:
+            return {part: self._estimates_in_part(tag, part) for part in self.shown_parts(tag)}
         groups: dict[str, list[Record]] = {}
         for record in self.records:
             for value in tag_values(record.tags, tag):

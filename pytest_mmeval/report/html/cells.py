@@ -8,6 +8,7 @@ from typing import Any
 
 from pytest_mmeval.answers.wrappers import CONTROL_TOKEN, unwrap
 from pytest_mmeval.metric import UNBOUNDED
+from pytest_mmeval.metrics.views import SIDE_BY_SIDE
 from pytest_mmeval.report.candidates import Candidate
 from pytest_mmeval.report.mistakes import alignment_of, harm
 from pytest_mmeval.runs.record import Record
@@ -36,12 +37,14 @@ class Cells:
 
     def of(self, record: Record, has_timeline: bool) -> dict[str, Any]:
         drawn = ("timeline", "timeline.svg") if has_timeline else ()
+        compared = _compared(record.details.get(SIDE_BY_SIDE))
+        shown = (*drawn, SIDE_BY_SIDE) if compared else drawn
         usage = {form: record.used(name) for name, form in _USAGE_FORMS.items()}
         placed = {_identity(each) for turn in record.transcript for each in turn.get("media", ())}
         cell = {
             "answer": _plain(record.answer),
             "expected": _plain(record.expected),
-            "fields": _fields(record.answer, record.expected),
+            "fields": compared or _fields(record.answer, record.expected),
             "alignment": alignment_of(record),
             "message": _message(record),
             "scores": self._scores(record.scores),
@@ -55,7 +58,7 @@ class Cells:
             "unsent": bool(placed) or None,
             "doubts": list(record.doubts.items()),
             "notes": record.warnings,
-            "details": [[name, _plain(value)] for name, value in record.details.items() if name not in drawn],
+            "details": [[name, _plain(value)] for name, value in record.details.items() if name not in shown],
             "files": [self._attached(*file) for file in record.files.items() if file[0] not in drawn],
             "usage": " · ".join(form.format(value) for form, value in usage.items() if value is not None),
         }
@@ -159,15 +162,23 @@ def _message(record: Record) -> str | None:
     return record.message.removeprefix(record.describe_miss([])).removeprefix("; ") or None
 
 
-def _fields(answer: Any, expected: Any) -> list[list[str]]:
-    """For an answer of several named parts: each name, what was read and what was expected."""
+def _compared(rows: Any) -> list[list[Any]]:
+    """From `score.side_by_side`. A benchmark may use the name for a detail of its own, which is then listed."""
+    if not isinstance(rows, list) or not all(isinstance(row, list) and len(row) == 4 for row in rows):
+        return []
+    return [[_or_dash(name), _or_dash(given), _or_dash(expected), is_right] for name, given, expected, is_right in rows]
+
+
+def _fields(answer: Any, expected: Any) -> list[list[Any]]:
+    """For an answer of several named parts: each name, what was read, what was expected, and whether they agree."""
     if not (isinstance(answer, dict) and isinstance(expected, dict) and answer.keys() & expected.keys()):
         return []
+    rows = [(name, _or_dash(answer.get(name)), _or_dash(expected.get(name))) for name in expected | answer]
+    return [[name, read, wanted, read == wanted] for name, read, wanted in rows]
 
-    def shown(value: Any) -> str:
-        return "–" if value is None else _on_one_line(value)
 
-    return [[name, shown(answer.get(name)), shown(expected.get(name))] for name in expected | answer]
+def _or_dash(value: Any) -> str:
+    return "–" if value is None else _on_one_line(value)
 
 
 def _plain(value: Any) -> str | None:

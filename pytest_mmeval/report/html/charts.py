@@ -7,6 +7,8 @@ from pytest_mmeval.metric import Metric
 from pytest_mmeval.report.candidates import Candidate
 from pytest_mmeval.report.comparison import Comparison, Standing
 from pytest_mmeval.report.summary import interval_text
+from pytest_mmeval.runs.parts import record_in_part
+from pytest_mmeval.runs.record import Record
 from pytest_mmeval.stats.intervals import Estimate
 
 MOST_SLICES = 60
@@ -130,6 +132,17 @@ class Charts:
             )
             for tag, values in kept.items()
         ]
+
+    def missed_in_part(self, tag: str, value: str) -> list[Record] | None:
+        """For a slice that lies within samples, such as a field: those that have it wrong. None for a tag's."""
+        parts = [candidate.part for candidate in self._candidates if tag in candidate.part.part_tags]
+        missed = [
+            record
+            for part in parts
+            for record in part.records
+            if record_in_part(record, tag, value).outcome == "missed"
+        ]
+        return missed if parts else None
 
     def mark_names(self, name: str) -> list[str]:
         return [mark for mark, marked in self._marks.items() if marked == name]

@@ -35,7 +35,7 @@ function rated({ value, scale, b }) {
 
 function toolBlock(turn) {
   const name = turn.refused ? `${turn.name} (refused)` : turn.name;
-  return h("div.tool", {}, block("Tool call", name, text(turn.arguments ?? ""), text(turn.text)));
+  return h("div.tool", {}, block("Tool call", name, text(turn.arguments ?? ""), turn.text !== "" && text(turn.text)));
 }
 
 function aside(turn) {
@@ -134,8 +134,10 @@ function edits(alignment, result) {
 
 function fieldTable(fields) {
   const heading = h("tr", {}, ["", "Read as", "Expected"].map((name) => h("th", { scope: "col" }, name)));
-  const line = ([name, read, expected]) =>
-    h("tr", {}, h("th", { scope: "row" }, name), h("td", {}, read === expected ? read : h("mark", {}, read)), h("td", {}, expected));
+  // A long name breaks at its dots, and not within a word.
+  const breakable = (name) => name.split(/(?=\.)/).map((piece) => [piece, h("wbr", {})]);
+  const line = ([name, read, expected, isRight]) =>
+    h("tr", {}, h("th", { scope: "row" }, breakable(name)), h("td", {}, isRight ? read : h("mark", {}, read)), h("td", {}, expected));
   return h("table.fields", {}, heading, fields.map(line));
 }
 

@@ -5,7 +5,7 @@ const rowKey = ({ result, repeat, id }) => `${result}.${repeat}.${id}`;
 
 /** For an answer with named fields, the fields that are not as expected. */
 function differing(cell) {
-  const fields = cell.fields?.filter(([, read, expected]) => read !== expected);
+  const fields = cell.fields?.filter(([, , , isRight]) => !isRight);
   return fields?.length ? fields.map(([name, read]) => `${name}: ${read}`).join("\n") : null;
 }
 
