@@ -8,6 +8,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.metric import UNBOUNDED, Metric
 
 from .classes import Classifications
+from .fields import Fields
 from .formulas import Formulas, formula_metric
 from .measures import Measure, Pool, PooledMetric
 from .ratios import Ratios
@@ -20,8 +21,10 @@ _POOLS: list[type[Pool]] = [
     Translations,
     Classifications,
     Formulas,
+    Fields,
 ]
 KINDS = {pool.kind: pool for pool in _POOLS}
+PARTED_KINDS = {pool.part_tag: pool for pool in _POOLS if pool.part_tag}
 STANDARD_METRICS = {name: metric for pool in _POOLS for name, metric in pool.standard_metrics.items()}
 
 

@@ -1,10 +1,12 @@
 """The `score` fixture."""
 
+import contextlib
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat
 
+from pytest_mmeval.answers.json_values import structure_in
 from pytest_mmeval.answers.language_codes import find_language, looks_unspaced
 from pytest_mmeval.answers.references import references_in
 from pytest_mmeval.doubts import BENCHMARKS_OWN, MISSING_REFERENCE, WRONG_LANGUAGE
@@ -13,17 +15,22 @@ from pytest_mmeval.media.base import Media
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.models.judge.verdicts import Preference, Rating
 from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.text import listing
 
+from .call_matching import as_written, compare_calls, expected_calls
 from .classes import class_name, measure_classification, read_classes
+from .fields import compare_fields, expected_fields
 from .formulas import measure_formulas
 from .kinds import kind_of
 from .measures import Measured
 from .ratios import Fraction, measure_ratio
 from .sheet import ScoreSheet
+from .similarity import accepted_answers, anls
 from .transcript_rules import transcript_rules
 from .transcripts import measure_transcription
 from .translations import measure_translation
 from .values import in_range, is_truth, read_count, read_number
+from .views import SIDE_BY_SIDE, Compared, rows_to_show
 
 _RESERVED_FILES = ("run.json",)
 # One word, and one character, under every normaliser.
@@ -188,6 +195,65 @@ class Score:
         self._add_against_expected(measure_classification(prediction, known))
         return prediction.predicted == prediction.true
 
+    def fields(self, answer: Any, expected: Any) -> bool:
+        """Count towards `field_f1`, `field_precision`, `field_recall` and `exact`. Returns whether it is exact.
+
+        `answer` is a reply's `json`, where None is a miss. `expected` is an object or a list, or its JSON as text.
+        """
+        __tracebackhide__ = True
+        self.expected, self.answer = expected_fields(expected), self._structured(answer)
+        compared = compare_fields(self.answer, self.expected)
+        self._add_against_expected(compared.measured)
+        self.side_by_side(compared.rows)
+        if compared.gave_up:
+            self.doubt("Some lists are too long to pair in the best way, so score.fields may be too low. Split them.")
+        return compared.measured.miss is None
+
+    def anls(self, text: str | Reply, answers: str | float | Sequence[str]) -> float:
+        """Record `anls`, the similarity to the nearest of the answers, and return it. Less than 1 is a miss."""
+        __tracebackhide__ = True
+        if not isinstance(text, str | Reply):
+            raise TypeError(f"score.anls takes a Reply or its text, not {type(text).__name__}")
+        accepted = accepted_answers(answers)
+        self.answer, self.expected = str(text), accepted if len(accepted) > 1 else accepted[0]
+        similarity = anls(self.answer, accepted)
+        if not self._sheet.asserted:
+            self._sheet.is_inexact = 0 < similarity < 1
+        self.expect("anls", similarity)
+        self._sheet.scales["anls"] = [0, 1]
+        return similarity
+
+    def tool_calls(self, reply: Reply, expected: Any, *, name: str = "accuracy") -> bool:
+        """Assert that the reply made just these calls, in any order. Returns whether it did.
+
+        Each has a `name` and `arguments`. Where none is expected, the reply must still be an answer.
+        """
+        __tracebackhide__ = True
+        if not isinstance(reply, Reply):
+            raise TypeError(f"score.tool_calls takes the Reply itself, not {type(reply).__name__}")
+        wanted = expected_calls(expected)
+        self.answer, self.expected = as_written(reply.tool_calls), as_written(wanted)
+        rows = compare_calls(reply.tool_calls, wanted)
+        self.side_by_side(rows)
+        problem = None
+        if wrong := dict.fromkeys(row.name for row in rows if not row.is_right):
+            problem = f"the calls differ in {listing(wrong, 5)}"
+        elif not reply.finished or (reply.is_blank and not reply.tool_calls):
+            problem = "the reply is blank" if reply.finished else "the reply is no answer"
+        self.expect(name, problem is None)
+        if problem:
+            self._sheet.shortfalls[name] = problem
+        return problem is None
+
+    def side_by_side(self, rows: Iterable[tuple[str, Any, Any, bool]]) -> None:
+        """Have the page show the answer piece by piece. This scores nothing.
+
+        Each row is a name, what was given, what was expected, and whether that is right. None stands for nothing.
+        """
+        added = [Compared(str(name), given, expected, bool(is_right)) for name, given, expected, is_right in rows]
+        if added:
+            self.details[SIDE_BY_SIDE] = [*self.details.get(SIDE_BY_SIDE, ()), *rows_to_show(added)]
+
     def ungraded(self) -> None:
         """The dataset hides this sample's answer. The prediction is kept, and nothing is scored."""
         self._sheet.graded = False
@@ -245,6 +311,17 @@ class Score:
             raise TypeError(f"score.{method} takes a Reply or its text, not {type(text).__name__}")
         self.answer, self.expected = str(text), _reference_text(method, reference)
         return self.answer, self.expected
+
+    def _structured(self, answer: Any) -> Any:
+        """The answer if it is an object or a list, and otherwise None."""
+        answer = answer.json if isinstance(answer, Reply) else answer
+        if isinstance(answer, str):
+            self.warn("score.fields was given text, which has no fields. If that was reply.text, pass reply.json.")
+        # A body may pass an empty object for a reply that was refused or cut off.
+        elif answer or self._unfinished_text() is None:
+            with contextlib.suppress(ValueError):
+                return structure_in(answer)
+        return None
 
     def _doubt_language(self, reference: str, language: str) -> None:
         if looks_unspaced(reference) and find_language(language).has_spaces:
