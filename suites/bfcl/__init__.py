@@ -1,0 +1,1 @@
+"""BFCL: spoken requests that call for tools."""

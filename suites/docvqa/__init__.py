@@ -1,0 +1,1 @@
+"""DocVQA: questions about scanned documents."""
