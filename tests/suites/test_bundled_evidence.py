@@ -4,7 +4,7 @@ import pytest
 
 from pytest_mmeval import load_run
 
-SUITES = "mmau,meld,crate,radio,translation,pope,chartqa,textvqa,mmmu"
+SUITES = "mmau,meld,crate,radio,translation,pope,chartqa,textvqa,mmmu,docvqa,bfcl"
 
 
 @pytest.mark.parametrize("model", ["oracle", "baseline", "served"])
