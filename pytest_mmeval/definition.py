@@ -85,6 +85,11 @@ class Benchmark:
         return tuple(column for columns in self.media_columns.values() for column in columns)
 
     @property
+    def recording_columns(self) -> tuple[str, ...]:
+        """Those of its clips, or else of its videos: the files of which a row may mean only a stretch."""
+        return self.media_columns.get("audio") or self.media_columns.get("video", ())
+
+    @property
     def declared_columns(self) -> list[str]:
         """Those that its declaration names."""
         names = [self.id, *self.all_media_columns, *self.answer, *self.columns, *self.tags, *self.aliases]
@@ -119,6 +124,7 @@ def benchmark(
     repeated_rows: bool = False,
     audio: str | Sequence[str] | None = None,
     image: str | Sequence[str] | None = None,
+    video: str | Sequence[str] | None = None,
     start: str | None = None,
     end: str | None = None,
     answer: str | Sequence[str] = "answer",
@@ -159,7 +165,8 @@ def benchmark(
         repeated_rows: The dataset has no ids and repeats some rows, each of which counts. Otherwise that is an error.
         audio: The column with the clip, or several columns. A cell may hold a list.
         image: The column with the picture, or several columns. A cell may hold a list.
-        start: The column with the time at which the clip starts in its file, in seconds or as 1:02:03.5.
+        video: The column with the video, or several columns. A cell may hold a list.
+        start: The column with the time at which the clip or video starts in its file, in seconds or as 1:02:03.5.
         end: The column with the time at which it ends. An empty cell means the file's own start or end.
         answer: The columns that hold the answer, which `baseline` is never shown.
         columns: The columns that must be there. With `answer`, they define a sample for `--against`.
@@ -188,9 +195,9 @@ def benchmark(
     """
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]*", name):
         raise TypeError(f'@benchmark needs a name of letters, digits, - and _, as in "birds"; got {name!r}')
-    media_columns = _media_columns(name, {"audio": audio, "image": image, **other_media})
+    media_columns = _media_columns(name, {"audio": audio, "image": image, "video": video, **other_media})
     if (start or end) and not any(map(can_be_cut, media_columns)):
-        raise TypeError(f"benchmark {name!r}: start= and end= cut a clip, so they need audio=")
+        raise TypeError(f"benchmark {name!r}: start= and end= cut a clip, so they need audio= or video=")
     split_list = _names(splits) or (DEFAULT,)
     if examples is not None and examples not in _names(splits):
         raise TypeError(f"benchmark {name!r}: examples={examples!r} is not among its `splits`")

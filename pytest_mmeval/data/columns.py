@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.text import known, listing
 
 from .channel_column import CHANNEL, takes_channel_from_data
@@ -122,7 +121,8 @@ def _aliased(benchmark: Benchmark, present: Mapping[str, None]) -> dict[str, str
 
 def _from_layout(benchmark: Benchmark, source: Source, taken: set[str], expected: set[str]) -> dict[str, Any]:
     """What the layout offers, under the benchmark's names, where it has nothing else."""
-    ours = {kind: benchmark.media_columns.get(kind, ()) for kind in KINDS}
+    # To a benchmark without videos, a field called `video` is a column like any other.
+    ours = {"audio": (), "image": (), **benchmark.media_columns}
     ours["id"] = (benchmark.id,)
     # Without `columns=`, a row's fingerprint covers all that `prepare` returns. An extra column would change it.
     takes_only_expected = benchmark.prepare is not None and not benchmark.columns

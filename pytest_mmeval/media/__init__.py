@@ -9,13 +9,20 @@ from .degradations.sound import Babble, Dropout, Noise, Opus, Reverb, Telephone
 from .image import Image
 from .kinds import register_kind
 from .transforms import register_edit
+from .video.soundtrack import Soundtrack
+from .video.video import EachFrame, OneFrame, Video, VideoCut
 
 # A record lists a row's media in this order, so a new kind goes last.
 register_kind(Audio)
 register_kind(Image)
+register_kind(Video)
 
 register_edit(Cut)
 register_edit(Channels)
+register_edit(Soundtrack)
+register_edit(VideoCut)
+register_edit(EachFrame)
+register_edit(OneFrame)
 
 register_degradations(Noise, Babble, Telephone, Opus, Reverb, Dropout)
 register_degradations(Blur, Jpeg, Scale, Dim)

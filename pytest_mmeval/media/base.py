@@ -45,6 +45,8 @@ class Media:
     wire_forms: ClassVar[Mapping[str, WireForm]] = {}
     # The HTML element that shows it in a report.
     element: ClassVar[Literal["audio", "img", "video"]]
+    # A report leaves out a file that is larger than this.
+    most_shown_bytes: ClassVar[int | None] = None
 
     def __init__(self, source: str | os.PathLike[str] | bytes | Source | None, *, problem: str = "") -> None:
         """`source` is a path or the encoded bytes. Without one, `problem` says why."""
@@ -88,6 +90,11 @@ class Media:
         return self.source.content
 
     @property
+    def size(self) -> int:
+        """In bytes. For media that is slow to make, it is an estimate."""
+        return self.source.size
+
+    @property
     def format(self) -> str:
         """Such as `wav` or `png`: by content, whatever the file is called."""
         if self._format is None:
@@ -120,6 +127,8 @@ class Media:
 
         An old journal may hold a reply to such bytes as they are stored, which must not pass for one to the repair.
         """
+        if self._identity is None and (recipe := self.source.recipe()):
+            self._identity = digest(recipe)
         if self._identity is None:
             stored = self.digest
             try:
@@ -133,7 +142,7 @@ class Media:
         """Find the `identity` without holding up the event loop."""
         if self._identity is not None or not self.given:
             return
-        if self.source.is_slow or not self._is_quickly_examined():
+        if self.source.is_slow or self.source.taken_from or not self._is_quickly_examined():
             await asyncio.to_thread(lambda: self.identity)
 
     async def encode(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
@@ -141,6 +150,15 @@ class Media:
         if not self.source.is_slow and self.is_ready(accepted):
             return self.encoded(accepted)
         return await asyncio.to_thread(self.encoded, accepted)
+
+    async def check(self) -> None:
+        """Raises SampleError if it is unfit to hand to a function."""
+        await self.encode()
+
+    def differs_from(self, original: "Media") -> bool:
+        """Whether the edit that made it of the original changed anything. The edit's work is done here."""
+        # The original comes first: it is then in memory, and its file is not opened again.
+        return original.digest != self.digest and bool(self.identity)
 
     def with_source(self, source: Source) -> Self:
         """Media that has this one's place in its row, and other bytes."""
@@ -158,6 +176,10 @@ class Media:
         }
         if transforms := self.source.transforms():
             reference["transforms"] = transforms
+        if self.source.taken_from:
+            # A replayed reply needs no decoding, so this may be the only digest that there is.
+            whole = self.source.taken_from.reference()
+            reference |= {"made": True, "origin": {"kind": whole["kind"], "digest": whole["digest"]}}
         return reference
 
     @property

@@ -10,8 +10,8 @@ from pytest_mmeval.hashing import digest
 from .formats import SUFFIXES, recognise
 
 
-def keep(content: bytes) -> Path:
-    path = root() / "media" / name_by_content(content)
+def keep(content: bytes, suffix: str | None = None) -> Path:
+    path = root() / "media" / (digest(content) + suffix if suffix else name_by_content(content))
     if not path.is_file():
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}.partial")

@@ -26,11 +26,13 @@ _RECOGNISERS: list[Recogniser] = []
 
 
 def add_formats(formats: Mapping[str, Format], recogniser: Recogniser) -> None:
+    shares_container = any(format.suffixes[0] in MEDIA_SUFFIXES for format in formats.values())
     for name, format in formats.items():
         SUFFIXES[name] = format.suffixes[0]
         MEDIA_SUFFIXES.update(format.suffixes)
-    # Later kinds are asked first. Audio comes last, since it guesses at an MP3 that has no signature.
-    _RECOGNISERS.insert(0, recogniser)
+    # Later kinds are asked before audio, since that guesses at an MP3 that has no signature. But an MP4 or a WebM
+    # stays audio's: the names of cached files follow from this, and rows' fingerprints from those.
+    _RECOGNISERS.insert(len(_RECOGNISERS) if shares_container else 0, recogniser)
 
 
 def by_signature(formats: Mapping[str, Format], file: BinaryIO, start: int = 0) -> str | None:

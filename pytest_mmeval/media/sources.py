@@ -6,12 +6,18 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.hashing import digest, file_digest
 
 MAX_MEDIA_BYTES = 256 << 20
+
+
+class Container(Protocol):
+    """Media out of which other media is taken, as frames and sound are out of a video."""
+
+    def reference(self) -> dict[str, Any]: ...
 
 
 class Source(ABC):
@@ -21,6 +27,7 @@ class Source(ABC):
     origin: Path | None = None
     # Whether the sample names any media, readable or not.
     given = True
+    taken_from: Container | None = None
     _content: bytes | None = None
 
     @property
@@ -37,6 +44,15 @@ class Source(ABC):
     def is_slow(self) -> bool:
         """Whether getting the content takes so much work that it belongs in a thread."""
         return False
+
+    @property
+    def size(self) -> int:
+        """In bytes. A source that has a `recipe` gives an estimate, which needs no decoding."""
+        return len(self.content)
+
+    def recipe(self) -> list[Any] | None:
+        """For content that is slow to make: all that it follows from, by which the journal then knows it."""
+        return None
 
     def file(self) -> Path | None:
         """A file that holds the content, if there is one."""
@@ -87,6 +103,11 @@ class File(Source):
     def __init__(self, path: Path, kind: str) -> None:
         self.origin, self._kind = path, kind
         self.name = str(path)
+
+    @property
+    def size(self) -> int:
+        with self.opened() as file:
+            return file.seek(0, io.SEEK_END)
 
     def find_digest(self) -> str | None:
         try:

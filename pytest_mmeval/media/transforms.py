@@ -49,6 +49,8 @@ class Edit(Transform, Generic[_M]):
     """
 
     kind: ClassVar[str]
+    # That of the edited file, where its content does not tell.
+    suffix: ClassVar[str | None] = None
 
     def apply(self, media: Media) -> Media:
         return media.with_source(Edited(media, self)) if media.kind == self.kind else media
@@ -67,6 +69,7 @@ class Edited(Source):
         self.original, self.edit = original, edit
         self.name = f"{original.name} ({edit})"
         self.origin, self.given = original.source.origin, original.given
+        self.taken_from = original.source.taken_from
 
     @property
     def is_slow(self) -> bool:
@@ -74,7 +77,7 @@ class Edited(Source):
 
     def file(self) -> Path | None:
         if self.given and self.edit.changes(self.original):
-            return cache.keep(self.content)
+            return cache.keep(self.content, self.edit.suffix)
         return self.original.path
 
     def transforms(self) -> list[dict[str, Any]]:
@@ -108,10 +111,10 @@ def edit_from(kind: str, description: Mapping[str, Any]) -> Edit[Any]:
         raise SampleError(f"this version does not know the transform {dict(description)}") from None
 
 
-def transformed(media: _M, descriptions: Sequence[Mapping[str, Any]]) -> _M:
-    """What the edits that a record describes make of it."""
+def transformed(media: Media, descriptions: Sequence[Mapping[str, Any]]) -> Media:
+    """What the edits that a record describes make of it. That may be of another kind, as a video's frame is."""
     for description in descriptions:
-        media = media.with_source(Edited(media, edit_from(media.kind, description)))
+        media = edit_from(media.kind, description).apply(media)
     return media
 
 

@@ -7,6 +7,8 @@ from pytest_mmeval.media.formats import Format, by_signature
 
 from . import mp3
 
+# Such a file has no `ftyp`, and begins with one of its other boxes.
+OLD_QUICKTIME = rb"\x00...(moov|wide)|....mdat"
 FORMATS = {
     "wav": Format(rb"RIFF....WAVE", (".wav",), "audio/wav"),
     "rf64": Format(rb"(RF64|RIFX)....WAVE|riff\x2e\x91", (".wav",)),
@@ -20,7 +22,7 @@ FORMATS = {
     "wma": Format(rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11", (".wma",)),
     "webm": Format(rb"\x1a\x45\xdf\xa3", (".webm",), "audio/webm"),
     # AVIF and HEIC pictures use the same container, under the brands that are ruled out here.
-    "m4a": Format(rb"....ftyp(?!avi[fs]|he[iv][cxms]|m[is]f1)", (".m4a", ".mp4"), "audio/mp4"),
+    "m4a": Format(rb"....ftyp(?!avi[fs]|he[iv][cxms]|m[is]f1)|" + OLD_QUICKTIME, (".m4a", ".mp4"), "audio/mp4"),
     "aac": Format(rb"\xff[\xf0\xf1\xf8\xf9]", (".aac",), "audio/aac"),
     "mp3": Format(rb"ID3|\xff[\xe2-\xe7\xf2-\xf7\xfa-\xff]", (".mp3",), "audio/mpeg"),
 }

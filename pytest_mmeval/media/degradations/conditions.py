@@ -5,7 +5,7 @@ import pkgutil
 import re
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.formats import SUFFIXES
 from pytest_mmeval.media.transforms import Edit, Edited
+from pytest_mmeval.media.video.video import EachFrame, Video
 from pytest_mmeval.text import known
 
 from .degradation import DEGRADATIONS, Degradation, dice_for
@@ -49,7 +50,14 @@ class Condition(NamedTuple):
         return DEGRADATIONS.get(self.kind)
 
     def touches(self, media_kind: str) -> bool:
-        return self.degradation is None or self.degradation.kind == media_kind
+        """Whether it changes media of this kind. A condition for pictures changes a video's frames."""
+        changed_as = "image" if media_kind == Video.kind else media_kind
+        return self.degradation is None or self.degradation.kind == changed_as
+
+    def touched_among(self, declared: Collection[str]) -> list[str]:
+        """The kinds that it changes, of those that a body can send with these columns. A video brings its sound."""
+        sendable = [*declared, Audio.kind] if Video.kind in declared else declared
+        return [kind for kind in dict.fromkeys(sendable) if self.touches(kind)]
 
     def apply(self, media: Media, seed: int, others: Sequence[Media] = ()) -> Media:
         """Nothing is read yet. `others` are those that the kind mixes in."""
@@ -59,7 +67,7 @@ class Condition(NamedTuple):
                 {"path": str(each.source.origin), "transforms": each.source.transforms()} for each in others
             ]
         edit: Edit[Any] = self.degradation(**fields) if self.degradation else _UsersOwn(self.function or "", seed)
-        degraded = media.with_source(Degraded(media, edit))
+        degraded = media.with_source(Degraded(media, EachFrame(edit) if isinstance(media, Video) else edit))
         # The row's transcript would give away what the condition hides.
         return degraded.without_transcript() if isinstance(degraded, Audio) else degraded
 
@@ -110,7 +118,7 @@ class Degraded(Edited):
     @property
     def can_be_remade(self) -> bool:
         """By a report, which never runs the user's code."""
-        return not isinstance(self.edit, _UsersOwn)
+        return not isinstance(self.edit.of_picture if isinstance(self.edit, EachFrame) else self.edit, _UsersOwn)
 
     def file(self) -> Path:
         if self._file is None:
@@ -142,7 +150,7 @@ class _UsersOwn(Edit[Media]):
             raise SampleError(f"--degrade={self} raised {type(error).__name__}: {error}") from error
         if isinstance(made, PIL.Image.Image) and original.kind == "image":
             return as_file(made)
-        if isinstance(made, type(original)):
+        if isinstance(made, Media) and made.kind == original.kind:
             return made.data
         raise SetupError(
             f"--degrade={self} returned {type(made).__name__} for {original.kind}, and must return the same kind"

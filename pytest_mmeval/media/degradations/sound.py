@@ -71,6 +71,7 @@ class Babble(SoundDegradation):
         dice, babble = self.dice(original), numpy.zeros(len(sound), "float32")
         for other in self.others:
             clip = transformed(Audio(other["path"]), other["transforms"])
+            assert isinstance(clip, Audio)
             voice = next(clip.blocks(len(sound) / rate, rate), babble[:0])
             if loudness := _loudness(voice):
                 # A shorter clip is repeated, from a random place so that the voices do not all start together.

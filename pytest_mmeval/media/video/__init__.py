@@ -1,0 +1,3 @@
+"""Videos."""
+
+from .video import Video as Video
