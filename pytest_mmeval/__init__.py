@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .hub import Hub as Hub
     from .media.audio import Audio as Audio
     from .media.image import Image as Image
+    from .media.video import Video as Video
     from .metric import Metric as Metric
     from .metrics.score import Score as Score
     from .metrics.segments import match_segments as match_segments
@@ -68,6 +69,7 @@ _MODULES = {
     "ToolError": "errors",
     "Transcriber": "models.transcriber",
     "Verdict": "models.judge.verdicts",
+    "Video": "media.video",
     "batched": "models.batching",
     "benchmark": "definition",
     "boxed": "answers.marked",

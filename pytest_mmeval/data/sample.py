@@ -22,6 +22,7 @@ from pytest_mmeval.media.degradations.conditions import Condition
 from pytest_mmeval.media.image import Image
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.media.transforms import cut
+from pytest_mmeval.media.video import Video
 
 from .cache import replace_stored
 from .columns import missing_column
@@ -168,6 +169,16 @@ class Sample(Mapping[str, Any]):
         """Every picture of the row, in the order of the columns. Each knows its `column` and `number`."""
         return self._every(Image)
 
+    @property
+    def video(self) -> Video:
+        """The row's one video."""
+        return self._only(Video)
+
+    @property
+    def videos(self) -> list[Video]:
+        """Every video of the row, in the order of the columns. Each knows its `column` and `number`."""
+        return self._every(Video)
+
     # Hidden from type checkers, which would otherwise let any misspelled attribute pass.
     if not TYPE_CHECKING:
 
@@ -280,7 +291,7 @@ class Sample(Mapping[str, Any]):
 
 def _is_cut_already(media: Media, span: TimeRange) -> bool:
     """Whether the file ends before the span does and is as long as it. Then the span only says where it came from."""
-    if not isinstance(media, Audio) or not span.start or span.end is None:
+    if not isinstance(media, Audio | Video) or not span.start or span.end is None:
         return False
     try:
         seconds = media.seconds
@@ -296,12 +307,12 @@ def variant_of(sample: Sample) -> Variant:
 def others_of(sample: Sample, media: Media, most: int) -> list[Media]:
     """Media of that kind from other rows, selected or not. The draw depends only on `--seed` and the row."""
     variant, dataset = sample._variant, sample._variant.dataset
-    seen = {_where(each) for each in (media, *sample._every(type(media)))}
+    seen = {_where(each) for each in (media, *_like(sample, media))}
     found: list[Media] = []
     for row in candidates(dataset, dataset, sample._row, variant.seed):
         # A damaged piece is an error of its own sample alone.
         with contextlib.suppress(SampleError):
-            for other in Sample(variant, row)._every(type(media))[:1]:
+            for other in _like(Sample(variant, row), media)[:1]:
                 if other.given and _where(other) not in seen:
                     seen.add(_where(other))
                     other.encoded()
@@ -309,6 +320,13 @@ def others_of(sample: Sample, media: Media, most: int) -> list[Media]:
         if len(found) == most:
             break
     return found
+
+
+def _like(sample: Sample, media: Media) -> Sequence[Media]:
+    """The row's media of that kind. The like of a video's sound is the sound of the row's videos."""
+    if isinstance(media, Audio) and media.source.taken_from and media.column:
+        return [video.audio for video in sample.videos]
+    return sample._every(type(media))
 
 
 def _where(media: Media) -> str:
