@@ -42,7 +42,7 @@ def conflicts(
     benchmark: Benchmark, rows: Sequence[Row], answers: Collection[str], in_use: Collection[str]
 ) -> Iterator[Conflict]:
     """`answers` are all the names of the answer. `in_use` are undeclared columns that are read nonetheless."""
-    media = {fold(name) for name in benchmark.media_columns["audio"]}
+    media = {fold(name) for name in benchmark.recording_columns}
     needed = {fold(name) for name in (*benchmark.columns, *benchmark.all_media_columns)}
     asked = {*needed, *QUESTION_COLUMNS, *OPTION_COLUMNS, *in_use} - {*answers, *media, fold(benchmark.id)}
     aliases = itertools.chain.from_iterable(benchmark.aliases.values())

@@ -65,7 +65,7 @@ def takes_times_from_data(benchmark: Benchmark) -> bool:
 
 
 def _leaves_times_undeclared(benchmark: Benchmark) -> bool:
-    return "audio" in benchmark.media_columns and not benchmark.start and not benchmark.end
+    return bool(benchmark.recording_columns) and not benchmark.start and not benchmark.end
 
 
 def unclaimed_times(
@@ -222,7 +222,7 @@ def _second_stretch(benchmark: Benchmark, rows: Sequence[Row], start: str) -> Ro
     first_starts: dict[str, str] = {}
     for row in rows:
         time = as_text(row.fields.get(start))
-        for cell, _, _ in pieces(row.fields, benchmark.media_columns["audio"]):
+        for cell, _, _ in pieces(row.fields, benchmark.recording_columns):
             if isinstance(cell, str | Path) and first_starts.setdefault(str(cell), time) != time:
                 return row
     return None

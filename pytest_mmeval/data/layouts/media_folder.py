@@ -14,7 +14,9 @@ from pytest_mmeval.media.formats import MEDIA_SUFFIXES, recognise_file
 
 def media_among(files: Sequence[Path], formats: Collection[str]) -> list[Path]:
     """By their suffix, or else by content in one of these formats."""
-    return [path for path in files if path.suffix.lower() in MEDIA_SUFFIXES or _format_of(path) in formats]
+    # A phone keeps a short .mov beside each photograph.
+    suffixes = MEDIA_SUFFIXES if "mov" in formats else MEDIA_SUFFIXES - {".mov", ".mkv", ".m4v"}
+    return [path for path in files if path.suffix.lower() in suffixes or _format_of(path) in formats]
 
 
 def _format_of(path: Path) -> str | None:

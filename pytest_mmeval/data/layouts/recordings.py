@@ -13,8 +13,6 @@ from pytest_mmeval.text import listing
 
 # Where corpora keep their sound, as TED-LIUM has `sph/` beside `stm/`.
 _CUSTOMARY = ("wav", "wavs", "sph", "flac", "audio", "clips")
-# Videos whose sound is read as that of a WebM or an M4A is.
-_VIDEO = {".mkv", ".mov", ".m4v"}
 _LOSSLESS = (".wav", ".flac", ".sph")
 
 
@@ -23,7 +21,7 @@ class Recordings:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._suffixes = suffixes_by_kind()["audio"] | _VIDEO
+        self._suffixes = suffixes_by_kind()["audio"] | suffixes_by_kind()["video"]
         self._listed: dict[PurePosixPath, dict[str, list[str]]] = {}
 
     def find(self, transcript: Path, *names: str) -> str | Unreadable:
