@@ -14,6 +14,7 @@ from .http.remote_server import checked_url
 
 _WEB_IMAGES = {"image": frozenset({"png", "jpeg", "webp", "gif"})}
 _NO_AUDIO = {"audio": frozenset[str]()}
+_NO_VIDEO = {"video": frozenset[str]()}
 
 # OpenAI needs a voice, and most servers that copy it know this one.
 DEFAULT_VOICE = "alloy"
@@ -45,7 +46,7 @@ PROVIDERS = {
     "openai": Provider(
         "https://api.openai.com/v1",
         "OPENAI_API_KEY",
-        media_formats=_WEB_IMAGES,
+        media_formats=_WEB_IMAGES | _NO_VIDEO,
         most_transcription_bytes=25 << 20,
         audio_demands=frozenset({AudioDemand.PADDING}),
     ),
@@ -56,7 +57,9 @@ PROVIDERS = {
     "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", media_formats=_WEB_IMAGES),
     "gemini": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
     # It strips audio from a request without a word.
-    "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", media_formats=_NO_AUDIO | _WEB_IMAGES),
+    "anthropic": Provider(
+        "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", media_formats=_NO_AUDIO | _NO_VIDEO | _WEB_IMAGES
+    ),
     "ollama": Provider(
         "http://localhost:11434/v1", None, needs_key=False, renames=(("max_completion_tokens", "max_tokens"),)
     ),
@@ -91,7 +94,7 @@ def find_provider(text: str, role: str, flag: str, other_prefixes: Sequence[str]
     if base_url:
         url = checked_url(base_url, "OPENAI_BASE_URL", provider.key_variable)
         # It may be any server, so it gets clips as they are until it complains.
-        provider = dataclasses.replace(provider, url=url, audio_demands=frozenset())
+        provider = dataclasses.replace(provider, url=url, audio_demands=frozenset(), media_formats=_WEB_IMAGES)
     return _known_by_url(provider), re.sub(r"^openai[/:]", "", text)
 
 

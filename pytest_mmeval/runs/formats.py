@@ -149,6 +149,8 @@ def _upgrade_baseline(stored: dict[str, Any]) -> dict[str, Any]:
 
 def _upgrade_baseline_result(stored: dict[str, Any]) -> dict[str, Any]:
     known = {"judge": without_secrets(stored["judge"]), "scoring_settings": without_secrets(stored["settings"])}
+    # There was no video then.
+    known["frames"] = None
     if stored.get("code"):
         known["code_digest"] = stored["code"]
     keys = {column.removeprefix("counts.") for column in stored.get("pooled", {}).values()}

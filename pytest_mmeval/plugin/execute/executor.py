@@ -73,6 +73,7 @@ class Executor:
             [options.model_folder, config.invocation_params.dir, config.rootpath],
             options.judge_api,
             options.stream,
+            options.frames,
         )
         for name, rival in options.rivals.items():
             self.factory.add_rival(name, rival.spec, rival.folder)

@@ -135,6 +135,8 @@ class Checkpoint(Backend):
 
     def _check_takes(self, kinds: Collection[str]) -> None:
         for kind in sorted(set(kinds) - self._abilities.media):
+            if kind == "video":
+                raise self._spec.error("hf: takes no video as a file.")
             verb = {"audio": "hear", "image": "see"}.get(kind, f"take {kind}")
             advice = "Name a checkpoint that can."
             if self._spec.role == "model" and not self._abilities.is_recogniser:
