@@ -93,7 +93,7 @@ def checked_parts(parts: Sequence[object], taker: str) -> list[Part]:
             part = from_pillow(part) or part
         if not isinstance(part, str | Media):
             hint = ". Unpack it with *" if taker == "model.ask" and isinstance(part, list | tuple) else ""
-            raise TypeError(f"{taker} takes text, Audio and Image, not {type(part).__name__}{hint}")
+            raise TypeError(f"{taker} takes text, Audio, Image and Video, not {type(part).__name__}{hint}")
         checked.append(part)
     return checked
 

@@ -12,6 +12,7 @@ from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.media.transforms import Transform
+from pytest_mmeval.media.video.video import DEFAULT_FRAMES
 
 from .backends.agent import Agent, function_of_object
 from .backends.backend import Backend, Capabilities, Setup
@@ -22,6 +23,7 @@ from .messages import Call
 from .model import Model
 from .spec import Spec
 from .transcriber import Transcriber
+from .videos import Frames
 
 
 def capabilities_of(kind: str) -> Capabilities:
@@ -53,6 +55,7 @@ class ModelFactory:
     folders: Sequence[Path]
     judge_api: str | None = None
     stream: bool = False
+    frames: Frames = DEFAULT_FRAMES
     _rivals: dict[str, "ModelFactory"] = field(default_factory=dict)
     _main: "ModelFactory | None" = None
     _adopted: dict[tuple[str, int, str], tuple[object, Any]] = field(default_factory=dict)
@@ -121,7 +124,19 @@ class ModelFactory:
         """`has_transcripts` says that each sample which is to run, and has a clip, has a transcript of its own."""
         as_text = (self.stt_spec and not takes_stt) or (has_transcripts and self.hears_through_text(takes_stt))
         sent = () if self.transform.withholds else benchmark.media_columns.keys() - ({"audio"} if as_text else set())
-        self.model._backend.check(benchmark, sent)
+        backend = self.model._backend
+        if "video" not in sent:
+            backend.check(benchmark, sent)
+            return
+        others = {*sent} - {"video"}
+        if backend.frames_to_send(self.frames):
+            backend.check(benchmark, others | {"image"})
+            return
+        backend.check(benchmark, others)
+        try:
+            backend.check(benchmark, ["video"])
+        except SetupError as error:
+            raise SetupError(f"{error} To send frames as pictures, leave out --frames=native.") from None
 
     def model_may_take(self, kind: str) -> bool:
         return self.model._backend.may_take(kind, has_transcript=self.stt_spec is not None)
@@ -174,8 +189,8 @@ class ModelFactory:
         wraps_model = wraps_ours and role == "model" and given is not None
         agent = Agent(setup, function, is_fixture=True, parameters=parameters, wraps_ours=wraps_model)
         if role == "judge":
-            return Judge(label, agent)
-        return Model(label, "agent", agent, self._transcriber, self.system, self.transform)
+            return Judge(label, agent, self.frames)
+        return Model(label, "agent", agent, self._transcriber, self.system, self.transform, self.frames)
 
     def _model(self, spec: Spec) -> Model:
         return Model(
@@ -185,10 +200,11 @@ class ModelFactory:
             self._transcriber,
             self.system,
             self.transform,
+            self.frames,
         )
 
     def _judge(self, spec: Spec) -> Judge:
-        return Judge(spec.text, None if spec.kind == RULES else self._backend(spec))
+        return Judge(spec.text, None if spec.kind == RULES else self._backend(spec), self.frames)
 
     def _backend(self, spec: Spec) -> Backend:
         return backend_of(spec.kind).create(self._setup(spec, self.revision_of(spec)))

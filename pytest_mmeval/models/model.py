@@ -13,6 +13,7 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.audio.clip import silence
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.transforms import Transform
+from pytest_mmeval.media.video import Video
 from pytest_mmeval.segment import stored_segments
 
 from .answering import answer_from, raw_if_wrapped
@@ -37,6 +38,7 @@ from .timed_transcripts import with_asked_segments
 from .tool_calls import NOT_RUN
 from .tools import Tool
 from .transcriber import words_in
+from .videos import Frames, tally_sound, tally_videos, with_frames
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -55,6 +57,7 @@ class Model:
     _system: str | None = field(repr=False)
     # Applied to each piece of media before the model, or a recogniser in front of it, gets it.
     _transform: Transform = field(repr=False)
+    _frames: Frames = field(repr=False)
 
     async def ask(
         self,
@@ -65,7 +68,7 @@ class Model:
         max_turns: int = 10,
         schema: type | Mapping[str, Any] | None = None,
     ) -> Reply:
-        """Send text, clips and pictures, in this order, as one message.
+        """Send text, clips, pictures and videos, in this order, as one message.
 
         Before it come the conversation that ended in the reply `after`, and then the `examples`, each a pair of
         what is asked and its answer. With `tools`, the model has `max_turns` replies in which to use them and answer.
@@ -130,6 +133,7 @@ class Model:
         parts: list[Part] = []
         with calls.watching():
             clip = self._transform.apply(await _degraded(audio))
+        tally_sound([audio])
         if isinstance(clip, Audio):
             parts.append(clip.for_model().without_transcript())
         elif is_bare:
@@ -236,7 +240,7 @@ class Model:
     ) -> Message:
         """The message as it is sent, after the transform and `--stt`. It is also logged as a turn."""
         given: list[Part] = []
-        for part in parts:
+        for part in await self._with_videos_as_sent(parts):
             if isinstance(part, str):
                 given.append(part)
             elif media := self._as_given(await _degraded(part)):
@@ -260,6 +264,18 @@ class Model:
                 sent.append(transcript_as_text(heard))
         place(turn, kept)
         return Message("user", sent, transcript="\n".join(transcripts) if transcripts else None, is_example=example)
+
+    async def _with_videos_as_sent(self, parts: Sequence[Part]) -> Sequence[Part]:
+        backend = self._backend
+        if self._transform.withholds or not backend.capabilities.reads_media or backend.passes_videos_on:
+            return parts
+        count = backend.frames_to_send(self._frames)
+        if count is None and not backend.may_take(Video.kind, has_transcript=False):
+            if any(isinstance(part, Video) for part in parts):
+                sample_calls().note(f"{self.name} got no video, as it has no parameter `video`, `media` or `parts`.")
+            return parts
+        await tally_videos(parts, count, keeps_sound=count is None and self.kind == "agent")
+        return await with_frames(parts, count) if count else parts
 
     def _as_given(self, original: Media) -> Media | None:
         # What stands in for withheld media has no words in it, so there is nothing to transcribe.

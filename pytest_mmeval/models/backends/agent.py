@@ -23,6 +23,7 @@ from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.timing.clock import CallClock
 from pytest_mmeval.models.timing.time_limit import OutOfTime
 from pytest_mmeval.models.timing.times import Times
+from pytest_mmeval.models.videos import Frames
 
 from .agent_call import OCCASIONAL, AgentCall, offered_names
 from .backend import Backend, Capabilities, Setup, cannot_stream, takes_no_media
@@ -84,6 +85,17 @@ class Agent(Backend):
         # In `def recognise(clip)` the one argument may prove to be the clip.
         return self._names(kind, has_transcript=has_transcript) or (kind == "audio" and self._function.takes_first)
 
+    def frames_to_send(self, chosen: Frames) -> int | None:
+        """A function that names `video` takes its own frames. One that has no place for frames is spared them."""
+        wanted = self._function.wanted
+        if "video" in wanted or {"media", "parts", "history"}.isdisjoint(wanted):
+            return None
+        return super().frames_to_send(chosen)
+
+    @property
+    def passes_videos_on(self) -> bool:
+        return self._wraps_ours and self._spec.role == "model"
+
     def _names(self, kind: str, *, has_transcript: bool) -> bool:
         names = {kind, "media", "parts", "history"}
         if kind == "audio" and has_transcript:
@@ -114,7 +126,8 @@ class Agent(Backend):
             for media in message.media:
                 if media.given or message.transcript is None:
                     await media.examine()
-                    await media.encode()
+                    if not media.source.taken_from:
+                        await media.check()
         calls = sample_calls()
         is_replayed = True
         failures: list[BaseException] = []
@@ -122,6 +135,10 @@ class Agent(Backend):
         async def perform() -> CallResult:
             nonlocal is_replayed
             is_replayed = False
+            # What comes out of a video is decoded only now that a reply is needed, and before the clock starts.
+            for media in question.media:
+                if media.given and media.source.taken_from:
+                    await media.check()
             with noting_failures(failures):
                 reply, call = await self._call(question)
             if call.wrapped.was_asked:

@@ -12,6 +12,7 @@ from pytest_mmeval.models.calls.run import Calls
 from pytest_mmeval.models.messages import Call, Question
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.spec import ROLES, Spec
+from pytest_mmeval.models.videos import Frames
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,15 @@ class Backend(ABC):
     def may_take(self, kind: str, *, has_transcript: bool) -> bool:
         """False if it is known never to get that kind of media, nor a recogniser's transcript of it."""
         return True
+
+    def frames_to_send(self, chosen: Frames) -> int | None:
+        """How many frames it gets of a video, given --frames. None if it gets the video itself."""
+        return None if chosen == "native" else chosen
+
+    @property
+    def passes_videos_on(self) -> bool:
+        """Whether it asks another model of ours, which then takes the frames."""
+        return False
 
     def check_data(self, dataset: Dataset) -> None:  # noqa: B027
         """Before any call, raise SetupError if this cannot serve as the model for these samples."""

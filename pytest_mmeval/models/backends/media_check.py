@@ -34,7 +34,7 @@ class Load(NamedTuple):
     def of(cls, question: Question, kind: str) -> "Load":
         own = [media for media in question.media if media.kind == kind]
         characters = sum(len(message.text) for message in question.messages)
-        return cls(len(own), sum(len(media.data) for media in own), characters).floored()
+        return cls(len(own), sum(media.size for media in own), characters).floored()
 
     def floored(self) -> "Load":
         return self.joined(Load(0, _FEW_BYTES, _LITTLE_TEXT))

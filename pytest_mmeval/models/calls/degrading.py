@@ -46,8 +46,7 @@ class Degrader:
             if not others:
                 raise SampleError(f"{self._sample.place}: {condition.name} needs other clips, and the set has none")
         degraded = condition.apply(media, variant.seed, others)
-        # The clean one comes first: it is then in memory, and its file is not opened again.
-        is_changed = await asyncio.wrap_future(_workers.submit(lambda: media.identity != degraded.identity))
+        is_changed = await asyncio.wrap_future(_workers.submit(degraded.differs_from, media))
         self.has_changed_any = self.has_changed_any or is_changed
         if isinstance(media, Audio) and media.for_model().transcript is not None:
             self.has_withheld_transcript = True

@@ -11,6 +11,7 @@ from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.degradations.conditions import Degraded
 from pytest_mmeval.media.formats import SUFFIXES
+from pytest_mmeval.media.video import Video
 from pytest_mmeval.models.parts import Part, text_of
 from pytest_mmeval.redaction import without_keys
 
@@ -36,6 +37,9 @@ class SentMedia:
         # The files that went to the run folder with their replies, whatever their size.
         self.journalled: set[str] = set()
         self._returned: weakref.WeakSet[Media] = weakref.WeakSet()
+        # The files of the model's videos that have sound, and of its clips. None stands for media that has no file.
+        self.with_sound: set[Path | None] = set()
+        self.heard: set[Path | None] = set()
 
     def place_returned(self, turn: dict[str, Any], audio: Media) -> None:
         self._returned.add(audio)
@@ -64,7 +68,10 @@ class SentMedia:
         for each in self._references:
             path = each["path"]
             # A file that was passed on by its path had no digest yet when its turn was logged.
-            each["digest"] = each["digest"] or digests_by_path.get(path)
+            if origin := each.get("origin"):
+                origin["digest"] = origin["digest"] or digests_by_path.get(path)
+            if not origin or origin["kind"] == each["kind"]:
+                each["digest"] = each["digest"] or digests_by_path.get(path)
             key = path, each["digest"]
             is_the_rows = key in own_keys or (path and names_file(self._sample, path))
             if not is_the_rows:
@@ -79,7 +86,9 @@ class SentMedia:
         if isinstance(media.source, Degraded):
             reference["made"] = True
             is_made = is_made or not media.source.can_be_remade
-        if is_made and (file := self._keep(media)):
+        # An edited video goes by the digest of its stored file, so no copy of it could be checked.
+        is_edited_video = isinstance(media, Video) and "transforms" in reference
+        if is_made and not is_edited_video and (file := self._keep(media)):
             reference["file"] = file
         return reference
 
@@ -96,7 +105,7 @@ class SentMedia:
         with contextlib.suppress(SampleError):
             if (file := stored_name(media)) in self.journalled:
                 return file
-            if file not in self.kept and len(media.data) <= self._room:
+            if file not in self.kept and media.size <= self._room and len(media.data) <= self._room:
                 self.kept[file] = media.data
                 self._room -= len(media.data)
             return file if file in self.kept else None

@@ -9,12 +9,15 @@ from typing import Any, TypeVar
 from pytest_mmeval.answers.references import references_in
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.media.base import Media
+from pytest_mmeval.media.video.video import DEFAULT_FRAMES
 from pytest_mmeval.models.answering import answer_from, raw_if_wrapped
 from pytest_mmeval.models.backends.backend import Backend
 from pytest_mmeval.models.calls.run import NoEarlierReply
 from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.messages import Question
+from pytest_mmeval.models.parts import Part
 from pytest_mmeval.models.reply import Reply
+from pytest_mmeval.models.videos import Frames, with_frames
 from pytest_mmeval.text import listing, one_line, words
 
 from .prompts import JudgeInput, comparison_request, rating_request, verdict_request
@@ -37,6 +40,7 @@ class Judge:
 
     name: str
     _backend: Backend | None = field(repr=False)
+    _frames: Frames = field(default=DEFAULT_FRAMES, repr=False)
 
     async def ask(
         self,
@@ -71,7 +75,7 @@ class Judge:
         if rules is None:
             rules = is_same and self._backend is None
         found = _by_name(rules, questions)
-        seen: Iterable[Media] = ()
+        seen: Iterable[Part] = ()
         decided_by, raw = "the rules", None
         if all(found.values()):
             verdict = Verdict(found, "It matches by the rules.")
@@ -80,11 +84,12 @@ class Judge:
         else:
             is_exact = is_same and not evidence.media and context is None
             with sample_calls().watching():
+                evidence = await self._as_sent(evidence)
                 asked, raw = await _ask_or_replay(self._backend, evidence, questions, guidance, is_exact=is_exact)
             verdict = Verdict({name: found[name] or asked[name] for name in questions}, asked.reason)
             overruled = [name for name in questions if found[name] and not asked[name]]
             decided_by = self.name + (f"; the rules overruled its no on {listing(overruled)}" if overruled else "")
-            seen = evidence.media
+            seen = evidence.parts
         _log(verdict.reason, seen, verdict=verdict.decisions, expected=expected, decided_by=decided_by, raw=raw)
         return verdict
 
@@ -111,19 +116,20 @@ class Judge:
         evidence = _evidence("judge.rate", reply, expected, context, media)
         if self._backend is None:
             raise _beyond_rules("rate")
-        seen: Iterable[Media] = ()
+        seen: Iterable[Part] = ()
         decided_by, raw = "the rules", None
         if not evidence.reply.strip():
             rating = Rating(scale[0], _why_empty(reply), scale)
         else:
             with sample_calls().watching():
+                evidence = await self._as_sent(evidence)
                 rating, raw = await _ask_until_read(
                     self._backend,
                     rating_request(evidence, question, scale, rubric, guidance),
                     lambda text: read_rating(text, scale, evidence.reply, evidence.beside),
                     f"rating from {scale[0]:g} to {scale[1]:g}",
                 )
-            seen, decided_by = evidence.media, self.name
+            seen, decided_by = evidence.parts, self.name
         details = {"value": rating.value, "scale": list(scale), "question": question}
         expected = evidence.fields.get("expected")
         _log(rating.reason, seen, rating=details, expected=expected, decided_by=decided_by, raw=raw)
@@ -152,10 +158,12 @@ class Judge:
         first, second = (_evidence("judge.compare", reply, expected, context, media) for reply in (a, b))
         if self._backend is None:
             raise _beyond_rules("compare")
-        seen: Iterable[Media] = ()
+        seen: Iterable[Part] = ()
         decided_by = "the rules"
         if (preference := _without_a_judge(first.reply.strip(), second.reply.strip())) is None:
             with sample_calls().watching():
+                first = await self._as_sent(first)
+                second = second._replace(shown=first.shown)
                 forward = await _prefer(self._backend, first, second.reply, question, guidance)
                 backward = await _prefer(self._backend, second, first.reply, question, guidance)
             reasons = f"With a first: {forward.reason} With b first: {backward.reason}"
@@ -163,10 +171,16 @@ class Judge:
             preference = (
                 Preference(forward, reasons) if is_agreed else Preference(0.5, f"The orders disagree. {reasons}")
             )
-            seen, decided_by = first.media, self.name
+            seen, decided_by = first.parts, self.name
         details = {"value": preference.value, "scale": [0, 1], "question": question, "b": second.reply}
         _log(preference.reason, seen, rating=details, expected=first.fields.get("expected"), decided_by=decided_by)
         return preference
+
+    async def _as_sent(self, evidence: JudgeInput) -> JudgeInput:
+        """--frames=native is for the model's server, so under it the judge's gets the usual number of frames."""
+        assert self._backend
+        count = self._backend.frames_to_send(DEFAULT_FRAMES if self._frames == "native" else self._frames)
+        return evidence._replace(shown=await with_frames(evidence.media, count)) if count else evidence
 
 
 def _without_a_judge(a: str, b: str) -> Preference | None:
@@ -196,9 +210,9 @@ def _beyond_rules(what: str) -> SetupError:
     return error
 
 
-def _log(reason: str, seen: Iterable[Media], **details: Any) -> None:
+def _log(reason: str, seen: Iterable[Part], **details: Any) -> None:
     calls = sample_calls()
-    calls.media.place(calls.log("judge", reason, **details), list(seen))
+    calls.media.place(calls.log("judge", reason, **details), [part for part in seen if isinstance(part, Media)])
 
 
 def _evidence(call: str, reply: object, expected: Any, context: Any, media: Media | Iterable[Media]) -> JudgeInput:
@@ -212,7 +226,7 @@ def _evidence(call: str, reply: object, expected: Any, context: Any, media: Medi
             raise TypeError(f"{call} takes text or JSON as `{name}`, and no clip, picture or bytes. Use `media`.")
     pieces = list(media) if isinstance(media, Iterable) and not isinstance(media, str | bytes) else [media]
     if strays := [each for each in pieces if not isinstance(each, Media)]:
-        raise TypeError(f"{call} takes Audio and Image as `media`, not {type(strays[0]).__name__}")
+        raise TypeError(f"{call} takes Audio, Image and Video as `media`, not {type(strays[0]).__name__}")
     if media == []:
         sample_calls().doubt_absent_media("judge", [])
     return JudgeInput({**fields, "reply": str(reply)}, [each.for_model() for each in pieces if isinstance(each, Media)])

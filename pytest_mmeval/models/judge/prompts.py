@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.models.messages import Question, first_messages
+from pytest_mmeval.models.parts import Part
 from pytest_mmeval.text import listing
 
 from .verdicts import Scale
@@ -26,6 +27,12 @@ class JudgeInput(NamedTuple):
 
     fields: Mapping[str, Any]
     media: Sequence[Media]
+    # The media with frames and their times in the place of each video.
+    shown: Sequence[Part] = ()
+
+    @property
+    def parts(self) -> Sequence[Part]:
+        return self.shown or self.media
 
     @property
     def reply(self) -> str:
@@ -68,14 +75,14 @@ def comparison_request(evidence: JudgeInput, rival: str, question: str, guidance
         form='"better": "first" or "second" or "tie"',
     )
     fields = {**beside, "first": evidence.reply, "second": rival}
-    return Question(first_messages([*evidence.media, dumps(fields, indent=True).decode()], system))
+    return Question(first_messages([*evidence.parts, dumps(fields, indent=True).decode()], system))
 
 
 def _request(evidence: JudgeInput, guidance: str, task: str, form: str) -> Question:
     system = _INSTRUCTIONS.format(
         opening=_opening(evidence), guidance=f"\n{guidance.strip()}\n" if guidance else "", task=task, form=form
     )
-    return Question(first_messages([*evidence.media, dumps(evidence.fields, indent=True).decode()], system))
+    return Question(first_messages([*evidence.parts, dumps(evidence.fields, indent=True).decode()], system))
 
 
 def _opening(evidence: JudgeInput) -> str:

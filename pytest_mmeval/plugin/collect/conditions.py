@@ -17,7 +17,7 @@ from pytest_mmeval.plugin.case import Case
 def in_each_condition(clean: Variant, conditions: Sequence[Condition]) -> list[Variant]:
     """Leaves out a condition for a kind of media that the benchmark does not have."""
     kinds = clean.dataset.benchmark.media_columns
-    touching = [condition for condition in conditions if any(map(condition.touches, kinds))]
+    touching = [condition for condition in conditions if condition.touched_among(kinds)]
     return [dataclasses.replace(clean, condition=condition) for condition in touching]
 
 
@@ -42,7 +42,7 @@ def check_each_touches_media(conditions: Iterable[Condition], selected: Sequence
 
 def _touches(condition: Condition, case: Case) -> bool:
     dataset, fields = case.variant.dataset, fields_of(case.sample)
-    return any(dataset.pieces(fields, kind) for kind in case.benchmark.media_columns if condition.touches(kind))
+    return any(dataset.pieces(fields, kind) for kind in case.benchmark.media_columns if condition.touched_among([kind]))
 
 
 def check_model_notices(case: Case, factory: ModelFactory, model: str, kind: str) -> None:
@@ -52,7 +52,7 @@ def check_model_notices(case: Case, factory: ModelFactory, model: str, kind: str
     if not capabilities_of(kind).reads_media:
         raise SetupError(f"--degrade needs a model that reads the media, and {model} does not")
     is_deaf = factory.hears_through_text(takes_stt=True)
-    if is_deaf and not factory.stt_spec and condition.touches("audio") and "audio" in case.benchmark.media_columns:
+    if is_deaf and not factory.stt_spec and "audio" in condition.touched_among(case.benchmark.media_columns):
         raise SetupError(f"--degrade={condition.name}: {model} takes no audio under this --api. Add --stt=SPEC.")
     degradation = condition.degradation
     if degradation and degradation.mixes_in and len(case.variant.dataset.sample_rows) < 2:
@@ -63,6 +63,6 @@ def check_model_takes_media(variant: Variant, factory: ModelFactory) -> None:
     """A Python function gets only what it names."""
     condition = variant.condition
     assert condition
-    kinds = [kind for kind in variant.dataset.benchmark.media_columns if condition.touches(kind)]
+    kinds = condition.touched_among(variant.dataset.benchmark.media_columns)
     if not any(map(factory.model_may_take, kinds)):
         raise SetupError(takes_no_media(factory.model.name, kinds[0]))

@@ -177,6 +177,7 @@ class Planner:
             scoring_settings=scoring,
             comparable_settings=compared,
             prompt_digest=variant.prompt and digest(variant.prompt)[:12],
+            frames=self._options.frames if "video" in benchmark.media_columns else None,
             judge=without_secrets(self._judge_name(first)),
             judge_code=judge_code.digest,
             floor=hearing if isinstance(hearing, bool) else list(hearing),

@@ -46,6 +46,7 @@ OPTIONS = (
     Option(
         "degrade", "KIND[:LEVEL,…]", "also run each sample with degraded media, such as noise:20,10 or blur:2", True
     ),
+    Option("frames", "N", "send each video as N frames (default 16), or with `native` as a file"),
     Option("blind", "", "give the model no media, as a control"),
     Option("silence", "", "--blind for a model that needs audio: each clip is replaced by a second of silence"),
     Option("concurrency", "N", "most calls in flight to one endpoint, over all workers (default 16)"),
@@ -96,6 +97,9 @@ def _add_ini_key(parser: pytest.Parser, option: Option) -> None:
     """In TOML a number may come with or without quotes. Only from 9.2 does pytest take a union of types for that."""
     number = {"N": "int", "X": "float", "SECONDS": "float", "AMOUNT": "float"}.get(option.metavar)
     kinds: tuple[Any, ...] = (int | float | str, number) if number else ()
+    # Before that, a key that may also be a word is text.
+    if option.name == "frames":
+        kinds = kinds[:1]
     for kind in kinds:
         with contextlib.suppress(AssertionError, TypeError, ValueError):
             return parser.addini(option.key, option.help, type=kind, default=None)

@@ -17,9 +17,11 @@ from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.syntax import Gate
 from pytest_mmeval.media.degradations.conditions import Condition, parse_conditions
+from pytest_mmeval.media.video.video import DEFAULT_FRAMES, MAX_FRAMES
 from pytest_mmeval.models.backends.kinds import parse_spec
 from pytest_mmeval.models.protocols.apis import APIS
 from pytest_mmeval.models.spec import Spec
+from pytest_mmeval.models.videos import Frames
 from pytest_mmeval.plugin import private
 from pytest_mmeval.runs.cost import Prices, parse_prices
 from pytest_mmeval.text import known, listing
@@ -83,6 +85,7 @@ class RunOptions:
     stt_params: dict[str, Any]
     system: str | None
     conditions: list[Condition]
+    frames: Frames
     blind: bool
     silence: bool
     concurrency: int
@@ -252,6 +255,15 @@ def _judge_api(given: Given) -> str:
     return name
 
 
+def _frames(given: Given) -> Frames:
+    text = given.text.strip()
+    if text == "native":
+        return "native"
+    if not re.fullmatch(r"[0-9]{1,9}", text) or not 1 <= int(text) <= MAX_FRAMES:
+        raise SetupError(f"--frames={given.text}: expected a whole number from 1 to {MAX_FRAMES:,}, or native")
+    return int(text)
+
+
 def _shard(given: Given) -> tuple[int, int]:
     parts = re.fullmatch(r"(\d+)/(\d+)", given.text.strip())
     if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
@@ -302,6 +314,7 @@ def read_options(config: pytest.Config) -> RunOptions:
         stt_params=read.params("stt-param"),
         system=read.convert("system", lambda given: given.text or None),
         conditions=parse_conditions(given.text for given in read.overriding("degrade")),
+        frames=read.convert("frames", _frames) or DEFAULT_FRAMES,
         blind=bool(read.all("blind") or read.all("silence")),
         silence=bool(read.all("silence")),
         concurrency=read.number("concurrency", int, 1, 16),
