@@ -1,6 +1,7 @@
 """Brings the samples' media to a page: into it while there is little, or else into a folder beside it."""
 
 import contextlib
+import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -17,7 +18,7 @@ from pytest_mmeval.jsonio import write_whole
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.formats import SUFFIXES, Format, recognise
 from pytest_mmeval.media.kinds import KINDS
-from pytest_mmeval.media.transforms import transformed
+from pytest_mmeval.media.transforms import EDITS, transformed
 from pytest_mmeval.models.calls.sent_media import MEDIA_FOLDER
 from pytest_mmeval.runs.run import Run
 
@@ -62,6 +63,8 @@ class PageMedia:
         self._files: list[_Shown] = []
         self._scripts: set[str] = set()
         self._indexes_by_digest: dict[str, int] = {}
+        # Many frames come from one video, which is read for its digest only once.
+        self._origin_digests: dict[Path, str] = {}
         self._described: dict[tuple[Any, ...], dict[str, Any]] = {}
         # The folders of the runs that name a file which can no longer be found.
         self.runs_with_lost_files: set[Path | None] = set()
@@ -74,6 +77,8 @@ class PageMedia:
         key = reference.get("kind"), reference.get("path"), _key_of(reference), reference.get("file"), run_folder
         if key not in self._described:
             described = {"kind": reference.get("kind"), "name": Path(reference.get("path") or "").name}
+            if any(each.get("name") == "frame" for each in reference.get("transforms", ())):
+                described["frame"] = True
             try:
                 described |= self._show_recorded(reference, run_folder)
             except SampleError as error:
@@ -132,6 +137,7 @@ class PageMedia:
             raise SampleError("this version does not know that kind of media")
         if self._choice == "none":
             raise SampleError("this report was written without media")
+        _check_small_enough(kind, reference)
         try:
             found = self._find(kind, reference, run_folder)
         except SampleError:
@@ -143,11 +149,15 @@ class PageMedia:
         index = self._add(media, found)
         if run_folder:
             self._kept.keep(found.path, _key_of(reference) + SUFFIXES[format], run_folder)
-        return {"file": index, "verified": bool(reference.get("digest")), "element": kind.element, "noun": kind.noun}
+        is_verified = bool(reference.get("digest") or _origin_digest(reference))
+        return {"file": index, "verified": is_verified, "element": kind.element, "noun": kind.noun}
 
     def _find(self, kind: type[Media], reference: Mapping[str, Any], run_folder: Path | None) -> _Found:
         """Looks among the runs' copies, then where the run read it, and then where that may have moved."""
         path, recorded = reference.get("path"), reference.get("digest")
+        # What is made of a video is known by the digest of that video's file, unless the run kept it.
+        if is_remade := "origin" in reference and not reference.get("file"):
+            recorded = None
         copies = self._kept.find(_key_of(reference), recorded)
         # The run folder's own copy comes first, or it would be written again.
         for copy in sorted(copies, key=lambda copy: copy.parent.parent != run_folder):
@@ -157,16 +167,32 @@ class PageMedia:
             return _checked(run_folder / MEDIA_FOLDER / Path(reference["file"]).name, recorded)
         if not path:
             raise SampleError("it came as bytes, of which the run kept no file")
-        transforms = reference.get("transforms", ())
+
+        def made_of(file: Path) -> _Found:
+            if is_remade:
+                return self._remade(kind, file, reference)
+            return _checked(_as_transformed(kind, file, reference.get("transforms", ())), recorded)
+
         try:
-            return _checked(_as_transformed(kind, Path(path), transforms), recorded)
+            return made_of(Path(path))
         except SampleError:
             # Without a digest, we could not tell whether a file of the same name is the one.
-            if recorded:
+            if recorded or _origin_digest(reference):
                 for moved in self._moved.candidates(Path(path), run_folder):
                     with contextlib.suppress(SampleError):
-                        return _checked(_as_transformed(kind, moved, transforms), recorded)
+                        return made_of(moved)
             raise
+
+    def _remade(self, kind: type[Media], file: Path, reference: Mapping[str, Any]) -> _Found:
+        if file not in self._origin_digests:
+            self._origin_digests[file] = _checked(file, None).digest
+        if _origin_digest(reference) not in (None, self._origin_digests[file]):
+            raise _has_changed(file)
+        origin, transforms = reference["origin"].get("kind"), reference.get("transforms", ())
+        # A frame is an edit of the video, and its sound an edit of the same file read as a clip.
+        if transforms and (origin, transforms[0].get("name")) in EDITS:
+            kind = KINDS[origin]
+        return _checked(_as_transformed(kind, file, transforms), None)
 
     def _add(self, media: Media, found: _Found) -> int:
         """The index of its file. Equal files share one."""
@@ -181,11 +207,30 @@ class PageMedia:
 
 def _key_of(reference: Mapping[str, Any]) -> str:
     """Names its copy in a run folder. Media that the run never read has no digest, and goes by where it was."""
-    key = reference.get("digest") or f"unread-{digest(reference.get('path'))}"
+    key = reference.get("digest")
+    if "origin" in reference and not reference.get("file"):
+        key = _origin_digest(reference)
+    key = key or f"unread-{digest(reference.get('path'))}"
     # A cut that could not be made has its whole file's digest, and must not find a copy of that.
     if transforms := reference.get("transforms"):
         return f"{key}-{digest(transforms)[:8]}"
     return key
+
+
+def _origin_digest(reference: Mapping[str, Any]) -> str | None:
+    found: str | None = reference.get("origin", {}).get("digest")
+    return found
+
+
+def _check_small_enough(kind: type[Media], reference: Mapping[str, Any]) -> None:
+    """A set's videos may take hundreds of gigabytes, which neither the page nor the run folder should repeat."""
+    path, most = reference.get("path"), kind.most_shown_bytes
+    if most and path and os.path.isfile(path) and os.path.getsize(path) > most:
+        raise SampleError(f"its file is over {most >> 20} MiB, and stays at {path}")
+
+
+def _has_changed(path: Path) -> SampleError:
+    return SampleError(f"{path} has changed since the run, so it is not what the model got")
 
 
 def _as_transformed(kind: type[Media], path: Path, transforms: Sequence[Mapping[str, Any]]) -> Path:
@@ -201,7 +246,7 @@ def _checked(path: Path, recorded: str | None) -> _Found:
     except OSError as error:
         raise SampleError(f"{path} cannot be read: {error.strerror}") from None
     if recorded and recorded != found:
-        raise SampleError(f"{path} has changed since the run, so it is not what the model got")
+        raise _has_changed(path)
     return _Found(path, found)
 
 
