@@ -16,6 +16,8 @@ from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.jackknife import unit_names
 from pytest_mmeval.text import count, listing, one_line, short_path
 
+from .videos import video_caveats
+
 TONES = {"PASSED": "good", "FAILED": "bad", "INCOMPLETE": "bad", "INCONCLUSIVE": "bad"}
 _ROLES = {
     "control": "to check that the server reads the media",
@@ -164,6 +166,7 @@ def _model_caveats(run: Run, part: Result) -> Iterator[str]:
     if run.spec.blind:
         given = "silence for each clip, and no picture" if run.spec.silence else "no media"
         yield f"--blind: the model was given {given}. This is a control for what can be guessed."
+    yield from video_caveats(part)
 
 
 def _score_caveats(run: Run, part: Result) -> Iterator[str]:

@@ -36,6 +36,7 @@ _SCRIPTS = (
     "dom.js",
     "clipping.js",
     "detail.js",
+    "frames.js",
     "threads.js",
     "rows.js",
     "filters.js",

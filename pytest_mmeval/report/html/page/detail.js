@@ -54,7 +54,8 @@ function aside(turn) {
 
 function content(turn) {
   const piece = (each) => (typeof each === "string" ? text(each) : figure(each, [each.name, !each.verified && !each.problem && UNCHECKED]));
-  return turn.pieces ? h("div.pieces", {}, turn.pieces.map(piece)) : text(turn.text);
+  const pieceOrFrames = (each) => (each.frames ? framesFigure(each) : piece(each));
+  return turn.pieces ? h("div.pieces", {}, withFramesJoined(turn.pieces).map(pieceOrFrames)) : text(turn.text);
 }
 
 const figure = (media, caption) => h("figure", {}, player(media), h("figcaption", {}, caption.filter(Boolean).join(" · ")));
