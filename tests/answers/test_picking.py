@@ -211,3 +211,38 @@ def test_box_tokens_are_read_alike_in_what_came_and_in_the_replys_text(reply, op
 
 def test_thousands_in_latex_are_one_number():
     assert Choices(["1", "200", "1,200"]).pick(r"\boxed{1{,}200}") == "1,200"
+
+
+@pytest.mark.parametrize(
+    ("reply", "means"),
+    [
+        (
+            "**B. Owl**\n\nIt is impossible to determine which bird this is. It may be a wren, for all that one sees.",
+            "Owl",
+        ),
+        ("(B)\nI cannot tell for sure whether that is right.", "Owl"),
+        ("B. Owl\n\nI can't tell whether it is B or C.", None),
+        ("B. Owl\n\nI cannot tell, and none of the options fits.", None),
+        ("B. Owl\n\nActually, I cannot tell.", None),
+        ("A. Wren\nB. Owl\nC. Gull\n\nI cannot tell which it is.", None),
+        ("I cannot tell whether it is\nB. Owl\nor another bird.", None),
+    ],
+)
+def test_a_choice_on_the_first_line_outlasts_a_hedge_but_no_retraction(reply, means):
+    assert Choices(["Wren", "Owl", "Gull"]).pick(reply) == means
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        ("C", "C"),
+        ("(A) Owl", "A"),
+        ("The answer is C. Owl", "C"),
+        ("a wren", "B"),
+        ("Owl", None),
+        ("A or C", None),
+        ("", None),
+    ],
+)
+def test_options_with_one_text_are_told_apart_by_their_letters(reply, letter):
+    assert Choices(["Owl", "Wren", "Owl"]).pick_letter(reply) == letter

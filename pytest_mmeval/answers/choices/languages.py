@@ -30,6 +30,8 @@ class ChoicePhrases(NamedTuple):
     supposes: str
     declines: str
     corrects: str
+    # The ways of declining that leave a choice standing if it came first: "B", and then "I cannot tell for sure".
+    is_unsure: str
     # What begins a contrast, a reason and a conclusion.
     contrasts: str
     explains: str
@@ -71,6 +73,7 @@ LANGUAGES = {
         r"|(?:none|neither) of (?:them|these|those|the above|the (?:\w+ ){0,2}(?:option|choice|answer)s)"
         r"|no (?:\w+ )?(?:option|choice|answer)s? (?:is|are|fits?|match(?:es)?|appl(?:y|ies))"
         r"|(?:not|isn't) (?:listed|(?:among|in|one of) the (?:\w+ ){0,2}(?:option|choice|answer)s)",
+        is_unsure=r"whether|(?:can(?:no|')t|(?:unable|impossible|not possible|not able) to) (?:tell|say|determine)",
         corrects=r"wait|actually|on second thought|correction|maybe|perhaps|alternatively"
         r"|sorry(?! for|,? (?:but )?I can)|oops|I meant?|I was wrong|my mistake|scratch that"
         r"|re-?check|reconsider|(?<=[.,!]\s)no(?=[,.!])",
@@ -96,6 +99,7 @@ LANGUAGES = {
         supposes=r"如果|假[设設如]|若|以[为為](?=答案)|一[开開]始[认認][为為]",
         declines=r"(?:[无無]法|不能)(?:[确確]定|判[断斷]|回答)|是否|(?:[选選][项項]|以上)[都均]不"
         r"|[没沒]有(?:正[确確]|符合|合[适適])",
+        is_unsure=r"(?:[无無]法|不能)(?:[确確]定|判[断斷])|是否",
         corrects=r"等等|不[对對],|更正|也可能|或[许許]|抱歉|[对對]不起|我[算看搞弄]?[错錯]了",
         contrasts=r"但是?|而是|然而",
         explains=r"因[为為]|由[于於]|[虽雖]然",
@@ -117,6 +121,7 @@ LANGUAGES = {
         supposes=r"もし(?!く)|仮に",
         declines=r"(?:わ|分)かりません|(?:判断|特定)できません|かどうか|(?:どれ|いずれ|どの選択肢)に?も"
         r"|該当(?:なし|しません)",
+        is_unsure=r"(?:わ|分)かりません|(?:判断|特定)できません|かどうか",
         corrects=r"いや|訂正|やはり|すみません|失礼|間違えました",
         contrasts=r"しかし|ですが",
         explains=r"なぜなら",
@@ -136,6 +141,7 @@ LANGUAGES = {
         retracts=r"(?:그것은|그건|이것은) (?:틀렸습니다|오답입니다)",
         supposes=r"만약|만일",
         declines=r"(?:알|판단할) 수 없|모르겠|(?:정답|답|선택지)[이가은는] 없|어느 것도",
+        is_unsure=r"(?:알|판단할) 수 없|모르겠",
         corrects=r"잠깐|정정|어쩌면|죄송|아니요?,",
         contrasts=r"하지만|그러나|이고",
         explains=r"왜냐하면",
@@ -157,6 +163,7 @@ LANGUAGES = {
         supposes=r"si|je pensais",
         declines=r"aucune? (?:des|de ces|réponse|option|choix)"
         r"|(?:ne peux pas|impossible de) (?:dire|déterminer|répondre)",
+        is_unsure=r"(?:ne peux pas|impossible de) (?:dire|déterminer)",
         corrects=r"attendez|en fait|peut-être|pardon|désolée?|(?<=[.,!]\s)non(?=[,.!])",
         contrasts=r"mais|cependant",
         explains=r"parce que?|car|puisque",
@@ -176,6 +183,7 @@ LANGUAGES = {
         retracts=r"das (?:ist|war) falsch|das stimmt nicht",
         supposes=r"wenn|falls|ob",
         declines=r"keine (?:der|dieser|antwort|option)|nicht (?:sagen|bestimmen|beantworten)",
+        is_unsure=r"nicht (?:sagen|bestimmen)",
         corrects=r"moment mal|eigentlich|vielleicht|korrektur|entschuldigung|(?<=[.,!]\s)nein(?=[,.!])",
         contrasts=r"aber|sondern|jedoch",
         explains=r"weil|denn|da|obwohl",
@@ -198,6 +206,7 @@ LANGUAGES = {
         retracts=r"eso (?:es incorrecto|está mal|es un error)",
         supposes=r"suponiendo",
         declines=r"ningun[ao] (?:de|opción|respuesta)|no (?:puedo|se puede|es posible) (?:decir|determinar|responder)",
+        is_unsure=r"no (?:puedo|se puede|es posible) (?:decir|determinar)",
         corrects=r"espera|en realidad|quizás?|tal vez|perdón|me equivoqué",
         contrasts=r"pero|sino|sin embargo",
         explains=r"porque|ya que|aunque",
@@ -219,6 +228,7 @@ LANGUAGES = {
         supposes=r"supondo|(?<!-)se(?= a (?:resposta|opção|alternativa))",
         declines=r"nenhuma? (?:d[ao]s|dest[ae]s|dess[ae]s|opção|alternativa|resposta)"
         r"|não (?:posso|consigo|é possível) (?:dizer|determinar|responder)",
+        is_unsure=r"não (?:posso|consigo|é possível) (?:dizer|determinar)",
         corrects=r"espere|na verdade|talvez|desculpe|(?<=[.,!]\s)não(?=[,.!])",
         contrasts=r"mas|porém",
         explains=r"porque|pois|embora",
@@ -239,6 +249,7 @@ LANGUAGES = {
         supposes=r"если|(?<=не думаю, )что",
         declines=r"ни один|ни одного|нет (?:правильного|верного)"
         r"|(?:не могу|невозможно) (?:сказать|определить|ответить)",
+        is_unsure=r"(?:не могу|невозможно) (?:сказать|определить)",
         corrects=r"подождите|на самом деле|может быть|извините|простите|хотя нет|(?<=[.,!]\s)нет(?=[,.!])",
         contrasts=r"но|однако|а",
         explains=r"потому что|так как|поскольку|хотя",

@@ -20,6 +20,7 @@ _CLAUSE_START = re.compile(
     rf"[.;:!?\n。]|, (?=(?i:it|this|that|I)\b)|,(?=[^\x00-\x7f])| [-–—] |{phrases('contrasts', 'concludes')}"
 )
 _NEGATION, _SUPPOSITION, _DECLINING = finder("denies"), finder("supposes"), finder("declines")
+_UNSURE = finder("is_unsure")
 _CORRECTION, _REASON, _CONCLUSION = finder("corrects"), finder("explains"), finder("concludes")
 _DISMISSAL = re.compile(rf"[^\w.。\n]{{0,6}}{phrases('dismisses')}")
 _DISMISSAL_OF_ALL = re.compile(rf"[^\w.。\n]{{0,6}}{phrases('dismisses_all')}")
@@ -100,7 +101,7 @@ class Prose:
         """A line that is only a choice, or else a conclusion, or else the one option that is named and not denied."""
         if own_line := self._choice_on_its_own_line():
             return own_line
-        if _DECLINING.search(self._masked_text):
+        if _DECLINING.search(self._masked_text) and not self._only_hedges():
             return None
         return self._only_choice() or self._concluding_choice()
 
@@ -110,6 +111,19 @@ class Prose:
         if own_line is None or own_line.start <= self._sentence_end(start):
             return None
         return own_line if self._ends_reply(own_line) or self._masked_text.endswith(":\n", 0, own_line.start) else None
+
+    def _only_hedges(self) -> bool:
+        """Whether the reply opens with a line that is only a labelled option, and then says that it cannot be sure."""
+        first = self._mentions[0] if self._mentions else None
+        if first is None or not first.by_letter or not self._fills_line(first):
+            return False
+        if any(map(str.isalnum, self._masked_text[: first.start])) or self.is_taken_back(
+            first.start, first.option or ""
+        ):
+            return False
+        if any(each.by_letter and each.option != first.option for each in self._mentions):
+            return False
+        return not _DECLINING.search(_UNSURE.sub("", self._masked_text))
 
     def _only_choice(self) -> Mention | None:
         chosen = self._chosen_from(0)

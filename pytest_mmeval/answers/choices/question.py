@@ -91,6 +91,23 @@ class Choices:
         text = reply.text if hasattr(reply, "final") and hasattr(reply, "text") else reply
         return self._picker().pick(text if isinstance(text, str) else str(text))
 
+    def pick_letter(self, reply: object) -> str | None:
+        """As `pick`, but the option's letter. Where options have the same text, the reply must say which it means."""
+        picked = self.pick(reply)
+        places = [place for place, option in enumerate(self.options) if option == picked]
+        if len(places) > 1:
+            places = [place for place in places if self._without_twins_of(place).pick(reply) == picked]
+        return string.ascii_uppercase[places[0]] if len(places) == 1 else None
+
+    def _without_twins_of(self, kept: int) -> "Choices":
+        """With words that no reply has in the place of each other option of the same text."""
+        distinct = copy.copy(self)
+        distinct.options = [
+            f"mmeval twin {place}" if option == self.options[kept] and place != kept else option
+            for place, option in enumerate(self.options)
+        ]
+        return distinct
+
     def is_letter(self, reply: object) -> bool:
         """Whether a reply is only an option's letter, however decorated, and not an option's text."""
         return self._picker().is_letter(_final_text(reply))
