@@ -12,7 +12,7 @@ from pytest_mmeval.media.audio.channels import Channels
 
 from .cache import Stored
 from .excerpt import TimeRange
-from .file_names import as_on_disk
+from .file_names import as_on_disk, with_media_suffix
 from .media_cells import Unreadable, inline_file
 from .rows import Fields, Row
 
@@ -72,6 +72,8 @@ class Source:
         if self.layout.media_folders and not os.path.exists(path):
             others = (as_on_disk(self.media_folder / folder / name) for folder in self.layout.media_folders)
             path = next((other for other in others if os.path.exists(other)), path)
+        if name and not path.suffix and not os.path.exists(path):
+            path = with_media_suffix(path)
         if self.confined_to and not path.resolve().is_relative_to(self.confined_to.resolve()):
             raise SampleError(f"a downloaded or packed dataset may not name {name!r}, which is outside its own folder")
         return path if name else None
