@@ -8,7 +8,7 @@ class Hub:
     """A dataset on the Hub.
 
     `split` is its name there, if that differs from ours. `files` picks the data files, and `archive` names
-    a tar file in the repository that holds the media to which the rows point.
+    a tar or zip file in the repository that holds the media to which the rows point. With `*`, it names several.
     """
 
     repo: str

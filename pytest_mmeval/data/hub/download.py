@@ -9,7 +9,7 @@ from typing import Any
 import datasets
 import huggingface_hub
 
-from pytest_mmeval.data import cache, packed
+from pytest_mmeval.data import cache
 from pytest_mmeval.data.cache import ShowProgress
 from pytest_mmeval.data.progress import with_progress
 from pytest_mmeval.errors import SetupError
@@ -17,6 +17,7 @@ from pytest_mmeval.hub import Hub
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.text import listing, one_line
 
+from .archives import archives_among, unpack
 from .choice import SplitChoice
 from .connection import Connection, HubFault
 from .media import NamedFiles, with_bytes
@@ -77,10 +78,10 @@ def _download(
     connection.raise_any_fault()
     split = splits.among([str(name) for name in builder.config.data_files], hub)
     title = f"{hub} {split}"
-    named = NamedFiles(root, [each.rfilename for each in info.siblings or ()], builder, split)
+    in_repository = [each.rfilename for each in info.siblings or ()]
+    named, archives = NamedFiles(root, in_repository, builder, split), archives_among(in_repository, hub)
     files = list(filter(is_on_the_hub, builder.config.data_files[split]))
-    if hub.archive:
-        files.append(f"{root}/{hub.archive}")
+    files += [f"{root}/{archive}" for archive in archives]
     transfer.fetch(files, title, "The whole split comes once, whatever --limit says.")
 
     # Where more is to come after the rows, a run that resumes will read them again.
@@ -88,9 +89,9 @@ def _download(
     described = (builder.info.splits or {}).get(split)
     promised = described.num_examples if described and described.num_examples else None
     _store_split(named.noted(with_bytes(rows, transfer)), promised, title, folder, show)
-    if hub.archive:
-        packed.unpack(transfer.path_of(files[-1]), folder / "files", f"{hub.repo}: {hub.archive}", show)
-    else:
+    for archive in archives:
+        unpack(transfer.path_of(f"{root}/{archive}"), folder / "files", f"{hub.repo}: {archive}", show)
+    if not archives:
         named.download(folder / "files", f"{title} media", transfer)
     (folder / "commit").write_text(commit or "")
 
