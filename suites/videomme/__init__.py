@@ -1,0 +1,1 @@
+"""Video-MME: multiple-choice questions about videos."""
