@@ -4,7 +4,7 @@ import pytest
 
 from pytest_mmeval import load_run
 
-SUITES = "mmau,meld,crate,radio,translation,pope,chartqa,textvqa,mmmu"
+SUITES = "mmau,meld,crate,radio,translation,pope,chartqa,textvqa,mmmu,videomme"
 
 
 @pytest.mark.parametrize("model", ["oracle", "baseline", "served"])
@@ -27,4 +27,5 @@ def test_every_number_states_its_direction_unless_it_has_none(project):
     assert {name for name, direction in directions.items() if direction is False} == {
         *("crate.turns", "crate.searches", "crate.out_of_turns", "radio.latency", "radio.early"),
         *("mmau.unreadable", "mmmu.unreadable", "mmmu.guessing_gain", "pope.unreadable"),
+        "videomme.unreadable",
     }
