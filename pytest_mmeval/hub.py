@@ -8,8 +8,8 @@ class Hub:
     """A dataset on the Hub.
 
     `split` is its name there, if that differs from ours. `files` picks the data files, and `archive` names
-    a tar file in the repository that holds the media to which the rows point. A tuple as `config` joins the rows of
-    several, which must hold their media themselves.
+    a tar or zip file in the repository that holds the media to which the rows point. With `*`, it names several.
+    A tuple as `config` joins the rows of several, which must hold their media themselves.
     """
 
     repo: str

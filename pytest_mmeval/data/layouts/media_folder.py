@@ -14,8 +14,13 @@ from pytest_mmeval.media.formats import MEDIA_SUFFIXES, recognise_file
 
 def media_among(files: Sequence[Path], formats: Collection[str]) -> list[Path]:
     """By their suffix, or else by content in one of these formats."""
+    suffixes = set(MEDIA_SUFFIXES)
     # Beside clips, a PDF is the dataset's paper or its licence.
-    suffixes = MEDIA_SUFFIXES if "pdf" in formats else MEDIA_SUFFIXES - {".pdf"}
+    if "pdf" not in formats:
+        suffixes -= {".pdf"}
+    # A phone keeps a short .mov beside each photograph.
+    if "mov" not in formats:
+        suffixes -= {".mov", ".mkv", ".m4v"}
     return [path for path in files if path.suffix.lower() in suffixes or _format_of(path) in formats]
 
 
