@@ -47,8 +47,13 @@ def _responses_part(format: str, base64: str) -> dict[str, Any]:
     return {"type": "input_audio", "audio_url": f"data:{FORMATS[format].browser_type};base64,{base64}"}
 
 
+def _realtime_part(format: str, base64: str) -> dict[str, Any]:
+    return {"type": "input_audio_buffer.append", "audio": base64}
+
+
 WIRE_FORMS = {
     "chat": WireForm({"wav", "mp3"}, _chat_part),
     # OpenAI takes a data URL of 50 MiB, prefix included.
     "responses": WireForm({"wav", "mp3", "m4a", "webm", "ogg"}, _responses_part, most_bytes=37 << 20),
+    "realtime": WireForm({"pcm"}, _realtime_part),
 }

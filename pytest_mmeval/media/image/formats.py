@@ -30,4 +30,5 @@ def _responses_part(format: str, base64: str) -> dict[str, Any]:
 WIRE_FORMS = {
     "chat": WireForm(_TAKEN_EVERYWHERE, _chat_part),
     "responses": WireForm(_TAKEN_EVERYWHERE, _responses_part),
+    "realtime": WireForm(_TAKEN_EVERYWHERE, _responses_part),
 }
