@@ -14,7 +14,7 @@ from .header import Cost
 Prices = dict[str, dict[str, float]]
 _PRICE = re.compile(
     r"(?:(?P<role>model|versus|judge|stt|tool)\.)?"
-    r"(?P<kind>input|output|audio|output_audio|minute|call)=\$?(?P<amount>\d*\.?\d+)"
+    r"(?P<kind>input|output|audio|output_audio|cached|cached_audio|minute|call)=\$?(?P<amount>\d*\.?\d+)"
 )
 
 
@@ -25,8 +25,8 @@ def parse_prices(texts: Iterable[str]) -> Prices:
         if parts is None:
             raise SetupError(
                 f"--price={text}: expected [ROLE.]KIND=AMOUNT, as in input=2.5,output=10,judge.input=0.75. KIND is "
-                "input, output, audio or output_audio (a million tokens), minute (of audio) or call (one); "
-                "ROLE is model, versus, judge, stt or tool."
+                "input, output, audio, output_audio, cached or cached_audio (a million tokens), minute (of audio) or "
+                "call (one); ROLE is model, versus, judge, stt or tool."
             )
         prices.setdefault(parts["role"] or "model", {})[parts["kind"]] = float(parts["amount"])
     return prices
@@ -111,12 +111,29 @@ def _lacks_counts(price: dict[str, float], tokens: Tokens) -> bool:
 def _amount(price: dict[str, float], tokens: Tokens) -> float:
     # Audio is part of the input or output, unless it has a price of its own.
     spoken = tokens.get("output_audio_tokens", 0) if "output_audio" in price else 0
-    heard = tokens.get("audio_tokens", 0) if "audio" in price else 0
     counts = {
-        "input": max(0, tokens.get("input_tokens", 0) - heard),
+        **_input_counts(price, tokens),
         "output": max(0, tokens.get("output_tokens", 0) - spoken),
         "output_audio": spoken,
-        "audio": heard,
     }
     for_tokens = math.fsum(price.get(kind, 0) * number / 1e6 for kind, number in counts.items())
     return for_tokens + price.get("call", 0) + price.get("minute", 0) * tokens.get("audio_seconds", 0) / 60
+
+
+def _input_counts(price: dict[str, float], tokens: Tokens) -> dict[str, float]:
+    """Each token of the input once, under the narrowest kind that has a price."""
+    audio = tokens.get("audio_tokens", 0)
+    others = max(0, tokens.get("input_tokens", 0) - audio)
+    cached_audio = min(audio, tokens.get("cached_audio_tokens", 0))
+    cached_others = min(others, max(0, tokens.get("cached_tokens", 0) - cached_audio))
+    groups = (
+        (cached_audio, ("cached_audio", "audio", "cached")),
+        (audio - cached_audio, ("audio",)),
+        (cached_others, ("cached",)),
+        (others - cached_others, ()),
+    )
+    counts: dict[str, float] = {}
+    for number, kinds in groups:
+        kind = next((kind for kind in kinds if kind in price), "input")
+        counts[kind] = counts.get(kind, 0) + number
+    return counts

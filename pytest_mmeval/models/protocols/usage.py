@@ -20,6 +20,8 @@ def read_tokens(body: dict[str, Any]) -> Tokens:
         "audio_tokens": _count(taken.get("audio_tokens") or as_object(media).get("audio")),
         "image_tokens": _count(taken.get("image_tokens") or as_object(media).get("image")),
         "media_tokens": _count(media),
+        "cached_tokens": _count(taken.get("cached_tokens")),
+        "cached_audio_tokens": _count(_details(taken, "cached_tokens_details").get("audio_tokens")),
         "output_audio_tokens": _count(given.get("audio_tokens")),
         "audio_seconds": seconds if isinstance(seconds, float) and 0 < seconds < MOST_TOKENS else _count(seconds),
     }
