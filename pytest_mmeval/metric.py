@@ -110,9 +110,14 @@ UNBOUNDED = Metric(None, None)
 # The seconds to a streamed reply's first real content of each kind.
 FIRST_TOKEN, FIRST_AUDIO = "first_token", "first_audio"
 STREAM_METRICS = (FIRST_TOKEN, FIRST_AUDIO)
-TIME_METRICS = ("latency", "reply_latency", *STREAM_METRICS)
+# The longest that one of a sample's questions took, where `latency` is their sum.
+TURN_LATENCY = "turn_latency"
+TIME_METRICS = ("latency", "reply_latency", TURN_LATENCY, *STREAM_METRICS)
+# Whether a reply cut in on the user's speech. Only a server that decides where that ends can do so.
+INTERRUPTED = "interrupted"
 # Measured for every benchmark. If it records a `latency` of its own, gates can name ours as `reply_latency`.
 USAGE_METRICS = {
     name: Metric(0, None, higher_is_better=False, timed=name in TIME_METRICS)
     for name in (*TIME_METRICS, "tokens", "input_tokens", "output_tokens")
 }
+USAGE_METRICS[INTERRUPTED] = Metric(0, 1, higher_is_better=False, timed=True)

@@ -99,13 +99,18 @@ class Reply:
 
     @property
     def first_token(self) -> float | None:
-        """Under `--stream`, the part of `seconds` that passed before the answer's first text."""
+        """Of a streamed reply, the part of `seconds` that passed before the answer's first text."""
         return self.times.first_token if self.times else None
 
     @property
     def first_audio(self) -> float | None:
-        """Under `--stream`, the part of `seconds` that passed before the first sound."""
+        """Of a streamed reply, the part of `seconds` that passed before the first sound."""
         return self.times.first_audio if self.times else None
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether a Realtime server that detects turns cut in before the user's speech had ended."""
+        return bool(self.times and self.times.interrupted)
 
     @property
     def finished(self) -> bool:

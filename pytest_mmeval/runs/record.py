@@ -6,7 +6,7 @@ from typing import Any
 
 import pybase64
 
-from pytest_mmeval.metric import TIME_METRICS, USAGE_METRICS
+from pytest_mmeval.metric import INTERRUPTED, TIME_METRICS, TURN_LATENCY, USAGE_METRICS
 from pytest_mmeval.metrics.measures import Measure
 from pytest_mmeval.text import one_line
 
@@ -63,7 +63,8 @@ class Record:
     # The lowest and the highest value of each score that is a judge's rating.
     scales: dict[str, list[int | float]] = field(default_factory=dict)
     exchange: Exchange = field(default_factory=Exchange)
-    # Counts of blank_replies, row_transcripts, empty_references and reused_replies (those from another run).
+    # Counts of blank_replies, row_transcripts, empty_references, reused_replies (those from another run) and
+    # untimed_replies (those that cut in on the user, or never came).
     tallies: dict[str, int] = field(default_factory=dict)
     # For the scores of the whole set, by `wer`, `cer`, `translation`, `classification` or a ratio's name.
     measures: dict[str, Measure] = field(default_factory=dict)
@@ -107,7 +108,7 @@ class Record:
     def used(self, metric: str) -> float | None:
         """The value of one of `USAGE_METRICS`, if it was measured."""
         assert metric in USAGE_METRICS
-        if metric in TIME_METRICS:
+        if metric in TIME_METRICS or metric == INTERRUPTED:
             return self.timing.get(metric.removeprefix("reply_"))
         tokens = self.usage.get("model", {})
         if metric != "tokens":
@@ -115,6 +116,13 @@ class Record:
         if "input_tokens" in tokens and "output_tokens" in tokens:
             return tokens["input_tokens"] + tokens["output_tokens"]
         return None
+
+    def owes(self, metric: str) -> bool:
+        """Whether it cannot be left out of this one of `USAGE_METRICS`, even if no other sample has that."""
+        if self.tallies.get("untimed_replies"):
+            return True
+        # A record from a release that did not time single turns may stand beside newer ones, after a resume or a merge.
+        return metric.endswith("tokens") or (metric == TURN_LATENCY and "latency" in self.timing)
 
     def describe_miss(self, failed_assertions: list[str]) -> str:
         kind = ""

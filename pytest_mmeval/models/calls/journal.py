@@ -86,6 +86,9 @@ class JournalLine(TypedDict):
     # Only a streamed reply has `firsts`, and only one from a batch has `seconds_for_others`.
     firsts: NotRequired[dict[str, float]]
     seconds_for_others: NotRequired[float]
+    # Only where the server decided when to answer: whether it cut in, and whether the reply has no wait to report.
+    interrupted: NotRequired[bool]
+    untimed: NotRequired[bool]
     # Whether it came from another run, whose timing it therefore has.
     reused: NotRequired[bool]
     doubts: NotRequired[dict[str, str]]
@@ -115,6 +118,10 @@ def line_of(request: RequestId, result: CallResult, *, usable: bool) -> JournalL
         line["firsts"] = times.firsts
     if times.seconds_for_others:
         line["seconds_for_others"] = times.seconds_for_others
+    if times.interrupted is not None:
+        line["interrupted"] = times.interrupted
+    if times.is_untimed:
+        line["untimed"] = True
     doubts = {HELD_TIMES.name: times.hold, **result.doubts} if times.hold else result.doubts
     if doubts:
         line["doubts"] = {kind: redact(text) for kind, text in doubts.items()}
@@ -131,6 +138,8 @@ def result_in(line: JournalLine) -> CallResult:
         first_audio=firsts.get(FIRST_AUDIO),
         seconds_for_others=line.get("seconds_for_others", 0.0),
         hold=doubts.pop(HELD_TIMES.name, None),
+        interrupted=line.get("interrupted"),
+        is_untimed=line.get("untimed", False),
     )
     return CallResult(line["reply"], line["tokens"], times, doubts=doubts)
 
@@ -172,6 +181,7 @@ def _is_sound(line: dict[str, Any]) -> bool:
         all(isinstance(number, int | float) and 0 <= number <= MOST_TOKENS for number in numbers)
         and all(isinstance(text, str) for text in texts)
         and isinstance(line.get("usable"), bool)
+        and all(isinstance(line.get(name, False), bool) for name in ("interrupted", "untimed"))
         and (line.get("reply") is not None or is_failed_try)
     )
 

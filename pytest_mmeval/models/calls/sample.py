@@ -75,7 +75,7 @@ class SampleCalls:
         self.models: dict[str, None] = {}
         self.media = SentMedia(sample)
         self.degrader = Degrader(sample)
-        # Of blank_replies, row_transcripts and reused_replies.
+        # Of blank_replies, row_transcripts, reused_replies and untimed_replies.
         self.tallies: Counter[str] = Counter()
         # What is known against this sample's evidence, by the kind's name.
         self.doubts: dict[str, str] = {}
@@ -163,7 +163,9 @@ class SampleCalls:
             self.doubt(kind_named(kind), text)
         # A recogniser that stands before the model is part of what is evaluated, so its time counts too.
         if role == "model" or (role == "stt" and not self.takes_stt):
-            self.times.add_latency(result.times.seconds)
+            self.times.add_call(result.times)
+            if result.times.is_untimed:
+                self.tallies["untimed_replies"] += 1
             if result.times.hold:
                 self.doubt(HELD_TIMES, result.times.hold)
             if line.get("reused"):
@@ -247,9 +249,11 @@ class SampleCalls:
     def one_request(self) -> Iterator[None]:
         """Around one question. Its turns get a common number, as those of a concurrent question may come between."""
         __tracebackhide__ = True
-        token = _request.set(next(self._request_numbers))
+        number = next(self._request_numbers)
+        token = _request.set(number)
         try:
-            yield
+            with self.times.turn(number):
+                yield
         finally:
             _request.reset(token)
 

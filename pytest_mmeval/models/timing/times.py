@@ -1,14 +1,18 @@
 """How long a reply took, in the one form that goes from a backend to the journal, the `Reply` and the record."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 
-from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN
+from pytest_mmeval.metric import FIRST_AUDIO, FIRST_TOKEN, INTERRUPTED, TURN_LATENCY
 
 # A stream's reader reports this when what it took for the first token turns out to have been thinking.
 FALSE_START = "false_start"
 # Times are kept to a tenth of a millisecond.
 DIGITS = 4
+# The number of the body's question for which this task works.
+_turn: ContextVar[int | None] = ContextVar("turn", default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +28,10 @@ class Times:
     seconds_for_others: float = 0.0
     # If other code in this process held up the call, a sentence that says so. It becomes the doubt `held-times`.
     hold: str | None = None
+    # Whether the reply cut in on the user. None unless the server decided where the user's turn ended.
+    interrupted: bool | None = None
+    # Set if it cut in or never came. There is then no wait to report, and `seconds` is that of the whole exchange.
+    is_untimed: bool = False
 
     @property
     def own_seconds(self) -> float:
@@ -43,6 +51,9 @@ class Times:
         """Two turns as one reply. If this turn had no token or no audio, it counts towards the wait for them."""
         firsts = {name: round(self.seconds + wait, DIGITS) for name, wait in later.firsts.items()}
         firsts.update(self.firsts)
+        is_untimed = self.is_untimed or later.is_untimed
+        if is_untimed:
+            firsts = {}
         return Times(
             round(self.seconds + later.seconds, DIGITS),
             self.is_streamed or later.is_streamed,
@@ -50,7 +61,13 @@ class Times:
             firsts.get(FIRST_AUDIO),
             self.seconds_for_others + later.seconds_for_others,
             self.hold or later.hold,
+            _either(self.interrupted, later.interrupted),
+            is_untimed,
         )
+
+
+def _either(one: bool | None, other: bool | None) -> bool | None:
+    return one if other is None else one or other
 
 
 class StreamTimer:
@@ -78,10 +95,32 @@ class SampleTimes:
         self.latency: float | None = None
         # The longest wait for a first token and for first audio, by the name of the metric.
         self.firsts: dict[str, float] = {}
-        self._has_endless_wait = False
+        self._has_endless_wait = self._has_untimed_reply = False
+        self._interrupted: bool | None = None
+        self._by_turn: dict[int | None, float] = {}
+
+    @contextlib.contextmanager
+    def turn(self, number: int) -> Iterator[None]:
+        """Around a question. What a tool or a wrapping fixture asks meanwhile is part of the same turn."""
+        __tracebackhide__ = True
+        enclosing = _turn.get()
+        token = _turn.set(number if enclosing is None else enclosing)
+        try:
+            yield
+        finally:
+            _turn.reset(token)
+
+    def add_call(self, times: Times) -> None:
+        self.add_latency(times.seconds)
+        self._interrupted = _either(self._interrupted, times.interrupted)
+        if times.is_untimed:
+            self._has_untimed_reply = True
+            self.add_endless_wait()
 
     def add_latency(self, seconds: float) -> None:
         self.latency = (self.latency or 0.0) + seconds
+        turn = _turn.get()
+        self._by_turn[turn] = self._by_turn.get(turn, 0.0) + seconds
 
     def add_waits(self, times: Times) -> None:
         if not self._has_endless_wait:
@@ -95,5 +134,12 @@ class SampleTimes:
 
     def for_record(self, total: float) -> dict[str, float]:
         """A record's `timing`. `total` is the time that the whole body took."""
-        latency = {} if self.latency is None else {"latency": round(self.latency, DIGITS)}
-        return {**latency, **self.firsts, "total": round(total, DIGITS)}
+        timing: dict[str, float] = {}
+        if self.latency is not None and not self._has_untimed_reply:
+            timing["latency"] = round(self.latency, DIGITS)
+            timing[TURN_LATENCY] = round(max(self._by_turn.values()), DIGITS)
+        timing |= self.firsts
+        # A server that never answers does not interrupt either, and gets no credit for that.
+        if self._interrupted or (self._interrupted is not None and not self._has_untimed_reply):
+            timing[INTERRUPTED] = int(self._interrupted)
+        return {**timing, "total": round(total, DIGITS)}

@@ -22,6 +22,7 @@ class WrappedCalls:
         self.seconds = 0.0
         # When the latest reply began, on the function's clock, by the name of the metric.
         self._firsts: dict[str, float] = {}
+        self._interrupted: bool | None = None
 
     def waiting(self) -> contextlib.AbstractContextManager[None]:
         return self._clock.waiting()
@@ -34,6 +35,7 @@ class WrappedCalls:
         for name, wait in times.firsts.items():
             self._firsts[name] = round(self._clock.now() + wait, DIGITS)
         self.seconds += times.seconds
+        self._interrupted = times.interrupted
         self._clock.add(times)
 
     def passing_on_stream(self, times: Times) -> Times:
@@ -43,4 +45,5 @@ class WrappedCalls:
             is_streamed=bool(self._firsts),
             first_token=self._firsts.get(FIRST_TOKEN),
             first_audio=self._firsts.get(FIRST_AUDIO),
+            interrupted=self._interrupted,
         )
