@@ -91,7 +91,7 @@ def as_parquet(columns: Columns) -> bytes:
 
     def array(name: str, cells: list[Any]) -> Any:
         """The same type for a column in every export, so that files can be joined."""
-        if name in ("repeat", "input_tokens", "output_tokens"):
+        if name in ("repeat", "input_tokens", "output_tokens", "interrupted"):
             return pyarrow.array(cells, pyarrow.int64())
         if name in TIME_METRICS or name.startswith(("score.", "count.")):
             return pyarrow.array(cells, pyarrow.float64())

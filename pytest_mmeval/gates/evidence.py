@@ -17,7 +17,7 @@ from pytest_mmeval.doubts import (
     DoubtKind,
     kind_named,
 )
-from pytest_mmeval.metric import FIRST_AUDIO, STREAM_METRICS, USAGE_METRICS, Metric, words_in
+from pytest_mmeval.metric import FIRST_AUDIO, INTERRUPTED, STREAM_METRICS, USAGE_METRICS, Metric, words_in
 from pytest_mmeval.metrics.measures import PooledMetric
 from pytest_mmeval.runs.header import Doubt, GateDecision
 from pytest_mmeval.runs.record import Record, ResultKey, tags_match
@@ -120,6 +120,8 @@ class Evidence:
             return f": there are only {self.counted_at_worst}"
         if self.name in STREAM_METRICS:
             return f": it needs --stream, and a model that streams {'audio' if self.name == FIRST_AUDIO else 'text'}"
+        if self.name == INTERRUPTED:
+            return ": it needs --api=realtime and --param=turn_detection=server_vad"
         return ""
 
     @property

@@ -143,7 +143,10 @@ def extent(part: Result, result: Mapping[str, Any]) -> str:
 def speed(result: Mapping[str, Any]) -> str:
     labels = {"latency": "a sample", "first_token": "to the first token", "first_audio": "to the first audio"}
     usage = result["usage"]
-    return "".join(f" · {usage[name]['mean']:.2f} s {label}" for name, label in labels.items() if usage.get(name))
+    shown = "".join(f" · {usage[name]['mean']:.2f} s {label}" for name, label in labels.items() if usage.get(name))
+    if usage.get("interrupted"):
+        shown += f" · {usage['interrupted']['mean']:.1%} interrupted"
+    return shown
 
 
 def is_self_check(run: Run, part: Result) -> bool:
@@ -194,6 +197,10 @@ def _score_caveats(run: Run, part: Result) -> Iterator[str]:
     reused, records = tallied("reused_replies")
     if reused:
         yield Remark(f"{count(reused, 'reply')} came from an earlier run, with the times that it measured.", records)
+    untimed, records = tallied("untimed_replies")
+    if untimed:
+        what = f"{count(untimed, 'reply')} cut in on the user or never came"
+        yield Remark(f"{what}. The mean times leave out such samples, and a gate counts them as endless.", records)
     _, records = tallied("empty_references")
     if ids := dict.fromkeys(record.id for record in records):
         aside = f"{count(len(ids), 'sample')} ({listing(ids, 5)})"

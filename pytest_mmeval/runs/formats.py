@@ -15,7 +15,7 @@ from pytest_mmeval.doubts import (
     UNREAD_RESULT,
     WRONG_LANGUAGE,
 )
-from pytest_mmeval.metric import TIME_METRICS
+from pytest_mmeval.metric import STREAM_METRICS
 from pytest_mmeval.models.calls.journal import FORMAT, EarlierReplies, JournalLine, RequestId
 from pytest_mmeval.redaction import HIDDEN, without_secrets
 
@@ -203,7 +203,7 @@ def _upgrade_cells(cells: Mapping[str, Any], *, has_own_latency: bool) -> dict[s
             item["counts"][name.removeprefix("counts.")] = cell
         elif name.startswith("rules."):
             item["counting"][name.removeprefix("rules.")] = cell
-        elif name in TIME_METRICS and not (name == "latency" and has_own_latency):
+        elif name in ("latency", "reply_latency", *STREAM_METRICS) and not (name == "latency" and has_own_latency):
             item["timing"][name.removeprefix("reply_")] = cell
         elif name in ("input_tokens", "output_tokens"):
             item["tokens"][name] = cell

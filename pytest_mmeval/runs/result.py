@@ -155,7 +155,7 @@ class Result:
         if not (record.asked and record.counts) or record.tallies.get("empty_references"):
             return False
         if metric is None:
-            is_owed = name.endswith("tokens") or name in self._streamed
+            is_owed = record.owes(name) or name in self._streamed
             return is_owed and "model" in record.usage and self.read(name, record) is None
         if not (record.cut_short or record.is_blank) or metric.chance_of or self.read(name, record) is not None:
             return False
@@ -282,7 +282,7 @@ class Result:
                 continue  # It is only another name for our latency.
             used = [(record.id, value) for record in answered if (value := record.used(name)) is not None]
             if used:
-                found[name] = Mean(metric.low).estimate(Mean().by_sample(used), self.clusters)
+                found[name] = Mean(metric.low, metric.high).estimate(Mean().by_sample(used), self.clusters)
         return found
 
     def _estimates(self, records: Sequence[Record]) -> dict[str, Estimate]:

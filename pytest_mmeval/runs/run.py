@@ -9,7 +9,7 @@ from typing import Any
 from pytest_mmeval.doubts import NOT_DEGRADED, kind_named
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.jsonio import read_lines
-from pytest_mmeval.metric import STREAM_METRICS
+from pytest_mmeval.metric import INTERRUPTED, STREAM_METRICS, TURN_LATENCY
 from pytest_mmeval.metrics.kinds import check_measure, named_counts
 from pytest_mmeval.stats.paired import Pairing
 
@@ -193,7 +193,9 @@ class Run:
         row["reply"] = said.get("assistant")
         row["media"] = record.media[0]["path"] if record.media else None
         row |= {name: record.used(name) for name in ("latency", "input_tokens", "output_tokens")}
-        row |= {name: record.timing[name] for name in STREAM_METRICS if name in record.timing}
+        timing = record.timing
+        row |= {name: timing[name] for name in (*STREAM_METRICS, INTERRUPTED) if name in timing}
+        row[TURN_LATENCY] = timing.get(TURN_LATENCY)
         return row
 
 

@@ -37,6 +37,8 @@ class Cells:
     def of(self, record: Record, has_timeline: bool) -> dict[str, Any]:
         drawn = ("timeline", "timeline.svg") if has_timeline else ()
         usage = {form: record.used(name) for name, form in _USAGE_FORMS.items()}
+        if record.used("interrupted"):
+            usage["interrupted"] = 1
         placed = {_identity(each) for turn in record.transcript for each in turn.get("media", ())}
         cell = {
             "answer": _plain(record.answer),
