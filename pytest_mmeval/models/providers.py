@@ -76,6 +76,8 @@ def find_provider(text: str, role: str, flag: str, other_prefixes: Sequence[str]
     if colon and prefix in PROVIDERS and prefix != "openai":
         return PROVIDERS[prefix], name
     # Left alone, a mistyped server or provider would send the user's data to OpenAI.
+    if re.search(r"@wss?://", text):
+        raise SetupError(f"{flag}={text}: write the URL with http:// or https://, up to /v1, and pass --api=realtime")
     if "://" in text or _HOST_WITHOUT_SCHEME.search(text):
         raise SetupError(f"{flag}={text}: a server is written NAME@URL, as in qwen@http://localhost:8000/v1")
     base_url = os.environ.get("OPENAI_BASE_URL")

@@ -9,7 +9,11 @@ MOST_BULKY_BYTES = 128 << 20
 
 def check_size(size: int, most: int, sender: str) -> None:
     if size > most:
-        raise SampleError(f"{sender} sent a reply over the limit of {most >> 20} MiB")
+        raise too_large(most, sender)
+
+
+def too_large(most: int, sender: str) -> SampleError:
+    return SampleError(f"{sender} sent a reply over the limit of {most >> 20} MiB")
 
 
 def check_text_size(text: str, sender: str) -> None:

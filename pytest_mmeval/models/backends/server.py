@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import functools
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, get_args
 
@@ -19,13 +20,14 @@ from pytest_mmeval.models.http.complaints import sent_text
 from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.http.sessions import session_for
-from pytest_mmeval.models.http.transport import Transport
+from pytest_mmeval.models.http.transport import Received, Transport
 from pytest_mmeval.models.messages import Call, Message, Question
 from pytest_mmeval.models.protocols.apis import APIS, Api, default_api, how_to_serve, suggested_by
 from pytest_mmeval.models.protocols.protocol import WireProtocol
 from pytest_mmeval.models.protocols.returned_audio import doubts_about
 from pytest_mmeval.models.protocols.usage import as_object, read_tokens
 from pytest_mmeval.models.providers import find_provider
+from pytest_mmeval.models.realtime.lines import Lines
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.speech import checked_speech, is_empty_wav
@@ -40,6 +42,8 @@ from .media_check import MediaCheck
 
 # Without --api, each call of the model has the default for the model's name.
 _DEFAULT_APIS = {"model": None, "judge": "chat", "stt": "transcription"}
+# Sends a request and gives what came back. If it fails, it puts on the bill what the server had counted by then.
+_Exchange = Callable[[Request, Bill], Awaitable[Received]]
 
 
 class ServerModel(Backend):
@@ -62,13 +66,17 @@ class ServerModel(Backend):
         )
         if api:
             self._remote = APIS[api].protocol.peer_for(self._remote)
-        self._session = session_for(self._remote, calls)
         self._endpoint = calls.endpoint(self._remote.role, self._remote.url, self._remote.model)
         self._apis = {call: APIS[api] if api else default_api(spec.target, call) for call in get_args(Call)}
         self._protocols = {
             call: each.protocol(self._remote, provider, setup.params) for call, each in self._apis.items()
         }
-        self._demands = AudioDemands(provider.audio_demands, calls.listener.note, spec.text)
+        protocols = self._protocols.values()
+        # Whatever is held for the run is opened before its first call, so we hold only what a call may need.
+        self._lines = Lines(self._remote, calls) if any(each.is_realtime for each in protocols) else None
+        self._session = None if all(each.is_realtime for each in protocols) else session_for(self._remote, calls)
+        demands = provider.audio_demands | self._protocols["ask"].audio_demands
+        self._demands = AudioDemands(demands, calls.listener.note, spec.text)
         self._media_check = MediaCheck(spec.text, digest([self._remote.url, spec.target]), self._ask_without)
         # A name such as `whisper` suggests an API. If a call which that API does not serve fails, we say so. Once such
         # a call succeeds, the name has misled us, and this becomes None.
@@ -152,7 +160,8 @@ class ServerModel(Backend):
             raise
 
     def _streams(self, call: Call) -> bool:
-        return self._setup.stream and self._protocols[call].can_stream
+        protocol = self._protocols[call]
+        return protocol.is_realtime or (self._setup.stream and protocol.can_stream)
 
     def _note_no_stream(self, call: Call) -> None:
         why = "answered whole when asked to stream" if self._streams(call) else f"speaks --api={self._apis[call].name}"
@@ -191,6 +200,9 @@ class ServerModel(Backend):
             identity = [*identity, "streamed"]
         result = await sample_calls().make(self._spec.role, identity, perform, usable=is_usable)
         if protocol.may_drop_media:
+            # Samples that have a line may wait for this check, so the check must not then wait for a line.
+            if self._lines and question.media:
+                await self._lines.of_sample()
             await self._media_check.run(question, result.tokens, is_replayed=is_replayed)
         return result
 
@@ -215,7 +227,7 @@ class ServerModel(Backend):
         """A function that makes one try of the question, with only the media that is to be `sent`."""
         made_for = self._demands.current
         request = await self._request(question, sent)
-        transport = await self._session.get()
+        exchange = await self._exchange_for(question.call, streams)
 
         async def attempt(bill: Bill) -> CallResult:
             nonlocal made_for, request
@@ -224,7 +236,7 @@ class ServerModel(Backend):
                 request = await self._request(question, sent)
             token = sent_text.set("\n".join(message.text for message in question.messages))
             try:
-                return await self._one_try(question, request, transport, bill, streams)
+                return await self._one_try(question, request, exchange, bill, streams)
             except (Rejected, SetupError) as fault:
                 has_audio = any(isinstance(media, Audio) for media in sent)
                 if has_audio and isinstance(fault, Rejected) and self._demands.learn(str(fault)) - made_for:
@@ -235,36 +247,39 @@ class ServerModel(Backend):
 
         return attempt
 
+    async def _exchange_for(self, call: Call, streams: bool) -> _Exchange:
+        protocol = self._protocols[call]
+        if self._lines and protocol.is_realtime:
+            return (await self._lines.of_sample()).exchange
+        assert self._session
+        return functools.partial(_over_http, protocol, await self._session.get(), streams)
+
     async def _request(self, question: Question, sent: Sequence[Media]) -> Request:
         encoded = {id(media): await self._encode(media, question.call) for media in sent}
         return self._demands.applied_to(self._protocols[question.call].request(question, encoded))
 
     async def _one_try(
-        self, question: Question, request: Request, transport: Transport, bill: Bill, streams: bool
+        self, question: Question, request: Request, exchange: _Exchange, bill: Bill, streams: bool
     ) -> CallResult:
         """Gives the model's reply or its miss, and raises any other fault."""
         protocol = self._protocols[question.call]
-        request = await protocol.in_new_session(request, transport.fetch)
-        reader = received = None
-        if streams:
-            request, reader = protocol.streamed(request)
+        received = None
         try:
-            received = await transport.exchange(request, reader)
+            received = await exchange(request, bill)
             kept, tokens = protocol.read(received.body)
             doubts = doubts_about(self._remote, received.body, is_open_ended=received.is_open_ended)
-            result = CallResult(kept, tokens, received.times, doubts=doubts)
+            result = CallResult(kept, tokens, received.times, doubts={**doubts, **received.doubts})
             return await self._with_audio(result, question, received.body)
         except (Exception, asyncio.CancelledError) as fault:
             if received:
                 bill.was_answered, bill.tokens = True, read_tokens(as_object(received.body))
-            elif reader:
-                bill.tokens = protocol.billed_so_far(reader)
             if not isinstance(fault, ModelFault):
                 raise
             # A request that ends in an error is not billed, unless it says so.
             tokens = bill.tokens or {"input_tokens": 0, "output_tokens": 0}
             spent = received.times if received else fault.times
-            return CallResult(protocol.unanswered(fault), tokens, Times(spent.seconds, streams, hold=spent.hold))
+            times = dataclasses.replace(spent, is_streamed=streams, first_token=None, first_audio=None)
+            return CallResult(protocol.unanswered(fault), tokens, times)
 
     async def _with_audio(self, result: CallResult, question: Question, body: Any) -> CallResult:
         """Checked within the try, so that audio which is damaged is asked for again."""
@@ -302,9 +317,9 @@ class ServerModel(Backend):
         formats, most = self._protocols[call].formats(media.kind), self._protocols[call].most_bytes(media.kind)
         if not formats:
             raise self._protocols[call].refusal_of(media.kind) or self._cannot_hear(call)
-        format, content = await media.encode(formats)
+        format, content = await self._protocols[call].encode(media)
         if (longer := await self._demands.lengthened(media)) is not media:
-            format, content = await longer.encode(formats)
+            format, content = await self._protocols[call].encode(longer)
         if most and len(content) > most:
             format, content = await asyncio.to_thread(media.shrunk, format, content, formats)
         if most and len(content) > most:
@@ -325,6 +340,20 @@ class ServerModel(Backend):
             fix = "Name a model that can, or pass --api=transcription if this one is a speech recogniser."
         problem = f"{self._spec.flag}={self._spec.text} cannot hear: that service takes no audio in chat."
         return self._wrong_kind(call, SetupError(problem)) or SetupError(f"{problem} {fix}")
+
+
+async def _over_http(
+    protocol: WireProtocol, transport: Transport, streams: bool, request: Request, bill: Bill
+) -> Received:
+    request = await protocol.in_new_session(request, transport.fetch)
+    if not streams:
+        return await transport.exchange(request, None)
+    request, reader = protocol.streamed(request)
+    try:
+        return await transport.exchange(request, reader)
+    except (Exception, asyncio.CancelledError):
+        bill.tokens = protocol.billed_so_far(reader)
+        raise
 
 
 def _kind_of(question: Question) -> str:

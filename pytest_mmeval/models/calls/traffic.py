@@ -1,5 +1,6 @@
 """What all of one process's requests share."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -22,11 +23,18 @@ class Traffic:
     # The replies so far, by role, with those of other workers. While it grows, a server that refuses us is only busy.
     served: Counter[str] = field(default_factory=Counter)
     _limiters: dict[str, Limiter] = field(default_factory=dict)
+    _connections: dict[str, asyncio.Semaphore] = field(default_factory=dict)
 
     def limiter(self, name: str) -> Limiter:
         if name not in self._limiters:
             self._limiters[name] = Limiter(self.concurrency)
         return self._limiters[name]
+
+    def connections(self, address: str) -> asyncio.Semaphore:
+        """Bounds the connections that samples keep open between their calls."""
+        if address not in self._connections:
+            self._connections[address] = asyncio.Semaphore(self.concurrency)
+        return self._connections[address]
 
     @property
     def in_flight(self) -> int:

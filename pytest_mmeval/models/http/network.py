@@ -1,4 +1,4 @@
-"""Proxies, certificates and failed connections, which are the same for both transports."""
+"""Proxies, certificates and failed connections, which are the same for every transport."""
 
 import contextlib
 import ipaddress
@@ -83,23 +83,45 @@ def trusted_certificates() -> ssl.SSLContext:
 def connection_fault(remote: RemoteServer, error: BaseException) -> Exception:
     while error.__cause__ and not isinstance(error, aiohttp.ClientError | SampleError):
         error = error.__cause__
-    reason = one_line(redact(_LOGIN.sub("", str(error)))) or type(error).__name__
-    failed = f"cannot connect to {remote.url}: {reason}"
     match error:
         case SampleError():
             return error
         case aiohttp.ClientConnectorCertificateError():
-            advice = "Its certificate is not trusted. If you know who signed it, name their file in SSL_CERT_FILE."
-            return SetupError(f"{failed}\n{advice}")
+            return untrusted(remote, error)
         case aiohttp.ClientSSLError():
-            return Unreachable(
-                failed, f"The secure handshake failed. Should {remote.option} have http:// for https://?"
-            )
+            return failed_handshake(remote, error)
         case aiohttp.ClientHttpProxyError(status=407):
             return classify(remote, 407, "the proxy refused to connect", {})
         case aiohttp.ClientHttpProxyError() | aiohttp.ClientProxyConnectionError():
-            return Unreachable(f"cannot reach {remote.url} through the proxy: {reason}", _PROXY_ADVICE)
+            return failed_proxy(remote, error)
         case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
-            return Unreachable(failed, f"Is the server running? Check {remote.option}.")
+            return unreachable(remote, error)
         case _:
-            return Transient(f"the connection to {remote.url} was dropped: {reason}")
+            return dropped(remote, error)
+
+
+def untrusted(remote: RemoteServer, error: BaseException) -> SetupError:
+    advice = "Its certificate is not trusted. If you know who signed it, name their file in SSL_CERT_FILE."
+    return SetupError(f"cannot connect to {remote.url}: {_reason(error)}\n{advice}")
+
+
+def failed_handshake(remote: RemoteServer, error: BaseException) -> Unreachable:
+    advice = f"The secure handshake failed. Should {remote.option} have http:// for https://?"
+    return Unreachable(f"cannot connect to {remote.url}: {_reason(error)}", advice)
+
+
+def failed_proxy(remote: RemoteServer, error: BaseException) -> Unreachable:
+    return Unreachable(f"cannot reach {remote.url} through the proxy: {_reason(error)}", _PROXY_ADVICE)
+
+
+def unreachable(remote: RemoteServer, error: BaseException) -> Unreachable:
+    advice = f"Is the server running? Check {remote.option}."
+    return Unreachable(f"cannot connect to {remote.url}: {_reason(error)}", advice)
+
+
+def dropped(remote: RemoteServer, error: BaseException) -> Transient:
+    return Transient(f"the connection to {remote.url} was dropped: {_reason(error)}")
+
+
+def _reason(error: BaseException) -> str:
+    return one_line(redact(_LOGIN.sub("", str(error)))) or type(error).__name__

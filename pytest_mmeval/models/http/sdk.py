@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
 import aiohttp
@@ -31,6 +31,33 @@ class _Client(openai.AsyncOpenAI):  # type: ignore[misc]
         return needed | {name: value for name, value in own.items() if not name.startswith("X-Stainless")}
 
 
+def client_for(remote: RemoteServer, key: str | None, on_response: Sequence[Callable[..., Any]] = ()) -> Any:
+    client = _Client(
+        base_url=remote.url,
+        api_key=key or "none",
+        admin_api_key="",
+        max_retries=0,
+        timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+        http_client=openai.DefaultAioHttpClient(
+            event_hooks={"response": list(on_response)},
+            follow_redirects=False,
+            trust_env=False,
+            proxy=proxy_for(remote.url),
+            verify=trusted_certificates(),
+        ),
+    )
+    client.is_openai = remote.key_variable == "OPENAI_API_KEY"
+    return client
+
+
+def key_headers(remote: RemoteServer, key: str | None) -> dict[str, Any]:
+    """For each request, where the client's own bearer token is not what the server should get."""
+    headers: dict[str, Any] = {"Authorization": openai.omit} if remote.key_header or not key else {}
+    if remote.key_header and key:
+        headers[remote.key_header] = key
+    return headers
+
+
 class _Body(httpx2.AsyncByteStream):  # type: ignore[misc]
     def __init__(self, pieces: AsyncIterator[bytes], close: Callable[[], Awaitable[None]]) -> None:
         self._pieces, self.aclose = pieces, close
@@ -42,24 +69,8 @@ class _Body(httpx2.AsyncByteStream):  # type: ignore[misc]
 class SdkTransport(Transport):
     def __init__(self, remote: RemoteServer, key: str | None, timeout: float) -> None:
         super().__init__(remote, key, timeout)
-        self._headers: dict[str, Any] = {"Authorization": openai.omit} if remote.key_header or not key else {}
-        if remote.key_header and key:
-            self._headers[remote.key_header] = key
-        self._client = _Client(
-            base_url=remote.url,
-            api_key=key or "none",
-            admin_api_key="",
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAioHttpClient(
-                event_hooks={"response": [self._limit_error]},
-                follow_redirects=False,
-                trust_env=False,
-                proxy=proxy_for(remote.url),
-                verify=trusted_certificates(),
-            ),
-        )
-        self._client.is_openai = remote.key_variable == "OPENAI_API_KEY"
+        self._headers = key_headers(remote, key)
+        self._client = client_for(remote, key, on_response=[self._limit_error])
 
     @contextlib.asynccontextmanager
     async def _open(self, request: Request) -> AsyncIterator[Response]:

@@ -41,6 +41,8 @@ class Received(NamedTuple):
     times: Times
     # Whether only the end of the connection marked its end, so that a break would look the same.
     is_open_ended: bool = False
+    # What the exchange showed against the reply, by the kind's name.
+    doubts: Mapping[str, str] = {}
 
 
 class Transport(ABC):
@@ -72,7 +74,7 @@ class Transport(ABC):
             try:
                 return await self._exchange(request, reader, start)
             except ModelFault as fault:
-                fault.times = self._with_hold(Times(_since(start)), start)
+                fault.times = with_hold(Times(_since(start)), start, self._remote)
                 raise
 
         return await run_on(NETWORK.loop, timed)
@@ -110,14 +112,7 @@ class Transport(ABC):
         content = received.body
         if not is_streaming and not (request.wants_file and is_file(content_type)):
             content = self._parsed(request, body)
-        return Received(content, self._with_hold(received.times, start), _is_open_ended(response.headers))
-
-    def _with_hold(self, times: Times, start: float) -> Times:
-        for seconds in (times.seconds, *times.firsts.values()):
-            if spoils(HOLDS.of_request(Period(start, start + seconds)), seconds):
-                hold = f"Code that kept Python's GIL held up replies of {self._remote.url} while they were being timed."
-                return dataclasses.replace(times, hold=hold)
-        return times
+        return Received(content, with_hold(received.times, start, self._remote), _is_open_ended(response.headers))
 
     def _parsed(self, request: Request, body: bytes) -> Any:
         try:
@@ -141,6 +136,15 @@ class Transport(ABC):
 
     @abstractmethod
     async def _close(self) -> None: ...
+
+
+def with_hold(times: Times, start: float, remote: RemoteServer) -> Times:
+    """Marks times that run from `start` on the network's loop, if that loop was held up meanwhile."""
+    for seconds in (times.seconds, *times.firsts.values()):
+        if spoils(HOLDS.of_request(Period(start, start + seconds)), seconds):
+            hold = f"Code that kept Python's GIL held up replies of {remote.url} while they were being timed."
+            return dataclasses.replace(times, hold=hold)
+    return times
 
 
 def is_file(content_type: str) -> bool:

@@ -10,6 +10,7 @@ from .eliza import Eliza
 from .hermes import Hermes
 from .openclaw import OpenClaw
 from .protocol import WireProtocol
+from .realtime import Realtime
 from .responses import Responses
 from .speech import Speech
 from .transcription import Transcriptions
@@ -32,6 +33,7 @@ _ROWS = (
     Api("responses", Responses, ("ask", "transcribe")),
     Api("transcription", Transcriptions, ("transcribe",), ("whisper", "transcribe")),
     Api("speech", Speech, ("speak",), ("tts", "kokoro")),
+    Api("realtime", Realtime, ("ask", "transcribe", "speak"), ("gpt-realtime",)),
     Api("eliza", Eliza, ("ask",)),
     Api("hermes", Hermes, ("ask",)),
     Api("openclaw", OpenClaw, ("ask",)),

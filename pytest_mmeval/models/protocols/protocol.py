@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.media.base import WireForm
+from pytest_mmeval.media.base import Media, WireForm
 from pytest_mmeval.media.kinds import KINDS
 from pytest_mmeval.models.calls.faults import ModelFault
 from pytest_mmeval.models.calls.journal import Tokens
@@ -13,7 +13,7 @@ from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.messages import Message, Question
-from pytest_mmeval.models.providers import Provider
+from pytest_mmeval.models.providers import AudioDemand, Provider
 from pytest_mmeval.segment import Segment
 
 # For each piece of media, by its `id()`: a format, and the bytes in that format.
@@ -51,6 +51,10 @@ class WireProtocol(ABC):
     is_bare: ClassVar[bool] = False
     # Whether it has `streamed`.
     can_stream: ClassVar[bool] = False
+    # Whether it is spoken over a WebSocket, where every reply is a stream.
+    is_realtime: ClassVar[bool] = False
+    # What all of its servers demand of a clip.
+    audio_demands: ClassVar[frozenset[AudioDemand]] = frozenset()
 
     def __init__(self, remote: RemoteServer, provider: Provider, params: Mapping[str, Any]) -> None:
         self._remote, self._provider, self._given_params = remote, provider, params
@@ -73,6 +77,10 @@ class WireProtocol(ABC):
         if form is None or self._provider.direct:
             return None
         return self._provider.most_media_bytes.get(medium, form.most_bytes)
+
+    async def encode(self, media: Media) -> tuple[str, bytes]:
+        """One of the `formats`, and the bytes in it."""
+        return await media.encode(self.formats(media.kind))
 
     def refusal_of(self, medium: str) -> SetupError | None:
         """The error for a kind that has no `formats`. None for audio, where the backend knows what to advise."""

@@ -1,0 +1,1 @@
+"""Holds conversations with a Realtime server over WebSockets. `protocols/realtime*.py` say what the events mean."""
