@@ -235,6 +235,12 @@ def test_a_server_that_drops_pictures_is_found_out(realtime):
     assert "drops the image silently" in run.doubts["dropped-media"]
 
 
+def test_no_check_for_dropped_clips_breaks_into_a_conversation(realtime):
+    realtime.respond = lambda session: Say(usage=USAGE | {"input_token_details": None})
+    asking(realtime)(two_turns)
+    assert (len(realtime.sessions), len(realtime.asked)) == (1, 2)
+
+
 def test_a_killed_run_resumes_in_the_middle_of_a_conversation(realtime, project):
     stuck = threading.Event()
     realtime.script("yes", "yes", "paid", lambda session: stuck.set())

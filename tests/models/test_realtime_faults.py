@@ -9,7 +9,7 @@ import trustme
 from pytest_mmeval import SampleError, SetupError
 from pytest_mmeval.models.realtime import connection, dialer
 from support.asking import Asking
-from support.realtime import RealtimeServer, Say, clip, closing, drop, error
+from support.realtime import USAGE, RealtimeServer, Say, clip, closing, drop, error
 from support.server import Response, closed_port
 
 KEY = "sk-loopback-0123456789"
@@ -188,6 +188,18 @@ def test_a_setting_of_which_the_server_says_nothing_is_a_doubt_that_stays_with_t
     second = asking(realtime, params={"instructions": "Be brief."}, reuse=first, offline=True)
     second(ask)
     assert "did not confirm the session's instructions" in second.doubts["unconfirmed-settings"]
+
+
+@pytest.mark.parametrize(("params", "is_doubted"), [({}, True), ({"truncation": "auto"}, False)])
+def test_a_conversation_that_shrinks_is_a_doubt_unless_that_was_asked_for(realtime, params, is_doubted):
+    realtime.script(Say(usage=USAGE | {"input_tokens": 900, "total_tokens": 930}))
+
+    async def body(model):
+        await model.ask("two", after=await model.ask("one"))
+
+    run = asking(realtime, params=params)
+    run(body)
+    assert ("seems to truncate" in run.doubts.get("unconfirmed-settings", "")) == is_doubted
 
 
 @pytest.fixture

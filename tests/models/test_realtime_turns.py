@@ -91,10 +91,15 @@ def test_a_server_that_misses_the_speech_is_silent_and_not_fast(realtime):
     assert len(realtime.sessions) == 1
 
 
-def test_a_server_that_heard_the_turn_end_and_never_answers_is_at_fault(realtime):
+@pytest.mark.parametrize("hears_end", [True, False])
+def test_a_server_that_heard_the_speech_and_never_answers_is_at_fault(realtime, hears_end):
     realtime.respond = lambda session: lambda session: None
+    params = {"turn_detection": {"type": "server_vad"}}
+    if not hears_end:
+        never = {"audio": {"input": {"turn_detection": {"type": "server_vad", "silence_duration_ms": 60_000}}}}
+        realtime.settle = lambda settings: settings | never
     with pytest.raises(SampleError, match="--request-timeout"):
-        asking(realtime, timeout=0.8, retries=0)(lambda model: model.ask(clip(0.1)))
+        Asking(realtime.spec, api="realtime", params=params, timeout=0.8, retries=0)(lambda model: model.ask(clip(0.1)))
 
 
 def test_earlier_clips_are_history_and_get_no_answer_of_their_own(realtime):

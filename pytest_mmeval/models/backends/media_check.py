@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -99,9 +99,9 @@ class MediaCheck:
         # Others wait for a check, so that if it fails, one of them is there to take its place.
         self._checking = asyncio.Lock()
 
-    async def run(self, question: Question, tokens: Tokens, *, is_replayed: bool) -> None:
+    async def run(self, question: Question, tokens: Tokens, kinds: Collection[str], *, is_replayed: bool) -> None:
         counted = int(tokens.get("input_tokens", 0))
-        for kind in sorted({media.kind for media in question.media}):
+        for kind in sorted(kinds):
             if is_replayed:
                 self._take_earlier_findings(kind)
             # Without a count there is nothing to compare. A count of the media's own tokens proves that it was read.

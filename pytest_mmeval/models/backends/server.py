@@ -199,11 +199,12 @@ class ServerModel(Backend):
         if self._streams(question.call):
             identity = [*identity, "streamed"]
         result = await sample_calls().make(self._spec.role, identity, perform, usable=is_usable)
-        if protocol.may_drop_media:
+        kinds = {media.kind for media in question.media}.difference(protocol.confirms)
+        if protocol.may_drop_media and kinds:
             # Samples that have a line may wait for this check, so the check must not then wait for a line.
-            if self._lines and question.media:
+            if self._lines:
                 await self._lines.of_sample()
-            await self._media_check.run(question, result.tokens, is_replayed=is_replayed)
+            await self._media_check.run(question, result.tokens, kinds, is_replayed=is_replayed)
         return result
 
     async def _ask_without(self, question: Question, left_out: Sequence[Media]) -> CallResult:

@@ -47,6 +47,8 @@ class WireProtocol(ABC):
     form_name: ClassVar[str] = ""
     # Whether a server could leave out the media and still answer.
     may_drop_media: ClassVar[bool] = False
+    # The kinds that it cannot leave out all the same, as it must confirm each piece.
+    confirms: ClassVar[Collection[str]] = ()
     # Whether the endpoint does one thing, and so takes no instruction and no system prompt.
     is_bare: ClassVar[bool] = False
     # Whether it has `streamed`.

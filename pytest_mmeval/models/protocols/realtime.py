@@ -47,6 +47,7 @@ class Realtime(WireProtocol):
 
     form_name = "realtime"
     may_drop_media = True
+    confirms = ("audio",)
     is_realtime = True
     audio_demands = frozenset({AudioDemand.PADDING})
 

@@ -60,6 +60,8 @@ class Connection:
         self._added = 0
         self._confirmed: set[str] = set()
         self._turn = TurnLog(remote)
+        # The input tokens of the user's last turn under these settings.
+        self._tokens_before: float = 0
         # What we are waiting for the server to do, for the message of a time-out.
         self.awaited = "open its session"
 
@@ -98,7 +100,8 @@ class Connection:
                 if said := items_in(self._remote, body):
                     self._held = [*history, *latest, *said]
         times = with_hold(self._turn.times(), self._turn.user_ended, self._remote)
-        return Received(body, times, doubts=self._doubts(has_history=bool(history)))
+        doubt = self._check_growth(latest) or self._unconfirmed_settings(has_history=bool(history))
+        return Received(body, times, doubts={UNCONFIRMED_SETTINGS.name: doubt} if doubt else {})
 
     @property
     def billed(self) -> Tokens:
@@ -133,7 +136,7 @@ class Connection:
 
     async def _configure(self, session: Session) -> None:
         if session != self._session:
-            self._session = session
+            self._session, self._tokens_before = session, 0
             self._unconfirmed = unconfirmed(self._remote, session, await self._update_session())
 
     async def _update_session(self) -> Event | None:
@@ -182,6 +185,8 @@ class Connection:
                 pass
             if piece.ends_speech:
                 turn.user_finishes()
+                # If we are late, to catch up would rush the silence that the server must wait through.
+                start = turn.user_ended - piece.due
             await self._append(piece.pcm)
             after_clip = piece.due - speech.seconds
             if after_clip >= 0 and turn.is_answered(after_clip):
@@ -236,11 +241,19 @@ class Connection:
             raise fault_in(self._remote, error)
         self._turn.note_refusal_to_respond()
 
-    def _doubts(self, *, has_history: bool) -> dict[str, str]:
+    def _check_growth(self, latest: Sequence[Item]) -> str | None:
+        """Some servers repeat any setting, and shorten the history all the same."""
+        # The turn after a tool's call also holds the model's reasoning, which later turns need not.
+        if any(isinstance(item, dict) and item["type"] == "function_call_output" for item in latest):
+            return None
+        before, self._tokens_before = self._tokens_before, self.billed.get("input_tokens", 0)
+        if 0 < self._tokens_before < before and not may_truncate(self._session):
+            return f"{self._remote.url} seems to truncate conversations: a later turn took fewer input tokens."
+        return None
+
+    def _unconfirmed_settings(self, *, has_history: bool) -> str | None:
         names = [name for name in self._unconfirmed if has_history or name != "truncation"]
-        if not names:
-            return {}
-        return {UNCONFIRMED_SETTINGS.name: f"{self._remote.url} did not confirm the session's {listing(names, 5)}."}
+        return f"{self._remote.url} did not confirm the session's {listing(names, 5)}." if names else None
 
 
 def _without_tools(session: Session) -> Session:

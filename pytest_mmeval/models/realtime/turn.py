@@ -69,7 +69,8 @@ class TurnLog:
 
     @property
     def is_busy(self) -> bool:
-        return self._owes_response or self.is_responding
+        """A slow server may report the end of the speech only once its reply is ready."""
+        return self._owes_response or self.is_responding or (self._hears_speech and self._reply is None)
 
     def is_answered(self, after_clip: float) -> bool:
         """So many seconds after the whole clip was sent."""
