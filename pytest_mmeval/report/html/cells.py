@@ -41,6 +41,8 @@ class Cells:
         compared = _compared(record.details.get(SIDE_BY_SIDE))
         shown = (*drawn, SIDE_BY_SIDE) if compared else drawn
         usage = {form: record.used(name) for name, form in _USAGE_FORMS.items()}
+        if record.used("interrupted"):
+            usage["interrupted"] = 1
         placed = {_identity(each) for turn in record.transcript for each in turn.get("media", ())}
         cell = {
             "answer": _plain(record.answer),
