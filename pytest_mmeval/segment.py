@@ -33,6 +33,20 @@ class Segment:
         return max(0, min(self.end, other.end) - max(self.start, other.start)) / union if union else 1.0
 
 
+def has_times(segments: Iterable[Segment]) -> bool:
+    """Words that came without times are in segments of no length."""
+    return any(each.end > each.start for each in segments)
+
+
+def has_words(segments: Iterable[Segment]) -> bool:
+    return any(each.text.strip() for each in segments)
+
+
+def without_voids(segments: Iterable[Segment]) -> list[Segment]:
+    """One with no length and no words is how a file lists a recording in which nobody speaks."""
+    return [each for each in segments if each.text.strip() or each.end > each.start]
+
+
 def stored_segments(segments: Iterable[Segment]) -> list[list[Any]]:
     """A transcript's segments as a journal keeps them."""
     return [[each.start, each.end, each.label, each.text, each.confidence] for each in segments]

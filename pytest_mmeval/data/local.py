@@ -55,14 +55,14 @@ class LocalReader:
         return self._archives([path]) if packed.is_tar(path) else self._tables([path])
 
     def _in_own_layout(self, path: Path) -> Source | None:
-        source = first_to_read(lambda layout: layout.from_file(path))
+        source = first_to_read(self._benchmark, lambda layout: layout.from_file(path))
         return source and with_table_layout(source, self._benchmark)
 
     def _folder(self, folder: Path, *, is_split: bool = False) -> Source:
         """With `is_split`, the folder is known to be the split, so its subfolders are not taken for splits."""
         if not is_split and (named := splits.named_folder(folder, self._names)):
             return self._folder(named, is_split=True)
-        if source := first_to_read(lambda layout: layout.from_folder(folder)):
+        if source := first_to_read(self._benchmark, lambda layout: layout.from_folder(folder)):
             return with_table_layout(source, self._benchmark)
         if tables := splits.find_tables(folder, self._wanted):
             return self._folder_with_tables(folder, tables)
@@ -91,7 +91,7 @@ class LocalReader:
             return self._archives(archives)
         splits.check_unmixed(folder, media)
         if source := first_to_read(
-            lambda layout: layout.from_files(folder, files) if layout.suits(self._benchmark) else None
+            self._benchmark, lambda layout: layout.from_files(folder, files) if layout.suits(self._benchmark) else None
         ):
             return with_table_layout(source, self._benchmark)
         return media_folder.read(folder, files, media, self._media_columns[0] if self._media_columns else "file")

@@ -21,6 +21,8 @@ class LayoutReader:
 
     # The column that it takes apart to make its rows, if any.
     nested_column: str | None = None
+    # Whether it serves only the benchmarks that it `suits`, even for a file that `--data` names.
+    is_on_request = False
 
     def suits(self, benchmark: Benchmark) -> bool:
         """Asked before `from_files` and `from_table`. A benchmark that takes the nested column apart keeps it."""

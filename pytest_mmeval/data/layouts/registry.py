@@ -16,6 +16,7 @@ from . import (
     metadata,
     nemo,
     saved,
+    speaker_turns,
     stm,
     subtitles,
     vlmevalkit,
@@ -26,6 +27,7 @@ from .reader import LayoutReader
 # Where two would take the same data, the earlier one does.
 READERS: tuple[LayoutReader, ...] = (
     saved.SavedDataset(),
+    speaker_turns.SpeakerTurns(),
     kaldi.Kaldi(),
     librispeech.LibriSpeech(),
     ljspeech.LjSpeech(),
@@ -42,8 +44,10 @@ READERS: tuple[LayoutReader, ...] = (
 )
 
 
-def first_to_read(ask: Callable[[LayoutReader], Source | None]) -> Source | None:
+def first_to_read(benchmark: Benchmark, ask: Callable[[LayoutReader], Source | None]) -> Source | None:
     for reader in READERS:
+        if reader.is_on_request and not reader.suits(benchmark):
+            continue
         if source := ask(reader):
             return source
     return None
@@ -53,4 +57,5 @@ def with_table_layout(table: Source, benchmark: Benchmark) -> Source:
     """The table, with the layout that its columns show, unless its columns are already explained."""
     if not table.rows or table.layout.columns:
         return table
-    return first_to_read(lambda reader: reader.from_table(table) if reader.suits(benchmark) else None) or table
+    found = first_to_read(benchmark, lambda reader: reader.from_table(table) if reader.suits(benchmark) else None)
+    return found or table

@@ -4,45 +4,25 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_mmeval.data.excerpt import seconds_in
+from pytest_mmeval.data.segments.lines import check_has_no_choice, stm_lines
 from pytest_mmeval.data.source import Source
 from pytest_mmeval.data.text_files import read_text
 from pytest_mmeval.errors import SetupError
-from pytest_mmeval.text import one_line
 
 from .reader import TranscriptReader
 from .recordings import Recordings
 from .timed_text import TimedText, excerpt_layout, note_on, tell_apart, timed_row
 
-# The subsets that a segment belongs to, such as <o,f0,female>, may stand before its words.
-_SUBSETS = re.compile(r"^<[^<>\s]*>(\s+|$)")
-_ALTERNATIVES = re.compile(r"\{[^{}/]*/[^{}]*\}")
 _OPTIONAL_WORD = re.compile(r"\([^()\s]+\)")
 
 
 def read_stm(path: Path) -> list[TimedText]:
     """Every segment, as the file has it. Raises SetupError."""
-    segments = []
-    # Files that were joined end to end may have a byte order mark at the start of any line.
-    for number, line in enumerate(read_text(path).replace("\ufeff", "").split("\n"), 1):
-        if not line.strip() or line.lstrip().startswith(";"):
-            continue
-        try:
-            segments.append(_segment(line, path, number))
-        except ValueError as error:
-            raise SetupError(f"{path}, line {number}: {error}") from None
-    return segments
-
-
-def _segment(line: str, path: Path, number: int) -> TimedText:
-    fields = line.split()
-    if len(fields) < 5:
-        raise ValueError(f"expected a recording, a channel, a speaker, a start and an end in {one_line(line, 60)!r}")
-    recording, channel, speaker = fields[:3]
-    start, end = seconds_in(fields[3]) or 0.0, seconds_in(fields[4]) or 0.0
-    if end < start:
-        raise ValueError(f"the segment ends at {end:g} s, before its start at {start:g} s")
-    return TimedText(path, number, recording, start, end, _SUBSETS.sub("", " ".join(fields[5:])), speaker, channel)
+    return [
+        TimedText(path, number, recording, segment.start, segment.end, segment.text, segment.label, channel)
+        for number, recording, channel, segment in stm_lines(read_text(path), str(path))
+        if segment
+    ]
 
 
 class Stm(TranscriptReader):
@@ -57,8 +37,7 @@ class Stm(TranscriptReader):
             if segment.start == segment.end and not segment.text:
                 void.append(segment)
                 continue
-            if choice := _ALTERNATIVES.search(segment.text):
-                raise SetupError(f"{segment.place}: {one_line(choice[0], 40)} is a choice of words. Keep one of them.")
+            check_has_no_choice(segment.text, segment.place)
             audio = recordings.find(segment.file, segment.recording)
             rows.append(timed_row(segment, audio, channel=_channel(segment, first_channel)))
         tell_apart(rows)

@@ -1,0 +1,1 @@
+"""Who spoke when, from files and from what programs return."""
