@@ -395,3 +395,28 @@ def test_saving_over_a_folder_changes_no_reply_of_a_run_that_has_loaded_it(tmp_p
 
     ((before, after),) = asked(folder, around_a_save, max_tokens=4)
     assert before == after != asked(folder, ask("Hi"), max_tokens=4)[0].raw
+
+
+@pytest.mark.parametrize("checkpoint", [WHISPER, WAV2VEC2])
+def test_a_recogniser_times_its_words_within_a_long_clip_too(checkpoint):
+    speech = CLIPS[2].samples()
+    length = len(speech) / 16_000
+
+    def spoken_at(*starts):
+        sound = numpy.zeros(round((starts[-1] + length + 0.5) * 16_000), "float32")
+        for start in starts:
+            sound[start * 16_000 : start * 16_000 + len(speech)] = speech
+        return Audio.from_samples(sound, 16_000)
+
+    starts = [0, 21, 43, 62]
+    calls = [transcribe(spoken_at(*each), timestamps="word") for each in ([1], starts)]
+    short, long, segmented, who = asked(
+        checkpoint, *calls, transcribe(spoken_at(1), timestamps="segment"), transcribe(CLIPS[0], speakers=True)
+    )
+    for reply, begins in ((short, [1]), (long, starts)):
+        assert [word.text for word in reply.words] == reply.text.split()
+        assert " ".join(each.text for each in reply.segments).split() == reply.text.split()
+        tables = [word.start for word in reply.words if word.text.lower() == "table"]
+        assert tables == pytest.approx([begin + 0.4 * length for begin in begins], abs=0.4)
+    assert segmented.segments and not segmented.words
+    assert isinstance(who, SetupError) and "tells none apart" in str(who)

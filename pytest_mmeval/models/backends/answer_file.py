@@ -26,6 +26,7 @@ from pytest_mmeval.models.tool_calls import calls_in
 from pytest_mmeval.text import listing
 
 from .answer_index import AnswerIndex, id_columns
+from .answer_segments import SegmentAnswers, check_is_no_reference, is_never_a_table, with_row_segments
 from .backend import Backend, Capabilities, Setup
 from .returned import as_reply, with_checked_audio
 
@@ -46,6 +47,8 @@ class AnswerFile(Backend):
         # By the benchmark's name: the column of the replies, and the rows.
         self._tables: dict[str, tuple[str, list[Row]]] = {}
         self._indexes: dict[Dataset, AnswerIndex] = {}
+        # What the file holds, if it is no table of replies.
+        self._segments: SegmentAnswers | None = None
         self._has_times = False
         self._columns: Collection[str] = ()
         if not self._path.exists():
@@ -59,11 +62,24 @@ class AnswerFile(Backend):
 
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if benchmark.find_reply is None:
-            self._table(benchmark)
+            self._open(benchmark)
 
     def check_data(self, dataset: Dataset) -> None:
-        if dataset.benchmark.find_reply is None:
+        if dataset.benchmark.find_reply is None and self._open(dataset.benchmark) is None:
             self._index(dataset)
+
+    def _open(self, benchmark: Benchmark) -> SegmentAnswers | None:
+        """Reads the file as a table of replies, or failing that as segments, which it then gives."""
+        if self._segments is None and is_never_a_table(self._path):
+            self._segments = SegmentAnswers.at(self._path)
+        if self._segments is None:
+            try:
+                self._table(benchmark)
+            except SetupError:
+                self._segments = None if self._column else SegmentAnswers.at(self._path)
+                if self._segments is None:
+                    raise
+        return self._segments
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
         calls = sample_calls()
@@ -74,6 +90,8 @@ class AnswerFile(Backend):
                 raise SampleError(f"{self._path} has one answer for each sample, and this benchmark asks again")
             reply = as_reply(await asyncio.to_thread(find_reply, self._path, calls.sample), str(self._path))
             reply = await with_checked_audio(reply, question, str(self._path))
+        elif segments := self._open(calls.benchmark):
+            reply = segments.reply(question, calls.sample)
         else:
             reply = await self._from_table(question, number)
         if reply.times:
@@ -86,7 +104,8 @@ class AnswerFile(Backend):
         column, _ = self._table(calls.benchmark)
         column, row = column + suffix, self._index(variant_of(calls.sample).dataset).row_for(calls.sample)
         tool_calls = self._tool_calls(question, row, suffix)
-        if row.fields.get(column) is None and tool_calls is None:
+        has_segments = question.wants_segments and row.fields.get(f"segments{suffix}") not in (None, "")
+        if row.fields.get(column) is None and tool_calls is None and not has_segments:
             why = f", for the benchmark's question number {number} about it" if suffix else ""
             raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}{why}")
         cell = "" if row.fields.get(column) is None else row.fields[column]
@@ -96,6 +115,9 @@ class AnswerFile(Backend):
             text = as_reply(as_text(cell) if isinstance(cell, float) else cell, row.place).text
             audio = self._audio(row.fields.get(f"{column}_audio"))
         reply = Reply(text, tool_calls=tool_calls or (), source=row.place, times=self._times(row, suffix), audio=audio)
+        if question.wants_segments:
+            check_is_no_reference(self._path, row, column, calls.sample)
+            reply = with_row_segments(reply, question, row, column, suffix)
         return await with_checked_audio(reply, question, row.place)
 
     def _tool_calls(self, question: Question, row: Row, suffix: str) -> tuple[ToolCall, ...] | None:
@@ -159,8 +181,8 @@ class AnswerFile(Backend):
 
     def _reply_column(self, names: list[str], present: Collection[str]) -> str:
         found = next((name for name in names if fold(name) in present), None)
-        # A model that calls tools need not say anything.
-        if found is None and "tool_calls" in present and not self._column:
+        # A model that calls tools or tells speakers apart need not say anything.
+        if found is None and ("tool_calls" in present or "segments" in present) and not self._column:
             return "reply"
         if found is None:
             wanted = " or ".join(map(repr, dict.fromkeys(names)))

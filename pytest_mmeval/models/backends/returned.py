@@ -1,9 +1,11 @@
 """Makes a reply of what a Python function returned."""
 
 import asyncio
+import contextlib
 import dataclasses
 from typing import Any
 
+from pytest_mmeval.data.segments.values import transcript_in
 from pytest_mmeval.doubts import UNREAD_RESULT
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.jsonio import dumps
@@ -13,11 +15,15 @@ from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.reply_size import MOST_BULKY_BYTES, check_text_size
 from pytest_mmeval.models.speech import checked_speech
+from pytest_mmeval.models.timed_transcripts import with_asked_segments
 from pytest_mmeval.models.tool_calls import calls_in
 from pytest_mmeval.text import encodable, one_line
 
 # Keys by which a dictionary looks like a library's whole result.
 _RESULT_KEYS = ("error", "text", "generated_text", "content", "choices")
+_RETURN_SEGMENTS = (
+    'Return a list such as [Segment(0, 1.5, "A", text="Hello.")], or a dictionary with `segments` and `words`.'
+)
 
 
 def reply_from(returned: Any, question: Question, label: str) -> Reply:
@@ -28,7 +34,27 @@ def reply_from(returned: Any, question: Question, label: str) -> Reply:
     if question.has_unrun_tools and isinstance(returned, dict) and "tool_calls" in returned:
         text = as_reply(returned.get("content") or "", label).text
         return Reply(text, tool_calls=calls_in(returned["tool_calls"], question.tools, label))
-    return as_reply(_unpacked(returned, question, label), label)
+    if question.wants_segments:
+        return with_asked_segments(_timed_reply(returned, label), question, label, _RETURN_SEGMENTS)
+    reply = as_reply(_unpacked(returned, question, label), label)
+    if question.call == "transcribe" and isinstance(returned, dict):
+        # They were not asked for, so it is no fault if they cannot be read.
+        with contextlib.suppress(ValueError):
+            _, segments, words = transcript_in(returned)
+            reply = dataclasses.replace(reply, segments=tuple(segments), words=tuple(words))
+    return reply
+
+
+def _timed_reply(returned: Any, label: str) -> Reply:
+    if isinstance(returned, str | Audio) or (isinstance(returned, Reply) and not returned.finished):
+        return as_reply(returned, label)
+    try:
+        text, segments, words = transcript_in(returned)
+    except ValueError as error:
+        raise SampleError(f"{label} returned {type(returned).__name__}, which is no transcript: {error}") from None
+    check_text_size("".join(each.label + each.text for each in (*segments, *words)), label)
+    reply = returned if isinstance(returned, Reply) else Reply("")
+    return as_reply(dataclasses.replace(reply, text=text, segments=tuple(segments), words=tuple(words)), label)
 
 
 def as_reply(returned: Any, label: str) -> Reply:

@@ -1,9 +1,12 @@
 """Speech to text: one clip in, its transcript out."""
 
+import contextlib
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from pytest_mmeval.answers.language_codes import find_language
+from pytest_mmeval.data.segments.values import transcript_in
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.models.calls.faults import Transient
 from pytest_mmeval.models.calls.journal import Tokens
@@ -12,12 +15,17 @@ from pytest_mmeval.models.http.remote_server import RemoteServer
 from pytest_mmeval.models.http.request import Request
 from pytest_mmeval.models.messages import Question
 from pytest_mmeval.models.providers import Provider
+from pytest_mmeval.models.timed_transcripts import asked_for, who_gives
+from pytest_mmeval.segment import segments_from, stored_segments
 from pytest_mmeval.text import encodable
 
 from .protocol import EncodedMedia, Turn, WireProtocol
 from .usage import read_tokens, was_billed
 
 _FORMATS = {"wav", "mp3", "flac", "ogg", "m4a", "webm"}
+# OpenAI's models that answer only in the format json, and the one that names speakers.
+_ONLY_TEXT = re.compile(r"gpt-(4o-(mini-)?)?transcribe(?!-diarize)")
+_DIARIZES = "gpt-4o-transcribe-diarize"
 
 
 class Transcriptions(WireProtocol):
@@ -42,11 +50,34 @@ class Transcriptions(WireProtocol):
     def most_bytes(self, medium: str) -> int | None:
         return self._provider.most_transcription_bytes
 
+    def check(self, question: Question) -> None:
+        if question.wants_segments and (reason := self._why_no_segments(question)):
+            raise SetupError(f"this benchmark asks for {reason}")
+
+    def _why_no_segments(self, question: Question) -> str | None:
+        """What is known before any call, and the fix."""
+        model, wanted = self._remote.model or "", asked_for(question)
+        if "response_format" in self._params:
+            if self._params["response_format"] != "text":
+                return None
+            return f"{wanted}, and plain text has none. Leave out {self._remote.params_option}=response_format."
+        # A server of one's own may give any model the name whisper-1.
+        if _ONLY_TEXT.match(model) or (question.speakers and model == "whisper-1" and not self._provider.direct):
+            return f"{wanted}, and {model} gives none. {who_gives(question)}"
+        if model.startswith(_DIARIZES) and question.timestamps == "word":
+            return f'the times of words, and {model} times only segments. Leave out timestamps="word".'
+        if model.startswith(_DIARIZES) and self._fields(question).get("prompt"):
+            return f"{wanted} with a prompt, and {model} takes none. Leave out the prompt."
+        return None
+
     def identity(self, question: Question) -> list[Any]:
         (clip,) = question.media
         identity: list[Any] = [self._remote.url, self._remote.model, clip.identity]
         if fields := self._fields(question):
             identity.append(fields)
+        # The same fields could be set by hand when journals kept only the text.
+        if question.wants_segments:
+            identity.append("timed")
         return identity
 
     def request(self, question: Question, encoded: EncodedMedia) -> Request:
@@ -56,10 +87,18 @@ class Transcriptions(WireProtocol):
         files = {"file": (f"audio.{format}", content)}
         return Request("/audio/transcriptions", fields, files=files, wants_text=fields.get("response_format") == "text")
 
-    def read(self, body: Any) -> tuple[str, Tokens]:
+    def read(self, body: Any) -> tuple[Any, Tokens]:
+        """Keeps the text alone, unless there are `segments` or `words` too."""
         if not isinstance(body, dict) or body.get("error"):
             raise error_inside(self._remote, body)
         text = body.get("text")
+        # Segments that cannot be read count as none, so they matter only to a benchmark that asked for them.
+        with contextlib.suppress(ValueError):
+            whole, segments, words = transcript_in(body, mends_order=True)
+            if segments:
+                timed = {"segments": stored_segments(segments), "words": stored_segments(words)}
+                said = encodable(text) if isinstance(text, str) else whole
+                return {"text": said.strip(), "finish": "stop", **timed}, read_tokens(body)
         # Some servers give null for a clip without speech.
         if "text" in body and text is None and was_billed(body):
             text = ""
@@ -68,7 +107,10 @@ class Transcriptions(WireProtocol):
         return encodable(text.strip()), read_tokens(body)
 
     def turn(self, kept: Any) -> Turn:
-        return Turn(kept["text"], kept["finish"]) if isinstance(kept, dict) else Turn(str(kept))
+        if not isinstance(kept, dict):
+            return Turn(str(kept))
+        segments, words = (segments_from(kept.get(name, ())) for name in ("segments", "words"))
+        return Turn(kept["text"], kept["finish"], segments=segments, words=words)
 
     def _fields(self, question: Question) -> dict[str, Any]:
         """Those beside the model and the clip. The user's parameters come last, and one that is null drops a field."""
@@ -77,8 +119,24 @@ class Transcriptions(WireProtocol):
         if (self._remote.model or "").startswith("gpt-transcribe") or "languages" in self._params:
             is_given = code and "language" not in self._params
             language = {"languages": [code] if is_given else None}
-        fields = {**language, "prompt": question.latest.text or None, **self._params}
+        fields = {**language, "prompt": question.latest.text or None, **self._for_segments(question), **self._params}
         return {name: value for name, value in fields.items() if value is not None}
+
+    def _for_segments(self, question: Question) -> dict[str, Any]:
+        if not question.wants_segments:
+            return {}
+        diarizes = question.speakers or (self._remote.model or "").startswith(_DIARIZES)
+        format = self._params.get("response_format") or ("diarized_json" if diarizes else "verbose_json")
+        fields: dict[str, Any] = {"response_format": format}
+        if format == "diarized_json":
+            # Without it, OpenAI refuses a clip of over 30 s.
+            fields["chunking_strategy"] = "auto"
+        # Asked for words alone, a server leaves out the segments.
+        if question.timestamps == "word":
+            fields["timestamp_granularities"] = ["word", "segment"]
+        elif format == "verbose_json":
+            fields["timestamp_granularities"] = ["segment"]
+        return fields
 
 
 def _two_letters(language: str) -> str:

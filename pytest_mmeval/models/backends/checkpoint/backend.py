@@ -17,6 +17,7 @@ from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.messages import Call, Message, Question, request_to_transcribe
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.spec import Spec
+from pytest_mmeval.models.timed_transcripts import WHO_GIVES_SPEAKERS
 from pytest_mmeval.text import encodable
 
 from .config import Family, abilities_at
@@ -88,7 +89,8 @@ class Checkpoint(Backend):
             batches = await self._batches.get()
             output, times = await batches.answer(Request(self._with_instruction(question), self._settings, seed))
             text = encodable(output.text)
-            return result_of(Reply("", "cut_off", text) if output.is_cut_off else Reply(text), output.tokens, times)
+            reply = Reply(text, segments=output.segments, words=output.words)
+            return result_of(Reply("", "cut_off", text) if output.is_cut_off else reply, output.tokens, times)
 
         result = await sample_calls().make(
             self._spec.role, identity, perform, usable=lambda kept: may_be_reused(usable, kept), is_one_try=True
@@ -150,6 +152,10 @@ class Checkpoint(Backend):
             raise self._spec.error(
                 "hf: cannot call tools. Serve the checkpoint, as with vLLM, and name it as NAME@URL."
             )
+        if question.speakers:
+            raise self._spec.error(f"this benchmark asks for speakers, and hf: tells none apart. {WHO_GIVES_SPEAKERS}")
+        if question.timestamps and self._abilities.family not in (Family.WHISPER, Family.CTC):
+            raise self._spec.error("this benchmark asks for times, which only Whisper and CTC checkpoints give.")
         self._check_takes({media.kind for media in question.media})
         if self._abilities.is_recogniser and question.call == "ask":
             self._check_translates(question)

@@ -1,10 +1,13 @@
 """Recognisers that give a letter for each frame, such as wav2vec2 and HuBERT."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
 from pytest_mmeval.answers.language_codes import find_language
+from pytest_mmeval.data.segments.values import segments_of_words
 from pytest_mmeval.errors import SampleError, SetupError
+from pytest_mmeval.segment import Segment
 
 from .clips import only_clip, rate_of, sound_of
 from .loading import Loaded
@@ -21,6 +24,7 @@ _MASK_PADDING = ("wav2vec2", "hubert", "wavlm")
 class Ctc(Runner):
     def __init__(self, loaded: Loaded) -> None:
         self._loaded, self._model, self._rate = loaded, loaded.model, rate_of(loaded.processor)
+        self._decode = loaded.tokenizer.decode
         config = loaded.model.config
         self._masks_padding = (
             config.model_type in _MASK_PADDING
@@ -36,6 +40,8 @@ class Ctc(Runner):
             raise SetupError(f"{settings.option}: {name} takes the likeliest letter for each frame, and no settings.")
         if question.latest.text:
             self._loaded.note(f"{name} takes no prompt, so it got each clip alone.")
+        if question.timestamps and "output_word_offsets" not in inspect.signature(self._decode).parameters:
+            raise SetupError(f"this benchmark asks for times, and the tokenizer of {name} gives none.")
         self._check_language(settings.language or question.language)
         sound = sound_of(only_clip(question), self._rate)
         if len(sound) > _LONGEST_SECONDS * self._rate:
@@ -45,7 +51,18 @@ class Ctc(Runner):
     def run(self, batch: Sequence[Prepared]) -> list[Output]:
         sounds = [each.content for each in batch]
         rows = [self._letters_in_pieces(sounds[0])] if batch[0].group is None else self._letters(sounds)
-        return [Output(self._loaded.tokenizer.decode(row).strip(), False, {}) for row in rows]
+        return [self._output(row, each) for row, each in zip(rows, batch, strict=True)]
+
+    def _output(self, letters: list[int], prepared: Prepared) -> Output:
+        output, timestamps = Output(self._decode(letters).strip(), False, {}), prepared.request.question.timestamps
+        if not timestamps or not output.text:
+            return output
+        step = self._samples_per_frame(len(prepared.content), len(letters)) / self._rate
+        words = []
+        for each in self._decode(letters, output_word_offsets=True).word_offsets:
+            start, end = (round(int(each[edge]) * step, 3) for edge in ("start_offset", "end_offset"))
+            words.append(Segment(start, end, text=each["word"]))
+        return output._replace(segments=segments_of_words(words), words=words if timestamps == "word" else ())
 
     def free_memory(self) -> None:
         self._loaded.free_memory()
@@ -70,11 +87,13 @@ class Ctc(Runner):
             first = max(0, start - margin)
             heard = sound[first : start + piece + margin]
             (row,) = self._letters([heard])
-            per_frame = getattr(self._model.config, "inputs_to_logits_ratio", None)
-            if not per_frame or abs(len(heard) / per_frame - len(row)) > 2:
-                per_frame = len(heard) / len(row)
+            per_frame = self._samples_per_frame(len(heard), len(row))
             letters += row[round((start - first) / per_frame) : round((start + piece - first) / per_frame)]
         return letters
+
+    def _samples_per_frame(self, samples: int, frames: int) -> float:
+        stated = getattr(self._model.config, "inputs_to_logits_ratio", None)
+        return float(stated) if stated and abs(samples / stated - frames) <= 2 else samples / frames
 
     def _check_language(self, language: str | None) -> None:
         """MMS has an alphabet for each language, and would spell any clip in the one that it was saved with."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.models.calls.journal import Tokens
 from pytest_mmeval.models.messages import Question
+from pytest_mmeval.segment import Segment
 
 from .settings import Settings
 
@@ -29,6 +30,9 @@ class Output(NamedTuple):
     text: str
     is_cut_off: bool
     tokens: Tokens
+    # Only if the question asks for times.
+    segments: Sequence[Segment] = ()
+    words: Sequence[Segment] = ()
 
 
 class Runner(ABC):

@@ -1,6 +1,7 @@
 """Whisper, and the checkpoints that were trained from it."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pytest_mmeval.answers.language_codes import find_language
@@ -11,6 +12,7 @@ from .generation import GeneratingRunner
 from .loading import Loaded
 from .runner import Output, Prepared, Request
 from .settings import Settings
+from .whisper_times import timed_segments, timed_words
 
 # A transcript begins with its start, its language, its task and whether it has times.
 _OPENING_TOKENS = 4
@@ -56,7 +58,14 @@ class Whisper(GeneratingRunner):
             self._language_token(settings.language or question.language),
             question.latest.text if question.call == "transcribe" else "",
         )
-        return Prepared(request, clip, None if self._is_long(clip) else (clip.language is None, clip.prompt))
+        if question.timestamps == "word" and not hasattr(self._model.generation_config, "alignment_heads"):
+            raise SetupError(
+                f"{self._loaded.name} cannot time words, as its generation_config.json has no alignment_heads. "
+                'Copy those of the model that it was trained from, or ask for timestamps="segment".'
+            )
+        # Words are timed by the attention of all the steps of a batch, so the longest reply would move the others'.
+        is_alone = self._is_long(clip) or question.timestamps == "word"
+        return Prepared(request, clip, None if is_alone else (clip.language is None, clip.prompt, question.timestamps))
 
     def run(self, batch: Sequence[Prepared]) -> list[Output]:
         clips: list[_Clip] = [each.content for each in batch]
@@ -67,14 +76,36 @@ class Whisper(GeneratingRunner):
             whole = {"truncation": False, "padding": "longest", "return_attention_mask": True}
             # Whisper finds where its next window begins by the times that it writes.
             keywords["return_timestamps"] = True
+        timestamps = batch[0].request.question.timestamps
+        if timestamps:
+            # The mask tells Whisper where a clip ends within its window.
+            whole["return_attention_mask"] = True
+            keywords |= {"return_timestamps": True, "return_token_timestamps": timestamps == "word"}
         sounds = [clip.sound for clip in clips]
         inputs = self._extractor(sounds, sampling_rate=self._rate, return_tensors="pt", **whole)
-        generated = self._generate(batch, inputs, return_segments=True, **keywords)
+        with self._keeping_attention():
+            generated = self._generate(batch, inputs, return_segments=True, **keywords)
         texts = self._tokenizer.batch_decode(generated["sequences"], skip_special_tokens=True)
-        return [
-            Output(text.strip(), any(map(self._is_cut_off, segments)), {})
-            for text, segments in zip(texts, generated["segments"], strict=True)
-        ]
+        outputs = []
+        for text, segments, sound in zip(texts, generated["segments"], sounds, strict=True):
+            output = Output(text.strip(), any(map(self._is_cut_off, segments)), {})
+            seconds = len(sound) / self._rate
+            if timestamps:
+                output = output._replace(segments=list(timed_segments(segments, self._tokenizer, seconds)))
+            if timestamps == "word":
+                output = output._replace(words=list(timed_words(segments, self._tokenizer, seconds)))
+            outputs.append(output)
+        return outputs
+
+    @contextlib.contextmanager
+    def _keeping_attention(self) -> Iterator[None]:
+        """To time words, `generate` switches to a slower kind of attention, and would leave it so for later clips."""
+        config = self._model.config
+        kind = config._attn_implementation
+        try:
+            yield
+        finally:
+            config._attn_implementation = kind
 
     def _keywords_for(self, clips: Sequence[_Clip], settings: Settings) -> dict[str, Any]:
         keywords: dict[str, Any] = {}
