@@ -22,6 +22,10 @@ WHISPERS_BASIC = " after Whisper's basic normaliser"
 _IGNORED = re.compile(r"\W*ignore[_ ]time[_ ]segment[_ ]in[_ ]scoring\W*", re.IGNORECASE)
 
 
+def is_ignored(reference: str) -> bool:
+    return bool(_IGNORED.fullmatch(reference))
+
+
 class Edits(NamedTuple):
     substitutions: int
     deletions: int
@@ -49,7 +53,7 @@ class TranscriptRules:
         return words if self.metric == "wer" else list("".join(words))
 
     def leaves_out(self, reference: str) -> bool:
-        return bool(_IGNORED.fullmatch(reference)) or not (self._counts_silence or self.tokens(reference))
+        return is_ignored(reference) or not (self._counts_silence or self.tokens(reference))
 
     def compare(self, text: str, reference: str) -> tuple[Edits, Alignment]:
         """The fewest edits that turn the reference into the text. Without any, the alignment is empty."""

@@ -1,7 +1,6 @@
 """Draws a recording's true segments above one or more detectors' segments, as a standalone SVG."""
 
 import math
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -10,13 +9,15 @@ from typing import Any, NamedTuple
 from pytest_mmeval.segment import Segment
 from pytest_mmeval.text import one_line
 
+from .drawing import STEPS, clock, fitted, text_width
+from .speaker_timeline import speakers_svg
+
 _WIDE, NARROW, _MARGIN = 1100, 420, 28
 _BAR, _MARK, _LINE = 20, 10, 15
 _MOST_STRIPS, _MOST_LANES, _MOST_LABEL_LINES = 8, 6, 4
 _CROWD = 60
-# How much wider these are than the labels that `_text_width` measures.
+# How much wider these are than the labels that `text_width` measures.
 _TITLE_WIDTH, _NAME_WIDTH, _NOTE_WIDTH = 1.55, 1.25, 1.1
-_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 
 _DEFINITIONS = """<style>
 text{font:12px "DejaVu Sans",Verdana,sans-serif;fill:#1f2328}
@@ -91,6 +92,8 @@ def stacked_svg(detectors: Sequence[tuple[str, Mapping[str, Any]]], width: int =
     """One picture of one recording, from pairs of a detector's name and its `Timeline.to_json()`."""
     if not detectors:
         raise ValueError("a timeline needs at least one detector")
+    if "speakers" in detectors[0][1]:
+        return speakers_svg(detectors, width)
     tracks = list(_tracks(detectors))
     bars = [bar for track in tracks for bar in track.bars]
     first, last = min((bar.start for bar in bars), default=0), max((bar.end for bar in bars), default=0)
@@ -144,11 +147,11 @@ class _Drawing:
         self._shapes: list[str] = []
         self._texts: list[str] = []
         self._y = 28.0
-        self._text(_MARGIN, self._y, _fitted(self._title, self._plot / _TITLE_WIDTH), "title")
+        self._text(_MARGIN, self._y, fitted(self._title, self._plot / _TITLE_WIDTH), "title")
         self._legend(tracks)
         span = (last - first) / strips
         ticks = self._plot // 80
-        self._step = next((step for step in _STEPS if span / step <= ticks), math.ceil(span / ticks / 3600) * 3600)
+        self._step = next((step for step in STEPS if span / step <= ticks), math.ceil(span / ticks / 3600) * 3600)
         self._hours = last >= 3600
         for strip in range(strips):
             self._from, self._to = first + strip * span, first + (strip + 1) * span
@@ -179,16 +182,16 @@ class _Drawing:
             entries["detected"] = "detected at"
         if any(bar.early for bar in marked):
             entries["early"] = "before its segment"
-        x = self._width - _MARGIN + 16 - sum(_text_width(name) + 44 for name in entries.values())
+        x = self._width - _MARGIN + 16 - sum(text_width(name) + 44 for name in entries.values())
         for kind, name in entries.items():
-            if self._width < _WIDE and (kind == "match" or x + _text_width(name) + 27 > self._width):
+            if self._width < _WIDE and (kind == "match" or x + text_width(name) + 27 > self._width):
                 x, self._y = _MARGIN, self._y + 20
             if kind in ("detected", "early"):
                 self._triangle(x + 16, self._y - 8, kind)
             else:
                 self._rect(x, x + 22, self._y - 11, 13, kind)
             self._text(x + 27, self._y, name, "quiet")
-            x += _text_width(name) + 44
+            x += text_width(name) + 44
 
     def _track(self, track: _Track) -> None:
         self._y += 16
@@ -217,17 +220,17 @@ class _Drawing:
 
     def _heading(self, track: _Track) -> None:
         """The name and, over the first strip, the notes: beside it if all fit, or else on lines of their own."""
-        name = _fitted(one_line(track.name, 200), self._plot / _NAME_WIDTH)
+        name = fitted(one_line(track.name, 200), self._plot / _NAME_WIDTH)
         notes = track.notes if self._is_first else []
         together = " · ".join(notes)
-        fits = _NAME_WIDTH * _text_width(name) + 10 + _NOTE_WIDTH * _text_width(together) <= self._plot
+        fits = _NAME_WIDTH * text_width(name) + 10 + _NOTE_WIDTH * text_width(together) <= self._plot
         beside = f'<tspan dx="10" class="quiet">{escape(together)}</tspan>' if notes and fits else ""
         self._texts.append(f'<text x="{_MARGIN}" y="{self._y:g}" class="name">{escape(name)}{beside}</text>')
         if fits:
             return
         for note in notes:
             self._y += _LINE
-            self._text(_MARGIN, self._y, _fitted(note, self._plot / _NOTE_WIDTH), "quiet")
+            self._text(_MARGIN, self._y, fitted(note, self._plot / _NOTE_WIDTH), "quiet")
 
     def _lanes(self, bars: list[_Bar]) -> list[list[_Bar]]:
         """Bars that overlap go one under another. A sliver of overlap does not count."""
@@ -251,7 +254,7 @@ class _Drawing:
         if right - left < 12:
             return not bar.label
         label = one_line(bar.label, 48)
-        fits = _text_width(label) + 8 <= right - left
+        fits = text_width(label) + 8 <= right - left
         if label and fits:
             self._text(left + 4, top + 14, label, "on-match" if bar.kind == "match" else "label")
         return fits or not label
@@ -266,7 +269,7 @@ class _Drawing:
         for bar, bar_bottom in sorted(bars, key=lambda each: -sum(self._edges(each[0]))):
             label = one_line(bar.label, 48)
             x = sum(self._edges(bar)) / 2
-            if (place := _free_place(x, _text_width(label) + 8, placed, self._width)) is None:
+            if (place := _free_place(x, text_width(label) + 8, placed, self._width)) is None:
                 self.unlabelled += 1
                 continue
             placed.append(place)
@@ -292,7 +295,7 @@ class _Drawing:
             x = self._x(tick * self._step)
             self._behind.insert(0, f'<path class="grid" d="M{x:.1f} {top + 22:g}V{self._y:g}"/>')
             self._shapes.append(f'<path class="rule" d="M{x:.1f} {self._y:g}v5"/>')
-            self._text(x, self._y + 18, _clock(tick * self._step, self._hours), "quiet", "middle")
+            self._text(x, self._y + 18, clock(tick * self._step, self._hours), "quiet", "middle")
         self._y += 18
 
     def _shows(self, start: float, end: float) -> bool:
@@ -339,34 +342,6 @@ def _free_place(x: float, width: float, placed: list[_Place], edge: float) -> _P
 
     places = (_Place(line, left, left + width, x) for left in (x, x - width) for line in range(_MOST_LABEL_LINES))
     return min(filter(is_free, places), key=crossings, default=None)
-
-
-def _text_width(text: str) -> float:
-    """A generous estimate for 11 px DejaVu Sans, the widest of the fonts asked for."""
-
-    def width(letter: str) -> float:
-        if letter in "mwMW@œæŒÆ%…" or unicodedata.east_asian_width(letter) in "WF":
-            return 11.2
-        if letter in " iljtf.,:;'’-()":
-            return 4.2
-        return 8.2 if letter.isupper() else 6.9
-
-    return sum(map(width, text))
-
-
-def _fitted(text: str, room: float) -> str:
-    """Without its middle if it is too wide, as names often differ only at their ends."""
-    shown, kept = text, len(text) // 2
-    while kept > 1 and _text_width(shown) > room:
-        kept -= 1
-        shown = f"{text[:kept]}…{text[-kept:]}"
-    return shown
-
-
-def _clock(seconds: int, hours: bool) -> str:
-    sign = "-" if seconds < 0 else ""
-    minutes, seconds = divmod(abs(seconds), 60)
-    return sign + (f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}")
 
 
 def _count(number: int, one: str, many: str) -> str:

@@ -1,0 +1,1 @@
+"""`score.diarization`: who spoke when, and who said what."""
