@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from .models.model import Model as Model
     from .models.reply import Reply as Reply
     from .models.reply import ToolCall as ToolCall
+    from .models.segment_sources import read_recordings as read_recordings
+    from .models.segment_sources import read_segments as read_segments
     from .models.service import Service as Service
     from .models.tools import Tool as Tool
     from .models.transcriber import Transcriber as Transcriber
@@ -74,7 +76,9 @@ _MODULES = {
     "language_name": "answers.language_codes",
     "load_run": "runs.catalog",
     "match_segments": "metrics.segments",
+    "read_recordings": "models.segment_sources",
     "read_rows": "data.tables.reader",
+    "read_segments": "models.segment_sources",
     "read_text": "data.tables.reader",
     "tagged": "answers.marked",
     "without_thinking": "answers.wrappers",

@@ -11,6 +11,7 @@ from .classes import Classifications
 from .formulas import Formulas, formula_metric
 from .measures import Measure, Pool, PooledMetric
 from .ratios import Ratios
+from .speakers.pool import Diarizations
 from .transcripts import Transcriptions
 from .translations import Translations
 
@@ -20,6 +21,7 @@ _POOLS: list[type[Pool]] = [
     Translations,
     Classifications,
     Formulas,
+    Diarizations,
 ]
 KINDS = {pool.kind: pool for pool in _POOLS}
 STANDARD_METRICS = {name: metric for pool in _POOLS for name, metric in pool.standard_metrics.items()}

@@ -20,6 +20,7 @@ from .kinds import kind_of
 from .measures import Measured
 from .ratios import Fraction, measure_ratio
 from .sheet import ScoreSheet
+from .speakers.diarization import Diarization
 from .transcript_rules import transcript_rules
 from .transcripts import measure_transcription
 from .translations import measure_translation
@@ -187,6 +188,37 @@ class Score:
         self.expected, self.answer = prediction.true, prediction.predicted
         self._add_against_expected(measure_classification(prediction, known))
         return prediction.predicted == prediction.true
+
+    def diarization(
+        self,
+        segments: Iterable[Any] | Reply,
+        reference: Iterable[Any],
+        *,
+        collar: float = 0,
+        uem: Iterable[Any] | None = None,
+        normalize: str = "spoken",
+        language: str = "en",
+    ) -> None:
+        """Count towards `der` where both sides have times, and `cpwer` where both have words. Any error is a miss.
+
+        A segment's `label` is its speaker. The `collar` is the seconds on each side of the reference's boundaries that
+        are not scored, and `uem` lists the only stretches that are. `normalize` is as for `transcription`.
+        """
+        __tracebackhide__ = True
+        found = Diarization(segments, reference, collar, uem, language, normalize)
+        self.answer, self.expected = found.answer, found.expected
+        self._sheet.expects_no_words = found.expects_silence
+        self._doubt_language(found.reference_text, language)
+        for measured in found.measured():
+            for name in _reserved_names(measured):
+                self._check_has_no_formula(name)
+            self._add(measured)
+        # A reply that was refused or cut off comes without segments, which would be right where nobody speaks.
+        if found.expects_silence and self._unfinished_text() is not None:
+            self._sheet.shortfalls.setdefault("der", "there was no answer")
+        for note in found.notes():
+            self.warn(note)
+        self.details = found.details() | self.details
 
     def ungraded(self) -> None:
         """The dataset hides this sample's answer. The prediction is kept, and nothing is scored."""

@@ -14,6 +14,7 @@ from pytest_mmeval.models.http.request import BLOB, Request
 from pytest_mmeval.models.http.stream import StreamReader
 from pytest_mmeval.models.messages import Message, Question
 from pytest_mmeval.models.providers import Provider
+from pytest_mmeval.models.timed_transcripts import asked_for, who_gives
 from pytest_mmeval.segment import Segment
 
 # For each piece of media, by its `id()`: a format, and the bytes in that format.
@@ -112,8 +113,15 @@ class WireProtocol(ABC):
             return None
         return {"name": schema.name, "schema": schema.definition, "strict": False}
 
-    def check(self, question: Question) -> None:  # noqa: B027
+    def check(self, question: Question) -> None:
         """Raises if the server would leave out a part of the question."""
+        if question.wants_segments:
+            remote = self._remote
+            raise SetupError(
+                f"this benchmark asks for {asked_for(question)}, and the {self.form_name} protocol has no place for "
+                f"them. If {remote.model} is a speech recogniser, pass {remote.api_option}=transcription. "
+                + who_gives(question)
+            )
 
     @abstractmethod
     def identity(self, question: Question) -> list[Any]:
