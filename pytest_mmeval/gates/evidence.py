@@ -214,7 +214,10 @@ def _empty_replies(
         is_at_worst = worst is not None and record.scores.get(name) == worst
         return pool.may_reward_silence(name, record.measures[metric.measure], is_at_worst=is_at_worst)
 
-    unanswered = [record for record in records if record.cut_short and may_have_gained(record)]
+    def is_unanswered(record: Record) -> bool:
+        return record.cut_short or (pool is not None and pool.is_unanswered(record.measures[metric.measure]))
+
+    unanswered = [record for record in records if may_have_gained(record) and is_unanswered(record)]
     # A function or a file may mean its blank reply, as for "no events". That is believed of up to half the samples.
     blank = [record for record in records if record.tallies.get("blank_replies") and may_have_gained(record)]
     if 2 * len(blank) > len(records):

@@ -65,7 +65,7 @@ class Regression:
             names = [part.headline]
             if not problem:
                 # Where wer and cer each cover their own languages, neither can speak for the whole.
-                names += part.beside_headline
+                names += part.beside_headline + self._companions(part)
             for name in names:
                 findings.append((part, name, problem or self._decide(run, part, name, early)))
         absent = [part for part in self.baseline.parts if part.headline and run.part(part.plan.key) is None]
@@ -82,6 +82,13 @@ class Regression:
         if left_out:
             decision["message"] += f"\nnot compared, as this run lacks it: the baseline's {listing(left_out)}"
         return decision
+
+    def _companions(self, part: Result) -> list[str]:
+        """The baseline's figures that its headline does not speak for, as der does not for cpwer."""
+        before = self.baseline.part(part.plan.key)
+        if before is None or (pool := before.pool_of(before.headline or "")) is None:
+            return []
+        return [name for name in pool.companions if name in before.metrics and name != part.headline]
 
     def _worse_rivals(self, run: Run) -> Iterator[str]:
         for part in run.parts:
@@ -117,7 +124,10 @@ class Regression:
         before = self.baseline.part(part.plan.key)
         if name is None:
             return Finding(False, "no sample has a score")
-        if before and before.headline not in (None, name, *part.alternatives_to(name)):
+        companions = self._companions(part)
+        if name in companions and name not in part.metrics:
+            return Finding(False, f"the baseline has {name}, and this run has none")
+        if before and before.headline not in (None, name, *part.alternatives_to(name)) and name not in companions:
             return Finding(False, f"not comparable: the headline was {before.headline}, and is {name}")
         counterpart = self.counterpart(run.spec, part, name)
         if isinstance(counterpart, str):
@@ -131,7 +141,7 @@ class Regression:
             return Finding(False, no_direction(name, metric))
         is_whole = not part.plan.left_out and not run.spec.limit and early is None
         # The clean result and its conditions share the chance of a false alarm.
-        alpha = ALPHA / sum(other.plan.clean_key == part.plan.clean_key for other in run.parts)
+        alpha = ALPHA / sum(other.plan.clean_key == part.plan.clean_key for other in run.parts) / (1 + len(companions))
         finding = self._test(part, counterpart, evidence, is_whole, early, alpha)
         return replace(finding, doubts=[*evidence.doubts, *counterpart.doubts])
 

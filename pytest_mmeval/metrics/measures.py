@@ -81,6 +81,8 @@ class Pool(ABC):
     standard_metrics: ClassVar[Mapping[str, Metric]] = {}
     # Keys of which a sample has only one, and which cannot be added up. Each is also the name of a metric.
     alternatives: ClassVar[tuple[str, ...]] = ()
+    # Metrics of which none speaks for the others. If one is the headline, --against tests them all.
+    companions: ClassVar[tuple[str, ...]] = ()
     # Whether a sample can miss by it, and whether such a miss is a matter of degree rather than plainly wrong.
     is_asserted: ClassVar[bool] = True
     is_by_degrees: ClassVar[bool] = False
@@ -158,6 +160,11 @@ class Pool(ABC):
     def worst_counts(self, reference: str, reply: str) -> Counts | None:
         """For a sample that has no counts, from its row's answer and whatever reply did come."""
         return None
+
+    @classmethod
+    def is_unanswered(cls, measure: Measure) -> bool:
+        """Whether these counts show that a reply left out all that they count, though it was finished."""
+        return False
 
     def may_reward_silence(self, name: str, measure: Measure, *, is_at_worst: bool) -> bool:
         """Whether a sample that had no reply may have improved this figure by these counts.

@@ -222,7 +222,8 @@ def _undefined_figures(run: Run, part: Result) -> Iterator[str]:
 def method_lines(part: Result) -> Iterator[str]:
     """How the figures were made, where there is more than one way."""
     for key, rules in part.rules.items():
-        yield f"{key}: {listing(rules, 3, width=200)}"
+        if part.pools[key].metrics():
+            yield f"{key}: {listing(rules, 3, width=200)}"
     ids = {record.id for record in part.records}
     clusters = len(unit_names(list(ids), part.clusters))
     if clusters < len(ids):

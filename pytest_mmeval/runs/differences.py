@@ -143,6 +143,10 @@ def _in_data(new: Side, old: Side) -> Iterator[Difference]:
 def _has_other_data(ours: Record, theirs: Record) -> bool:
     if ours.fingerprint and theirs.fingerprint and ours.fingerprint != theirs.fingerprint:
         return True
+    # A kind of figure may keep a digest of what it was counted against, which a row may only name.
+    for key in ours.measures.keys() & theirs.measures.keys():
+        if ours.measures[key]["settings"].get("truth") != theirs.measures[key]["settings"].get("truth"):
+            return True
     # One run may have read more of the row's media than the other.
     media, others = set(ours.media_digests), set(theirs.media_digests)
     return not (media <= others or others <= media)
