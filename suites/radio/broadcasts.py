@@ -51,6 +51,7 @@ def _rows(file: Path, name: str) -> Iterator[dict[str, Any]]:
             "recording": recording,
             # Sorted, so that reordering a file does not change the sample for --against.
             "truth": sorted([each.start, each.end, each.label] for each in segments),
+            "names_speakers": reading.names_speakers,
             "notes": reading.notes,
             "doubts": reading.doubts,
             "problem": None if is_known else nothing,

@@ -14,6 +14,7 @@ from .matching import explanations, match
 from .metrics import METRICS, latency_metrics, overlap_metrics
 from .readers import read_segments
 from .results import DetectorReply, find_result
+from .speakers import tell_of_speakers
 from .windows import PROMPT, check_length, follow
 
 MOST_DOUBTS_LISTED = 3
@@ -94,7 +95,7 @@ def tell_of_files(sample: Sample, result: DetectorReply, score: Score, *, is_hea
     read=read_broadcasts,
     audio="audio",
     columns=["truth"],
-    other_columns=["recording", "truth_file", "clips", "notes", "doubts", "problem"],
+    other_columns=["recording", "truth_file", "clips", "names_speakers", "notes", "doubts", "problem"],
     answer="truth",
     modes=["labelled", "agnostic"],
     metrics=METRICS,
@@ -133,6 +134,9 @@ async def test_radio(sample: Sample, model: Model, score: Score) -> None:
     if model.kind != "baseline":
         for explanation in explanations(truth, detections, len(pairs), settings, labelled=labelled):
             score.warn(f"{sample.id}: {explanation}")
+    # With aliases, it is the user who says that two labels are one.
+    if sample.get("names_speakers") and not (labelled and settings["aliases"]):
+        tell_of_speakers(sample.id, truth, pairs, score)
     tell_of_files(sample, result, score, is_heard=model.kind not in ("file", "oracle"))
 
     score.expected = {"segments": len(truth)}

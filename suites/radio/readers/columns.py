@@ -32,6 +32,7 @@ class Column(NamedTuple):
     position: int
     # What a bare number counts, in seconds. None for samples and frames.
     unit: float | None = 1
+    is_speaker: bool = False
 
 
 class _Meaning(NamedTuple):
@@ -69,7 +70,8 @@ def _find(names: tuple[str, ...]) -> dict[str, Column]:
     meanings = {position: meaning for position, meaning in enumerate(map(_meaning, names)) if meaning}
     found: dict[str, Column] = {}
     for position in sorted(meanings, key=lambda position: meanings[position].rank):
-        found.setdefault(meanings[position].role, Column(position, meanings[position].unit))
+        column = Column(position, meanings[position].unit, "speaker" in names[position].lower())
+        found.setdefault(meanings[position].role, column)
     # Beside a duration, an offset is where a segment starts.
     lacks_only_start = "start" not in found and "end" in found and "duration" in found
     if lacks_only_start and "offset" in names[found["end"].position].lower():

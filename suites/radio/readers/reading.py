@@ -26,6 +26,8 @@ class Reading:
         self._recordings: dict[str, list[Segment]] = {}
         # The recordings that are listed as having no segments, as DCASE does with a row of a file's name alone.
         self.listed_as_empty: set[str] = set()
+        # Whether the labels are speakers, by the format or by the name of their column.
+        self.names_speakers = False
         # A note changes no figure. A doubt is a guess, or a row that may be a segment and was left out.
         self.notes: list[str] = []
         self.doubts: list[str] = []
@@ -61,9 +63,10 @@ class Reading:
             self.note(line, f"left out as a note: {_quoted(text)}")
 
     def add_cells(self, line: int, cells: Sequence[str], columns: Mapping[str, Column]) -> None:
-        row = {role: cells[at] if at < len(cells) else "" for role, (at, _) in columns.items()}
+        row = {role: cells[at] if at < len(cells) else "" for role, (at, *_) in columns.items()}
+        self.names_speakers |= "label" in columns and columns["label"].is_speaker
         units = {}
-        for role, (_, unit) in columns.items():
+        for role, (_, unit, _) in columns.items():
             if unit is None and role in _TIMES:
                 self.fail(line, f"the {role} counts samples or frames, at an unknown rate. Give seconds.")
             units[role] = unit or 1
@@ -76,7 +79,7 @@ class Reading:
 
     def add(self, line: int, row: Mapping[str, str], units: Mapping[str, float] | None = None) -> None:
         """A row with neither an `end` nor a `duration` key is a start marker, which has no length."""
-        recording = AUDIO_NAME.sub("", row.get("recording", "").strip().replace("\\", "/"))
+        recording = _recording_in(row.get("recording", ""))
         segments = self._recordings.setdefault(recording, [])
         label = " ".join(row.get("label", "").split())
         if recording and not any(cell.strip() for role, cell in row.items() if role != "recording"):
@@ -101,6 +104,14 @@ class Reading:
             segments.append(Segment(start, times["end"], label, times.get("detected_at"), confidence))
         except ValueError as error:
             self.fail(line, str(error))
+
+    def add_turns(self, recording: str, turns: Sequence[Segment]) -> None:
+        """Speakers' turns that were read elsewhere."""
+        self.names_speakers = True
+        recording = _recording_in(recording)
+        self._recordings.setdefault(recording, []).extend(turns)
+        if not turns:
+            self.listed_as_empty.add(recording)
 
     def check_decimal_marks(self) -> None:
         for mark, (line, text) in self._unclear_marks.items():
@@ -132,6 +143,10 @@ class Reading:
             self.note(line, f"ignored the confidence {_quoted(text)}, which is not a number")
             return None
         return round(number / 100, 9) if "%" in text else number
+
+
+def _recording_in(cell: str) -> str:
+    return AUDIO_NAME.sub("", cell.strip().replace("\\", "/"))
 
 
 def _quoted(text: str) -> str:

@@ -1,14 +1,15 @@
-"""NIST's RTTM: type, recording, channel, start, duration, two more fields, speaker and confidence."""
+"""NIST's RTTM, among radio's other formats. The speaker is the label."""
 
+import contextlib
 import re
 from collections.abc import Sequence
+
+from pytest_mmeval import SampleError, read_recordings
 
 from .reading import Reading
 from .typed import Line
 
 _TURN = re.compile(r"\s*SPEAKER\s+\S+\s+\w+\s+[-+]?[\d.,]+\s+[-+]?[\d.,]+\s+\S+\s+\S+\s+\S", re.I)
-# The types that mark words, noises and sentences. They have times, but say nothing of who speaks when.
-_NO_TURNS = {"LEXEME", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT", "IP", "SU", "CB", "A/P", "SEGMENT"}
 
 
 def is_rttm(lines: Sequence[Line]) -> bool:
@@ -16,19 +17,20 @@ def is_rttm(lines: Sequence[Line]) -> bool:
 
 
 def read_rttm(lines: Sequence[Line], reading: Reading) -> None:
+    """A line that is no turn is accounted for as in the other formats. It is blanked, so the rest keep their place."""
+    turns = [""] * (lines[-1][0] + 1)
     for number, text in lines:
-        fields = text.split()
-        if fields[0].upper() != "SPEAKER":
-            # SPKR-INFO describes a speaker, and has no time.
-            if fields[0].upper() in _NO_TURNS:
-                reading.leave_out(number, text, may_be_row=False)
-            elif fields[0].upper() != "SPKR-INFO":
-                reading.leave_out(number, text)
-        elif len(fields) < 8:
-            reading.fail(number, f"an RTTM row has at least 8 fields, and this has {len(fields)}")
-        else:
-            # Some tools write a speaker's name with its spaces.
-            last = max(8, len(fields) - 2)
-            label = " ".join(field for field in fields[7:last] if field != "<NA>")
-            row = {"recording": fields[1], "start": fields[3], "duration": fields[4], "label": label}
-            reading.add(number, {**row, "confidence": "".join(fields[last : last + 1])})
+        kind = text.split()[0].upper()
+        if kind == "SPEAKER":
+            turns[number - 1] = text
+        elif kind != "SPKR-INFO":
+            reading.leave_out(number, text, may_be_row=False if _is_other_type(text) else None)
+    for recording, segments in read_recordings("\n".join(turns), format="rttm", name=reading.name).items():
+        reading.add_turns(recording, segments)
+
+
+def _is_other_type(text: str) -> bool:
+    """Whether it is a line of RTTM that marks a word, a noise or the like."""
+    with contextlib.suppress(SampleError):
+        return bool(read_recordings(text + "\n", format="rttm"))
+    return False
