@@ -30,6 +30,8 @@ class Layout:
     columns: Mapping[str, str | Callable[[Fields], Any]] = field(default_factory=dict)
     # Where else to look for a media file, relative to the folder of the rows.
     media_folders: tuple[str, ...] = ()
+    # What to do if no row has media, where no column of the user's names it.
+    advice_on_media: str = ""
     # The part of its audio file that a row means. It may raise ValueError.
     span: Callable[[Fields], TimeRange | None] | None = None
     # The channels of that file that a row means. It may raise ValueError.

@@ -64,6 +64,16 @@ def one_speaker(sample: Sample) -> dict[str, Any]:
     return as_reply([Segment(0, sample.audio.seconds, "A")])
 
 
+async def transcribed(sample: Sample, model: Model) -> list[Segment]:
+    try:
+        heard = await model.transcribe(sample.audio, language=sample.settings["language"], speakers=True)
+    except SetupError as error:
+        if model.kind != "chat":
+            raise
+        raise SetupError(f"{error} To ask a chat model for the turns as JSON, pass -m prompted.") from None
+    return list(heard.segments)
+
+
 async def prompted(sample: Sample, model: Model) -> list[Segment]:
     """For a chat model. JSON that does not fit is a miss, and a turn that ends before it starts has no length."""
     reply = await model.ask(sample.audio, sample.prompt(), schema=SCHEMA)
@@ -104,8 +114,5 @@ async def test_meetings(sample: Sample, model: Model, score: Score) -> None:
     collar, normalize, language = (sample.settings[key] for key in ("collar", "normalize", "language"))
     reference = read_segments(sample["segments"])
     uem = sample.settings["uem"] and read_segments(sample.settings["uem"], sample.id, format="uem")
-    if sample.mode == "prompted":
-        found = await prompted(sample, model)
-    else:
-        found = list((await model.transcribe(sample.audio, language=language, speakers=True)).segments)
+    found = await (prompted if sample.mode == "prompted" else transcribed)(sample, model)
     score.diarization(found, reference, collar=collar, uem=uem, normalize=normalize, language=language or "en")

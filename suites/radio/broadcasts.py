@@ -9,6 +9,7 @@ from pytest_mmeval import Sample, SampleError, Segment, SetupError
 from .files import core_of, list_files, some_of
 from .labels import AUDIO_NAME
 from .readers import read_segments, shown, text_of
+from .speakers import USE_MEETINGS
 
 
 def read_broadcasts(path: Path) -> list[dict[str, Any]]:
@@ -40,7 +41,8 @@ def _rows(file: Path, name: str) -> Iterator[dict[str, Any]]:
     try:
         reading = read_segments(text_of(file), shown(file))
     except SampleError as error:
-        yield {"id": name, "recording": "", "truth": [], "notes": [], "doubts": [], "problem": error}
+        problem = SampleError(f"{error} {USE_MEETINGS}") if file.suffix.lower() == ".stm" else error
+        yield {"id": name, "recording": "", "truth": [], "notes": [], "doubts": [], "problem": problem}
         return
     recordings = reading.by_recording()
     for recording, segments in recordings.items():

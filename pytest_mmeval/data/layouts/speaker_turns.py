@@ -25,7 +25,11 @@ from . import recordings
 from .reader import LayoutReader
 
 SEGMENTS = "segments"
-_LAYOUT = Layout("speakers' segments", {"id": "id", "audio": "audio"})
+_LAYOUT = Layout(
+    "speakers' segments",
+    {"id": "id", "audio": "audio"},
+    advice_on_media="Put the recordings beside it, as monday.wav for monday. --model=file:PATH needs none.",
+)
 _HUB_COLUMNS = ("timestamps_start", "timestamps_end", "speakers")
 
 

@@ -199,6 +199,8 @@ def test_radio_points_here_and_passes_no_system_that_mixes_speakers_up(project):
         assert "--suite=meetings" in run.out
         verdicts += run.verdicts
     assert verdicts == [False, True]
+    project.write("truth.stm", stm({"a": TURNS}))
+    assert "--suite=meetings" in project.pytest("--suite=radio", "--data=truth.stm", "--model=oracle").out
 
 
 def test_the_manuals_examples_run(project):
