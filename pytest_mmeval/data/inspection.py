@@ -105,7 +105,8 @@ def _problems_without_media(dataset: Dataset) -> list[str]:
     if len(bare) < len(dataset.rows):
         return [f"{row.place}: it has no {kind} and no transcript" for row in bare]
     others = {name: None for name in dataset.columns if name != fold(columns[0])}
-    return [f"no row has {kind}: {missing_column(columns[0], dataset.source.name, others)}"]
+    advice = dataset.source.layout.advice_on_media or missing_column(columns[0], dataset.source.name, others)
+    return [f"no row has {kind}: {advice}"]
 
 
 def _notes_on_mixed_rows(dataset: Dataset) -> list[str]:

@@ -240,7 +240,7 @@ class Regression:
         )
         yield f"  flipped: {_flips(pairing.worse, 'worse')}, {_flips(pairing.better, 'better')}"
         if figures["alpha"] < ALPHA:
-            yield f"  it fails at p ≤ {figures['alpha']:.3g}, as the clean result and its conditions share the 5%"
+            yield f"  it fails at p ≤ {figures['alpha']:.3g}, as all figures and conditions share the 5%"
         has_noise = detectable > self.max_drop
         reach = show(detectable, signed=True).lstrip("+") if has_noise else "unknown, as they show no noise"
         yield f"  smallest {loss} that this many samples could detect: {reach}"

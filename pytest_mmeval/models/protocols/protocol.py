@@ -119,8 +119,8 @@ class WireProtocol(ABC):
             remote = self._remote
             raise SetupError(
                 f"this benchmark asks for {asked_for(question)}, and the {self.form_name} protocol has no place for "
-                f"them. If {remote.model} is a speech recogniser, pass {remote.api_option}=transcription. "
-                + who_gives(question)
+                f"them. {who_gives(question)} If {remote.model} is a speech recogniser, pass "
+                f"{remote.api_option}=transcription."
             )
 
     @abstractmethod

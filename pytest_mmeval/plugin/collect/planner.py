@@ -315,7 +315,9 @@ class Planner:
                 continue
             source, own_format = dataset.source.name, dataset.benchmark.read is not None
             problem = f"no sample of {source} has {medium}, which this model needs."
-            if not own_format:
+            if advice := dataset.source.layout.advice_on_media:
+                problem += f" {advice}"
+            elif not own_format:
                 present = {name: None for name in dataset.columns if name != fold(column)}
                 hint = "To use its transcripts, pass --stt=SPEC." if has_text else "To run without, pass --blind."
                 problem = f"{missing_column(column, source, present)} {hint}"
