@@ -13,6 +13,7 @@ from .formulas import Formulas, formula_metric
 from .measures import Measure, Pool, PooledMetric
 from .places import Boxes, Points, Readings
 from .ratios import Ratios
+from .speakers.pool import Diarizations
 from .transcripts import Transcriptions
 from .translations import Translations
 
@@ -26,6 +27,7 @@ _POOLS: list[type[Pool]] = [
     Points,
     Readings,
     Fields,
+    Diarizations,
 ]
 KINDS = {pool.kind: pool for pool in _POOLS}
 PARTED_KINDS = {pool.part_tag: pool for pool in _POOLS if pool.part_tag}

@@ -66,6 +66,7 @@ class Realtime(WireProtocol):
         return await super().encode(media)
 
     def check(self, question: Question) -> None:
+        super().check(question)
         self._settings.check(question)
 
     def identity(self, question: Question) -> list[Any]:
