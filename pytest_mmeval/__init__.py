@@ -1,4 +1,4 @@
-"""Audio and image benchmarks as pytest tests. The names listed here are the public API; nothing else is.
+"""Audio, image and video benchmarks as pytest tests. The names listed here are the public API; nothing else is.
 
 PYTEST_DONT_REWRITE, which spares a warning to programs that import this package and then call `pytest.main`.
 """

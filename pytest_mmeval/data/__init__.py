@@ -1,1 +1,1 @@
-"""From sources to samples, with lazy audio and images."""
+"""From sources to samples, with lazy media."""
