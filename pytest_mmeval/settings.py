@@ -39,6 +39,12 @@ class Setting:
         except ValueError as error:
             raise SetupError(f"--set {key}={text}: {error}") from None
 
+    def comparable(self, value: Any) -> Any:
+        """The value as it compares between machines: a file by its content, not its path."""
+        if isinstance(value, Path):
+            return f"file {digest(value.read_bytes())[:12]}" if value.is_file() else value.name
+        return value
+
     def _convert(self, text: str, folder: Path) -> Any:
         kind: Any = self.kind or (str if self.default is None else type(self.default))
         if issubclass(kind, Path):
@@ -68,10 +74,3 @@ class Setting:
         if self.high is not None and number > self.high:
             raise ValueError(f"expected at most {self.high:g}")
         return number
-
-
-def comparable(value: Any) -> Any:
-    """A setting's value as it compares between machines: a file by its content, not its path."""
-    if isinstance(value, Path):
-        return f"file {digest(value.read_bytes())[:12]}" if value.is_file() else value.name
-    return value

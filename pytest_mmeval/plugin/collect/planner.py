@@ -24,7 +24,6 @@ from pytest_mmeval.plugin.options.values import RunOptions
 from pytest_mmeval.redaction import without_secrets
 from pytest_mmeval.runs.plan import Plan, PlannedItem, ResultPlan, SuiteOutline
 from pytest_mmeval.runs.record import tag_values
-from pytest_mmeval.settings import comparable
 
 from . import command, identity
 from .code import code_digest
@@ -142,7 +141,8 @@ class Planner:
         self._note_model_code(first)
         is_bundled = benchmark.folder.is_relative_to(suites_folder())
         data = chosen_data(benchmark, self._options)
-        compared = without_secrets({key: comparable(value) for key, value in variant.settings.items()})
+        compared = {key: benchmark.settings[key].comparable(value) for key, value in variant.settings.items()}
+        compared = without_secrets(compared)
         scoring = {key: value for key, value in compared.items() if benchmark.settings[key].scoring}
         if takes_stt(first):
             # It measures the model here, so a better recogniser could hide a worse voice.
