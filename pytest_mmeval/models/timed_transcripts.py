@@ -38,7 +38,7 @@ def with_asked_segments(reply: Reply, question: Question, model: str, fix: str |
         return reply
     if not reply.finished:
         return dataclasses.replace(reply, segments=(), words=())
-    if lacking := _lacking(reply, question):
+    if lacking := what_is_lacking(reply, question):
         fix = fix or (
             "Not every model has them, and some servers ignore the fields that ask for them. "
             + (WHO_GIVES_SPEAKERS if lacking == "speakers" else WHO_GIVES_TIMES)
@@ -47,7 +47,8 @@ def with_asked_segments(reply: Reply, question: Question, model: str, fix: str |
     return reply
 
 
-def _lacking(reply: Reply, question: Question) -> str | None:
+def what_is_lacking(reply: Reply, question: Question) -> str | None:
+    """Of the speakers and times that were asked for."""
     if not (reply.text.strip() or without_voids(reply.segments)):
         return None
     if question.speakers and not any(segment.label for segment in reply.segments):

@@ -1,11 +1,13 @@
 """`Reply.segments` and `.words`, from servers and Python functions."""
 
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from pytest_mmeval import Audio, Reply, SampleError, Segment, SetupError
+from pytest_mmeval.segment import without_voids
 from support.asking import Asking
 from support.media import wav
 
@@ -58,7 +60,7 @@ def test_a_server_may_name_speakers_in_verbose_json(serve):
     server = serve(lambda request: {"segments": [{**TURN, "words": WORDS}]})
     asking = Asking(f"whisperx@{server.url}", params={"response_format": "verbose_json"})
     reply = transcribed(asking, speakers=True, timestamps="word")
-    assert reply == Reply("Hello you", segments=SPOKEN, words=TIMED_WORDS)
+    assert reply == Reply("Hello you", segments=SPOKEN, words=tuple(replace(each, label="A") for each in TIMED_WORDS))
     assert "chunking_strategy" not in server.requests[0].form
 
 
@@ -96,7 +98,6 @@ def test_what_cannot_give_them_stops_before_any_call(serve, name, setup, options
     [
         ({"text": "Hello"}, {"timestamps": "segment"}, "times"),
         ({"text": "Hello", "segments": [{"text": "Hello"}]}, {"timestamps": "segment"}, "times"),
-        ({"text": "Hello", "segments": [{"start": "soon", "end": 1}]}, {"timestamps": "segment"}, "times"),
         (VERBOSE, {"speakers": True}, "speakers"),
         (DIARIZED, {"timestamps": "word"}, "the times of words"),
     ],
@@ -108,9 +109,41 @@ def test_a_server_that_gives_none_stops_the_run(serve, body, options, lacking):
     assert transcribed(Asking(spec)).text.startswith("Hello")
 
 
-def test_a_clip_without_speech_has_no_segments(serve):
-    server = serve(lambda request: {"text": "", "segments": []})
-    assert transcribed(Asking(f"whisper@{server.url}"), speakers=True) == Reply("")
+UNKNOWN_FORMS = [
+    ({"text": "", "segments": [{"start": "soon", "end": 1}]}, "segment 1: expected seconds"),
+    ({"text": "", "segments": [{"start_ms": 0, "end_ms": 900, "speaker": "A", "text": ""}]}, "expected a `start`"),
+    ({"text": "", "segments": "0 1 A"}, "expected a list"),
+    ({"text": "", "utterances": [TURN]}, "it has 'utterances'"),
+    ({"text": "", "output": {"diarization": [TURN]}}, "it has 'output'"),
+]
+
+
+@pytest.mark.parametrize(("body", "reason"), UNKNOWN_FORMS)
+def test_segments_in_an_unknown_form_do_not_pass_for_silence(serve, returning, body, reason):
+    spec = f"whisper@{serve(lambda request: body).url}"
+    with pytest.raises(SetupError, match=f"gave segments that cannot be read: .*{reason}"):
+        transcribed(Asking(spec), speakers=True)
+    assert transcribed(Asking(spec)) == Reply("")
+    with pytest.raises(SampleError, match=reason):
+        returning(body, speakers=True)
+
+
+@pytest.mark.parametrize("body", [{"text": "Hello"}, VERBOSE, UNKNOWN_FORMS[0][0]])
+def test_a_reply_that_stopped_the_run_is_asked_for_again(serve, body):
+    replies = iter([body, DIARIZED])
+    spec = f"whisper@{serve(lambda request: next(replies)).url}"
+    with pytest.raises(SetupError):
+        transcribed(first := Asking(spec), speakers=True)
+    assert transcribed(Asking(spec, reuse=first), speakers=True).segments == SPOKEN
+
+
+@pytest.mark.parametrize(
+    "more", [{}, {"segments": []}, {"segments": [{"id": 0, "text": ""}]}, {"logprobs": [{"token": "", "logprob": 0}]}]
+)
+def test_a_clip_without_speech_has_no_segments(serve, more):
+    server = serve(lambda request: {"text": "", **more})
+    reply = transcribed(Asking(f"whisper@{server.url}"), speakers=True)
+    assert (reply.text, reply.finished, without_voids(reply.segments)) == ("", True, [])
 
 
 @pytest.fixture
@@ -183,3 +216,21 @@ def test_what_is_no_transcript_is_never_scored(returning, result, error, message
 
 def test_a_reply_that_was_cut_off_has_no_segments(returning):
     assert returning(Reply("", "cut_off", "Hello", segments=SPOKEN), speakers=True).segments == ()
+
+
+def test_words_have_the_speakers_of_their_segments(returning):
+    def speakers(result):
+        return [word.label for word in returning(result, speakers=True, timestamps="word").words]
+
+    turns = [
+        {"start": 0, "end": 4, "speaker": "A", "text": "well so yes"},
+        {"start": 2, "end": 5, "speaker": "B", "text": "no yes"},
+    ]
+    words = [
+        {"word": word, "start": start, "end": start + 0.5}
+        for word, start in [("well", 0), ("so", 2), ("yes", 3), ("no", 2), ("yes", 4.5)]
+    ]
+    # The first "yes" could be either's.
+    assert speakers({"segments": turns, "words": words}) == ["A", "A", "", "B", "B"]
+    nested = [{**turns[0], "words": words[:3]}, {**turns[1], "words": words[3:]}]
+    assert speakers({"segments": nested}) == speakers({"segments": iter(nested)}) == ["A", "A", "A", "B", "B"]

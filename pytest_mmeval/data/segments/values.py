@@ -4,18 +4,23 @@ Every function raises ValueError for what it cannot read.
 """
 
 import contextlib
+import dataclasses
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pytest_mmeval.data.excerpt import seconds_in
 from pytest_mmeval.data.rows import as_text
-from pytest_mmeval.segment import Segment
+from pytest_mmeval.segment import Segment, without_voids
 from pytest_mmeval.text import encodable, one_line
 
 _START, _END = ("start", "start_time"), ("end", "end_time")
 _SPEAKER, _TEXT = ("speaker", "speaker_id", "label"), ("text", "word", "words")
 _SEGMENTS, _WORDS = ("segments", "chunks"), ("words", "word_segments")
+_KNOWN_KEYS = {*_START, *_END, *_SPEAKER, *_TEXT, "timestamp", "id", "session_id"}
+# Keys by which the items of any list look like segments.
+_LIKE_A_SEGMENT = re.compile("start|begin|offset|timestamp|speaker", re.I)
 # Where only words have times, a pause of this many seconds ends a segment.
 PAUSE_SECONDS = 0.5
 
@@ -44,15 +49,71 @@ def transcript_in(result: Any, *, mends_order: bool = False) -> Transcript:
     text, listed, listed_words = _first(result, ["text"]), _first(result, _SEGMENTS), _first(result, _WORDS)
     if not isinstance(text, str) and listed is None and listed_words is None:
         raise ValueError("it has no `text` and no `segments`")
+    # A generator can be read only once.
+    listed = list(listed) if isinstance(listed, Iterator) else listed
     segments = segments_in([] if listed is None else listed, mends_order=mends_order)
     if listed_words is None:
-        listed_words = [word for each in listed or () for word in _words_within(each)]
-    words = [word for word in segments_in(listed_words, mends_order=mends_order) if word.text]
+        words = _words_of_segments(listed or (), segments, mends_order=mends_order)
+    else:
+        words = _with_speakers(segments_in(listed_words, mends_order=mends_order), segments)
+    words = [word for word in words if word.text]
     # Asked for the times of words, a pipeline of transformers gives those as its chunks.
     if not words and _first(result, ["chunks"]) and all(len(each.text.split()) == 1 for each in segments):
         words = segments
     segments = segments or segments_of_words(words)
-    return Transcript(encodable(text) if isinstance(text, str) and text.strip() else text_of(segments), segments, words)
+    text = encodable(text) if isinstance(text, str) and text.strip() else text_of(segments)
+    if not text and not without_voids(segments):
+        _check_is_silence(result, listed or ())
+    return Transcript(text, segments, words)
+
+
+def _check_is_silence(result: Any, listed: Iterable[Any]) -> None:
+    """Segments in a form that we do not know must not pass for a recording in which nobody speaks."""
+    for item in listed:
+        if isinstance(item, Mapping) and not states_times(item) and not _KNOWN_KEYS.issuperset(item):
+            raise ValueError(f"expected a `start` and an `end`, or some words, in {one_line(repr(item), 80)}")
+    if name := _unknown_list_in(result):
+        raise ValueError(f"it has {one_line(name, 40)!r}, and we read only `segments` and `words`")
+
+
+def _unknown_list_in(result: Any, depth: int = 0) -> str | None:
+    """The key under which a dictionary has what look like segments, at any depth."""
+    if not isinstance(result, Mapping) or depth > 5:
+        return None
+    for name, value in result.items():
+        if not depth and name in (*_SEGMENTS, *_WORDS):
+            continue
+        first = value[0] if isinstance(value, list | tuple) and value else None
+        if isinstance(first, Mapping) and any(_LIKE_A_SEGMENT.search(str(key)) for key in first):
+            return str(name)
+        if _unknown_list_in(value if first is None else first, depth + 1):
+            return str(name)
+    return None
+
+
+def _words_of_segments(listed: Iterable[Any], segments: Sequence[Segment], *, mends_order: bool) -> list[Segment]:
+    """Those that each segment lists. One that names no speaker has its segment's."""
+    within = [(word, each.label) for item, each in zip(listed, segments, strict=True) for word in _words_within(item)]
+    words = segments_in([word for word, _ in within], mends_order=mends_order)
+    return [
+        dataclasses.replace(word, label=word.label or speaker) for word, (_, speaker) in zip(words, within, strict=True)
+    ]
+
+
+def _with_speakers(words: Sequence[Segment], segments: Sequence[Segment]) -> list[Segment]:
+    """A word that names no speaker has that of the segment which it lies in, unless it could be another's too."""
+    named = list(words)
+    ahead = sorted((each for each in segments if each.label), key=lambda each: each.start, reverse=True)
+    around: list[Segment] = []
+    for place, word in sorted(enumerate(words), key=lambda each: each[1].start + each[1].end):
+        middle = (word.start + word.end) / 2
+        while ahead and ahead[-1].start <= middle:
+            around.append(ahead.pop())
+        around = [each for each in around if middle <= each.end]
+        speakers = {each.label for each in around if word.text in each.text} or {each.label for each in around}
+        if not word.label and len(speakers) == 1:
+            named[place] = dataclasses.replace(word, label=speakers.pop())
+    return named
 
 
 def segments_in(items: Any, *, mends_order: bool = False) -> list[Segment]:

@@ -31,6 +31,7 @@ from pytest_mmeval.models.realtime.lines import Lines
 from pytest_mmeval.models.reply import Reply, ToolCall
 from pytest_mmeval.models.spec import Spec
 from pytest_mmeval.models.speech import checked_speech, is_empty_wav
+from pytest_mmeval.models.timed_transcripts import what_is_lacking
 from pytest_mmeval.models.timing.times import Times
 from pytest_mmeval.models.tool_calls import ends_reply
 from pytest_mmeval.models.tool_turns import leave_unrun, use_tools
@@ -123,6 +124,8 @@ class ServerModel(Backend):
             times = times.followed_by(result.times) if times else result.times
             turn = protocol.turn(result.reply)
             text, finish, tool_message, answer_message = turn.text, turn.finish, turn.tool_message, turn.answer_message
+            if turn.unread and question.wants_segments:
+                raise SetupError(f"{self.name} gave segments that cannot be read: {turn.unread}")
             if turn.unknown_reason:
                 sample_calls().doubt(
                     UNKNOWN_FINISH, f"{self._spec.text} ended replies for the unknown reason {turn.unknown_reason!r}."
@@ -189,6 +192,11 @@ class ServerModel(Backend):
 
         def is_usable(kept: Any) -> bool:
             turn = protocol.turn(kept)
+            # Such a reply stops the run. Once the server is mended, --resume must ask again.
+            if question.wants_segments:
+                reply = Reply(turn.text, segments=turn.segments, words=turn.words)
+                if turn.unread or what_is_lacking(reply, question):
+                    return False
             return usable is None or (turn.finish == "stop" and usable(turn.text))
 
         protocol.check(question)

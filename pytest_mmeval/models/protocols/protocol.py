@@ -35,6 +35,8 @@ class Turn(NamedTuple):
     answer_message: Message | None = None
     segments: Sequence[Segment] = ()
     words: Sequence[Segment] = ()
+    # Why the segments that came with it could not be read.
+    unread: str | None = None
 
 
 class WireProtocol(ABC):

@@ -1,6 +1,5 @@
 """Speech to text: one clip in, its transcript out."""
 
-import contextlib
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -92,16 +91,20 @@ class Transcriptions(WireProtocol):
         if not isinstance(body, dict) or body.get("error"):
             raise error_inside(self._remote, body)
         text = body.get("text")
-        # Segments that cannot be read count as none, so they matter only to a benchmark that asked for them.
-        with contextlib.suppress(ValueError):
-            whole, segments, words = transcript_in(body, mends_order=True)
-            if segments:
-                timed = {"segments": stored_segments(segments), "words": stored_segments(words)}
-                said = encodable(text) if isinstance(text, str) else whole
-                return {"text": said.strip(), "finish": "stop", **timed}, read_tokens(body)
         # Some servers give null for a clip without speech.
         if "text" in body and text is None and was_billed(body):
             text = ""
+        try:
+            whole, segments, words = transcript_in({**body, "text": text}, mends_order=True)
+        except ValueError as error:
+            if not isinstance(text, str):
+                raise Transient(f"{self._remote.url} answered with no transcript: {error}") from None
+            # That matters only to a benchmark that asked for segments.
+            return {"text": encodable(text.strip()), "finish": "stop", "unread": str(error)}, read_tokens(body)
+        if segments:
+            timed = {"segments": stored_segments(segments), "words": stored_segments(words)}
+            said = encodable(body["text"]) if isinstance(body.get("text"), str) else whole
+            return {"text": said.strip(), "finish": "stop", **timed}, read_tokens(body)
         if not isinstance(text, str):
             raise Transient(f"{self._remote.url} answered with no transcript")
         return encodable(text.strip()), read_tokens(body)
@@ -110,7 +113,7 @@ class Transcriptions(WireProtocol):
         if not isinstance(kept, dict):
             return Turn(str(kept))
         segments, words = (segments_from(kept.get(name, ())) for name in ("segments", "words"))
-        return Turn(kept["text"], kept["finish"], segments=segments, words=words)
+        return Turn(kept["text"], kept["finish"], segments=segments, words=words, unread=kept.get("unread"))
 
     def _fields(self, question: Question) -> dict[str, Any]:
         """Those beside the model and the clip. The user's parameters come last, and one that is null drops a field."""
