@@ -301,6 +301,8 @@ class Score:
             self._sheet.shortfalls.setdefault("der", "there was no answer")
         for note in found.notes():
             self.warn(note)
+        if found.doubt:
+            self.doubt(found.doubt)
         self.details = found.details() | self.details
 
     def ungraded(self) -> None:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
 from pytest_mmeval import Reply, SampleError, Score, Segment
+from pytest_mmeval.metrics.speakers.pool import Diarizations
 
 # Times are whole tenths of a second, which floating point cannot hold exactly.
 TICKS = 10
@@ -170,6 +171,25 @@ def test_what_a_system_leaves_out_is_counted_as_missed():
     assert (without_words.values, without_words.measures["cpwer"]["counts"]) == ({"der": 0}, (0, 7, 0, 7))
     without_times = scored([{"speaker": each.label, "text": each.text} for each in TRUE], TRUE)
     assert (without_times.values, without_times.measures["der"]["counts"]) == ({"cpwer": 0}, (14, 0, 0, 14))
+
+
+def test_words_without_times_are_in_doubt_where_only_a_part_is_scored():
+    untimed = [{"speaker": each.label, "text": each.text} for each in TRUE]
+    assert not scored(untimed, TRUE, uem=[(0, 20)]).doubts
+    assert not scored(TRUE, TRUE, uem=[(0, 5)]).doubts
+    assert "have no times" in scored(untimed, TRUE, uem=[(0, 5)]).doubts["benchmark"]
+    assert scored(untimed, [*TRUE, Segment(20, 30, text="ignore_time_segment_in_scoring")]).doubts
+
+
+def test_the_counts_are_named_whatever_the_wording_of_their_rules():
+    measures = scored(TRUE, TRUE).measures
+    names = {key: Diarizations.count_names({**measure, "rules": ""})[0] for key, measure in measures.items()}
+    assert names == {"der": "missed", "cpwer": "substitutions"}
+
+
+def test_a_time_that_would_overflow_is_an_error():
+    with pytest.raises(SampleError, match="no recording has a stretch from 0 s to 1e"):
+        scored([Segment(0, 1e305, "A")], TRUE)
 
 
 def test_where_nobody_speaks_only_silence_is_right():

@@ -17,6 +17,9 @@ from .pool import CPWER, DER, GIVEN, SILENT, WITHHELD, Diarizations, rate
 from .times import ScoredTime, Stretch, TimeErrors, time_errors
 from .words import Pairing, word_errors
 
+# Far past any recording, and past any time on a calendar. Sums of larger ones could overflow.
+_MOST_SECONDS = 1e12
+
 
 class Diarization:
     """Every figure that the reference allows is counted, whatever the system gave. What it left out counts as missed.
@@ -72,7 +75,7 @@ class Diarization:
         if gave == WITHHELD and self._words is None:
             gave = SILENT
         rules = f"seconds of speech, with a collar of {self._collar:g} s on each side"
-        measure = self._measure(seconds, rules if self._collar else "seconds of speech, with no collar", gave)
+        measure = self._measure(DER, seconds, rules if self._collar else "seconds of speech, with no collar", gave)
         if gave == WITHHELD:
             return Measured(DER, measure, {})
         parts = {"missed": seconds.missed, "false alarm": seconds.false_alarm, "confusion": seconds.confusion}
@@ -83,7 +86,7 @@ class Diarization:
     def _measured_words(self, pairings: list[Pairing]) -> Measured:
         edits = Edits(*(sum(each.edits[at] for each in pairings) for at in range(len(Edits._fields))))
         gave = self._gave(has_words(self._found))
-        measure = self._measure(edits, f"each speaker's {self._rules.description}", gave)
+        measure = self._measure(CPWER, edits, f"each speaker's {self._rules.description}", gave)
         if gave != GIVEN and self._times:
             return Measured(CPWER, measure, {})
         noun = "word" if self._rules.metric == "wer" else "character"
@@ -96,12 +99,12 @@ class Diarization:
             return GIVEN
         return SILENT if self._is_silent else WITHHELD
 
-    def _measure(self, counts: Sequence[float], rules: str, gave: str) -> Measure:
+    def _measure(self, metric: str, counts: Sequence[float], rules: str, gave: str) -> Measure:
         in_order = sorted(self._true, key=lambda each: (each.start, each.label))
         turns = [(float(each.start), float(each.end), each.label, each.text) for each in in_order]
         # A row may only name the files that these come from, so its fingerprint does not show when they change.
         truth = digest([turns, self._scored.within, self._scored.without])[:12]
-        settings = {"language": self._language, "gave": gave, "truth": truth}
+        settings = {"metric": metric, "language": self._language, "gave": gave, "truth": truth}
         return Measure(kind=Diarizations.kind, counts=tuple(counts), rules=rules, settings=settings)
 
     def _in_scope(self, segments: list[Segment]) -> list[Segment]:
@@ -118,6 +121,20 @@ class Diarization:
         are_timed = has_times(self._true) and has_times(self._found)
         if self._scored.within is not None and not are_timed and has_words(self._true) and has_words(self._found):
             yield "A UEM cannot be applied to words without times, so all of those are scored."
+        names_nobody = bool(self._found) and not any(each.label for each in self._found)
+        if names_nobody and len({each.label for each in self._true}) > 1:
+            yield "Some outputs name no speaker, and count as one person's. A model names them only for speakers=True."
+
+    @property
+    def doubt(self) -> str | None:
+        if has_times(self._found) or not (has_words(self._found) and has_words(self._true)):
+            return None
+        if self._scored.without or len(self._in_scope(self._true)) < len(self._true):
+            return (
+                "Only part of a recording is scored, and the system's words have no times, so those from the rest "
+                "count as errors in cpwer. Give the words times, or score whole recordings."
+            )
+        return None
 
     def details(self) -> dict[str, Any]:
         """For the page."""
@@ -141,9 +158,13 @@ def _segments(what: str, items: Any) -> list[Segment]:
     if isinstance(items, str) or hasattr(items, "__fspath__"):
         raise TypeError(f"score.diarization takes a list as {what}. For a file, call read_segments first.")
     try:
-        return without_voids(segments_in(items))
+        segments = without_voids(segments_in(items))
     except ValueError as error:
         raise SampleError(f"{what}: {error}") from None
+    for each in segments:
+        if max(-each.start, each.end) > _MOST_SECONDS:
+            raise SampleError(f"{what}: no recording has a stretch from {each.start:g} s to {each.end:g} s")
+    return segments
 
 
 def _scored_stretches(uem: Any) -> list[Stretch]:

@@ -58,7 +58,7 @@ class Diarizations(Pool):
 
     @classmethod
     def count_names(cls, measure: Measure) -> Sequence[str]:
-        return Seconds._fields if measure["rules"].startswith("seconds") else Edits._fields
+        return Seconds._fields if measure["settings"].get("metric") == DER else Edits._fields
 
     def metrics(self) -> dict[str, PooledMetric]:
         if not self._is_offered:
