@@ -1,12 +1,14 @@
 """`read_segments` and `read_recordings`: who spoke when, for a benchmark's own code."""
 
+import functools
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, get_args
 
+from pytest_mmeval.data.dataset import Dataset
 from pytest_mmeval.data.sample import Sample, fields_of, variant_of
-from pytest_mmeval.data.segments.files import Format, recording_named, recordings_at, recordings_in_text
+from pytest_mmeval.data.segments.files import Format, bare_name, recording_named, recordings_at, recordings_in_text
 from pytest_mmeval.data.segments.values import segments_in
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.segment import Segment
@@ -56,7 +58,13 @@ def read_segments(
     found = read_recordings(source, format=format, name=f"the cell at {sample.place}" if sample else None)
     where = "the text" if isinstance(source, str) and _is_content(source) else short_path(_path_of(source))
     if recording is None and len(found) == 1:
-        return next(iter(found.values()))
+        ((name, segments),) = found.items()
+        if sample is not None and not _may_be_own(name, source, sample):
+            raise SampleError(
+                f"{place}{where} has only the recording {name!r}, and this sample is {sample.id!r}. "
+                "If they are the same, give the row a column with the recording's name."
+            )
+        return segments
     if recording is None:
         if sample is None:
             raise SampleError(f"{where} has several recordings: {listing(found, 5)}. Name one with recording=.")
@@ -65,6 +73,26 @@ def read_segments(
         return found[recording_named(recording, found, where)]
     except SetupError as error:
         raise SampleError(str(error)) from None
+
+
+def _may_be_own(recording: str, source: str | os.PathLike[str], sample: Sample) -> bool:
+    """Whether a source's only recording can be taken for the sample's."""
+    cells = [cell for cell in fields_of(sample).values() if isinstance(cell, str) and cell]
+    own_names = {bare_name(name) for name in (sample.id, *cells)}
+    if bare_name(recording) in own_names:
+        return True
+    if bare_name(recording) in _names_of_samples(variant_of(sample).dataset):
+        return False
+    # Some tools give every recording one name, such as `audio`. It is then the row that ties the file to the sample.
+    if isinstance(source, str) and _is_content(source):
+        return True
+    path = Path(source)
+    return not own_names.isdisjoint([path.name, path.stem, path.parent.name])
+
+
+@functools.lru_cache(maxsize=4)
+def _names_of_samples(dataset: Dataset) -> frozenset[str]:
+    return frozenset(bare_name(row.id) for row in dataset.sample_rows)
 
 
 def _is_content(source: str) -> bool:

@@ -1,5 +1,6 @@
 """Meetings: the diarization error rate of the whole set, and its word error rate speaker by speaker."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +33,26 @@ PROMPT = (
 FIELDS = {"start": "number", "end": "number", "speaker": "string", "text": "string"}
 TURN = {"type": "object", "properties": {name: {"type": kind} for name, kind in FIELDS.items()}, "required": [*FIELDS]}
 SCHEMA = {"type": "object", "properties": {"segments": {"type": "array", "items": TURN}}, "required": ["segments"]}
+# Eleven days. A chat model that goes on writing digits gives more.
+MOST_SECONDS = 1e6
+
+
+class UemSetting(Setting):
+    def comparable(self, value: Path | None) -> str | None:
+        """Runs and shards compare by the stretches themselves, since a folder's name does not show an edit."""
+        if value is None:
+            return None
+        try:
+            recordings = read_recordings(value, format="uem")
+        except SampleError as error:
+            raise SetupError(f"--set uem: {error}") from None
+        stretches = sorted((name, each.start, each.end) for name, listed in recordings.items() for each in listed)
+        return f"UEM {hashlib.sha256(repr(stretches).encode()).hexdigest()[:12]}"
 
 
 def check_setup(context: Context) -> None:
     if language := context.settings["language"]:
         language_name(language)
-    if uem := context.settings["uem"]:
-        try:
-            read_recordings(uem, format="uem")
-        except SampleError as error:
-            raise SetupError(f"--set uem: {error}") from None
     # Said here, it spares the checkpoint's download.
     if context.model_kind == "checkpoint" and context.mode == "transcribed":
         raise SetupError(
@@ -78,6 +89,8 @@ async def prompted(sample: Sample, model: Model) -> list[Segment]:
     """For a chat model. JSON that does not fit is a miss, and a turn that ends before it starts has no length."""
     reply = await model.ask(sample.audio, sample.prompt(), schema=SCHEMA)
     turns = reply.json["segments"] if reply.json else []
+    if any(abs(each[side]) > MOST_SECONDS for each in turns for side in ("start", "end")):
+        return []
     return [
         Segment(each["start"], max(each["start"], each["end"]), each["speaker"], text=each["text"]) for each in turns
     ]
@@ -101,7 +114,7 @@ async def prompted(sample: Sample, model: Model) -> list[Segment]:
     headline=["der", "cpwer"],
     settings={
         "collar": Setting(0.0, "the seconds on each side of a true boundary that are not scored", low=0),
-        "uem": Setting(None, "a UEM file, or a folder of them, with the stretches that are scored", kind=Path),
+        "uem": UemSetting(None, "a UEM file, or a folder of them, with the stretches that are scored", kind=Path),
         "normalize": Setting("spoken", "how words are normalised", choices=["spoken", "whisper", "basic", "none"]),
         "language": Setting(None, "the ISO 639 code of what is spoken; without it, words are normalised as English"),
     },

@@ -25,7 +25,7 @@ from . import recordings
 from .reader import LayoutReader
 
 SEGMENTS = "segments"
-_LAYOUT = Layout(
+LAYOUT = Layout(
     "speakers' segments",
     {"id": "id", "audio": "audio"},
     advice_on_media="Put the recordings beside it, as monday.wav for monday. --model=file:PATH needs none.",
@@ -68,7 +68,7 @@ class SpeakerTurns(LayoutReader):
             return None
         found = segments_by_recording(table.rows, "")
         rows = _rows(table.media_folder, {table.media_folder / Path(table.name).name: found})
-        return dataclasses.replace(table, rows=rows, layout=_LAYOUT)
+        return dataclasses.replace(table, rows=rows, layout=LAYOUT)
 
 
 def _has_own_suffix(path: Path) -> bool:
@@ -80,7 +80,7 @@ def _is_rttm_by_content(path: Path) -> bool:
 
 
 def _source(folder: Path, by_file: Mapping[Path, Recordings]) -> Source:
-    return Source(str(folder), _rows(folder, by_file), folder, _LAYOUT)
+    return Source(str(folder), _rows(folder, by_file), folder, LAYOUT)
 
 
 def _rows(folder: Path, by_file: Mapping[Path, Recordings]) -> list[Row]:

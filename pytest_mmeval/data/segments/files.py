@@ -97,7 +97,7 @@ def recording_named(name: str, recordings: Recordings, where: str) -> str:
     """The key of that recording. Failing its very name, `clips/monday.wav` is `monday`, if nothing else could be."""
     if name in recordings:
         return name
-    for form in (composed, _without_suffix, _bare):
+    for form in (composed, _without_suffix, bare_name):
         found = [each for each in recordings if form(each) == form(name) and _is_within(each, name)]
         if len(found) == 1:
             return found[0]
@@ -115,7 +115,8 @@ def _without_suffix(name: str) -> str:
     return stem if suffix.lower() in suffixes_by_kind()["audio"] else stem + suffix
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
+    """Without its folder, and without the suffix of a sound file."""
     return posixpath.basename(_without_suffix(name).replace("\\", "/"))
 
 

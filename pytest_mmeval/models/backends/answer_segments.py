@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_mmeval.data.dataset import Dataset
+from pytest_mmeval.data.layouts import speaker_turns
 from pytest_mmeval.data.rows import Row, fold, raising_faults
 from pytest_mmeval.data.sample import Sample, fields_of, variant_of
 from pytest_mmeval.data.segments.files import Recordings, format_by_name, recording_named, recordings_at
@@ -28,7 +29,7 @@ class SegmentAnswers:
     """A system's output for many recordings. A sample's id names its recording."""
 
     def __init__(self, path: Path, recordings: Recordings) -> None:
-        self._name, self._recordings = short_path(path), recordings
+        self._path, self._name, self._recordings = path.resolve(), short_path(path), recordings
         self._noted: set[Dataset] = set()
 
     @classmethod
@@ -53,6 +54,7 @@ class SegmentAnswers:
     def reply(self, question: Question, sample: Sample) -> Reply:
         if question.call != "transcribe":
             raise SetupError(f"{self._name} holds segments, and so can serve only model.transcribe")
+        self._check_is_no_reference(sample)
         self._note_strays(variant_of(sample).dataset)
         try:
             listed = self._recordings[recording_named(sample.id, self._recordings, self._name)]
@@ -61,6 +63,17 @@ class SegmentAnswers:
         segments = tuple(without_voids(listed))
         reply = Reply(text_of(segments), source=self._name, segments=segments)
         return with_asked_segments(reply, question, self._name, "Give a file that has them.")
+
+    def _check_is_no_reference(self, sample: Sample) -> None:
+        """A folder of outputs may also hold the reference, which would then be read as the system's."""
+        if (truth := _reference_of(sample)) is None:
+            return
+        is_read = truth.is_relative_to(self._path) and (truth.is_dir() or format_by_name(truth))
+        if truth == self._path or is_read:
+            raise SetupError(
+                f"--model=file:{self._name} would score the reference {short_path(truth)} against itself. "
+                "Name the system's output. For a self-check, pass --model=oracle."
+            )
 
     def _note_strays(self, dataset: Dataset) -> None:
         if dataset in self._noted:
@@ -72,6 +85,18 @@ class SegmentAnswers:
                 used.add(recording_named(row.id, self._recordings, self._name))
         if strays := [name for name in self._recordings if name not in used]:
             sample_calls().note(f"Not scored, as the data lacks them: {listing(strays, 5)} in {self._name}.")
+
+
+def _reference_of(sample: Sample) -> Path | None:
+    """The file or the folder that the sample's own segments are in, if they are in no table."""
+    source, cell = variant_of(sample).dataset.source, fields_of(sample).get(speaker_turns.SEGMENTS)
+    if source.layout == speaker_turns.LAYOUT:
+        return Path(source.name).resolve()
+    # The cell may be a file's text, and no path.
+    with contextlib.suppress(SampleError, OSError):
+        if isinstance(cell, str) and isinstance(path := source.locate(cell), Path) and path.is_file():
+            return path.resolve()
+    return None
 
 
 def is_never_a_table(path: Path) -> bool:

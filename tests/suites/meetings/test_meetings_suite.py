@@ -96,7 +96,9 @@ def test_libricss_cpwer(project, reference, is_every_way):
 
 def test_the_oracle_the_baseline_a_diarizing_server_and_a_chat_model(project, serve):
     turn = {"start": 0, "end": 5, "speaker": "A", "text": "Good morning"}
-    replies = iter([json.dumps({"segments": [turn]}), "I cannot.", json.dumps({"segments": [{"start": 0}]})])
+    replies = iter(
+        [json.dumps({"segments": [turn]}), "I cannot.", json.dumps({"segments": [{**turn, "end": 10**400}]})]
+    )
     server = serve(lambda r: {"text": "Good morning", "segments": [turn]} if "audio/" in r.path else next(replies))
     rivals = ["--versus=baseline", f"--versus=gpt-4o-transcribe-diarize@{server.url}"]
     run = project.pytest("--suite=meetings", "--data=bundled", "--model=oracle", "-m", "audio and meetings", *rivals)
@@ -105,7 +107,7 @@ def test_the_oracle_the_baseline_a_diarizing_server_and_a_chat_model(project, se
     assert 0.5 < baseline["der"]["mean"] < 1 and "cpwer" not in baseline
     assert 0.9 < served["cpwer"]["mean"] < 1
     chat = project.pytest("--suite=meetings", "-m", "prompted", f"--model={server.spec}")
-    assert chat.result["misses"] == {"inexact": 1, "unreadable": 2}, chat
+    assert chat.result["misses"] == {"inexact": 2, "unreadable": 1}, chat
     assert sorted(record["scores"]["der"] == 1 for record in chat.records) == [False, True, True]
 
 
@@ -152,7 +154,36 @@ def test_against_tests_both_figures_and_refuses_other_rules(project, meetings):
     assert code != 0 and "collar" in message
     project.write("uems/all.uem", "".join(f"{name} 1 0 30\n" for name in NAMES))
     code, message = against(everywhere())
-    assert code == 1 and "the data has changed" in message
+    assert code != 0 and "the scoring setting uem" in message
+
+
+def test_shards_compare_a_folder_of_uems_by_its_stretches(project, meetings):
+    def shard(number, folder, end):
+        project.write(f"{folder}/all.uem", "".join(f"{name} 1 0 {end}\n" for name in NAMES))
+        return meetings(everywhere(), f"--set=uem={folder}", f"--shard={number}/2").folder
+
+    first = shard(1, "uems", 20)
+    refused = project.mmeval("merge", first, shard(2, "uems", 5), "--out=mixed")
+    assert refused.code != 0 and "the scoring setting uem" in refused.out
+    assert project.mmeval("merge", first, shard(2, "elsewhere", 20.0), "--out=merged").code == 0
+
+
+def test_the_reference_is_never_read_as_the_output(project):
+    project.write("files/ref.stm", everywhere())
+    project.write("files/out.txt", "Not what a folder of outputs is read for.")
+    project.write("rows.csv", "id,reference\na,files/ref.stm\n")
+    for data, output in [("files/ref.stm", "files"), ("rows.csv", "files/ref.stm")]:
+        run = project.pytest("--suite=meetings", f"--data={data}", f"--model=file:{output}")
+        assert run.code != 0 and "against itself" in run.out, run
+
+
+def test_a_files_only_recording_must_not_be_another_samples(project, meetings):
+    project.write("a.stm", stm({"a": TURNS}))
+    project.write("unnamed.stm", stm({"audio": TURNS}))
+    project.write("rows.csv", "id,reference,meeting\na,a.stm,\nb,a.stm,\nc,unnamed.stm,\nd,a.stm,a\n")
+    run = meetings(everywhere(), "--data=rows.csv")
+    assert run.outcomes == {"a": "passed", "b": "error", "c": "passed", "d": "passed"}
+    assert "a.stm has only the recording 'a', and this sample is 'b'" in run.out
 
 
 def test_tables_seglst_and_folders_serve_on_either_side(project):
