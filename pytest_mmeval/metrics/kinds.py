@@ -58,6 +58,7 @@ def make_pools(samples: Iterable[Mapping[str, Measure]]) -> dict[str, Pool]:
             raise SetupError(f"{key} was counted by both {methods}, and such counts cannot be added up")
         kind = kind_of(of_key[0])
         is_divided = any(other in by_key for other in kind.alternatives_to(key))
+        is_divided = is_divided or any(len(by_key.get(other, ())) > len(of_key) for other in kind.companions)
         pools[key] = kind(key, of_key, is_divided=is_divided)
     return pools
 

@@ -96,7 +96,7 @@ class Pool(ABC):
 
     def __init__(self, key: str, measures: Sequence[Measure], *, is_divided: bool = False) -> None:
         self.key, self.measures = key, measures
-        # Whether other samples of the result have another of the `alternatives`.
+        # Whether other samples of the result have another of the `alternatives` or `companions`, and not this.
         self.is_divided = is_divided
 
     # Its counts

@@ -35,10 +35,16 @@ class Result:
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         """Those that were recorded. Each is followed by any that come from the same counts, as wer by its parts."""
-        found = self._means() | pooled_metrics(self.pools.values(), self.plan.metrics)
+        found = {name: metric for name, metric in self._means().items() if name not in self._withheld}
+        found |= pooled_metrics(self.pools.values(), self.plan.metrics)
         declared_first = [name for name in (*self.plan.metrics, *found) if name in found]
         sources = list(dict.fromkeys(_source_of(name, found[name]) for name in declared_first))
         return dict(sorted(found.items(), key=lambda each: sources.index(_source_of(*each))))
+
+    @cached_property
+    def _withheld(self) -> set[str]:
+        """The names of the pools that give no figure. The mean of a few samples' own scores must not stand in."""
+        return {name for pool in self.pools.values() if not pool.metrics() for name in pool.reserved_names}
 
     def _means(self) -> dict[str, Metric]:
         """One that was not declared is a share if it only held truth values, and has its scale if it is a rating."""
@@ -132,7 +138,7 @@ class Result:
 
     def read(self, name: str, record: Record, *, own: bool = False) -> Value | None:
         """With `own`, a metric of the whole set gives the sample's own figure, if it has one, and not its counts."""
-        if record.outcome == "error":
+        if record.outcome == "error" or name in self._withheld:
             return None
         metric = self._of_benchmark(name)
         if metric is None and name in USAGE_METRICS:
