@@ -76,12 +76,15 @@ class Diarizations(Pool):
 
     @property
     def _is_offered(self) -> bool:
-        """A system that never gives words has no cpwer. One that gives them anywhere owes them everywhere."""
+        """A system that never gives words has no cpwer, and one that gives them anywhere owes them everywhere.
+
+        The same goes for times and der.
+        """
         gave = {measure["settings"].get("gave") for measure in self.measures}
-        if self.key == DER:
-            return gave != {WITHHELD}
-        has_words = any(measure["counts"][-1] for measure in self.measures)
-        return has_words and (GIVEN in gave or WITHHELD not in gave)
+        # Recordings in which nobody speaks have both counts, whatever the other references allow.
+        if self.has_only_blank_references and (self.key == CPWER or self.is_divided):
+            return False
+        return GIVEN in gave or WITHHELD not in gave
 
     @property
     def reserved_names(self) -> list[str]:

@@ -126,6 +126,18 @@ def test_a_system_that_never_gives_words_has_no_cpwer(meetings):
     assert (run.verdicts, run.outcomes["a"], run.outcomes["b"]) == ([False], "passed", "missed")
 
 
+@pytest.mark.parametrize("data", ["timed.stm", "untimed.json"])
+def test_a_silent_recording_brings_no_der_where_a_side_has_no_times(project, data):
+    def untimed(text):
+        return [{"session_id": name, "speaker": "ann", "words": words} for name, words in [("a", text), ("b", "")]]
+
+    project.write("timed.stm", "a 1 ann 0 1 good day\nb 1 none 0 0\n")
+    project.write("untimed.json", untimed("good day"))
+    project.write("out.json", untimed("bad day"))
+    run = project.pytest("--suite=meetings", f"--data={data}", "--model=file:out.json", "--gate=meetings.der <= 100%")
+    assert (run.means, run.verdicts) == ({"cpwer": 0.5}, [False])
+
+
 def test_a_recording_that_the_output_or_the_uem_lacks_is_an_error(project, meetings):
     project.write("scored.uem", "".join(f"{name} 1 0 20\n" for name in NAMES if name != "b"))
     output = everywhere(a=[], z=TURNS)
