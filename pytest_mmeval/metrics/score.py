@@ -1,6 +1,5 @@
 """The `score` fixture."""
 
-import contextlib
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,6 +18,7 @@ from pytest_mmeval.text import listing
 
 from .call_matching import as_written, compare_calls, expected_calls
 from .classes import class_name, measure_classification, read_classes
+from .field_values import node_of
 from .fields import compare_fields, expected_fields
 from .formulas import measure_formulas
 from .kinds import kind_of
@@ -46,9 +46,14 @@ class Score:
     and `details` anything else to keep. All three go into the sample's record.
     """
 
-    def __init__(self, metrics: Mapping[str, Metric], unfinished_text: Callable[[], str | None] = lambda: None) -> None:
+    def __init__(
+        self,
+        metrics: Mapping[str, Metric],
+        unfinished_text: Callable[[], str | None] = lambda: None,
+        was_json_unreadable: Callable[[], bool] = lambda: False,
+    ) -> None:
         """`unfinished_text` gives what the model's last reply held, if that was no answer."""
-        self._unfinished_text = unfinished_text
+        self._unfinished_text, self._was_json_unreadable = unfinished_text, was_json_unreadable
         self.expected: Any = None
         self.details: dict[str, Any] = {}
         self._declared = metrics
@@ -366,11 +371,14 @@ class Score:
         answer = answer.json if isinstance(answer, Reply) else answer
         if isinstance(answer, str):
             self.warn("score.fields was given text, which has no fields. If that was reply.text, pass reply.json.")
-        # A body may pass an empty object for a reply that was refused or cut off.
-        elif answer or self._unfinished_text() is None:
-            with contextlib.suppress(ValueError):
-                return structure_in(answer)
-        return None
+            return None
+        try:
+            structure = structure_in(answer)
+        except ValueError:
+            return None
+        # For a reply that was refused, cut off or unreadable, a body may pass `{}` or `{"total": None}`.
+        had_no_json = self._unfinished_text() is not None or self._was_json_unreadable()
+        return None if had_no_json and node_of(structure) is None else structure
 
     def _doubt_language(self, reference: str, language: str) -> None:
         if looks_unspaced(reference) and find_language(language).has_spaces:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, get_args
 
-from pytest_mmeval.answers.json_values import UnreadableJson
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import digest
 from pytest_mmeval.media.audio import Audio
@@ -31,7 +30,7 @@ from .conversation import (
 )
 from .messages import Message, Question, Timestamps, request_to_transcribe
 from .parts import Part, text_of, transcript_as_text
-from .reply import Reply, ToolCall
+from .reply import Reply, ToolCall, json_and_problem
 from .schema import schema_from
 from .speech import is_silent
 from .timed_transcripts import with_asked_segments
@@ -316,11 +315,8 @@ def _as_tool_message(use: ToolCall) -> Message:
 def _json_problem(reply: Reply, question: Question) -> str | None:
     if question.schema is None or reply.unrun_calls:
         return None
-    try:
-        question.schema.read(reply.final)
-    except UnreadableJson as problem:
-        return str(problem)
-    return None
+    _, problem = json_and_problem(reply)
+    return problem
 
 
 async def _degraded(media: Media) -> Media:

@@ -1,7 +1,7 @@
 """What comes back from a model."""
 
-import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,9 @@ from pytest_mmeval.segment import Segment
 
 from .schema import Schema
 from .timing.times import Times
+
+# Set by whoever runs a body, to be told of each use of `Reply.json`: why it gave nothing, or else None.
+on_json_read: ContextVar[Callable[[str | None], None] | None] = ContextVar("on_json_read", default=None)
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,10 @@ class Reply:
     @property
     def json(self) -> Any:
         """The JSON in the text. None if it cannot be read, or does not fit the `schema` that was asked for."""
-        with contextlib.suppress(UnreadableJson):
-            return self._schema.read(self.final) if self._schema else read_json(self.final)
-        return None
+        value, problem = json_and_problem(self)
+        if tell := on_json_read.get():
+            tell(None if value is not None else problem or "is null")
+        return value
 
     @property
     def unrun_calls(self) -> tuple[ToolCall, ...]:
@@ -118,3 +122,11 @@ class Reply:
 
     def __str__(self) -> str:
         return self.text
+
+
+def json_and_problem(reply: Reply) -> tuple[Any, str | None]:
+    """The reply's JSON, and why there is none, to follow "the reply"."""
+    try:
+        return reply._schema.read(reply.final) if reply._schema else read_json(reply.final), None
+    except UnreadableJson as problem:
+        return None, str(problem)

@@ -148,8 +148,8 @@ class Result:
         """Whether a sample owes this metric a value, and so counts at the worst.
 
         It does if it was asked and recorded nothing. One that was cut short also owes the headline if it asserted
-        nothing, and whatever the samples that went on from there asserted on. Any other gap is taken to be meant,
-        unless the metric needs every sample.
+        nothing, and whatever the samples that went on from there asserted on. One whose body stumbled over bad JSON
+        owes all that it lacks. Any other gap is taken to be meant, unless the metric needs every sample.
         """
         metric = self._of_benchmark(name)
         if isinstance(metric, PooledMetric) and metric.needs_every_sample:
@@ -161,6 +161,8 @@ class Result:
             return is_owed and "model" in record.usage and self.read(name, record) is None
         if not (record.cut_short or record.is_blank) or metric.chance_of or self.read(name, record) is not None:
             return False
+        if record.tallies.get("stumbled"):
+            return True
         beside = self._recorded_beside.get(_source_of(name, metric))
         stopped_before = beside is not None and record.scores.keys() <= beside
         return record.is_blank or stopped_before or (name == self.headline and not record.asserted)

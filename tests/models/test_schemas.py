@@ -98,3 +98,56 @@ def test_a_pillow_image_is_sent_without_loss(serve):
     picture = PIL.Image.effect_noise((20, 10), 60).convert("RGB")
     Asking(f"m@{server.url}")(lambda model: model.ask(picture, "Colour?"))
     assert PIL.Image.open(io.BytesIO(server.requests[0].media[0])).tobytes() == picture.tobytes()
+
+
+BODIES = f"""
+    import json
+    from pytest_mmeval import benchmark
+
+    SCHEMA = {SCHEMA}
+
+    @benchmark("no_schema", data="rows.jsonl")
+    async def test_no_schema(sample, model, score):
+        score.expect("right", (await model.ask("Total?")).json["total"] == 8)
+
+    @benchmark("twice", data="rows.jsonl")
+    async def test_twice(sample, model, score):
+        first = await model.ask("Total?", schema=SCHEMA)
+        await model.ask("Sure?", after=first)
+        score.expect("right", first.json.get("total") == 8)
+
+    @benchmark("by_hand", data="rows.jsonl")
+    async def test_by_hand(sample, model, score):
+        score.expect("right", json.loads((await model.ask("Total?", schema=SCHEMA)).text)["total"] == 8)
+
+    @benchmark("side", data="rows.jsonl")
+    async def test_side(sample, model, score):
+        reply = await model.ask("Total?", schema=SCHEMA)
+        score.expect("valid", reply.json is not None)
+        score.record("right", reply.json["total"] == 8)
+
+    @benchmark("filled_in", data="rows.jsonl")
+    async def test_filled_in(sample, model, score):
+        reply = await model.ask("Total?")
+        score.fields({{"total": (reply.json or {{}}).get("total")}}, {{"total": 8}})
+
+    @benchmark("bug", data="rows.jsonl")
+    async def test_bug(sample, model, score):
+        reply = await model.ask("Total?", schema=SCHEMA)
+        score.expect("right", reply.json is not None)
+        if reply.json is None:
+            score.recrod("broken", True)
+"""
+
+
+def test_bad_json_never_helps_a_figure_and_hides_no_bug(project):
+    replies = {"right": '{"total": 8}', "broken": '{"total": 8'}
+    project.write("rows.jsonl", [{"id": id, "reply": reply, "reply_2": "Yes"} for id, reply in replies.items()])
+    project.write("test_bodies.py", BODIES)
+    figures = ["no_schema.right", "twice.right", "by_hand.right", "side.right", "filled_in.field_precision"]
+    gates = [f"--gate={figure} {comparison} 50%" for figure in figures for comparison in (">=", ">")]
+    run = project.pytest("--model=file:rows.jsonl", *gates)
+    assert run.verdicts == [True, False] * len(figures), run
+    broken = {record["suite"]: record for record in run.records if record["id"] == "broken"}
+    assert [suite for suite, record in broken.items() if record["outcome"] != "missed"] == ["bug"], run
+    assert "recrod" in broken["bug"]["message"] and "then raised TypeError" in broken["no_schema"]["message"]

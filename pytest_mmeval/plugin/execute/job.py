@@ -20,6 +20,7 @@ from pytest_mmeval.redaction import redact, without_keys
 from pytest_mmeval.runs.exchanges import exchange_of
 from pytest_mmeval.runs.record import Record, binary_file
 
+from .bad_json import JsonWatch
 from .output import HeldOutput
 
 
@@ -34,7 +35,8 @@ class Job:
     def __init__(self, case: Case, calls: Calls, takes_stt: bool = False) -> None:
         self.case = case
         self._calls = SampleCalls(case.sample, case.mode, calls)
-        self.score = Score(case.benchmark.metrics, self._calls.unfinished_text)
+        self._json = JsonWatch(self._calls)
+        self.score = Score(case.benchmark.metrics, self._calls.unfinished_text, self._json.was_last_unreadable)
         self._calls.takes_stt, self._calls.for_rival = takes_stt, case.rival is not None
         self._media: list[dict[str, Any]] = []
         self.seconds = 0.0
@@ -51,6 +53,7 @@ class Job:
     async def run(self) -> None:
         __tracebackhide__ = True
         self._calls.enter()
+        self._json.enter()
         on_ambiguous_key.set(self._doubt_key)
         if self.output:
             self.output.hold()
@@ -61,8 +64,7 @@ class Job:
         except BaseException as error:  # SystemExit too, which would end the event loop
             self.error = _cause(error)
         self.seconds = time.perf_counter() - start
-        # A body that reads `reply.json["total"]` stumbles over the model's bad JSON, which is a miss and no error.
-        if self._calls.json_problem and isinstance(self.error, TypeError | AttributeError | ValueError | LookupError):
+        if self.error and self._json.excuses(self.error):
             self.error = None
         # A failed call is the cause of whatever the body did next, even if the body caught it.
         if not isinstance(self.error, SetupError | RunStopped | asyncio.CancelledError):
