@@ -1,6 +1,6 @@
 """The secrets that this process has met, which are hidden wherever they turn up.
 
-They are hidden in values, never in encoded JSON, where a key that is also a word would damage a field's name.
+They are never hidden in encoded JSON, where a key that is also a word would damage the name of a field of ours.
 """
 
 import contextlib
@@ -20,8 +20,10 @@ from .structure import DEEPEST, replace_secrets
 
 # A shorter secret may be an ordinary part of a reply, so it is hidden only in messages.
 _SHORTEST_KEY = 8
-# A key this long is no word, so a part of it, or a name that holds it, is worth hiding too.
+# A key this long is no word, so a part of it is worth hiding too.
 _LONG_KEY, _FRAGMENT = 16, 8
+# A key such as `transcript` or `tool_calls` may also be the name of a field of ours.
+_LIKE_A_FIELD = re.compile(rf"[a-z_]{{,{_LONG_KEY - 1}}}")
 # What people set where a server wants some value. These protect nothing, and are words of ordinary replies.
 _PLACEHOLDER = re.compile(
     r"anonymous|anything|change.?me|database|disabled|lm.studio|localhost|minioadmin|no.?key|not.(needed|required|used)|"
@@ -66,9 +68,12 @@ def hide_secrets_in(value: Any) -> None:
         replace_secrets(value, remember)
 
 
-def without_keys(value: Any) -> Any:
-    """A text, or a copy of lists and dictionaries, with `[key]` for each known key. For what models and data say."""
-    return _in_values(value, lambda text: _replaced(text, _hidden))
+def without_keys(value: Any, *, in_any_name: bool = False) -> Any:
+    """A text, or a copy of lists and dictionaries, with `[key]` for each known key. For what models and data say.
+
+    `in_any_name` is for a value whose fields were not named by us, such as a reply's JSON.
+    """
+    return _in_values(value, lambda text: _replaced(text, _hidden), in_any_name)
 
 
 def without_secrets(value: Any) -> Any:
@@ -118,24 +123,26 @@ def _replaced(text: str, replacement: Callable[[str], str]) -> str:
     return text
 
 
-def _in_values(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:
+def _in_values(value: Any, change: Callable[[str], str], in_any_name: bool = False, depth: int = 0) -> Any:
     if isinstance(value, str):
         return change(value)
     if depth > DEEPEST:
         raise ValueError(f"it is nested deeper than {DEEPEST} levels")
     if isinstance(value, list | tuple):
-        return [_in_values(each, change, depth + 1) for each in value]
+        return [_in_values(each, change, in_any_name, depth + 1) for each in value]
     if isinstance(value, dict):
-        return {
-            change(name) if _may_be_secret(name) else name: _in_values(each, change, depth + 1)
-            for name, each in value.items()
-        }
+        changed = {}
+        for name, each in value.items():
+            shown = change(name) if _may_be_secret(name, in_any_name) else name
+            changed[shown] = _in_values(each, change, in_any_name, depth + 1)
+        return changed
     return value
 
 
-def _may_be_secret(name: Any) -> bool:
-    is_long = isinstance(name, str) and len(name) >= len("[key:12345678]")
-    return is_long and ("[key:" in name or any(key in name for key in _keys if len(key) >= _LONG_KEY))
+def _may_be_secret(name: Any, in_any_name: bool) -> bool:
+    if not isinstance(name, str) or len(name) < _SHORTEST_KEY:
+        return False
+    return in_any_name or "[key:" in name or any(key in name and not _LIKE_A_FIELD.fullmatch(key) for key in _keys)
 
 
 def _hidden(_: str) -> str:

@@ -149,10 +149,13 @@ def test_the_truth_may_come_from_a_csv_or_from_parquet(project, receipts):
 
 
 def test_a_key_in_a_fields_name_or_value_stays_hidden(project, receipts):
-    key = project.env["OPENAI_API_KEY"] = "sk-Zq81mVx0Lp4Tr7Yw2Nb5Kd93"
-    run = receipts(lambda n: {"total": key, key: 1})
-    assert run.code == 0 and key.lower() not in run.out.lower()
-    assert not [path for path in run.folder.rglob("*.*") if key.lower().encode() in path.read_bytes().lower()]
+    keys = {"OPENAI_API_KEY": "sk-Zq81mVx0Lp4Tr7Yw2Nb5Kd93", "A_API_KEY": "Zq8-1mVx", "B_API_KEY": "opensesame"}
+    project.env |= keys
+    run = receipts(lambda n: {key: {"total": key, key: 1} for key in keys.values()}, "--html-report=page.html")
+    assert run.code == project.mmeval("baseline", run.folder, "baseline.json").code == 0, run
+    files = [*run.folder.rglob("*.*"), project.path / "baseline.json", project.path / "page.html", run.junit_path]
+    written = run.out + "".join(path.read_text("utf-8") for path in files)
+    assert not [key for key in keys.values() if key.lower() in written.lower()]
 
 
 def test_the_figure_for_real_receipts_is_reproduced(project, reference):

@@ -246,7 +246,7 @@ def _text_without_keys(content: bytes) -> bytes:
 
 
 def _storable(value: Any) -> Any:
-    return without_keys(value if isinstance(value, str) else loads(dumps(value)))
+    return without_keys(value if isinstance(value, str) else loads(dumps(value)), in_any_name=True)
 
 
 def _cause(error: BaseException) -> BaseException:
