@@ -3,7 +3,8 @@
 import functools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from typing import Any
 
 from pytest_mmeval.answers.json_values import UnreadableJson, read_json
@@ -29,6 +30,7 @@ class Schema:
                 f"the schema would let any reply pass, since none of its keys ({', '.join(definition)}) is a rule of "
                 'JSON Schema. Write it as {"type": "object", "properties": {…}, "required": […]}.'
             )
+        dialect = jsonschema.validators.extend(dialect, {"multipleOf": _multiple_of})
         # With a registry of our own, a `$ref` is never fetched from the network.
         self._validator = dialect(definition, registry=referencing.Registry())
 
@@ -75,6 +77,14 @@ class Schema:
             first = error.errors()[0]
             return f"at {'.'.join(map(str, ['$', *first['loc']]))}, {first['msg']}"
         return None
+
+
+def _multiple_of(validator: Any, step: float, value: Any, schema: Any) -> Iterator[Exception]:
+    """By the numbers as they were written. jsonschema divides floats, and finds that 19.99 is no multiple of 0.01."""
+    import jsonschema
+
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield jsonschema.ValidationError(f"{value} is not a multiple of {step}")
 
 
 def schema_from(given: Any) -> Schema:

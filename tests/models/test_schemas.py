@@ -8,6 +8,8 @@ import pydantic
 import pytest
 
 from pytest_mmeval import SetupError
+from pytest_mmeval.answers.json_values import UnreadableJson
+from pytest_mmeval.models.schema import schema_from
 from support import chat, responses
 from support.asking import Asking
 
@@ -151,3 +153,11 @@ def test_bad_json_never_helps_a_figure_and_hides_no_bug(project):
     broken = {record["suite"]: record for record in run.records if record["id"] == "broken"}
     assert [suite for suite, record in broken.items() if record["outcome"] != "missed"] == ["bug"], run
     assert "recrod" in broken["bug"]["message"] and "then raised TypeError" in broken["no_schema"]["message"]
+
+
+def test_whole_cents_are_multiples_of_a_cent():
+    schema = schema_from({"type": "array", "items": {"multipleOf": 0.01}})
+    prices = [cents / 100 for cents in range(3000)]
+    assert schema.read(str(prices)) == prices
+    with pytest.raises(UnreadableJson, match="not a multiple"):
+        schema.read("[19.995]")
