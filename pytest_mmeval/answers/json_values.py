@@ -33,7 +33,10 @@ def read_json(text: str, *, ignoring: Any = None) -> Any:
     if whole.problem is None:
         return whole.value
     fenced = [candidate for block in _FENCE.findall(text) for candidate in _in_block(block)]
-    candidates = _answers_among(fenced, ignoring) or _answers_among(list(_in_prose(text)), ignoring)
+    if candidates := _answers_among(fenced, ignoring):
+        candidates += _corrections_of(candidates[0].value, _FENCE.split(text)[-1])
+    else:
+        candidates = _answers_among(list(_in_prose(text)), ignoring)
     if not candidates:
         raise UnreadableJson("holds no JSON")
     for candidate in candidates:
@@ -42,6 +45,11 @@ def read_json(text: str, *, ignoring: Any = None) -> Any:
     if len({json.dumps(candidate.value, sort_keys=True) for candidate in candidates}) > 1:
         raise UnreadableJson("holds several different JSON values")
     return candidates[0].value
+
+
+def lies_in_json(text: str, place: int) -> bool:
+    """Whether this place is inside the brackets of an object or a list."""
+    return any(start < place < end for start, end in _spans(text))
 
 
 def structure_in(cell: Any) -> Any:
@@ -73,14 +81,25 @@ def _in_block(block: str) -> list[_Candidate]:
     return [whole] if whole.problem is None else list(_in_prose(block))
 
 
+def _corrections_of(value: Any, afterword: str) -> list[_Candidate]:
+    """An object with the same keys, after the last fence, is a second answer and no remark on the first."""
+    if not isinstance(value, dict):
+        return []
+    return [each for each in _in_prose(afterword) if isinstance(each.value, dict) and each.value.keys() == value.keys()]
+
+
 def _in_prose(text: str) -> Iterator[_Candidate]:
+    return (_candidate(text[start:end]) for start, end in _spans(text))
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
     """Only outermost brackets count: an object from within a broken one would be a repair."""
     position = 0
     while opening := _OPENING.search(text, position):
         position = _end_of_brackets(text, opening.start())
         if _MORE_FIELDS.match(text, position):
             position = len(text)
-        yield _candidate(text[opening.start() : position])
+        yield opening.start(), position
 
 
 def _end_of_brackets(text: str, start: int) -> int:
@@ -118,7 +137,9 @@ def _one_value_a_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Python would keep the last value, which is a guess."""
     found: dict[str, Any] = {}
     for key, value in pairs:
-        if found.setdefault(key, value) != value:
+        first = found.setdefault(key, value)
+        # Python takes true for 1.
+        if first != value or isinstance(first, bool) != isinstance(value, bool):
             raise ValueError(f"the key {key!r:.60} has two values")
     return found
 

@@ -5,7 +5,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_mmeval.answers.json_values import UnreadableJson, read_json
+from pytest_mmeval.answers.box_tokens import BoxedText
+from pytest_mmeval.answers.json_values import UnreadableJson, lies_in_json, read_json
 from pytest_mmeval.answers.wrappers import Unwrapped
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.segment import Segment
@@ -126,7 +127,11 @@ class Reply:
 
 def json_and_problem(reply: Reply) -> tuple[Any, str | None]:
     """The reply's JSON, and why there is none, to follow "the reply"."""
+    text = reply.text
+    # A model may set its box tokens around the whole answer, or around one value in it.
+    if not (isinstance(text, BoxedText) and lies_in_json(text, len(text.box.before))):
+        text = reply.final
     try:
-        return reply._schema.read(reply.final) if reply._schema else read_json(reply.final), None
+        return reply._schema.read(text) if reply._schema else read_json(text), None
     except UnreadableJson as problem:
         return None, str(problem)

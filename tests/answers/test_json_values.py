@@ -40,6 +40,8 @@ def test_no_part_of_an_object_that_was_cut_short_is_read(value, data):
         ('{"total": 1e999}', "no number"),
         ('{"total": 1, "total": 2}', "two values"),
         ('Either {"total": 1} or {"total": 2}', "several"),
+        ('{"paid": 1, "paid": true}', "two values"),
+        ('```json\n{"total": 1}\n```\nNo, it is {"total": 2}', "several"),
         ('First {"total": 1}. No: {"total": ', "not valid"),
         ("[" * 5000 + "]" * 5000, "too deeply"),
     ],
@@ -51,4 +53,4 @@ def test_nothing_is_repaired_or_picked(text, why):
 
 
 def test_the_fenced_value_is_the_answer():
-    assert read_json('In the form {"total": 0}:\n```json\n{"total": 3}\n```') == {"total": 3}
+    assert read_json('In the form {"total": 0}:\n```json\n{"total": 3}\n```\nNo items, so not {}.') == {"total": 3}

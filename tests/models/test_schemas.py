@@ -161,3 +161,16 @@ def test_whole_cents_are_multiples_of_a_cent():
     assert schema.read(str(prices)) == prices
     with pytest.raises(UnreadableJson, match="not a multiple"):
         schema.read("[19.995]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"total": <|begin_of_box|>8<|end_of_box|>}',
+        'So:\n```json\n{"total": <|begin_of_box|>8<|end_of_box|>}\n```',
+        'I began with {"total": 1}. <|begin_of_box|>{"total": 8}<|end_of_box|>',
+        '<think>{"total": 1}</think>{"total": 8}',
+    ],
+)
+def test_thinking_and_box_tokens_are_no_part_of_the_json(serve, text):
+    assert ask(serve(lambda request: chat.whole(text)), SCHEMA).json == {"total": 8}
