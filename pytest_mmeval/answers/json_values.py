@@ -1,12 +1,13 @@
 """Takes a reply's JSON out of a fence or a sentence. Nothing is repaired, and no value is picked from several."""
 
-import ast
 import contextlib
 import json
 import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
+
+from .printed import read_printed
 
 _FENCE = re.compile(r"^[ \t]*```[^\n`]*\n(.*?)```[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 # The start of something that is meant as JSON, even if badly. Prose has brackets too, as in "[sic]" and "{name}".
@@ -61,8 +62,8 @@ def structure_in(cell: Any) -> Any:
     if isinstance(cell, str) and cell.strip():
         value, problem, _ = _candidate(cell)
         if problem and "'" in cell:
-            with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                value, problem = ast.literal_eval(cell.strip()), None
+            with contextlib.suppress(ValueError):
+                value, problem = read_printed(cell), None
         if problem:
             raise ValueError(f"is not valid JSON ({problem})")
     if not isinstance(value, Mapping | list | tuple):

@@ -1,11 +1,12 @@
 """Several right answers to one question, in the forms in which datasets hold them."""
 
-import ast
 import contextlib
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
+
+from .printed import read_printed
 
 _LIST_OF_TEXTS = re.compile(r"""\s*\[\s*["'{].*\]\s*""", re.S)
 # Where an answer is an object, as in VQA's and SQuAD's files.
@@ -28,8 +29,8 @@ def references_in(cell: Any) -> list[str] | None:
 
 
 def _parsed(cell: str) -> Any:
-    for parse in (json.loads, ast.literal_eval):
-        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    for parse in (json.loads, read_printed):
+        with contextlib.suppress(ValueError, RecursionError):
             return parse(cell.strip())
     return None
 

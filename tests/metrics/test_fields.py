@@ -151,3 +151,9 @@ def test_anls(text, answers, similarity):
 def test_anls_needs_an_answer(answers):
     with pytest.raises(SampleError, match="needs an answer"):
         Score({}).anls("", answers)
+
+
+def test_a_list_as_numpy_prints_it_keeps_its_items_apart():
+    cell = "['Paris' 'Paris, France'\n \"l'Ile\"]"
+    assert Score({}).anls("Paris", cell) == 1
+    assert Score({}).fields(["l'Ile", "Paris", "Paris, France"], cell)

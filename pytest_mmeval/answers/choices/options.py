@@ -1,6 +1,5 @@
 """A question's options, out of the cell in which a dataset gives them."""
 
-import ast
 import contextlib
 import json
 import math
@@ -9,8 +8,9 @@ import string
 from collections.abc import Iterable
 from typing import Any
 
+from pytest_mmeval.answers.printed import read_printed
+
 _LABEL = re.compile(r"\(([A-Z])\)\s*|([A-Z])[.)]\s+")
-_STRING_LITERAL = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)(\s*(?=['"]))?""", re.S)
 
 
 def as_text(value: Any) -> str:
@@ -52,9 +52,7 @@ def _from_cell(cell: str) -> Any:
     if cell.startswith(("[", "{")):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(cell)
-        # NumPy prints ['a' 'b'], which Python would read as one string.
-        with_commas = _STRING_LITERAL.sub(lambda found: found[1] + ("" if found[2] is None else ","), cell)
-        with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-            return ast.literal_eval(with_commas)
+        with contextlib.suppress(ValueError):
+            return read_printed(cell)
         return []
     return cell.split(next((mark for mark in "\n|;" if mark in cell), "|"))
