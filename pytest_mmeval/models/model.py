@@ -80,8 +80,8 @@ class Model:
         if isinstance(tools, Mapping) and "name" in tools and not callable(tools["name"]):
             raise TypeError("model.ask takes a list as `tools`, even for one tool")
         wanted = None if schema is None else schema_from(schema)
-        # A fixture that wraps our model may pass on both the parts and the schema.
-        if wanted and asked[-1] != wanted.instruction:
+        # A fixture that wraps our model may pass on both the prompt and the schema.
+        if wanted and wanted.instruction not in text_of(asked):
             asked.append(wanted.instruction)
         described = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
         if len({tool.name for tool in described}) < len(described):

@@ -174,3 +174,39 @@ def test_whole_cents_are_multiples_of_a_cent():
 )
 def test_thinking_and_box_tokens_are_no_part_of_the_json(serve, text):
     assert ask(serve(lambda request: chat.whole(text)), SCHEMA).json == {"total": 8}
+
+
+def test_the_oracle_answers_in_json_from_a_csv(project):
+    project.write("rows.csv", '''id,answer\njson,"{""total"": 8}"\nprinted,"{'total': 8, 'day': None}"\n''')
+    project.write(
+        "test_totals.py",
+        f"""
+        from pytest_mmeval import benchmark
+
+        @benchmark("totals", data="rows.csv")
+        async def test_totals(sample, model, score):
+            score.fields((await model.ask("Total?", schema={SCHEMA})).json, sample["answer"])
+        """,
+    )
+    assert project.pytest("--model=oracle").outcomes == {"json": "passed", "printed": "passed"}
+
+
+def test_a_wrapping_fixture_that_passes_the_schema_on_sends_it_once(project, serve):
+    server = serve(lambda request: chat.whole('{"total": 8}'))
+    project.write("rows.jsonl", [{"id": "a", "answer": 8}])
+    project.write("test_totals.py", BENCHMARK)
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture(scope="session")
+        def model(model):
+            async def careful(prompt, schema):
+                return await model.ask(prompt, "Be careful.", schema=schema)
+
+            return careful
+        """,
+    )
+    assert project.pytest(f"--model=m@{server.url}").outcomes == {"a": "passed"}
+    assert server.requests[0].text.count("fits this JSON Schema") == 1

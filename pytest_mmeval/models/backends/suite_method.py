@@ -1,10 +1,12 @@
 """`oracle` and `baseline`: the functions that a benchmark declares under those names."""
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Callable, Collection
 from typing import Any
 
+from pytest_mmeval.answers.json_values import structure_in
 from pytest_mmeval.data.sample import fields_of, variant_of, without_answer
 from pytest_mmeval.definition import Benchmark
 from pytest_mmeval.errors import SampleError, SetupError
@@ -54,9 +56,13 @@ async def _check_media(question: Question, calls: SampleCalls) -> None:
 
 @functools.lru_cache(maxsize=64)
 def _declared(benchmark: Benchmark, name: str) -> Function:
-    async def stated_answer(sample: Any, call: str) -> Any:
+    async def stated_answer(sample: Any, call: str, schema: Any = None) -> Any:
         if call != "speak":
             answer = sample[benchmark.answer[0]]
+            # A CSV may hold an object as Python prints it, which is no JSON.
+            if schema:
+                with contextlib.suppress(ValueError):
+                    return structure_in(answer)
             # Any one of several references is a perfect transcript.
             return answer[0] if call == "transcribe" and isinstance(answer, list) and answer else answer
         if "audio" not in benchmark.media_columns:
