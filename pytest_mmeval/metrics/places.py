@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-from pytest_mmeval.answers.places.cells import listed_numbers, read_box
+from pytest_mmeval.answers.places.cells import place_in, read_box
 from pytest_mmeval.answers.places.coordinates import CONVENTIONS, Size, centre, holds
 from pytest_mmeval.answers.places.finding import Point, Reading
 from pytest_mmeval.doubts import CHANGED_SCORER
@@ -83,7 +83,7 @@ def _given(method: str, predicted: Any, lengths: tuple[int, ...]) -> Numbers | N
     __tracebackhide__ = True
     if isinstance(predicted, str | Reply):
         raise TypeError(f"score.{method} takes what find_{method} returns, or numbers, and not a reply's text")
-    numbers = listed_numbers(predicted)
+    numbers = place_in(predicted)
     return numbers if numbers and len(numbers) in lengths else None
 
 

@@ -29,6 +29,7 @@ BOXES = [
     "The box(10,20),(30,40) starts at (10, 20).",
     '{"ymin": 20, "xmin": 10, "ymax": 40, "xmax": 30}',
     '{"x": 10, "y": 20, "width": 20, "height": 20}',
+    '{"x": 10, "y": 20, "score": 0.9, "class": "tab", "width": 20, "height": 20}',
     '{"top_left": {"x": 10, "y": 20}, "bottom_right": {"x": 30, "y": 40}}',
     "<think>Perhaps [1, 2, 3, 4].</think>[10, 20, 30, 40]",
     "Perhaps [1, 2, 3, 4]. <answer>[10, 20, 30, 40]</answer>",

@@ -156,3 +156,10 @@ def test_refcocos_published_figure_in_a_run(project, reference):
         "last": 1796,
     }
     assert round(figures["first"]["iou"]["mean"], 4) == 0.8027
+
+
+def test_a_place_from_a_replys_json_is_read_by_its_names():
+    true = [10, 20, 30, 40]
+    assert scores("box", {"x": 10, "y": 20, "width": 20, "height": 20}, true) == {"accuracy": 1, "iou": 1}
+    assert scores("point", {"y": 35, "x": 15}, true) == {"accuracy": 1}
+    assert scores("point", {"row": 15, "column": 35}, true) == {"accuracy": 0}

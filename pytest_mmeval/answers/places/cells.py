@@ -38,6 +38,11 @@ def read_size(cell: Any) -> Size:
     return size[0], size[1]
 
 
+def place_in(value: Any) -> tuple[float, ...] | None:
+    """The numbers of a list, or those of a mapping by their names."""
+    return by_names(_named(value)) if isinstance(value, Mapping) else listed_numbers(value)
+
+
 def listed_numbers(cell: Any, depth: int = 0) -> tuple[float, ...] | None:
     """None unless it holds finite numbers and nothing else. Two corners may each have a list of their own."""
     cell = cell.tolist() if hasattr(cell, "tolist") else cell

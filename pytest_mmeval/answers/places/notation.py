@@ -17,7 +17,9 @@ _BRACKETED = re.compile(rf"(?:[\[({{]|<{_TAG})\s*+({_TWO_OR_FOUR})\s*+,?\s*+(?:[
 _BARE = re.compile(rf"(?:^|(?<=\D:))[ \t*`]*+({_TWO_OR_FOUR})[ \t*`.]*+$", re.I | re.M)
 _NAME = r"[xy]_?(?:[012]|min|max)?|left|top|right|bottom|w|h|width|height"
 _NAMED = re.compile(rf"(?<![\w.])({_NAME})[\"'*]{{0,2}} ?[:=]\**+\s*+({_VALUE})", re.I)
-_BETWEEN_NAMED = re.compile(r"[\s,;*\"'-]*+(?:and\s[\s*]*+)?")
+# An object's keys come in any order, so others such as `"score": 0.9` may stand among those of its place.
+_OTHER_FIELD = r"""\w+["']\s*:\s*(?:"[^"\n]*"|'[^'\n]*'|[\w.+-]+)\s*,\s*["']"""
+_BETWEEN_NAMED = re.compile(rf"[\s,;*\"'-]*+(?:and\s[\s*]*+|(?:{_OTHER_FIELD})++)?")
 
 # The names of a place's numbers, in our order.
 _CORNERS = [
