@@ -99,6 +99,14 @@ def test_errors_and_unreadable_replies_count_against_each_field(receipts):
     assert "88.0% over 20 samples, with 1 error and 1 missing answer counted as wrong in every field" in run.out
 
 
+def test_an_error_has_no_worst_case_if_the_body_changes_the_truth(project, receipts):
+    scoring = 'score.fields((await model.ask("Read it.")).json, sample["answer"])'
+    changing = 'reply = await model.ask("Read it."); sample["answer"]["x"] = 1; score.fields(reply, sample["answer"])'
+    project.write("test_r.py", BENCHMARK.replace(scoring, changing))
+    run = receipts(lambda n: truth(n) if n else None, "--max-errors=1", gates=["r.field_recall >= 1%"])
+    assert run.verdicts == [False] and "1 error cannot be counted" in run.out, run
+
+
 @pytest.mark.parametrize("is_file", [False, True], ids=["folder", "file"])
 def test_against_a_baseline(project, receipts, is_file):
     def before(number):

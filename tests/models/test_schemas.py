@@ -177,7 +177,7 @@ def test_thinking_and_box_tokens_are_no_part_of_the_json(serve, text):
 
 
 def test_the_oracle_answers_in_json_from_a_csv(project):
-    project.write("rows.csv", '''id,answer\njson,"{""total"": 8}"\nprinted,"{'total': 8, 'day': None}"\n''')
+    project.write("rows.csv", """id,answer\njson,"{""total"": 8}"\nprinted,"{'total': 8, 'day': None}"\n""")
     project.write(
         "test_totals.py",
         f"""

@@ -1,6 +1,8 @@
 """One run of a benchmark's body, and the record of how it went."""
 
 import asyncio
+import contextlib
+import copy
 import threading
 import time
 from collections.abc import Mapping
@@ -39,6 +41,8 @@ class Job:
         self.score = Score(case.benchmark.metrics, self._calls.unfinished_text, self._json.was_last_unreadable)
         self._calls.takes_stt, self._calls.for_rival = takes_stt, case.rival is not None
         self._media: list[dict[str, Any]] = []
+        # The row's answer as it was before the body ran, if that is an object or a list, which a body can change.
+        self._original_structure: Any = None
         self.seconds = 0.0
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})
         self.output: HeldOutput | None = None
@@ -59,6 +63,7 @@ class Job:
             self.output.hold()
         start = time.perf_counter()
         try:
+            self._keep_original_structure()
             await count_pages(self.case.sample)
             await self.case.benchmark.body(*self.arguments[0], **self.arguments[1])
         except BaseException as error:  # SystemExit too, which would end the event loop
@@ -73,6 +78,12 @@ class Job:
             self._calls.shared.traffic.stop(str(self.error))
         await self._calls.close()
         self._media = await self._media_references()
+
+    def _keep_original_structure(self) -> None:
+        # A faulty cell is the sample's error only where it is used.
+        with contextlib.suppress(SampleError):
+            if isinstance(answer := self._answer, dict | list):
+                self._original_structure = copy.deepcopy(answer)
 
     def _doubt_key(self, problem: str) -> None:
         self._calls.doubt(AMBIGUOUS_KEY, f"{self.case.sample.place}: {problem}")
@@ -149,6 +160,8 @@ class Job:
     @property
     def _answer(self) -> Any:
         """The row's answer, if that is one text, number, object or list."""
+        if self._original_structure is not None:
+            return self._original_structure
         columns = self.case.benchmark.answer
         cell = self.case.sample.get(columns[0]) if len(columns) == 1 else None
         if isinstance(cell, dict | list):
