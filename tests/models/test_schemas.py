@@ -8,6 +8,8 @@ import pydantic
 import pytest
 
 from pytest_mmeval import SetupError
+from pytest_mmeval.answers.json_values import UnreadableJson
+from pytest_mmeval.models.schema import schema_from
 from support import chat, responses
 from support.asking import Asking
 
@@ -98,3 +100,113 @@ def test_a_pillow_image_is_sent_without_loss(serve):
     picture = PIL.Image.effect_noise((20, 10), 60).convert("RGB")
     Asking(f"m@{server.url}")(lambda model: model.ask(picture, "Colour?"))
     assert PIL.Image.open(io.BytesIO(server.requests[0].media[0])).tobytes() == picture.tobytes()
+
+
+BODIES = f"""
+    import json
+    from pytest_mmeval import benchmark
+
+    SCHEMA = {SCHEMA}
+
+    @benchmark("no_schema", data="rows.jsonl")
+    async def test_no_schema(sample, model, score):
+        score.expect("right", (await model.ask("Total?")).json["total"] == 8)
+
+    @benchmark("twice", data="rows.jsonl")
+    async def test_twice(sample, model, score):
+        first = await model.ask("Total?", schema=SCHEMA)
+        await model.ask("Sure?", after=first)
+        score.expect("right", first.json.get("total") == 8)
+
+    @benchmark("by_hand", data="rows.jsonl")
+    async def test_by_hand(sample, model, score):
+        score.expect("right", json.loads((await model.ask("Total?", schema=SCHEMA)).text)["total"] == 8)
+
+    @benchmark("side", data="rows.jsonl")
+    async def test_side(sample, model, score):
+        reply = await model.ask("Total?", schema=SCHEMA)
+        score.expect("valid", reply.json is not None)
+        score.record("right", reply.json["total"] == 8)
+
+    @benchmark("filled_in", data="rows.jsonl")
+    async def test_filled_in(sample, model, score):
+        reply = await model.ask("Total?")
+        score.fields({{"total": (reply.json or {{}}).get("total")}}, {{"total": 8}})
+
+    @benchmark("bug", data="rows.jsonl")
+    async def test_bug(sample, model, score):
+        reply = await model.ask("Total?", schema=SCHEMA)
+        score.expect("right", reply.json is not None)
+        if reply.json is None:
+            score.recrod("broken", True)
+"""
+
+
+def test_bad_json_never_helps_a_figure_and_hides_no_bug(project):
+    replies = {"right": '{"total": 8}', "broken": '{"total": 8'}
+    project.write("rows.jsonl", [{"id": id, "reply": reply, "reply_2": "Yes"} for id, reply in replies.items()])
+    project.write("test_bodies.py", BODIES)
+    figures = ["no_schema.right", "twice.right", "by_hand.right", "side.right", "filled_in.field_precision"]
+    gates = [f"--gate={figure} {comparison} 50%" for figure in figures for comparison in (">=", ">")]
+    run = project.pytest("--model=file:rows.jsonl", *gates)
+    assert run.verdicts == [True, False] * len(figures), run
+    broken = {record["suite"]: record for record in run.records if record["id"] == "broken"}
+    assert [suite for suite, record in broken.items() if record["outcome"] != "missed"] == ["bug"], run
+    assert "recrod" in broken["bug"]["message"] and "then raised TypeError" in broken["no_schema"]["message"]
+
+
+def test_whole_cents_are_multiples_of_a_cent():
+    schema = schema_from({"type": "array", "items": {"multipleOf": 0.01}})
+    prices = [cents / 100 for cents in range(3000)]
+    assert schema.read(str(prices)) == prices
+    with pytest.raises(UnreadableJson, match="not a multiple"):
+        schema.read("[19.995]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"total": <|begin_of_box|>8<|end_of_box|>}',
+        'So:\n```json\n{"total": <|begin_of_box|>8<|end_of_box|>}\n```',
+        'I began with {"total": 1}. <|begin_of_box|>{"total": 8}<|end_of_box|>',
+        '<think>{"total": 1}</think>{"total": 8}',
+    ],
+)
+def test_thinking_and_box_tokens_are_no_part_of_the_json(serve, text):
+    assert ask(serve(lambda request: chat.whole(text)), SCHEMA).json == {"total": 8}
+
+
+def test_the_oracle_answers_in_json_from_a_csv(project):
+    project.write("rows.csv", """id,answer\njson,"{""total"": 8}"\nprinted,"{'total': 8, 'day': None}"\n""")
+    project.write(
+        "test_totals.py",
+        f"""
+        from pytest_mmeval import benchmark
+
+        @benchmark("totals", data="rows.csv")
+        async def test_totals(sample, model, score):
+            score.fields((await model.ask("Total?", schema={SCHEMA})).json, sample["answer"])
+        """,
+    )
+    assert project.pytest("--model=oracle").outcomes == {"json": "passed", "printed": "passed"}
+
+
+def test_a_wrapping_fixture_that_passes_the_schema_on_sends_it_once(project, serve):
+    server = serve(lambda request: chat.whole('{"total": 8}'))
+    project.write("rows.jsonl", [{"id": "a", "answer": 8}])
+    project.write("test_totals.py", BENCHMARK)
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture(scope="session")
+        def model(model):
+            async def careful(prompt, schema):
+                return await model.ask(prompt, "Be careful.", schema=schema)
+
+            return careful
+        """,
+    )
+    assert project.pytest(f"--model=m@{server.url}").outcomes == {"a": "passed"}
+    assert server.requests[0].text.count("fits this JSON Schema") == 1

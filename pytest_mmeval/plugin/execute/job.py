@@ -1,6 +1,8 @@
 """One run of a benchmark's body, and the record of how it went."""
 
 import asyncio
+import contextlib
+import copy
 import threading
 import time
 from collections.abc import Mapping
@@ -20,6 +22,7 @@ from pytest_mmeval.redaction import redact, without_keys
 from pytest_mmeval.runs.exchanges import exchange_of
 from pytest_mmeval.runs.record import Record, binary_file
 
+from .bad_json import JsonWatch
 from .output import HeldOutput
 
 
@@ -34,9 +37,12 @@ class Job:
     def __init__(self, case: Case, calls: Calls, takes_stt: bool = False) -> None:
         self.case = case
         self._calls = SampleCalls(case.sample, case.mode, calls)
-        self.score = Score(case.benchmark.metrics, self._calls.unfinished_text)
+        self._json = JsonWatch(self._calls)
+        self.score = Score(case.benchmark.metrics, self._calls.unfinished_text, self._json.was_last_unreadable)
         self._calls.takes_stt, self._calls.for_rival = takes_stt, case.rival is not None
         self._media: list[dict[str, Any]] = []
+        # The row's answer as it was before the body ran, if that is an object or a list, which a body can change.
+        self._original_structure: Any = None
         self.seconds = 0.0
         self.arguments: tuple[tuple[Any, ...], Mapping[str, Any]] = ((), {})
         self.output: HeldOutput | None = None
@@ -51,18 +57,19 @@ class Job:
     async def run(self) -> None:
         __tracebackhide__ = True
         self._calls.enter()
+        self._json.enter()
         on_ambiguous_key.set(self._doubt_key)
         if self.output:
             self.output.hold()
         start = time.perf_counter()
         try:
+            self._keep_original_structure()
             await count_pages(self.case.sample)
             await self.case.benchmark.body(*self.arguments[0], **self.arguments[1])
         except BaseException as error:  # SystemExit too, which would end the event loop
             self.error = _cause(error)
         self.seconds = time.perf_counter() - start
-        # A body that reads `reply.json["total"]` stumbles over the model's bad JSON, which is a miss and no error.
-        if self._calls.json_problem and isinstance(self.error, TypeError | AttributeError | ValueError | LookupError):
+        if self.error and self._json.excuses(self.error):
             self.error = None
         # A failed call is the cause of whatever the body did next, even if the body caught it.
         if not isinstance(self.error, SetupError | RunStopped | asyncio.CancelledError):
@@ -71,6 +78,12 @@ class Job:
             self._calls.shared.traffic.stop(str(self.error))
         await self._calls.close()
         self._media = await self._media_references()
+
+    def _keep_original_structure(self) -> None:
+        # A faulty cell is the sample's error only where it is used.
+        with contextlib.suppress(SampleError):
+            if isinstance(answer := self._answer, dict | list):
+                self._original_structure = copy.deepcopy(answer)
 
     def _doubt_key(self, problem: str) -> None:
         self._calls.doubt(AMBIGUOUS_KEY, f"{self.case.sample.place}: {problem}")
@@ -147,6 +160,8 @@ class Job:
     @property
     def _answer(self) -> Any:
         """The row's answer, if that is one text, number, object or list."""
+        if self._original_structure is not None:
+            return self._original_structure
         columns = self.case.benchmark.answer
         cell = self.case.sample.get(columns[0]) if len(columns) == 1 else None
         if isinstance(cell, dict | list):
@@ -244,7 +259,7 @@ def _text_without_keys(content: bytes) -> bytes:
 
 
 def _storable(value: Any) -> Any:
-    return without_keys(value if isinstance(value, str) else loads(dumps(value)))
+    return without_keys(value if isinstance(value, str) else loads(dumps(value)), in_any_name=True)
 
 
 def _cause(error: BaseException) -> BaseException:
