@@ -41,6 +41,7 @@ MISSING_MEDIA = DoubtKind("missing-media", "Fill in those rows, or skip them bef
 AMBIGUOUS_KEY = DoubtKind("ambiguous-key", "Tell Choices what the answer is")
 WRONG_LANGUAGE = DoubtKind("wrong-language", "Set the language")
 MISSING_REFERENCE = DoubtKind("missing-reference", "Fill in the references, with [silence] for a clip without speech")
+OWN_REFERENCE = DoubtKind("own-reference", "Name the system's output", is_about_replies=True)
 NOT_DEGRADED = DoubtKind("not-degraded", "Pass the media itself to the model, and not its path or its text")
 UNLIKE_CLEAN = DoubtKind("unlike-clean", "Name a recogniser with --stt, or have the function take no `transcript`")
 BENCHMARKS_OWN = DoubtKind("benchmark", "Mend what the benchmark names")
@@ -68,6 +69,7 @@ KINDS = {
         AMBIGUOUS_KEY,
         WRONG_LANGUAGE,
         MISSING_REFERENCE,
+        OWN_REFERENCE,
         NOT_DEGRADED,
         UNLIKE_CLEAN,
         BENCHMARKS_OWN,

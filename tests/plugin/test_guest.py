@@ -152,7 +152,7 @@ EXAMPLES = {
     "sample": ["q1"], "repeats": 2, "seed": 5, "set": ["a=b"], "param": ["a=1"], "judge-param": ["b=2"],
     "system": "Hi", "blind": True, "silence": True, "concurrency": 3, "request-timeout": 1.5, "retries": 1,
     "price": ["input=1"], "api": "chat", "stream": True, "judge-api": "chat", "stt-param": ["c=3"],
-    "ignore-fixtures": ["clean"], "only": "test_quiz[q1]",
+    "ignore-fixtures": ["clean"], "only": "test_quiz[q1]", "frames": 8,
     "max-cost": 2, "out": "there", "name": "n", "reuse": "r", "resume": True, "offline": True, "gate": ["a.b>=1"],
     "against": "b", "max-drop": 0.1, "max-errors": 4, "strict-samples": True, "stop-early": True, "shard": "1/2",
     "html-report": "r.html", "accept": ["few-scored"], "no-gates": True, "versus": ["baseline"], "degrade": ["blur:2"],

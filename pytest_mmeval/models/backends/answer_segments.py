@@ -16,6 +16,7 @@ from pytest_mmeval.data.segments.seglst import is_seglst, segments_by_recording
 from pytest_mmeval.data.segments.values import text_of, transcript_in
 from pytest_mmeval.data.tables.reader import read_table
 from pytest_mmeval.data.text_files import read_text
+from pytest_mmeval.doubts import OWN_REFERENCE
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.messages import Question
@@ -54,7 +55,7 @@ class SegmentAnswers:
     def reply(self, question: Question, sample: Sample) -> Reply:
         if question.call != "transcribe":
             raise SetupError(f"{self._name} holds segments, and so can serve only model.transcribe")
-        self._check_is_no_reference(sample)
+        self._doubt_if_reference(sample)
         self._note_strays(variant_of(sample).dataset)
         try:
             listed = self._recordings[recording_named(sample.id, self._recordings, self._name)]
@@ -64,16 +65,14 @@ class SegmentAnswers:
         reply = Reply(text_of(segments), source=self._name, segments=segments)
         return with_asked_segments(reply, question, self._name, "Give a file that has them.")
 
-    def _check_is_no_reference(self, sample: Sample) -> None:
+    def _doubt_if_reference(self, sample: Sample) -> None:
         """A folder of outputs may also hold the reference, which would then be read as the system's."""
         if (truth := _reference_of(sample)) is None:
             return
         is_read = truth.is_relative_to(self._path) and (truth.is_dir() or format_by_name(truth))
         if truth == self._path or is_read:
-            raise SetupError(
-                f"--model=file:{self._name} would score the reference {short_path(truth)} against itself. "
-                "Name the system's output. For a self-check, pass --model=oracle."
-            )
+            problem = f"--model=file:{self._name} scores the reference {short_path(truth)} against itself."
+            sample_calls().doubt(OWN_REFERENCE, problem)
 
     def _note_strays(self, dataset: Dataset) -> None:
         if dataset in self._noted:

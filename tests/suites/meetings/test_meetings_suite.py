@@ -180,13 +180,13 @@ def test_shards_compare_a_folder_of_uems_by_its_stretches(project, meetings):
     assert project.mmeval("merge", first, shard(2, "elsewhere", 20.0), "--out=merged").code == 0
 
 
-def test_the_reference_is_never_read_as_the_output(project):
+def test_the_reference_passes_no_gate_as_the_output(project):
     project.write("files/ref.stm", everywhere())
     project.write("files/out.txt", "Not what a folder of outputs is read for.")
     project.write("rows.csv", "id,reference\na,files/ref.stm\n")
     for data, output in [("files/ref.stm", "files"), ("rows.csv", "files/ref.stm")]:
-        run = project.pytest("--suite=meetings", f"--data={data}", f"--model=file:{output}")
-        assert run.code != 0 and "against itself" in run.out, run
+        run = project.pytest("--suite=meetings", f"--data={data}", f"--model=file:{output}", "--gate=meetings.der<0.1")
+        assert run.verdicts == [False] and "against itself" in run.out, run
 
 
 def test_a_files_only_recording_must_not_be_another_samples(project, meetings):
