@@ -35,7 +35,7 @@ UNKNOWN_FINISH = DoubtKind("unknown-finish", "Check that those replies are whole
 UNVERIFIED_AUDIO = DoubtKind(
     "unverified-audio", "Have the server send chunks, or a header with the length", is_about_replies=True
 )
-UNCONFIRMED_SETTINGS = DoubtKind("unconfirmed-settings", "Check that the server applies the session's settings")
+UNCONFIRMED_SETTINGS = DoubtKind("unconfirmed-settings", "Check that the server uses all that it is sent")
 UNREAD_RESULT = DoubtKind("unread-result", "Return just the text, and raise an exception for a failure")
 MISSING_MEDIA = DoubtKind("missing-media", "Fill in those rows, or skip them before asking")
 AMBIGUOUS_KEY = DoubtKind("ambiguous-key", "Tell Choices what the answer is")

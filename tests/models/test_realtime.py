@@ -171,6 +171,33 @@ def test_a_tool_that_is_only_a_schema_ends_the_reply(realtime):
     assert reply.first_token
 
 
+def bare(event):
+    """As a small gateway would send it: no confirmations of items, no echo of the settings, and no summing up."""
+    kind = event["type"]
+    if kind.startswith("conversation.item.") or kind == "response.created":
+        return None
+    kept = {name: event[name] for name in ("type", "delta", "name", "arguments", "call_id") if name in event}
+    return kept | ({"response": {"status": "completed"}} if kind == "response.done" else {})
+
+
+@pytest.mark.parametrize("params", [{}, {"turn_detection": "server_vad"}])
+@pytest.mark.parametrize("trim", [bare, lambda event: event])
+def test_a_server_need_send_only_the_events_and_fields_that_carry_the_reply(realtime, params, trim):
+    realtime.trim = trim
+    realtime.script("yes", Say("Booking.", [("book", {"guests": 2}), ("book", {"guests": 3})]), "Done.")
+    tool = {"name": "book", "parameters": {"type": "object"}}
+
+    async def body(model):
+        first = await model.ask("Listen.", clip(0.1), examples=[(clip(0.1), "no")])
+        second = await model.ask("Two tables.", after=first, tools=[tool])
+        return second, await model.ask("Thanks.", after=second)
+
+    run = asking(realtime, params={**params, "instructions": "Be brief."}, retries=0, timeout=10)
+    second, third = run(body)
+    assert [(use.name, use.arguments) for use in second.tool_calls] == [("book", {"guests": n}) for n in (2, 3)]
+    assert (third.text, run.doubts, len(realtime.sessions)) == ("Done.", {}, 1)
+
+
 def test_a_call_in_a_reply_that_was_cut_off_is_not_run(realtime):
     realtime.script(Say("", [("add", {"a": 1})], status="incomplete", details={"reason": "max_output_tokens"}))
     reply = asking(realtime)(lambda model: model.ask("Sum?", tools=[add]))

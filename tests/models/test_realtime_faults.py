@@ -158,12 +158,24 @@ def test_a_reply_that_stalls_is_an_error(realtime):
         asking(realtime, timeout=0.3, retries=0)(ask)
 
 
-@pytest.mark.parametrize("ignored", ["session.update", "input_audio_buffer.commit", "conversation.item.create"])
-def test_an_answer_does_not_count_if_the_server_took_no_notice_of_what_it_was_sent(realtime, monkeypatch, ignored):
+def test_a_server_that_takes_no_notice_of_the_settings_is_at_fault(realtime, monkeypatch):
     monkeypatch.setattr(connection, "_CONFIRMING_SECONDS", 0.3)
-    realtime.ignores = [ignored]
+    realtime.ignores = ["session.update"]
     with pytest.raises(SampleError, match="did not confirm"):
-        asking(realtime, retries=0)(lambda model: model.ask(clip(0.2), "Well?"))
+        asking(realtime, retries=0)(ask)
+
+
+@pytest.mark.parametrize("ignored", ["input_audio_buffer.commit", "conversation.item.create"])
+def test_an_answer_to_a_part_of_the_question_is_a_doubt_that_stays_with_the_reply(realtime, ignored):
+    def body(model):
+        return model.ask(clip(0.2), "Well?")
+
+    realtime.ignores = [ignored]
+    first = asking(realtime)
+    first(body)
+    second = asking(realtime, reuse=first, offline=True)
+    second(body)
+    assert "may have answered without it" in second.doubts["unconfirmed-settings"]
 
 
 @pytest.mark.parametrize(
@@ -179,15 +191,6 @@ def test_a_server_that_keeps_its_own_settings_stops_the_run(realtime, kept, said
     with pytest.raises(SetupError, match=said):
         asking(realtime, params={"instructions": "Be brief."})(ask)
     assert not realtime.asked
-
-
-def test_a_setting_of_which_the_server_says_nothing_is_a_doubt_that_stays_with_the_reply(realtime):
-    realtime.settle = lambda settings: settings | {"instructions": None}
-    first = asking(realtime, params={"instructions": "Be brief."})
-    first(ask)
-    second = asking(realtime, params={"instructions": "Be brief."}, reuse=first, offline=True)
-    second(ask)
-    assert "did not confirm the session's instructions" in second.doubts["unconfirmed-settings"]
 
 
 @pytest.mark.parametrize(("params", "is_doubted"), [({}, True), ({"truncation": "auto"}, False)])

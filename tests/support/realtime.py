@@ -112,6 +112,8 @@ class RealtimeServer:
         self.settle = lambda settings: settings
         # The types of the client's events that it takes no notice of.
         self.ignores = ()
+        # Gives what it sends in the place of one of its own events, or None for nothing. That is not checked.
+        self.trim = lambda event: event
         self.is_deaf = False
         self.handshakes, self.sessions, self.problems = [], [], []
         # What the conversation held each time that it was to respond.
@@ -185,7 +187,8 @@ class Session:
 
     def send(self, kind, **fields):
         _check("Server", event := {"type": kind, "event_id": f"event_{next(_ids)}", **fields})
-        self.socket.send(json.dumps(event))
+        if event := self.server.trim(event):
+            self.socket.send(json.dumps(event))
 
     def take(self, event):
         self.events.append((time.perf_counter(), event))

@@ -42,6 +42,8 @@ class ResponseReader:
         self._finished_items: list[Event] = []
         self._finished_texts: list[str] = []
         self._text_deltas: list[str] = []
+        self._finished_calls: list[Event] = []
+        self._begun_items: dict[str, Event] = {}
 
     def add(self, event: Event, at: float) -> None:
         kind, delta = event.get("type"), event.get("delta")
@@ -58,6 +60,12 @@ class ResponseReader:
             found = [FIRST_TOKEN] if says_something(_message([text])) else []
         elif kind == "response.function_call_arguments.delta" and delta:
             found = [FIRST_TOKEN]
+        elif kind == "response.function_call_arguments.done":
+            self._finished_calls.append(self._call_in(event))
+            found = [FIRST_TOKEN]
+        elif kind == "response.output_item.added":
+            item = as_object(event.get("item"))
+            self._begun_items[str(item.get("id"))] = item
         elif kind == "response.output_item.done":
             self._finished_items.append(as_object(event.get("item")))
         elif kind == "response.done":
@@ -97,10 +105,17 @@ class ResponseReader:
             "is_spoken": self._is_spoken,
         }
 
+    def _call_in(self, event: Event) -> Event:
+        """Some servers name the tool only where the call begins."""
+        fields = self._begun_items.get(str(event.get("item_id")), {}) | event
+        return {"type": "function_call", **{name: fields.get(name) for name in ("call_id", "name", "arguments")}}
+
     def _output(self) -> list[Event]:
         listed = self.whole.get("output")
         items = [as_object(item) for item in listed] if isinstance(listed, list) and listed else self._finished_items
         items = [_as_written(item) if item.get("type") == "message" else item for item in items]
+        if not any(item.get("type") == "function_call" for item in items):
+            items += self._finished_calls
         if any(item.get("type") == "message" and item["content"] for item in items):
             return items
         if self._finished_texts or self._text_deltas or self._audio:

@@ -110,25 +110,21 @@ def may_truncate(session: Session) -> bool:
     return session.get("truncation") not in (None, "disabled")
 
 
-def unconfirmed(remote: RemoteServer, asked: Session, echoed: Any) -> list[str]:
-    """The settings of which the server's `session.updated` says nothing. Raises Denied if it has other values."""
-    names = []
+def check_echo(remote: RemoteServer, asked: Session, echoed: Any) -> None:
+    """Raises Denied if the server's `session.updated` has other values than ours. It need not repeat them all."""
     for path, wanted in _settings_in(asked):
         found, name = _at(echoed, path), ".".join(path)
         if path == ("tools",) and isinstance(found, list):
             wanted, found = _names_of(wanted), _names_of(found)
         if found is None:
-            # The formats are the protocol's defaults, and a reply shows its own modality.
-            if wanted not in (None, []) and "format" not in path and path != ("output_modalities",):
-                names.append(name)
-        elif path == _TURN_DETECTION:
+            continue
+        if path == _TURN_DETECTION:
             raise AlwaysDetects(remote)
-        elif not _is_same(wanted, found):
+        if not _is_same(wanted, found):
             raise Denied(
                 f"{remote.url} ignored a setting of the session: we set {name} to {_shown(wanted)}, and it has "
                 f"{_shown(found)}.\nIf that is what you mean to evaluate, set the same with {remote.params_option}."
             )
-    return names
 
 
 def _in_full(name: str, value: Any) -> Any:

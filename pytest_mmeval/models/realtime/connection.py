@@ -19,27 +19,26 @@ from pytest_mmeval.models.protocols.realtime_events import Event, fault_in, usag
 from pytest_mmeval.models.protocols.realtime_session import (
     AlwaysDetects,
     Session,
+    check_echo,
     detects_turns,
     may_truncate,
     silence_to_end_turn,
-    unconfirmed,
     without_turn_detection,
 )
 from pytest_mmeval.models.protocols.usage import as_object, read_tokens
 from pytest_mmeval.models.timing.times import Times
-from pytest_mmeval.text import listing
 
 from .channel import Channel
 from .pacing import PacedSpeech
+from .receipts import RECEIPTS, Receipts
 from .turn import TurnLog
 
 # Five seconds of sound, which as base64 is well under the megabyte that many servers take in one message.
 _APPENDED_BYTES = 240_000
-# The time for confirming a setting or an item, which takes none of the model's work.
+# The time for opening a session or confirming its settings, which takes none of the model's work.
 _CONFIRMING_SECONDS = 30
 # The silence after which a server has missed the user's turn. OpenAI's slowest detection waits for eight seconds.
 _LONGEST_SILENCE = 10
-_ITEM_CONFIRMATIONS = ("conversation.item.added", "conversation.item.created", "conversation.item.done")
 _LOSSES = ("conversation.item.deleted", "conversation.item.truncated")
 
 
@@ -50,15 +49,12 @@ class Connection:
         self._remote, self._channel, self._timeout = remote, channel, timeout
         # The server's conversation. None once that may hold anything else than a later question would have.
         self._held: list[Item] | None = []
-        # The settings that we sent last, and those of them of which the server said nothing.
+        # The settings that we sent last.
         self._session: Session = {}
-        self._unconfirmed: list[str] = []
         self._is_greeted = self._has_audio_left = False
         # The server's account of its settings, since we last changed them.
         self._echo: Event | None = None
-        # How many items we have added, and the ids of all that the server has confirmed, without its own.
-        self._added = 0
-        self._confirmed: set[str] = set()
+        self._receipts = Receipts()
         self._turn = TurnLog(remote)
         # The input tokens of the user's last turn under these settings.
         self._tokens_before: float = 0
@@ -85,7 +81,6 @@ class Connection:
         session, history, latest = (request.fields[name] for name in ("session", "items", "latest"))
         missing, self._held = history[len(self._held or ()) :], None
         self._turn, self._channel.bytes_read = TurnLog(self._remote), 0
-        self._added, self._confirmed = 0, set()
         await self._wait_for("open its session", lambda: self._is_greeted)
         if speech:
             await self._load([*missing, *latest[:-1]], session)
@@ -100,7 +95,7 @@ class Connection:
                 if said := items_in(self._remote, body):
                     self._held = [*history, *latest, *said]
         times = with_hold(self._turn.times(), self._turn.user_ended, self._remote)
-        doubt = self._check_growth(latest) or self._unconfirmed_settings(has_history=bool(history))
+        doubt = self._check_growth(latest) or self._check_receipts()
         return Received(body, times, doubts={UNCONFIRMED_SETTINGS.name: doubt} if doubt else {})
 
     @property
@@ -122,7 +117,9 @@ class Connection:
         await self._configure(session)
         for item in items:
             await self._add(item)
-        await self._wait_for("confirm the conversation's items", self._has_confirmed_all)
+        # Not every server confirms items, but one that answers this has read them.
+        if items:
+            await self._update_session()
 
     async def _load_undetected(self, items: Sequence[Item], session: Session) -> None:
         """With the detection of turns left on, the server would answer each earlier clip."""
@@ -137,7 +134,7 @@ class Connection:
     async def _configure(self, session: Session) -> None:
         if session != self._session:
             self._session, self._tokens_before = session, 0
-            self._unconfirmed = unconfirmed(self._remote, session, await self._update_session())
+            check_echo(self._remote, session, await self._update_session())
 
     async def _update_session(self) -> Event | None:
         self._echo = None
@@ -154,7 +151,7 @@ class Connection:
         else:
             before_end()
             await self._channel.send("conversation.item.create", item=item)
-        self._added += 1
+        self._receipts.expect(item)
 
     async def _append(self, pcm: bytes) -> None:
         event = Audio.wire_forms["realtime"].part("pcm", pybase64.b64encode_as_string(pcm))
@@ -171,8 +168,6 @@ class Connection:
         self.awaited = "end its reply"
         while not turn.responses or turn.is_responding:
             await self._take_next()
-        # A server that left out a part of the question may have answered all the same.
-        await self._wait_for("confirm the question's items", self._has_confirmed_all)
 
     async def _speak(self, speech: PacedSpeech) -> None:
         """Like a microphone, this goes on after the clip, until the reply has ended or the server has missed it."""
@@ -198,9 +193,6 @@ class Connection:
                     return
                 self.awaited = "end its reply"
 
-    def _has_confirmed_all(self) -> bool:
-        return len(self._confirmed) >= self._added
-
     async def _wait_for(self, what: str, has_happened: Callable[[], bool]) -> None:
         self.awaited, deadline = what, time.perf_counter() + _CONFIRMING_SECONDS
         while not has_happened():
@@ -221,13 +213,8 @@ class Connection:
             self._echo = as_object(event.get("session"))
         elif kind == "input_audio_buffer.speech_started" and not detects_turns(self._session):
             raise AlwaysDetects(self._remote)
-        elif kind == "input_audio_buffer.committed":
-            self._confirmed.add(str(event.get("item_id")))
-        elif kind in _ITEM_CONFIRMATIONS:
-            item = as_object(event.get("item"))
-            is_servers_own = self._turn.responses and (item.get("role") == "assistant" or "arguments" in item)
-            if not is_servers_own:
-                self._confirmed.add(str(item.get("id") or f"{kind} {len(self._confirmed)}"))
+        elif kind in RECEIPTS:
+            self._receipts.add(event, has_responded=bool(self._turn.responses))
         elif kind in _LOSSES and not self._turn.was_talked_over and not may_truncate(self._session):
             said = f"{self._remote.url} dropped a part of the conversation ({kind})"
             raise Rejected(f"{said}. To allow that, pass {self._remote.params_option}=truncation=auto.", said)
@@ -251,9 +238,10 @@ class Connection:
             return f"{self._remote.url} seems to truncate conversations: a later turn took fewer input tokens."
         return None
 
-    def _unconfirmed_settings(self, *, has_history: bool) -> str | None:
-        names = [name for name in self._unconfirmed if has_history or name != "truncation"]
-        return f"{self._remote.url} did not confirm the session's {listing(names, 5)}." if names else None
+    def _check_receipts(self) -> str | None:
+        """A server that left out a part of the question may have answered all the same."""
+        lacking = self._receipts.lacking
+        return lacking and f"{self._remote.url} did not confirm {lacking}, and may have answered without it."
 
 
 def _without_tools(session: Session) -> Session:
