@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 BENCHMARK = """
     import pytest
     from pytest_mmeval import benchmark
@@ -47,3 +49,27 @@ def test_the_reports_are_those_that_pytest_would_make(project):
     assert [nodeid for nodeid, when, _, _, sections in direct if sections and when == "call"] == [
         "test_sums.py::test_sums[q20]"
     ]
+
+
+EARLIER_TEST = """
+    import pytest
+
+    @pytest.fixture(scope="session")
+    def database():
+        yield
+        raise RuntimeError("it would not close")
+
+    def test_plain(database):
+        pass
+"""
+
+
+@pytest.mark.parametrize("option", ["-x", "--stepwise"])
+def test_a_miss_that_ends_the_session_still_tears_down_its_fixtures(project, option):
+    rows = [{"id": f"q{number}", "answer": "yes", "reply": "no" if number == 5 else "yes"} for number in range(12)]
+    project.write("rows.jsonl", rows)
+    project.write("test_earlier.py", EARLIER_TEST)
+    project.write("test_sums.py", BENCHMARK)
+    run = project.pytest("--model=file:rows.jsonl", "--strict-samples", option, "--junitxml=junit.xml")
+    assert "ERROR at teardown of test_sums[q5]" in run.out, run
+    assert "it would not close" in (project.path / "junit.xml").read_text()

@@ -27,6 +27,8 @@ _PHASE_HOOKS = (
 # anyio comes with our own dependencies, and its hooks act only on fixtures and tests that are async to pytest.
 _KNOWN_PACKAGES = ("_pytest", "pytest_mmeval", "anyio")
 _OPTIONS_THAT_WATCH = ("setupshow", "setuponly", "setupplan")
+# With these, a failure may end the session. That item's teardown must then be real, since it ends every fixture.
+_OPTIONS_THAT_STOP = ("maxfail", "stepwise")
 
 
 class DirectReports:
@@ -66,6 +68,6 @@ class DirectReports:
             hooks = (getattr(self._config.hook, name) for name in _PHASE_HOOKS)
             modules = {getattr(each.function, "__module__", "") for hook in hooks for each in hook.get_hookimpls()}
             has_strangers = any(str(module).partition(".")[0] not in _KNOWN_PACKAGES for module in modules)
-            is_asked_for = any(self._config.getoption(name, False) for name in _OPTIONS_THAT_WATCH)
+            is_asked_for = any(self._config.getoption(name, False) for name in _OPTIONS_THAT_WATCH + _OPTIONS_THAT_STOP)
             self._is_unwatched = not (has_strangers or is_asked_for)
         return self._is_unwatched
