@@ -212,3 +212,10 @@ def test_a_moved_project_finds_its_clips(project, serve):
     project.path = project.path.rename(project.path.with_name("moved"))
     project.mmeval("report", "out")
     assert clips_in(project.path / "out/report.html") == 3
+
+
+def test_one_sample_counts_against_a_gate(project):
+    quiz.add(project, 3)
+    model = quiz.answers(project, 3, lambda number: number > 0)
+    project.pytest(model, "--gate=quiz.accuracy>=0.9", "--html-report=page.html")
+    assert "1 sample that counts against it" in (project.path / "page.html").read_text("utf-8")

@@ -40,8 +40,10 @@ class Groups:
         for part, finding in _findings(run, gate):
             where = [part.plan.title, *(f"{tag}={value}" for tag, value in finding.get("tags", {}).items())]
             title = f"{' '.join(where)}: " if len(gate["results"]) > 1 else ""
-            for field, words in (("causes", "that count against it"), ("worse", "worse"), ("better", "better")):
+            for field in ("causes", "worse", "better"):
                 if ids := set(finding.get(field, ())):
+                    against = "that counts against it" if len(ids) == 1 else "that count against it"
+                    words = against if field == "causes" else field
                     text = f"{title}{count(len(ids), 'sample')} {words}"
                     records = (record for record in part.records if record.id in ids)
                     reason = in_words(finding) if "in_words" in finding and field != "better" else None
