@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_mmeval.answers.json_values import read_json
+from pytest_mmeval.answers.json_values import read_json, structure_in
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.jsonio import dumps
 
@@ -37,9 +37,9 @@ def unrun_call(tools: Sequence[Tool], name: Any, arguments: Any) -> ToolCall:
 def calls_in(written: Any, tools: Sequence[Tool], place: str) -> tuple[ToolCall, ...]:
     """From a list of calls or its JSON. Each has `name` and `arguments`, by itself or within chat's `function`."""
     try:
-        listed = json.loads(written.strip() or "[]") if isinstance(written, str) else written
-    except ValueError as error:
-        raise SampleError(f"{place}: the tool calls are not valid JSON ({error})") from None
+        listed = structure_in(written.strip() or "[]") if isinstance(written, str) else written
+    except ValueError as problem:
+        raise SampleError(f"{place}: the text of the tool calls {problem}") from None
     if isinstance(listed, Mapping):
         listed = [listed]
     if not isinstance(listed, list | tuple | None):

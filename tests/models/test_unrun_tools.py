@@ -1,5 +1,7 @@
 """Tools that are only schemas."""
 
+import json
+
 import pytest
 
 from pytest_mmeval import Tool, ToolCall
@@ -101,3 +103,58 @@ def test_an_answer_file_must_say_which_calls_were_made(project):
     project.write("texts.csv", "id,reply\na,Booked.\nb,No.\n")
     run = project.pytest("--model=file:texts.csv")
     assert run.code != 0 and "no column 'tool_calls'" in run.out, run
+
+
+DESK = f"""
+    from pytest_mmeval import benchmark
+
+    @benchmark("desk", data="rows.csv")
+    async def test_desk(sample, model, score):
+        score.tool_calls(await model.ask(sample.id, tools=[{BOOK}]), sample["answer"])
+"""
+AGENT = f"""
+    import json
+
+    async def answer(prompt, tools):
+        way = prompt.split()[0]
+        if way == "unawaited":
+            tools["book"](guests=2)
+        if way == "unoffered":
+            await tools["cancel"](guests=2)
+        return {{
+            "text": json.dumps([{FOR_TWO}]),
+            "message": json.dumps({{"tool_calls": [{{"function": {FOR_TWO}}}]}}),
+            "tuple": ({FOR_TWO},),
+            "misspelt": [{{"name": "book", "args": {{"guests": 2}}}}],
+            "declined": {{"role": "assistant", "content": "I cannot book that."}},
+            "json": '{{"answer": "book"}}',
+        }}.get(way, "Done.")
+"""
+
+
+def table(column, cells):
+    quoted = {id: cell.replace('"', '""') for id, cell in cells.items()}
+    return f"id,{column}\n" + "".join(f'{id},"{cell}"\n' for id, cell in quoted.items())
+
+
+def test_no_call_of_an_agents_is_lost_and_so_taken_for_declining(project):
+    outcomes = dict.fromkeys(["text", "message", "tuple", "unawaited"], ("passed", "missed"))
+    outcomes |= {"unoffered": ("missed", "missed"), "misspelt": ("error", "error")}
+    outcomes |= dict.fromkeys(["declined", "json"], ("missed", "passed"))
+    answers = {"wanted": json.dumps([FOR_TWO]), "unwanted": "[]"}
+    project.write("rows.csv", table("answer", {f"{way} {case}": answers[case] for way in outcomes for case in answers}))
+    project.write("test_desk.py", DESK)
+    project.write("agent.py", AGENT)
+    run = project.pytest("--model=py:agent:answer")
+    assert {way: tuple(run.outcomes[f"{way} {case}"] for case in answers) for way in outcomes} == outcomes, run
+    assert "DOUBT" not in run.out
+
+
+def test_the_oracle_makes_the_calls_that_a_cell_holds_and_an_empty_cell_is_no_answer(project):
+    cells = {"json": json.dumps([FOR_TWO]), "python": repr([FOR_TWO]), "bare": '[{"name": "book"}]', "none": "[]"}
+    project.write("rows.csv", table("answer", cells))
+    project.write("test_desk.py", DESK)
+    assert project.pytest("--model=oracle").outcomes == dict.fromkeys(cells, "passed")
+    project.write("calls.csv", table("tool_calls", cells | {"none": ""}))
+    run = project.pytest("--model=file:calls.csv")
+    assert run.outcomes == {"json": "passed", "python": "passed", "bare": "passed", "none": "error"}, run

@@ -4,7 +4,7 @@ import asyncio
 import copy
 import dataclasses
 import functools
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pytest_mmeval.errors import RunStopped
@@ -62,7 +62,7 @@ class AgentCall:
             "parts": list(message.parts),
             "history": [_as_turn(each) for each in question.history],
             "system": question.system,
-            "tools": {tool.name: functools.partial(self._use_anywhere, tool) for tool in question.tools},
+            "tools": self._tools(),
             "call": question.call,
             "language": question.language,
             "voice": question.voice,
@@ -79,7 +79,9 @@ class AgentCall:
             async with self.clock.limited():
                 returned = await call(work, self.clock, stream)
             if stream.times:
-                returned = await stream.reply()
+                gathered = await stream.reply()
+                # Its text may spell out calls.
+                returned = gathered.text if question.has_unrun_tools and not gathered.audio else gathered
             reply = reply_from(returned, question, label)
         except _OutOfTurns:
             reply = Reply("")
@@ -101,8 +103,25 @@ class AgentCall:
             return reply
         return dataclasses.replace(reply, tool_calls=(*self._used, *reply.unrun_calls), turns=self._turns)
 
+    def _tools(self) -> dict[str, Any]:
+        tools = {tool.name: functools.partial(self._use_anywhere, tool) for tool in self._question.tools}
+        if not self._question.has_unrun_tools:
+            return tools
+        return _AnyTool(tools, lambda name: lambda *values, **named: self._note_unrun(name, named))
+
+    def _note_unrun(self, name: Any, arguments: dict[str, Any]) -> str | Awaitable[str]:
+        """At once, so that the call counts even if an async function does not await it."""
+        self._used.append(unrun_call(self._question.tools, name, arguments))
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            return NOT_RUN
+        return asyncio.sleep(0, NOT_RUN)
+
     def _use_anywhere(self, tool: Tool, /, *values: Any, **named: Any) -> str | Awaitable[str]:
         arguments = dict(zip(tool.parameters.get("properties", ()), values, strict=False)) | named
+        if tool.function is None:
+            return self._note_unrun(tool.name, arguments)
         try:
             asyncio.get_running_loop()
         except RuntimeError:
@@ -119,9 +138,6 @@ class AgentCall:
 
     async def _use(self, tool: Tool, arguments: dict[str, Any]) -> str:
         """Each use takes a turn, and the answer takes the last."""
-        if tool.function is None:
-            self._used.append(unrun_call([tool], tool.name, arguments))
-            return NOT_RUN
         if self._turns >= self._question.max_turns:
             self._out_of_turns = True
             self._used.append(sample_calls().log_late_tool_call(tool.name, arguments))
@@ -173,6 +189,17 @@ def _written_out(question: Question) -> Message:
         if message.transcript is not None and message is not question.latest:
             parts.append(transcript_as_text(message.transcript))
     return Message("user", parts)
+
+
+class _AnyTool(dict[str, Any]):
+    """An agent may pass on its model's call of a tool that was not offered. That is a wrong call, and no error."""
+
+    def __init__(self, offered: dict[str, Any], stand_in: Callable[[Any], Any]) -> None:
+        super().__init__(offered)
+        self._stand_in = stand_in
+
+    def __missing__(self, name: Any) -> Any:
+        return self._stand_in(name)
 
 
 class _OutOfTurns(Exception):

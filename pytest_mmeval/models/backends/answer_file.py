@@ -107,7 +107,8 @@ class AnswerFile(Backend):
         has_segments = question.wants_segments and row.fields.get(f"segments{suffix}") not in (None, "")
         if row.fields.get(column) is None and tool_calls is None and not has_segments:
             why = f", for the benchmark's question number {number} about it" if suffix else ""
-            raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {column!r}{why}")
+            lacking = f"tool_calls{suffix}" if question.has_unrun_tools else column
+            raise SampleError(f"{row.place}: the id {calls.sample.id!r} has no {lacking!r}{why}")
         cell = "" if row.fields.get(column) is None else row.fields[column]
         # A file of calls alone has said all that it can with an empty list, so that is no blank reply.
         if tool_calls == () and fold(column) not in self._columns:
@@ -134,7 +135,9 @@ class AnswerFile(Backend):
                 'Give each row a list such as [{"name": "book", "arguments": {"guests": 2}}], or [] for no call.'
             )
         cell = row.fields.get(column)
-        return None if cell is None else calls_in(cell, question.tools, row.place)
+        # An empty cell may just be missing, so only [] says that there was no call.
+        is_missing = cell is None or (isinstance(cell, str) and cell.strip() in ("", "null"))
+        return None if is_missing else calls_in(cell, question.tools, row.place)
 
     def is_bare(self, call: Call) -> bool:
         return call == "speak"

@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 from typing import Any
 
+from pytest_mmeval.answers.json_values import structure_in
 from pytest_mmeval.data.segments.values import transcript_in
 from pytest_mmeval.doubts import UNREAD_RESULT
 from pytest_mmeval.errors import SampleError
@@ -27,13 +28,8 @@ _RETURN_SEGMENTS = (
 
 
 def reply_from(returned: Any, question: Question, label: str) -> Reply:
-    if question.has_unrun_tools and _is_calls(returned):
-        listed = returned if isinstance(returned, list) else [returned]
-        return Reply("", tool_calls=calls_in(listed, question.tools, label))
-    # A message as chat completions write it.
-    if question.has_unrun_tools and isinstance(returned, dict) and "tool_calls" in returned:
-        text = as_reply(returned.get("content") or "", label).text
-        return Reply(text, tool_calls=calls_in(returned["tool_calls"], question.tools, label))
+    if question.has_unrun_tools and (reply := _reply_with_calls(returned, question, label)):
+        return reply
     if question.wants_segments:
         return with_asked_segments(_timed_reply(returned, label), question, label, _RETURN_SEGMENTS)
     reply = as_reply(_unpacked(returned, question, label), label)
@@ -43,6 +39,39 @@ def reply_from(returned: Any, question: Question, label: str) -> Reply:
             _, segments, words = transcript_in(returned)
             reply = dataclasses.replace(reply, segments=tuple(segments), words=tuple(words))
     return reply
+
+
+def _reply_with_calls(returned: Any, question: Question, label: str) -> Reply | None:
+    """None if it is an answer of another kind. Calls that were taken for text would pass wherever none is expected."""
+    written = _structure_in_text(returned, label) if isinstance(returned, str) else returned
+    if not isinstance(written, list | tuple | dict | ToolCall):
+        return None
+    # A message as chat completions write it.
+    if isinstance(written, dict) and ("tool_calls" in written or _is_plain_message(written)):
+        text = as_reply(written.get("content") or "", label).text
+        return Reply(text, tool_calls=calls_in(written.get("tool_calls"), question.tools, label))
+    listed = list(written) if isinstance(written, list | tuple) else [written]
+    # Text may be a model's own. But code that names a tool in another form means a call, and gets an error.
+    is_from_code = not isinstance(returned, str) and not question.schema
+    if _is_calls(listed, question) or (is_from_code and _names_a_tool(listed, question)):
+        return Reply("", tool_calls=calls_in(listed, question.tools, label))
+    return None
+
+
+def _structure_in_text(text: str, label: str) -> Any:
+    check_text_size(text, label)
+    with contextlib.suppress(ValueError):
+        return structure_in(text)
+    return None
+
+
+def _is_plain_message(fields: dict[str, Any]) -> bool:
+    return fields.get("role") == "assistant" and isinstance(fields.get("content"), str) and len(fields) == 2
+
+
+def _names_a_tool(listed: list[Any], question: Question) -> bool:
+    written = dumps(listed).decode()
+    return any(f'"{tool.name}"' in written for tool in question.tools if tool.function is None)
 
 
 def _timed_reply(returned: Any, label: str) -> Reply:
@@ -90,14 +119,15 @@ def _unpacked(returned: Any, question: Question, label: str) -> Any:
     return returned
 
 
-def _is_calls(returned: Any) -> bool:
-    listed = returned if isinstance(returned, list) else [returned]
-    return bool(listed) and all(isinstance(each, ToolCall) or _is_written_call(each) for each in listed)
+def _is_calls(listed: list[Any], question: Question) -> bool:
+    return bool(listed) and all(isinstance(each, ToolCall) or _is_written_call(each, question) for each in listed)
 
 
-def _is_written_call(item: Any) -> bool:
+def _is_written_call(item: Any, question: Question) -> bool:
     fields = item.get("function", item) if isinstance(item, dict) else None
-    return isinstance(fields, dict) and {"name", "arguments"} <= fields.keys()
+    if not isinstance(fields, dict):
+        return False
+    return {"name", "arguments"} <= fields.keys() or any(fields == {"name": tool.name} for tool in question.tools)
 
 
 async def with_checked_audio(reply: Reply, question: Question, label: str) -> Reply:
