@@ -210,6 +210,10 @@ class Model:
         kept, audio = conversation_of(as_given(reply)), reply.audio
         if audio and reply.finished and await asyncio.to_thread(is_silent, audio):
             reply = dataclasses.replace(reply, text="", finish="silent", partial=reply.text)
+        # However soon it came, silence is not the start of an answer.
+        if reply.finish == "silent" and reply.times:
+            times = dataclasses.replace(reply.times, first_token=None, first_audio=None)
+            reply = dataclasses.replace(reply, times=times)
         if audio and not reply.finished:
             reply = dataclasses.replace(reply, audio=None)
         said = reply.text or reply.partial
@@ -225,7 +229,8 @@ class Model:
         if question.schema:
             reply = dataclasses.replace(reply, _schema=question.schema)
         calls.json_problem = _json_problem(reply, question)
-        calls.note_reply(reply, may_be_empty=question.call == "transcribe")
+        is_live = self._backend.is_live(question.call)
+        calls.note_reply(reply, may_be_empty=question.call == "transcribe", is_live=is_live)
         # A clip without speech has an empty transcript.
         if reply.is_blank and self._backend.capabilities.misses_when_blank and question.call != "transcribe":
             calls.note_empty_reply()

@@ -125,7 +125,7 @@ class Record:
         """Whether it cannot be left out of this one of `USAGE_METRICS`, even if no other sample has that."""
         if self.tallies.get("untimed_replies"):
             return True
-        # A record from a release that did not time single turns may stand beside newer ones, after a resume or a merge.
+        # A turn that got no whole answer has no latency. Nor has one from a release that did not time single turns.
         return metric.endswith("tokens") or (metric == TURN_LATENCY and "latency" in self.timing)
 
     def describe_miss(self, failed_assertions: list[str]) -> str:

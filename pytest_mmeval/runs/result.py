@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from pytest_mmeval.metric import STREAM_METRICS, UNBOUNDED, USAGE_METRICS, Metric
+from pytest_mmeval.metric import STREAM_METRICS, TURN_LATENCY, UNBOUNDED, USAGE_METRICS, Metric
 from pytest_mmeval.metrics.kinds import PARTED_KINDS, as_declared, kind_of, make_pools, pooled_metrics
 from pytest_mmeval.metrics.measures import Pool, PooledMetric
 from pytest_mmeval.metrics.views import MOST_PARTS
@@ -158,7 +158,9 @@ class Result:
             return False
         if metric is None:
             is_owed = record.owes(name) or name in self._streamed
-            return is_owed and "model" in record.usage and self.read(name, record) is None
+            # A file of answers makes no calls, but may have times.
+            was_measured = "model" in record.usage or (name == TURN_LATENCY and "latency" in record.timing)
+            return is_owed and was_measured and self.read(name, record) is None
         if not (record.cut_short or record.is_blank) or metric.chance_of or self.read(name, record) is not None:
             return False
         beside = self._recorded_beside.get(_source_of(name, metric))

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_mmeval.models.timing.times import SampleTimes
 from support.asking import Asking
-from support.server import tool_calls
+from support.server import completion, tool_calls
 
 TALK = """
 from pytest_mmeval import benchmark
@@ -44,6 +44,20 @@ def test_what_is_asked_within_a_question_is_part_of_it():
     with times.turn(2):
         times.add_latency(2.5)
     assert times.for_record(9) == {"latency": 5.5, "turn_latency": 3, "total": 9}
+
+
+def test_a_turn_that_was_cut_off_has_none(serve):
+    run = Asking(serve(lambda request: completion("The ans", finish="length")).spec)
+    assert run(lambda model: model.ask("one")).finish == "cut_off"
+    assert run.sample.times.for_record(1).keys() == {"latency", "total"}
+
+
+def test_a_blank_reply_does_not_get_under_the_cap(project):
+    rows = [{"id": f"q{n}", "reply": "A" if n else "", "reply_2": "A", "seconds": 1, "seconds_2": 1} for n in range(12)]
+    project.write("answers.jsonl", rows)
+    project.write("test_talk.py", TALK)
+    run = project.pytest("--model=file:answers.jsonl", CAP, "--gate=p50(talk.turn_latency) <= 60")
+    assert run.verdicts == [False, True], run
 
 
 def test_it_holds_in_merges_and_baselines_and_is_unknown_where_it_was_not_measured(project, serve):

@@ -10,7 +10,7 @@ from pytest_mmeval.media.degradations.conditions import parse_conditions
 from pytest_mmeval.models.realtime import connection, pacing, turn
 from pytest_mmeval.models.realtime.speech_end import end_of_speech
 from support.asking import Asking
-from support.realtime import RATE, Say, clip
+from support.realtime import RATE, Say, clip, error
 
 DETECTION = {"turn_detection": {"type": "server_vad", "silence_duration_ms": 100}}
 # Speech with a pause that the server takes for its end.
@@ -35,7 +35,7 @@ def test_the_clip_goes_at_the_pace_of_speech_and_the_wait_runs_from_the_end_of_t
     ended = time.perf_counter()
     events = realtime.sessions[0].events
     configured = events[0][0]
-    assert {event["type"] for _, event in events[2:]} == {"input_audio_buffer.append"}
+    assert {event["type"] for _, event in events[3:]} == {"input_audio_buffer.append"}
     assert realtime.asked[0][0] == ("user", "Be brief.")
     # The server waits through 0.1 s of silence, and then thinks for as long.
     assert 0.12 < reply.first_audio <= reply.seconds < ended - configured - 0.39
@@ -53,6 +53,13 @@ def test_a_reply_that_cuts_in_is_interrupted_and_has_no_time(realtime):
     second = asking(realtime, reuse=first, offline=True)
     assert second(lambda model: model.ask(HESITANT)).interrupted
     assert second.sample.times.for_record(1) == {"interrupted": 1, "total": 1}
+
+
+@pytest.mark.parametrize(("lasts", "names"), [(0, ["book"]), (5, [])])
+def test_a_call_that_cut_in_stands_unless_it_was_cancelled(realtime, lasts, names):
+    realtime.script(Say("", [("book", {})], lasts=lasts), "I cannot do that.")
+    reply = asking(realtime)(lambda model: model.ask(HESITANT, tools=[{"name": "book"}]))
+    assert ([call.name for call in reply.tool_calls], reply.interrupted) == (names, True)
 
 
 def test_a_server_that_answers_half_of_the_speech_and_ignores_the_rest_has_interrupted(realtime):
@@ -89,6 +96,23 @@ def test_a_server_that_misses_the_speech_is_silent_and_not_fast(realtime):
     assert run(body).finish == "silent"
     assert run.sample.times.for_record(1) == {"total": 1}
     assert len(realtime.sessions) == 1
+
+
+@pytest.mark.parametrize("params", [{}, DETECTION])
+@pytest.mark.parametrize("nothing", [Say(""), Say(audio=bytes(2400)), error(code="content_policy_violation")])
+def test_a_prompt_reply_that_says_nothing_is_not_fast_either(realtime, params, nothing):
+    realtime.script(nothing)
+
+    async def body(model):
+        await model.ask(clip(0.1))
+        await model.ask("Hello?")
+
+    first = Asking(realtime.spec, api="realtime", params=params)
+    first(body)
+    again = Asking(realtime.spec, api="realtime", params=params, reuse=first, offline=True)
+    again(body)
+    for run in (first, again):
+        assert (run.sample.times.for_record(1), run.sample.tallies["untimed_replies"]) == ({"total": 1}, 1)
 
 
 @pytest.mark.parametrize("hears_end", [True, False])

@@ -107,6 +107,10 @@ class Backend(ABC):
         """Whether this call goes to an endpoint made for it, which takes no instruction and no system prompt."""
         return False
 
+    def is_live(self, call: Call) -> bool:
+        """Whether its times stand for a caller's wait, which a reply that says nothing does not end."""
+        return False
+
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:  # noqa: B027
         """Before any call, raise SetupError if this cannot serve the benchmark with these kinds of media."""
 

@@ -96,6 +96,9 @@ class ServerModel(Backend):
     def is_bare(self, call: Call) -> bool:
         return self._protocols[call].is_bare
 
+    def is_live(self, call: Call) -> bool:
+        return self._protocols[call].is_realtime
+
     def check(self, benchmark: Benchmark, media: Collection[str] = ()) -> None:
         if not self._setup.calls.offline:
             self._check_key()

@@ -165,7 +165,7 @@ class SampleCalls:
         if role == "model" or (role == "stt" and not self.takes_stt):
             self.times.add_call(result.times)
             if result.times.is_untimed:
-                self.tallies["untimed_replies"] += 1
+                self._note_untimed_reply()
             if result.times.hold:
                 self.doubt(HELD_TIMES, result.times.hold)
             if line.get("reused"):
@@ -218,18 +218,28 @@ class SampleCalls:
             used["failed"] += 1
             self.failed_tries.append({"role": line["role"], "fault": line["fault"]})
 
-    def note_reply(self, reply: Reply, *, may_be_empty: bool) -> None:
-        """Take note of how the model's reply ended, and of how soon it began."""
+    def note_reply(self, reply: Reply, *, may_be_empty: bool, is_live: bool) -> None:
+        """Take note of how the model's reply ended, and of how soon it began. `is_live` is as for a `Backend`."""
         self.unfinished = None if reply.finished else reply.finish
         self._cut_off_text = without_thinking(reply.partial) if reply.finish == "cut_off" else ""
-        self.has_missed = self.has_missed or not reply.finished
+        if not reply.finished:
+            self.has_missed = True
+            self.times.add_miss()
+        has_content = reply.audio or may_be_empty or reply.text.strip() or reply.unrun_calls
+        never_began = not (has_content or (reply.times and reply.times.firsts))
+        if never_began and is_live and not (reply.times and reply.times.is_untimed):
+            self._note_untimed_reply()
         if wrapped := _wrapping.get():
             # The body gets the wrapping function's reply and not this one, so the waits are noted with that.
             wrapped.add(reply.times)
-        elif reply.times and reply.times.firsts:
-            self.times.add_waits(reply.times)
-        elif not (reply.audio or may_be_empty or reply.text.strip() or reply.unrun_calls):
+        elif never_began:
             self.times.add_endless_wait()
+        elif reply.times:
+            self.times.add_waits(reply.times)
+
+    def _note_untimed_reply(self) -> None:
+        self.times.add_untimed_reply()
+        self.tallies["untimed_replies"] += 1
 
     def unfinished_text(self) -> str | None:
         """What the model's last reply held, if that was refused or never got to its end."""

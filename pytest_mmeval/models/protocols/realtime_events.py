@@ -85,6 +85,12 @@ class ResponseReader:
         return as_object(self.whole.get("status_details")).get("reason") == "turn_detected"
 
     @property
+    def completed_calls(self) -> list[Event]:
+        if self.whole.get("status") != "completed":
+            return []
+        return [item for item in self._output() if item.get("type") == "function_call"]
+
+    @property
     def fault(self) -> Exception | None:
         """Why it failed, if it has ended so."""
         error = as_object(self.whole.get("status_details")).get("error")

@@ -84,7 +84,12 @@ class TurnLog:
 
     def body(self) -> dict[str, Any]:
         usage = usage_of(self.responses) if self.responses else {"input_tokens": 0, "output_tokens": 0}
-        return (self._reply.body() if self._reply else no_response()) | {"usage": usage}
+        if self._reply is None:
+            return no_response() | {"usage": usage}
+        # A client acts on the calls of each response that is completed, so a later one cannot take them back.
+        earlier_calls = [call for each in self.responses[:-1] for call in each.completed_calls]
+        body = self._reply.body()
+        return body | {"output": [*earlier_calls, *body["output"]], "usage": usage}
 
     def times(self) -> Times:
         reply = self._reply

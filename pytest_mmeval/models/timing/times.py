@@ -95,7 +95,7 @@ class SampleTimes:
         self.latency: float | None = None
         # The longest wait for a first token and for first audio, by the name of the metric.
         self.firsts: dict[str, float] = {}
-        self._has_endless_wait = self._has_untimed_reply = False
+        self._has_endless_wait = self._has_untimed_reply = self._has_miss = False
         self._interrupted: bool | None = None
         self._by_turn: dict[int | None, float] = {}
 
@@ -113,9 +113,15 @@ class SampleTimes:
     def add_call(self, times: Times) -> None:
         self.add_latency(times.seconds)
         self._interrupted = _either(self._interrupted, times.interrupted)
-        if times.is_untimed:
-            self._has_untimed_reply = True
-            self.add_endless_wait()
+
+    def add_untimed_reply(self) -> None:
+        """It cut in or never came, so the sample has no time at all."""
+        self._has_untimed_reply = True
+        self.add_endless_wait()
+
+    def add_miss(self) -> None:
+        """A reply was no whole answer. It ended the sooner for that, so its end is no turn's latency."""
+        self._has_miss = True
 
     def add_latency(self, seconds: float) -> None:
         self.latency = (self.latency or 0.0) + seconds
@@ -137,7 +143,8 @@ class SampleTimes:
         timing: dict[str, float] = {}
         if self.latency is not None and not self._has_untimed_reply:
             timing["latency"] = round(self.latency, DIGITS)
-            timing[TURN_LATENCY] = round(max(self._by_turn.values()), DIGITS)
+            if not (self._has_miss or self._has_endless_wait):
+                timing[TURN_LATENCY] = round(max(self._by_turn.values()), DIGITS)
         timing |= self.firsts
         # A server that never answers does not interrupt either, and gets no credit for that.
         if self._interrupted or (self._interrupted is not None and not self._has_untimed_reply):
