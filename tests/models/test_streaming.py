@@ -177,6 +177,21 @@ def test_tool_calls_are_put_together_run_and_sent_back(serve, pieces):
     assert run.sample.usage["model"]["output_tokens"] == 10
 
 
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [call(0, name="ping", arguments=""), call(0, name="book", arguments='{"a": 1}')],
+        [call(0, "a", name="ping", arguments="{}"), call(0, "a", name="book", arguments='{"a": 1}')],
+        [call(0, "a", name="ping"), call(1, "b", name="bo"), call(1, name="ok"), call(1, arguments='{"a": 1}')],
+    ],
+    ids=["no arguments", "one id", "a name in pieces"],
+)
+def test_calls_of_different_tools_are_kept_apart(serve, pieces):
+    run = Asking(serve(lambda request: Stream([*pieces, chat.chunk("tool_calls"), *chat.closing()])).spec, stream=True)
+    reply = run(lambda model: model.ask("Both.", tools=[{"name": "ping"}, {"name": "book"}]))
+    assert [(use.name, use.arguments) for use in reply.tool_calls] == [("ping", {}), ("book", {"a": 1})]
+
+
 def test_only_real_content_stops_the_clock(serve):
     idle = [chat.opening(), chat.chunk(content="\n"), chat.chunk(reasoning_content="Hm."), chat.audio_chunk(b"")]
     said, heard = [chat.chunk(audio={"transcript": "yes"})], [chat.audio_chunk(SAMPLES)]

@@ -131,7 +131,12 @@ class ChatStream(EventReader):
         index, function = str(piece.get("index")), as_object(piece.get("function"))
         name, arguments, id = function.get("name"), function.get("arguments"), piece.get("id")
         call = self._latest_calls.get(index)
-        if call and id and call.get("id"):
+        if call and name and call["function"].get("name", name) != name:
+            # A name may come in pieces too. Only the first has the id, and all come before the arguments.
+            is_new = bool(id or not call.get("id") or call["function"].get("arguments"))
+            if not is_new:
+                call["function"]["name"] = f"{call['function']['name']}{name}"
+        elif call and id and call.get("id"):
             is_new = id != call["id"] and bool(name)
         else:
             is_new = not call or bool(name and call["function"].get("name") and _is_closed(call))
