@@ -130,9 +130,7 @@ class Evidence:
         if self.name in STREAM_METRICS:
             return f": it needs --stream, and a model that streams {'audio' if self.name == FIRST_AUDIO else 'text'}"
         if self.name == INTERRUPTED:
-            return (
-                ": it needs --api=realtime and --param=turn_detection=server_vad, and clips that go as audio"
-            )
+            return ": it needs --api=realtime and --param=turn_detection=server_vad, and clips that go as audio"
         return ""
 
     @property
