@@ -1,6 +1,7 @@
 """Opens a file with FFmpeg, through PyAV."""
 
 import io
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 
@@ -12,3 +13,10 @@ def open_container(file: BinaryIO | io.RawIOBase, demuxer: str) -> Any:
     if int(av.__version__.partition(".")[0]) < 19:
         return av.open(file, "r", format=demuxer, metadata_errors="replace")
     return av.open(file, "r", format=demuxer)
+
+
+def played(streams: Sequence[Any]) -> Any:
+    """The one that a player chooses among a file's languages or angles."""
+    import av
+
+    return next((each for each in streams if each.disposition & av.stream.Disposition.default), streams[0])

@@ -135,11 +135,15 @@ class Audio(Media):
                 return source.edit.frames(source.original, start)
         return self._decode(self._contents, start)
 
-    def _decode(self, contents: Contents, start: float) -> Frames:
+    def frames_as_played(self, start: float) -> Frames:
+        """As `frames`, for a video's file: of its default track, and with silence where that has gaps."""
+        return self._decode(self._contents, start, as_played=True)
+
+    def _decode(self, contents: Contents, start: float, *, as_played: bool = False) -> Frames:
         from .decoders import Decoder
 
         with self.source.opened() as file:
-            yield from Decoder(file, contents, self.format, self.name).frames(start)
+            yield from Decoder(file, contents, self.format, self.name, as_played=as_played).frames(start)
 
     def encoded(self, accepted: Collection[str] | None = None) -> tuple[str, bytes]:
         data, format = self.data, self.format

@@ -9,7 +9,7 @@ import numpy
 import soundfile
 
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.media.ffmpeg import open_container
+from pytest_mmeval.media.ffmpeg import open_container, played
 
 from .containers import Contents, Part
 from .formats import NEEDS_FFMPEG
@@ -25,6 +25,8 @@ _SPARE_SECONDS = 0.25
 _FRAMING_BYTES = 128
 # Resampling from a lower rate than this would turn one piece into gigabytes.
 _LOWEST_RATE = 100
+# Less than this is a recorder's jitter, and too little to see against the picture.
+_IN_STEP_SECONDS = 0.05
 
 
 class _PartFile(io.RawIOBase):
@@ -67,8 +69,10 @@ class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
 class Decoder:
     """Decodes an open file, part after part."""
 
-    def __init__(self, file: BinaryIO, contents: Contents, format: str, name: str) -> None:
+    def __init__(self, file: BinaryIO, contents: Contents, format: str, name: str, *, as_played: bool = False) -> None:
+        """`as_played` takes a video's default track, and keeps to the file's clock: a gap in it becomes silence."""
         self._file, self._parts, self._format, self._name = file, contents.parts, format, name
+        self._as_played = as_played
 
     def seconds(self) -> float:
         return sum(map(self._seconds_of, self._parts))
@@ -143,8 +147,8 @@ class Decoder:
 
         try:
             with open_container(_PartFile(self._file, part), _DEMUXERS.get(self._format, self._format)) as container:
-                if container.streams.audio:
-                    yield from self._stream_frames(container, container.streams.audio[0], start)
+                if tracks := container.streams.audio:
+                    yield from self._stream_frames(container, played(tracks) if self._as_played else tracks[0], start)
         except (av.FFmpegError, ValueError) as error:
             raise SampleError(f"{self._name}: the audio is corrupt: {getattr(error, 'strerror', error)}") from None
 
@@ -158,11 +162,19 @@ class Decoder:
         # Only these two have an index to seek by.
         jumps = self._format in ("m4a", "webm") and start > _RUN_UP_SECONDS
         if jumps:
-            container.seek(int((origin + start - _RUN_UP_SECONDS) / stream.time_base), stream=stream)
+            ticks = int((origin + start - _RUN_UP_SECONDS) / stream.time_base)
+            # FFmpeg overlooks a start that is many seconds late, and then refuses to seek to before it.
+            if self._as_played and (first := next(container.demux(stream)).pts) is not None:
+                ticks = max(ticks, first)
+            container.seek(ticks, stream=stream)
         reached = 0.0
         converters: dict[object, Any] = collections.defaultdict(lambda: av.AudioResampler(format="fltp"))
         for frame in self._whole_stream(container, stream, origin):
             rate = frame.sample_rate
+            if self._as_played and frame.time is not None and abs(frame.time - origin - reached) > _IN_STEP_SECONDS:
+                # What has been given out is not given again, if the clock has gone back.
+                start, reached, jumps = max(start, reached), frame.time - origin, False
+                yield from silence(reached - start, rate, len(frame.layout.channels))
             if jumps:
                 reached, jumps = (frame.time or 0) - origin, False
             # A converter takes frames of one kind, and the channels may change on the way.
@@ -211,6 +223,13 @@ class Decoder:
     def _check_whole(self, decoded: float, stated: float) -> None:
         if decoded < stated - _SPARE_SECONDS:
             raise SampleError(f"{self._name}: cut short: {decoded:,.1f} of {stated:,.1f} seconds are there")
+
+
+def silence(seconds: float, rate: int, channels: int) -> Frames:
+    """A second at a time, since it may last for hours."""
+    length = round(seconds * rate)
+    for done in range(0, length, rate):
+        yield numpy.zeros((min(rate, length - done), channels), numpy.float32), rate
 
 
 def _read_piece(file: Any) -> Samples:

@@ -1,4 +1,4 @@
-"""Reads a video's track of pictures through PyAV, by seeking. Times count from its first frame."""
+"""Reads a video's track of pictures through PyAV, by seeking. Times count from where a player starts."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio.containers import Damaged
-from pytest_mmeval.media.ffmpeg import open_container
+from pytest_mmeval.media.ffmpeg import open_container, played
 from pytest_mmeval.media.image.limits import MAX_PIXELS
 from pytest_mmeval.media.sources import Source
 
@@ -22,6 +22,8 @@ _FAR_SECONDS = 10**7
 _LONE_FRAME_SECONDS = 0.04
 # Matroska rounds each time to a millisecond.
 _ROUNDING_SECONDS = 0.0006
+# Encoders pad sound at both ends. Only sound that lasts longer than this beyond the picture lengthens the video.
+_PADDING_SECONDS = 0.5
 
 
 class VideoFacts(NamedTuple):
@@ -29,7 +31,7 @@ class VideoFacts(NamedTuple):
     # As stored, so before it is turned upright.
     width: int
     height: int
-    # How many seconds after the first frame its sound begins. None if it has no sound.
+    # How many seconds after the start its sound begins. None if it has no sound.
     sound_starts: float | None
 
 
@@ -46,7 +48,8 @@ class Track:
         ]
         if not streams:
             raise SampleError(f"{name}: it has no moving picture. If it is sound, name its column with audio=.")
-        self.stream = streams[0]
+        self.stream = played(streams)
+        self._sound: Any = played(container.streams.audio) if container.streams.audio else None
         codec = self.stream.codec_context
         # Some versions of PyAV crash the process if they are asked to decode such a stream.
         if codec is None:
@@ -56,6 +59,15 @@ class Track:
         self._tick, self._first = float(self.stream.time_base), self.stream.start_time
         if self._first is None:
             self._first = next((packet.pts for packet in self.packets()), 0)
+        if self._sound and self._sound.start_time is not None and self._sound_starts < -_PADDING_SECONDS:
+            self._first += round(self._sound_starts / self._tick)
+
+    @property
+    def _sound_starts(self) -> float:
+        return self._time_of_sound(self._sound.start_time or 0)
+
+    def _time_of_sound(self, ticks: int) -> float:
+        return float(ticks * self._sound.time_base - self._first * self._tick)
 
     @property
     def pixel_aspect(self) -> float:
@@ -68,15 +80,23 @@ class Track:
         return (packet for packet in self.container.demux(self.stream) if packet.pts is not None)
 
     def facts(self) -> VideoFacts:
-        sound_starts = None
-        if self.container.streams.audio:
-            sound = self.container.streams.audio[0]
-            sound_starts = round(float((sound.start_time or 0) * sound.time_base) - self._first * self._tick, 6)
+        seconds, sound_starts = self._picture_ends(), None
+        if self._sound:
+            sound_starts, sound_ends = round(self._sound_starts, 6), self._sound_ends()
+            # A screen recorder stores no frames while nothing moves, and the last one stays up as the voice goes on.
+            if sound_ends > seconds + _PADDING_SECONDS:
+                seconds = sound_ends
         codec = self.stream.codec_context
-        return VideoFacts(round(self._measure(), 6), codec.width, codec.height, sound_starts)
+        return VideoFacts(round(seconds, 6), codec.width, codec.height, sound_starts)
 
-    def _measure(self) -> float:
-        """By the last packets, since a header may state no length, or that of the sound."""
+    def _sound_ends(self) -> float:
+        """It is 0 if the sound ends before the last key frame."""
+        self._seek(_FAR_SECONDS)
+        packets = (each for each in self.container.demux(self._sound) if each.pts is not None and not each.is_discard)
+        return max((self._time_of_sound(each.pts + (each.duration or 0)) for each in packets), default=0)
+
+    def _picture_ends(self) -> float:
+        """By the last packets, since a header may state no length, or that of another track."""
         self._seek(_FAR_SECONDS)
         shown, last = [], None
         for last in self.packets():

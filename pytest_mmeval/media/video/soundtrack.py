@@ -34,7 +34,7 @@ def within(facts: VideoFacts, start: float, end: float | None, name: str) -> tup
 
 @dataclass(frozen=True)
 class Soundtrack(StreamedEdit):
-    """The sound between two times of the picture. Where the sound starts later or ends earlier, there is silence."""
+    """The sound between two times of the video. Where it starts later, pauses or ends earlier, there is silence."""
 
     name = "soundtrack"
 
@@ -73,15 +73,14 @@ class Soundtrack(StreamedEdit):
 
 def _between_silences(clip: Audio, start: float) -> Frames:
     """It never ends. Before the clip's start, which is at 0, and after its end, it is silent."""
-    import numpy
+    from pytest_mmeval.media.audio.decoders import silence
 
-    piece, rate = next(clip.frames())
-    second = numpy.zeros((rate, piece.shape[1]), numpy.float32)
-    for waited in range(0, round(-start * rate), rate):
-        yield second[: round(-start * rate) - waited], rate
-    yield from clip.frames(max(0, start))
+    piece, rate = next(clip.frames_as_played(0))
+    channels = piece.shape[1]
+    yield from silence(-start, rate, channels)
+    yield from clip.frames_as_played(max(0, start))
     while True:
-        yield second, rate
+        yield from silence(1, rate, channels)
 
 
 class SoundOfVideo(Edited):

@@ -44,7 +44,7 @@ class Video(Media):
 
     @property
     def seconds(self) -> float:
-        """The length of the picture."""
+        """The time for which it plays."""
         start, end = self._span
         return round(end - start, 6)
 
@@ -54,7 +54,7 @@ class Video(Media):
 
     @functools.cached_property
     def audio(self) -> Audio:
-        """Its sound, which is as long as the picture. It is decoded only when it is used."""
+        """Its sound, which is as long as the video. It is decoded only when it is used."""
         self._used = True
         file = Audio(self._stored.source)
         clip = Audio(SoundOfVideo(self, file, Soundtrack(self._cut.start, self._cut.end)))
@@ -212,7 +212,7 @@ class _VideoEdit(Edit[Video]):
 
 @dataclass(frozen=True)
 class VideoCut(_VideoEdit):
-    """In seconds from the first frame. Without an end, it runs to the file's."""
+    """In seconds from the video's start. Without an end, it runs to the file's."""
 
     name = "cut"
 
