@@ -5,6 +5,7 @@ import re
 _EXPORT = "Export its rows as CSV, JSON Lines or Parquet, or read it with @benchmark(…, read=…)."
 _CONVERT = "Convert it to PNG."
 _AS_WAV = "Convert it to WAV or FLAC."
+_AS_MP4 = "Convert it to MP4, or extract its sound as WAV."
 # What is unpacked in the place of a link that is not followed.
 STRAY_LINK = b"mmeval: a stray link"
 _KNOWN = {
@@ -29,10 +30,10 @@ _KNOWN = {
     rb"P[56]\n(#[^\n]*\n)?\d+ \d+\n\d+\n": f"a Netpbm picture. {_CONVERT}",
     rb"\x0b\x77": f"AC-3. {_AS_WAV}",
     rb"wvpk": f"WavPack. {_AS_WAV}",
-    rb"FLV\x01": "a Flash video. Extract its sound as WAV.",
-    rb"G\x40[\x00\x11].{185}G": "an MPEG transport stream. Extract its sound as WAV.",
+    rb"FLV\x01": f"a Flash video. {_AS_MP4}",
+    rb"G\x40[\x00\x11].{185}G": f"an MPEG transport stream. {_AS_MP4}",
     rb"MThd\x00": "MIDI, which holds notes and no sound. Render it as WAV.",
-    rb"RIFF....AVI ": "an AVI video. Extract its sound as WAV, or a frame as PNG.",
+    rb"RIFF....AVI ": f"an AVI video. {_AS_MP4}",
 }
 HEAD_BYTES = 256
 

@@ -37,6 +37,32 @@ def remuxed(content, folder, earlier=0, **options):
     return (folder / "a.mp4").read_bytes()
 
 
+def with_sound(container, *tracks, default=0, seconds=4):
+    """A track lists the whole seconds that have a tone. It stores nothing for the others."""
+    out = io.BytesIO()
+    pictures = film(container, [each / 2 for each in range(2 * seconds)], codec={"bf": "0"})
+    with av.open(io.BytesIO(pictures)) as source, av.open(out, "w", container) as file:
+        stream = file.add_stream_from_template(source.streams.video[0])
+        sounds = [file.add_stream("aac", 16_000, layout="mono") for _ in tracks]
+        sounds[default].disposition = av.stream.Disposition.default
+        packets = [each for each in source.demux() if each.size]
+        for packet in packets:
+            packet.stream = stream
+        for sound, starts in zip(sounds, tracks, strict=True):
+            for start, step in itertools.product(starts, range(15)):
+                frame = av.AudioFrame.from_ndarray(tone(1)[None, :1024], format="fltp", layout="mono")
+                frame.sample_rate, frame.time_base = 16_000, Fraction(1, 16_000)
+                frame.pts = start * 16_000 + step * 1024
+                packets += sound.encode(frame)
+            packets += sound.encode()
+        file.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return out.getvalue()
+
+
+def seconds_with_tone(clip):
+    return [second for second, block in enumerate(clip.blocks(1)) if abs(block[4000:12_000]).sum() > 100]
+
+
 def loud_seconds(clip):
     """When its tone begins and ends."""
     loud = numpy.flatnonzero(abs(clip.samples()) > 0.2) / 16_000
@@ -155,8 +181,13 @@ def test_damage_anywhere_gives_frames_or_an_error_of_the_sample(container):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"", "the file is empty"), (picture(), "it holds png"), (encode(tone(0.2), "mp4", "aac"), "no moving picture")],
-    ids=["empty", "picture", "sound"],
+    [
+        (b"", "the file is empty"),
+        (picture(), "it holds png"),
+        (encode(tone(0.2), "mp4", "aac"), "no moving picture"),
+        (b"RIFF\0\0\0\0AVI LIST", "Convert it to MP4"),
+    ],
+    ids=["empty", "picture", "sound", "avi"],
 )
 def test_what_is_no_video_is_named(content, message):
     with pytest.raises(SampleError, match=message):
@@ -177,6 +208,28 @@ def test_a_cut_has_its_own_frames_sound_and_file(container):
     assert not cut(whole, 3.5, None).audio.samples().any()
     with pytest.raises(SampleError, match=r"the cut is outside the file, which lasts 4\.00 s"):
         cut(whole, 3, 6).frames(1)
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+@pytest.mark.parametrize("tones", [[0, 3, 4, 9], [20, 22]], ids=["pauses", "late"])
+def test_sound_stays_in_step_across_what_the_file_leaves_out(container, tones):
+    video = Video(with_sound(container, tones, seconds=24))
+    assert seconds_with_tone(video.audio) == tones
+    for start in (2, 5, 21):
+        assert seconds_with_tone(cut(video, start, None).audio) == [each - start for each in tones if each >= start]
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_its_sound_is_the_track_that_a_player_chooses(container):
+    assert seconds_with_tone(Video(with_sound(container, [0], [2], default=1)).audio) == [2]
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_sound_before_the_first_frame_and_after_the_last_is_kept(container):
+    video = Video(film(container, [2 + each / 10 for each in range(20)], sound=(0, 6)))
+    assert (video.seconds, loud_seconds(video.audio)) == (pytest.approx(6, abs=0.15), (0, 6))
+    assert numbers(video, 3) == pytest.approx([0, 10, 19], abs=1)
+    assert numbers(cut(video, 2.5, 3), 1) == pytest.approx([7], abs=1)
 
 
 @pytest.mark.parametrize("container", CONTAINERS)
