@@ -52,7 +52,7 @@ class ResultPlan:
     # All the settings, with a file as its digest.
     comparable_settings: dict[str, Any] = field(default_factory=dict, metadata=described("--set {}", Use.JOIN))
     prompt_digest: str | None = field(default=None, metadata=described("the prompt", Use.JOIN))
-    # A number or `native`, for a benchmark that has videos.
+    # A number or `native`, for a benchmark with a column of videos. For any other, unless it is the default.
     frames: int | str | None = field(default=None, metadata=described("--frames", Use.JOIN))
     # Of the body's file, and of the project's own code that it names. A resumed run scores every sample again.
     code_digest: str | None = field(default=None, metadata=described("the benchmark's code", Use.MERGE))

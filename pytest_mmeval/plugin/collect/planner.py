@@ -13,6 +13,7 @@ from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hashing import digest, rank
 from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.media.degradations.conditions import CLEAN, Condition
+from pytest_mmeval.media.video.video import DEFAULT_FRAMES
 from pytest_mmeval.models.backends.backend import Capabilities, cannot_stream
 from pytest_mmeval.models.factory import ModelFactory, capabilities_of
 from pytest_mmeval.models.spec import Spec
@@ -155,6 +156,8 @@ class Planner:
         has_judge, own_judge = "judge" in first.fixturenames, find_override(first, "judge")
         replaces_judge = own_judge and not own_judge.wraps_ours
         judge_code = self._judge_code(first)
+        # A body may open a video of its own, so a number that was chosen counts even without a column of videos.
+        may_send_frames = "video" in benchmark.media_columns or self._options.frames != DEFAULT_FRAMES
         return ResultPlan(
             suite=benchmark.name,
             split=dataset.split,
@@ -177,7 +180,7 @@ class Planner:
             scoring_settings=scoring,
             comparable_settings=compared,
             prompt_digest=variant.prompt and digest(variant.prompt)[:12],
-            frames=self._options.frames if "video" in benchmark.media_columns else None,
+            frames=self._options.frames if may_send_frames else None,
             judge=without_secrets(self._judge_name(first)),
             judge_code=judge_code.digest,
             floor=hearing if isinstance(hearing, bool) else list(hearing),
