@@ -2,7 +2,7 @@
 
 import contextlib
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ class SentMedia:
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
         self._references: list[dict[str, Any]] = []
+        # The videos that the body opened itself. Their digests are found only after their turns are logged.
+        self._opened: list[Video] = []
         # By the file's path within the run folder.
         self.kept: dict[str, bytes] = {}
         self._room = MOST_KEPT_BYTES
@@ -55,6 +57,9 @@ class SentMedia:
             if isinstance(part, Media) and part.given:
                 text_before = without_keys(text_of(parts[:index]))
                 references.append({**self._reference(part), "at": len(text_before)})
+                whole = part.source.taken_from or part
+                if isinstance(whole, Video) and whole.column is None and whole not in self._opened:
+                    self._opened.append(whole)
         if references:
             turn["media"] = references
             self._references += references
@@ -64,6 +69,8 @@ class SentMedia:
         own_references = [media.reference() for media in own]
         found = {(each["path"], each.get("page"), each["digest"]): each for each in own_references}
         own_keys = set(found)
+        for each in self._opened_files():
+            found.setdefault((each["path"], None, each["digest"]), each)
         digests_by_path = {(path, page): digest for path, page, digest in found if path}
         for each in self._references:
             path, page = each["path"], each.get("page")
@@ -79,6 +86,16 @@ class SentMedia:
             if each["digest"]:
                 found.setdefault(key, {name: value for name, value in each.items() if name != "at"})
         return list(found.values())
+
+    def _opened_files(self) -> Iterator[dict[str, Any]]:
+        """If the row names one, a comparison goes by its digest. The videos are let go, since they hold frames."""
+        videos, self._opened = self._opened, []
+        for video in videos:
+            reference = video.reference()
+            path, digest = reference["path"], reference["digest"]
+            if path and digest:
+                made = {} if names_file(self._sample, path) else {"made": True}
+                yield {"kind": video.kind, "path": path, "digest": digest, **made}
 
     def _reference(self, media: Media) -> dict[str, Any]:
         reference = media.reference()
