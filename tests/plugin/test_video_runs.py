@@ -11,7 +11,7 @@ from support.server import completion
 from support.videos import film, number_in
 
 TEST = """
-    from pytest_mmeval import benchmark
+    from pytest_mmeval import Video, benchmark
 
     @benchmark("clips", data="clips.csv", video="file", start="from", end="to", settings={"sound": False})
     async def test_clips(sample, model, score):
@@ -34,9 +34,16 @@ AGENTS = """
     def unseeing(prompt):
         return prompt
 
+    def one_picture(prompt, image, history):
+        return "A"
+
+    def only_earlier(prompt, history):
+        return prompt
+
     def same(media, dice):
         return media
 """
+OWN_VIDEO = TEST.replace('video="file", start="from", end="to", ', "").replace("sample.video", 'Video(sample["file"])')
 NO_DECODING = """
     from pytest_mmeval import Audio
     from pytest_mmeval.media.video.reading import Track
@@ -105,6 +112,23 @@ def test_a_swapped_video_is_asked_anew_and_refused_by_a_comparison(clips, serve)
     run = clips.pytest(*options, f"--reuse={first.folder}", "--against=baseline.json")
     assert [as_read(request)[1] for request in server.requests] == [220]
     assert (run.code, "the data has changed" in run.out, "1 sample (b)" in run.out) == (1, True, True), run
+
+
+@pytest.mark.parametrize("model", ["framed", "whole"])
+def test_a_swapped_video_that_the_body_opens_is_refused_too(clips, model):
+    clips.write("test_clips.py", OWN_VIDEO)
+    first = clips.pytest(f"--model=py:agents:{model}", "--frames=1")
+    clips.write("b.webm", film("webm", first=200))
+    run = clips.pytest(f"--model=py:agents:{model}", "--frames=1", f"--against={first.folder}")
+    assert (run.code, "the data has changed" in run.out, "1 sample (b)" in run.out) == (1, True, True), run
+
+
+def test_shards_must_agree_in_frames_even_without_a_column_of_videos(clips):
+    clips.write("test_clips.py", OWN_VIDEO)
+    first = clips.pytest("--model=py:agents:framed", "--shard=1/2", "--frames=1")
+    second = clips.pytest("--model=py:agents:framed", "--shard=2/2")
+    merged = clips.mmeval("merge", first.folder, second.folder)
+    assert "mismatched shards: --frames was 1" in merged.out, merged
 
 
 def test_a_truncated_video_is_an_error_and_a_resumed_run_keeps_its_frames(clips, serve):
@@ -190,6 +214,13 @@ def test_an_agent_gets_the_video_by_name_and_otherwise_its_frames(clips):
     assert "Each video was given whole" in run.out
     unseeing = clips.pytest("--model=py:agents:unseeing")
     assert (set(answers(unseeing).values()), "got no video" in unseeing.out) == ({"Which?"}, True)
+
+
+def test_an_agent_is_not_scored_as_if_it_saw_frames_for_which_it_has_no_place(clips):
+    run = clips.pytest("--model=py:agents:one_picture", "--versus=py:agents:only_earlier", "--sample=a")
+    failed, blind = sorted(run.records, key=lambda record: record["outcome"])
+    assert (failed["outcome"], "Have it take `media` or `video`" in failed["message"]) == ("error", True), run
+    assert (blind["answer"], "got no video" in run.out, "Each video" in run.out) == ("Which?", True, False), run
 
 
 def test_a_fixture_that_wraps_the_model_passes_the_video_on(clips, serve):

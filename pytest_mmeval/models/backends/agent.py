@@ -89,7 +89,7 @@ class Agent(Backend):
     def frames_to_send(self, chosen: Frames) -> int | None:
         """A function that names `video` takes its own frames. One that has no place for frames is spared them."""
         wanted = self._function.wanted
-        if "video" in wanted or {"media", "parts", "history"}.isdisjoint(wanted):
+        if "video" in wanted or {"media", "parts"}.isdisjoint(wanted):
             return None
         return super().frames_to_send(chosen)
 
@@ -98,7 +98,10 @@ class Agent(Backend):
         return self._wraps_ours and self._spec.role == "model"
 
     def _names(self, kind: str, *, has_transcript: bool) -> bool:
-        names = {kind, "media", "parts", "history"}
+        names = {kind, "media", "parts"}
+        # The video that a question is about is never among the earlier turns alone.
+        if kind != "video":
+            names.add("history")
         if kind == "audio" and has_transcript:
             names.add("transcript")
         return not names.isdisjoint(self._function.wanted)
@@ -120,10 +123,15 @@ class Agent(Backend):
                 "difference is not the condition's alone.",
             )
 
-    def _check_gets_every_page(self, question: Question) -> None:
+    def _check_gets_every_picture(self, question: Question) -> None:
         wanted = self._function.wanted
         if "image" not in wanted or not {"media", "parts"}.isdisjoint(wanted):
             return
+        if "video" not in wanted and (video := next((each for each in question.media if each.kind == "video"), None)):
+            raise SampleError(
+                f"{self._name} takes `image`, which is one picture, and would see nothing of {video.name}. "
+                "Have it take `media` or `video`."
+            )
         pictures = [each for each in question.latest.media if isinstance(each, Image)]
         if any(each.page for each in pictures[1:]):
             raise SampleError(
@@ -132,7 +140,7 @@ class Agent(Backend):
             )
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:
-        self._check_gets_every_page(question)
+        self._check_gets_every_picture(question)
         if self._spec.role == "model" and sample_calls().degrader.has_condition:
             self._check_condition_is_felt(question)
         for message in question.messages:
