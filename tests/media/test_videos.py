@@ -167,6 +167,13 @@ def test_a_file_that_is_cut_short_is_an_error_wherever_the_frames_lie(container,
         Video(whole + whole).frames(1)
 
 
+def test_a_download_that_broke_off_between_two_fragments_is_an_error(tmp_path):
+    whole = remuxed(film(), tmp_path, movflags="dash+global_sidx+frag_keyframe+skip_trailer")
+    assert numbers(Video(whole), 4) == [5, 15, 25, 35]
+    with pytest.raises(SampleError, match="cut short"):
+        Video(whole[: whole.rindex(b"moof") - 4]).frames(1)
+
+
 @pytest.mark.parametrize("container", ["mp4", "webm"])
 def test_damage_anywhere_gives_frames_or_an_error_of_the_sample(container):
     whole, dice, errors = film(container), random.Random(0), 0

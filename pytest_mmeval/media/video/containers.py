@@ -1,6 +1,7 @@
 """Whether a video file is whole, by its framing alone. FFmpeg takes a file that is cut short for a shorter video."""
 
 import io
+import struct
 from typing import BinaryIO
 
 from pytest_mmeval.media.audio.containers import Damaged
@@ -8,6 +9,8 @@ from pytest_mmeval.media.audio.containers import Damaged
 _NEEDED_BOXES = (b"moov", b"moof", b"mdat")
 # Fewer bytes than this after the last fragment are taken for padding.
 _MORE_THAN_PADDING = 1024
+# Room for the 65,535 entries that an index of fragments can have.
+_LARGEST_INDEX_BYTES = 1 << 20
 # Matroska's ids for a file's header, for all that follows the header, and for a stretch of frames.
 _HEADER, _SEGMENT, _CLUSTER = 0x1A45DFA3, 0x18538067, 0x1F43B675
 _JOINED = "it holds several videos, one after another. Join them with a video editor, or keep them apart."
@@ -43,6 +46,8 @@ def _check_boxes(file: BinaryIO, size: int) -> None:
             break
         if name in _NEEDED_BOXES:
             found.append(name)
+        if name == b"sidx" and (stated := _end_of_listed_fragments(file, at, length)) > size:
+            raise _cut_short(size, stated)
         at += length
     if found.count(b"moov") > 1:
         raise Damaged(_JOINED)
@@ -51,6 +56,20 @@ def _check_boxes(file: BinaryIO, size: int) -> None:
     has_lost_fragments = b"moof" in found and size - at >= _MORE_THAN_PADDING
     if b"mdat" not in found or found[-1] == b"moof" or has_lost_fragments:
         raise Damaged("cut short: its last frames are missing")
+
+
+def _end_of_listed_fragments(file: BinaryIO, at: int, length: int) -> int:
+    """A download that goes by fragments breaks off between two of them, which only their index shows."""
+    file.seek(at + 8)
+    index = file.read(min(length - 8, _LARGEST_INDEX_BYTES))
+    head = struct.Struct(">20xQ2xH" if index.startswith(b"\1") else ">16xI2xH")
+    if len(index) < head.size:
+        return 0
+    skipped, count = head.unpack_from(index)
+    # An entry has 12 bytes, and begins with a flag of one bit and its fragment's size.
+    places = range(head.size, len(index), 12)[:count]
+    sizes = (int.from_bytes(index[place : place + 4]) & 0x7FFFFFFF for place in places)
+    return int(at + length + skipped + sum(sizes))
 
 
 def _check_elements(file: BinaryIO, size: int) -> None:
