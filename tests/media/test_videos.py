@@ -42,9 +42,9 @@ def with_sound(container, *tracks, default=0, seconds=4):
     out = io.BytesIO()
     pictures = film(container, [each / 2 for each in range(2 * seconds)], codec={"bf": "0"})
     with av.open(io.BytesIO(pictures)) as source, av.open(out, "w", container) as file:
-        stream = file.add_stream_from_template(source.streams.video[0])
+        stream = file.add_stream_from_template(source.streams.video[0], opaque=True)
         sounds = [file.add_stream("aac", 16_000, layout="mono") for _ in tracks]
-        sounds[default].disposition = av.stream.Disposition.default
+        sounds[default].disposition = av.stream.Disposition.default.value
         packets = [each for each in source.demux() if each.size]
         for packet in packets:
             packet.stream = stream
