@@ -17,7 +17,7 @@ from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.paired import ALPHA, Pairing
 from pytest_mmeval.text import count
 
-from . import summary
+from .caveats import is_self_check
 
 _LONGEST_SHARED = 10
 
@@ -40,7 +40,7 @@ class Candidate:
 
     @property
     def is_oracle(self) -> bool:
-        return summary.is_self_check(self.run, self.part)
+        return is_self_check(self.run, self.part)
 
     @property
     def is_partial(self) -> bool:

@@ -15,8 +15,8 @@ from pytest_mmeval.runs.spec import Use
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.text import count, listing
 
-from . import summary
 from .candidates import Candidate, Pair, columns
+from .caveats import Remark, caveats
 
 # Beyond this many runs, each is paired only with the leader and with the one above it.
 _MOST_FOR_ALL_PAIRS = 4
@@ -137,11 +137,11 @@ class Comparison:
     @cached_property
     def shared_caveats(self) -> list[str]:
         """The caveats that hold for every run, so that they can be said once."""
-        first, *others = (list(summary.caveats(candidate.run, candidate.part)) for candidate in self.candidates)
+        first, *others = (list(caveats(candidate.run, candidate.part)) for candidate in self.candidates)
         if not others:
             return first
         # A remark links to one run's records, so it is not shared even if its words are.
-        plain = [line for line in first if not isinstance(line, summary.Remark)]
+        plain = [line for line in first if not isinstance(line, Remark)]
         return [line for line in plain if all(line in each for each in others)]
 
     def remarks(self, standing: Standing, *, with_caveats: bool = True) -> Iterator[str]:
@@ -153,7 +153,7 @@ class Comparison:
             whole = candidate.result["metrics"].get(self.headline, {}).get("mean")
             yield f"On all its {count(len(values), 'sample')}: {self.metric.show(whole)}."
         if with_caveats:
-            own = summary.caveats(candidate.run, candidate.part)
+            own = caveats(candidate.run, candidate.part)
             yield from (line for line in own if line not in self.shared_caveats)
 
     def notes(self) -> Iterator[str]:

@@ -12,7 +12,8 @@ from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import Pairing
 
-from . import summary
+from .caveats import caveats
+from .figures import interval_text
 
 
 class Step(NamedTuple):
@@ -66,7 +67,7 @@ class Robustness:
         def shown(figure: Estimate | None) -> list[str]:
             if figure is None:
                 return ["–", "–", "0"]
-            return [metric.show(figure["mean"]), summary.interval_text(metric, figure), f"{figure['n']:,}"]
+            return [metric.show(figure["mean"]), interval_text(metric, figure), f"{figure['n']:,}"]
 
         rows: list[Sequence[str]] = [("condition", self.name, "95% interval", "n", "from clean", "95% interval")]
         rows.append((CLEAN, *shown(self.clean_figure), "", ""))
@@ -74,16 +75,16 @@ class Robustness:
             change = ["–", "–"]
             if step.pairing:
                 difference = step.pairing.difference()
-                interval = summary.interval_text(metric, difference, signed=True)
+                interval = interval_text(metric, difference, signed=True)
                 change = [metric.show(difference["mean"], signed=True), interval]
             rows.append((step.condition.name, *shown(step.figure), *change))
         return rows
 
     def caveats(self) -> Iterator[str]:
         """Those of a condition that the clean result does not have too."""
-        shared = list(summary.caveats(self.run, self.clean))
+        shared = list(caveats(self.run, self.clean))
         for part in self.degraded:
-            own = (line for line in summary.caveats(self.run, part) if line not in shared)
+            own = (line for line in caveats(self.run, part) if line not in shared)
             yield from (f"{part.plan.condition}: {line}" for line in own)
 
     def breaks(self, kind: str) -> list[Break]:

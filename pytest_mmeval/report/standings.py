@@ -8,6 +8,7 @@ from pytest_mmeval.text import one_line
 from . import summary
 from .candidates import columns, run_labels
 from .comparison import Comparison
+from .figures import interval_text
 
 Rows = list[Sequence[str]]
 
@@ -42,7 +43,7 @@ def ranks(comparison: Comparison) -> Rows:
         own = standing.candidate.part.metrics.get(comparison.headline or "", comparison.metric)
         shown = ("–", "–", "0")
         if figure:
-            shown = own.show(figure["mean"]), summary.interval_text(own, figure), f"{figure['n']:,}"
+            shown = own.show(figure["mean"]), interval_text(own, figure), f"{figure['n']:,}"
         rows.append((str(standing.rank or "–"), standing.candidate.label, *shown))
     return rows
 
@@ -61,7 +62,5 @@ def pairs(comparison: Comparison) -> Rows:
         who = f"{pair.candidate.label} against {pair.other.label}"
         difference = metric.show(pair.difference["mean"], signed=True)
         counts = (f"{len(ids):,}" for ids in (pair.pairing.gains, pair.pairing.better, pair.pairing.worse))
-        rows.append(
-            (who, difference, summary.interval_text(metric, pair.difference, signed=True), *counts, pair.verdict)
-        )
+        rows.append((who, difference, interval_text(metric, pair.difference, signed=True), *counts, pair.verdict))
     return rows

@@ -1,24 +1,21 @@
 """What a summary says about a run, in sentences that the terminal, Markdown and HTML share."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from pytest_mmeval.doubts import kind_named
 from pytest_mmeval.gates.verdict import has_too_many_errors, verdict
-from pytest_mmeval.metric import Metric
-from pytest_mmeval.metrics.kinds import PARTED_KINDS
-from pytest_mmeval.metrics.views import MOST_PARTS
 from pytest_mmeval.runs.header import Header
 from pytest_mmeval.runs.record import SCORED, Record
-from pytest_mmeval.runs.repeats import ANY, EVERY, NoTruthValue, over_repeats
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.stats.jackknife import unit_names
 from pytest_mmeval.text import count, listing, one_line, short_path
 
-from .videos import video_caveats
+from .caveats import Remark
+from .figures import interval_text
 
 TONES = {"PASSED": "good", "FAILED": "bad", "INCOMPLETE": "bad", "INCONCLUSIVE": "bad"}
 _ROLES = {
@@ -27,102 +24,8 @@ _ROLES = {
     "stt": "transcriber",
     "tool": "tools",
 }
-_MOST_SLICES = 12
 _MOST_NOTES = 12
 _MOST_ERROR_KINDS = 3
-
-
-class Remark(str):
-    """A sentence about some `records`, which the report lets the reader open."""
-
-    records: Sequence[Record]
-
-    def __new__(cls, text: str, records: Sequence[Record]) -> "Remark":
-        remark = super().__new__(cls, text)
-        remark.records = records
-        return remark
-
-
-class Figure(NamedTuple):
-    """A row of a result's table. `slice` is empty for the metric as a whole."""
-
-    metric: str
-    slice: str
-    mean: str
-    interval: str
-    n: str
-    note: str
-
-
-def interval_text(metric: Metric, figure: Mapping[str, Any], *, signed: bool = False) -> str:
-    if figure["low"] is None:
-        return "–"
-    return " to ".join(metric.show(figure[end], signed=signed).removesuffix(" points") for end in ("low", "high"))
-
-
-def figures(part: Result, result: Mapping[str, Any]) -> Iterator[Figure]:
-    """Every metric by category. Without categories, the headline alone is sliced, by the first tag."""
-    tags = [tag for tag in result["slices"] if tag not in part.part_tags]
-    tag = "category" if part.plan.categories else next(iter(tags), "")
-    unshown_parts = part.part_tags
-    slices = result["slices"].get(tag, {})
-    floor = part.plan.floor
-    floored = set(slices) & set(floor) if isinstance(floor, list) else set()
-    for name in sorted(result["metrics"], key=lambda name: name != part.headline):
-        metric, leads = part.metrics[name], name == part.headline
-        rows = {"": result["metrics"][name]}
-        if (leads or part.plan.categories) and len(slices) <= _MOST_SLICES:
-            rows |= {value: metrics[name] for value, metrics in slices.items() if name in metrics}
-        for value, figure in rows.items():
-            note = ""
-            if metric.chance_of and not value:
-                note = f"to beat, for {metric.chance_of}"
-            elif leads and (floor is True or value in floored):
-                note = "a floor"
-            elif leads and floored and not value:
-                note = "in part a floor"
-            yield Figure(
-                name,
-                f"{tag}={value}" if value else "",
-                metric.show(figure["mean"]),
-                interval_text(metric, figure),
-                f"{figure['n']:,}",
-                note,
-            )
-        for part_tag in [each for each in unshown_parts if name in PARTED_KINDS[each].standard_metrics]:
-            unshown_parts.remove(part_tag)
-            yield from _part_figures(part, name, part_tag, result["slices"].get(part_tag, {}))
-
-
-def _part_figures(part: Result, name: str, tag: str, slices: Mapping[str, Any]) -> Iterator[Figure]:
-    """For slices that lie within samples, such as fields. Of many, the weakest are shown."""
-    metric = part.metrics[name]
-    found = {value: metrics[name] for value, metrics in slices.items() if name in metrics}
-    weakest = sorted(found, key=lambda value: found[value]["mean"], reverse=not metric.wants_more)[:_MOST_SLICES]
-    for value in weakest:
-        figure, note = found[value], ""
-        if value == weakest[0] and len(found) > len(weakest):
-            note = f"the weakest {len(weakest)} of {len(found)}"
-        shown = metric.show(figure["mean"]), interval_text(metric, figure), f"{figure['n']:,}"
-        yield Figure(name, f"{tag}={value}", *shown, note)
-
-
-def repeat_figures(run: Run, part: Result) -> list[Figure]:
-    """For a headline that is right or wrong in each repeat."""
-    name, repeats = part.headline, run.spec.repeats
-    if name is None or repeats < 2:
-        return []
-    found = []
-    for how, where in ((EVERY, f"in all {repeats} repeats"), (ANY, "in at least one")):
-        try:
-            whole = over_repeats(part, name, how, repeats)
-        except NoTruthValue:
-            return []
-        if figure := whole.estimate(name, whole.values(name)):
-            metric = whole.metrics[name]
-            shown = metric.show(figure["mean"]), interval_text(metric, figure), f"{figure['n']:,}"
-            found.append(Figure(f"{how}({name})", "", *shown, f"{'right' if metric.wants_more else 'true'} {where}"))
-    return found
 
 
 def model_of(run: Run, part: Result) -> str:
@@ -169,87 +72,6 @@ def speed(result: Mapping[str, Any]) -> str:
     if usage.get("interrupted"):
         shown += f" · {usage['interrupted']['mean']:.1%} interrupted"
     return shown
-
-
-def is_self_check(run: Run, part: Result) -> bool:
-    return "oracle" in part.models if part.models else (part.plan.model_kind or run.spec.model_kind) == "oracle"
-
-
-def caveats(run: Run, part: Result) -> Iterator[str]:
-    """What a reader must know before quoting this result."""
-    if part.plan.data_is_sample:
-        yield f"This is the bundled sample, not the {part.plan.suite} benchmark. For real scores, pass --data."
-    yield from _model_caveats(run, part)
-    yield from _score_caveats(run, part)
-
-
-def _model_caveats(run: Run, part: Result) -> Iterator[str]:
-    if is_self_check(run, part):
-        yield "The oracle is a self-check of the parser and scorer. No model was asked."
-    if run.spec.blind:
-        given = "silence for each clip, and no picture" if run.spec.silence else "no media"
-        yield f"--blind: the model was given {given}. This is a control for what can be guessed."
-    yield from video_caveats(part)
-
-
-def _score_caveats(run: Run, part: Result) -> Iterator[str]:
-    plan = part.plan
-    floored = []
-    if isinstance(plan.floor, list):
-        floored = [name for name in plan.floor if any(each.has_tags({"category": name}) for each in part.records)]
-    if plan.floor is True or floored:
-        scores = f"The {' and '.join(floored)} scores" if floored else "These scores"
-        yield f"{scores} are a floor: the model read a transcript, and did not hear the audio."
-    if errors := [record for record in part.records if record.outcome == "error"]:
-        yield Remark(f"The scores leave out {count(len(errors), 'error')}.", errors)
-    if plan.is_aside and (failed := [record for record in part.records if record.outcome == "failed"]):
-        yield Remark(f"An assertion failed in {count(len(failed), 'sample')}, which fails no build here.", failed)
-    yield from _undefined_figures(run, part)
-    yield from _unscored(part)
-
-    def tallied(name: str) -> tuple[int, list[Record]]:
-        records = [record for record in part.records if record.tallies.get(name)]
-        return sum(record.tallies[name] for record in records), records
-
-    blank, records = tallied("blank_replies")
-    if blank:
-        yield Remark(f"{count(blank, 'reply')} {'was' if blank == 1 else 'were'} blank, and scored as that.", records)
-    from_rows, records = tallied("row_transcripts")
-    if from_rows:
-        yield Remark(f"{count(from_rows, 'transcript')} came from the rows, and not from a transcriber.", records)
-    reused, records = tallied("reused_replies")
-    if reused:
-        yield Remark(f"{count(reused, 'reply')} came from an earlier run, with the times that it measured.", records)
-    untimed, records = tallied("untimed_replies")
-    if untimed:
-        what = f"{count(untimed, 'reply')} cut in on the user or never came"
-        yield Remark(f"{what}. The mean times leave out such samples, and a gate counts them as endless.", records)
-    _, records = tallied("empty_references")
-    if ids := dict.fromkeys(record.id for record in records):
-        aside = f"{count(len(ids), 'sample')} ({listing(ids, 5)})"
-        yield Remark(f"Set aside, as the reference has no words to score: {aside}.", records)
-    for pool in part.pools.values():
-        yield from pool.caveats()
-    for tag in part.part_tags:
-        if (number := len(part.part_names(tag))) > MOST_PARTS:
-            yield f"Only the {MOST_PARTS} commonest of {count(number, tag)} are shown. A gate can name any of them."
-
-
-def _unscored(part: Result) -> Iterator[Remark]:
-    name = part.headline
-    if name is None:
-        return
-    if unscored := [each for each in part.records if part.is_unscored(each, name)]:
-        has_worst = all(part.worst(name, each, part.metrics[name].wants_more) is not None for each in unscored)
-        how = "They count at the worst value" if has_worst else "It has no worst value, so no gate on it passes"
-        yield Remark(f"Asked, and then given no {name}: {count(len(unscored), 'item')}. {how}.", unscored)
-
-
-def _undefined_figures(run: Run, part: Result) -> Iterator[str]:
-    result = run.results[run.parts.index(part)]
-    for name in part.metrics:
-        if name not in result["metrics"] and (reason := part.why_no_figure(name, part.values(name))):
-            yield f"{name} has no figure: {reason}."
 
 
 def method_lines(part: Result) -> Iterator[str]:
@@ -386,24 +208,6 @@ def _headline(part: Result, result: dict[str, Any], model: str) -> Headline:
     missed, errors = items(result["outcomes"]["missed"]), items(result["errors"])
     samples = f"{result['samples']:,}"
     return Headline(part.plan.title, model, name, score, interval, samples, missed, errors, part.plan.is_degraded)
-
-
-def run_caveats(run: Run, *, of_setup_only: bool = False) -> Iterator[str]:
-    """Those of every result, each said once. Those of the setup say that the data or the model is not the real one."""
-    parts = [part for part in run.parts if part.records]
-    if sampled := dict.fromkeys(part.plan.suite for part in parts if part.plan.data_is_sample):
-        which = "These are" if all(part.plan.data_is_sample for part in parts) else f"{listing(sampled)}: these are"
-        yield f"{which} bundled samples, not the benchmarks. For real scores, pass --data."
-    titles: dict[str, list[str]] = {}
-    for part in parts:
-        lines = list(_model_caveats(run, part))
-        if not of_setup_only:
-            lines += _score_caveats(run, part)
-        for line in lines:
-            titles.setdefault(line, []).append(part.plan.title)
-    for line, where in titles.items():
-        is_about_all = len(where) == len(parts) and not isinstance(line, Remark)
-        yield line if is_about_all else f"{listing(where)}: {line}"
 
 
 class Status(NamedTuple):

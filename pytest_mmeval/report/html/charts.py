@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pytest_mmeval.metric import Metric
 from pytest_mmeval.report.candidates import Candidate
 from pytest_mmeval.report.comparison import Comparison, Standing
-from pytest_mmeval.report.summary import interval_text
+from pytest_mmeval.report.figures import interval_text
 from pytest_mmeval.runs.parts import record_in_part
 from pytest_mmeval.runs.record import Record
 from pytest_mmeval.stats.intervals import Estimate

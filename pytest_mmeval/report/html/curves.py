@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pytest_mmeval.media.degradations.conditions import CLEAN
-from pytest_mmeval.report import summary
+from pytest_mmeval.report.figures import interval_text
 from pytest_mmeval.report.robustness import Robustness, Step
 from pytest_mmeval.stats.intervals import Estimate
 
@@ -41,7 +41,7 @@ def curves(robustness: Robustness) -> list[Curve]:
         points = []
         for place, (label, figure) in enumerate(figures):
             bottom, top = map(height, _span(figure))
-            texts = metric.show(figure["mean"]), summary.interval_text(metric, figure)
+            texts = metric.show(figure["mean"]), interval_text(metric, figure)
             x = round(100 * (place + 0.5) / len(figures), 2)
             points.append(Point(label, *texts, x, height(figure["mean"]), top, bottom))
         degradation = robustness.kinds[kind][0].condition.degradation

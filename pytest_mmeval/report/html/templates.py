@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from pytest_mmeval.report.summary import Remark
+from pytest_mmeval.report.caveats import Remark
 from pytest_mmeval.text import printable
 
 

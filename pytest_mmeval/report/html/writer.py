@@ -13,7 +13,9 @@ from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.jsonio import dumps, write_whole
 from pytest_mmeval.report import summary
 from pytest_mmeval.report.candidates import columns, run_labels, short_labels
+from pytest_mmeval.report.caveats import run_caveats
 from pytest_mmeval.report.comparison import compare
+from pytest_mmeval.report.figures import interval_text, repeat_figures
 from pytest_mmeval.report.mistakes import Mistakes
 from pytest_mmeval.report.robustness import robustness_of
 from pytest_mmeval.report.summary import TONES, started, status, usage_lines
@@ -103,6 +105,9 @@ def _templates() -> jinja2.Environment:
     templates.filters["commas"] = "{:,}".format
     templates.globals.update(
         summary=summary,
+        run_caveats=run_caveats,
+        interval_text=interval_text,
+        repeat_figures=repeat_figures,
         status=status,
         verdict=verdict,
         gate_word=gate_word,

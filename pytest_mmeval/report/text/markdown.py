@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.redaction import redact
 from pytest_mmeval.report import standings, summary
+from pytest_mmeval.report.caveats import caveats, run_caveats
 from pytest_mmeval.report.comparison import Comparison, compare, rankings_within
+from pytest_mmeval.report.figures import repeat_figures, result_figures
 from pytest_mmeval.report.robustness import robustness_of
 from pytest_mmeval.runs.run import Run
 from pytest_mmeval.text import printable
@@ -67,7 +69,7 @@ def _blocks(run: Run) -> Iterator[str]:
     headlines = summary.headlines(run)
     is_several = len(headlines) > 1
     if is_several:
-        yield from (f"> {plain(line)}" for line in summary.run_caveats(run))
+        yield from (f"> {plain(line)}" for line in run_caveats(run))
         rows = [[plain(f"{each.title} {each.model}"), *map(plain, each.figures)] for each in headlines]
         heading = ["Benchmark", "Metric", "Score", "95% interval", "Samples", "Missed", "Errors"]
         yield _table(heading, ["---"] * 2 + ["--:"] * 5, rows)
@@ -88,8 +90,8 @@ def _blocks(run: Run) -> Iterator[str]:
     for part, result in zip(run.parts, run.results, strict=True):
         yield f"### {plain(part.plan.title)}"
         yield plain(summary.setup_line(run, part))
-        yield from (f"> {plain(line)}" for line in summary.caveats(run, part))
-        figures = (*summary.figures(part, result), *summary.repeat_figures(run, part))
+        yield from (f"> {plain(line)}" for line in caveats(run, part))
+        figures = (*result_figures(part, result), *repeat_figures(run, part))
         if rows := [list(map(plain, figure)) for figure in figures]:
             yield _table(
                 ["Metric", "Slice", "Score", "95% interval", "n", ""], ["---", "---", *["--:"] * 3, "---"], rows

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_mmeval.gates.verdict import gate_word, verdict
 from pytest_mmeval.report import summary
+from pytest_mmeval.report.caveats import caveats, run_caveats
 from pytest_mmeval.report.comparison import rankings_within
+from pytest_mmeval.report.figures import repeat_figures, result_figures
 from pytest_mmeval.report.robustness import Robustness, robustness_of
 from pytest_mmeval.runs.result import Result
 from pytest_mmeval.runs.run import Run
@@ -54,7 +56,7 @@ def _overview(run: Run) -> Iterator[Line]:
     has_several_models = any(each.model for each in headlines)
     names = {"model": None if has_several_models else run.model, "stt": run.spec.stt, "judge": run.spec.judge}
     yield " · ".join(f"{role} {name}" for role, name in names.items() if name) or "several models", "bold"
-    yield from _styled(summary.run_caveats(run), "yellow")
+    yield from _styled(run_caveats(run), "yellow")
     headings = ["metric", "score", "95% interval", "samples", "missed", "errors"]
     if has_several_models:
         rows = [[each.title, each.model, *each.figures] for each in headlines]
@@ -64,7 +66,7 @@ def _overview(run: Run) -> Iterator[Line]:
         lines = table([["", *headings], *rows], "<<>>>>>")
     yield from _styled(f"  {line}" for line in lines)
     for part in run.parts:
-        if not part.plan.is_aside and (figures := summary.repeat_figures(run, part)):
+        if not part.plan.is_aside and (figures := repeat_figures(run, part)):
             yield f"{part.plan.title}: " + ", ".join(f"{each.metric} {each.mean}" for each in figures), ""
     yield "For every metric and slice, add -v or run `mmeval show`.", ""
     yield "", ""
@@ -75,10 +77,10 @@ def _tables(run: Run, left_out: Sequence[Result]) -> Iterator[Line]:
         if not part.records or part in left_out:
             continue
         yield f"{part.plan.title} · {summary.setup_line(run, part)}", "bold"
-        yield from _styled(summary.caveats(run, part), "yellow")
+        yield from _styled(caveats(run, part), "yellow")
         rows = [
             (f"  {row.slice}" if row.slice else row.metric, row.mean, row.interval, row.n, row.note)
-            for row in (*summary.figures(part, result), *summary.repeat_figures(run, part))
+            for row in (*result_figures(part, result), *repeat_figures(run, part))
         ]
         if rows:
             heading, headline, *others = table([("", "score", "95% interval", "n", ""), *rows], "<>>><")

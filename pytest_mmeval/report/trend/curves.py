@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_mmeval.metric import Metric
+from pytest_mmeval.report.figures import interval_text
 from pytest_mmeval.report.html.charts import MOST_SLICES, Scale
-from pytest_mmeval.report.summary import interval_text
 from pytest_mmeval.stats.changes import Shape
 from pytest_mmeval.stats.history import WHOLE, Slice
 from pytest_mmeval.stats.intervals import Estimate

@@ -7,8 +7,8 @@ from pathlib import Path
 from markupsafe import Markup
 
 from pytest_mmeval.jsonio import write_whole
+from pytest_mmeval.report.figures import interval_text
 from pytest_mmeval.report.html.templates import script_hash, templates_in
-from pytest_mmeval.report.summary import interval_text
 from pytest_mmeval.stats.history import WHOLE
 
 from . import sentences

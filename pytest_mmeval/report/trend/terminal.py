@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Iterable, Iterator
 
-from pytest_mmeval.report.summary import interval_text
+from pytest_mmeval.report.figures import interval_text
 from pytest_mmeval.report.text.columns import Line, table
 from pytest_mmeval.stats.history import WHOLE
 from pytest_mmeval.stats.intervals import mean
