@@ -334,7 +334,7 @@ class Score:
             return
         content = text.data if isinstance(text, Media) else text
         if not isinstance(content, str | bytes | bytearray | memoryview):
-            raise TypeError(f"score.attach takes text, bytes, Audio or Image, not {type(text).__name__}")
+            raise TypeError(f"score.attach takes text, bytes, Audio, Image or Video, not {type(text).__name__}")
         self._sheet.files[_checked_name(name)] = content if isinstance(content, str) else bytes(content)
 
     def export(self, name: str, row: Any) -> None:

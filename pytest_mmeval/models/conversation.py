@@ -4,11 +4,8 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
-from pytest_mmeval.media.base import Media
-from pytest_mmeval.media.image.picture import Image, from_pillow
-
 from .messages import Message
-from .parts import Part
+from .parts import Part, as_media
 from .reply import Reply
 
 # What is asked, in one part or several, and the answer to show for it.
@@ -89,12 +86,11 @@ def checked_parts(parts: Sequence[object], taker: str) -> list[Part]:
     """`taker` names what the parts were given to, for the message."""
     checked: list[Part] = []
     for part in parts:
-        if not isinstance(part, str | Media):
-            part = from_pillow(part) or part
-        if not isinstance(part, str | Media):
+        sent = [part] if isinstance(part, str) else as_media(part)
+        if not sent:
             hint = ". Unpack it with *" if taker == "model.ask" and isinstance(part, list | tuple) else ""
             raise TypeError(f"{taker} takes text, Audio, Image and Video, not {type(part).__name__}{hint}")
-        checked += part.pages if isinstance(part, Image) else [part]
+        checked += sent
     return checked
 
 

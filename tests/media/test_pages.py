@@ -233,3 +233,24 @@ def test_a_paper_beside_clips_is_no_sample(project):
     project.write("clips/a.wav", wav())
     project.write("clips/paper.pdf", pdf("red"))
     assert project.pytest("--model=oracle").outcomes == {"a": "passed"}
+
+
+def test_a_judge_gets_every_page_and_a_pillow_image(project, serve):
+    judge = serve(lambda request: '{"reason": "So it is.", "correct": true}')
+    project.write("rows.jsonl", [{"id": "a", "reply": "Colours."}])
+    project.write("terms.pdf", pdf(*THREE))
+    project.write(
+        "test_judged.py",
+        """
+        import PIL.Image
+        from pytest_mmeval import Image, benchmark
+
+        @benchmark("judged", data="rows.jsonl")
+        async def test_judged(sample, model, judge, score):
+            shown = [Image("terms.pdf"), PIL.Image.new("RGB", (8, 8), "blue")]
+            score.expect("right", await judge.ask("Is it so?", reply=await model.ask("What?"), media=shown))
+        """,
+    )
+    run = project.pytest("--model=file:rows.jsonl", f"--judge=j@{judge.url}")
+    assert run.outcomes == {"a": "passed"}, run
+    assert list(map(colour_of, judge.requests[0].media)) == [*THREE, "blue"]

@@ -133,10 +133,10 @@ class Agent(Backend):
                 "Have it take `media` or `video`."
             )
         pictures = [each for each in question.latest.media if isinstance(each, Image)]
-        if any(each.page for each in pictures[1:]):
+        if missed := [each for each in pictures[1:] if each.page or each.source.taken_from]:
             raise SampleError(
-                f"{self._name} takes `image`, which is one picture, and would miss the other pages of "
-                f"{pictures[0].name}. Have it take `media`."
+                f"{self._name} takes `image`, which is one picture, and would miss {missed[0].name}. "
+                "Have it take `media`."
             )
 
     async def answer(self, question: Question, usable: Callable[[str], bool] | None = None) -> Reply:

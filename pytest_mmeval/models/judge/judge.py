@@ -15,7 +15,7 @@ from pytest_mmeval.models.backends.backend import Backend
 from pytest_mmeval.models.calls.run import NoEarlierReply
 from pytest_mmeval.models.calls.sample import sample_calls
 from pytest_mmeval.models.messages import Question
-from pytest_mmeval.models.parts import Part
+from pytest_mmeval.models.parts import Part, as_media
 from pytest_mmeval.models.reply import Reply
 from pytest_mmeval.models.videos import Frames, with_frames
 from pytest_mmeval.text import listing, one_line, words
@@ -225,11 +225,14 @@ def _evidence(call: str, reply: object, expected: Any, context: Any, media: Medi
         if _holds_media(value):
             raise TypeError(f"{call} takes text or JSON as `{name}`, and no clip, picture or bytes. Use `media`.")
     pieces = list(media) if isinstance(media, Iterable) and not isinstance(media, str | bytes) else [media]
-    if strays := [each for each in pieces if not isinstance(each, Media)]:
-        raise TypeError(f"{call} takes Audio, Image and Video as `media`, not {type(strays[0]).__name__}")
+    shown: list[Media] = []
+    for piece in pieces:
+        if not (found := as_media(piece)):
+            raise TypeError(f"{call} takes Audio, Image and Video as `media`, not {type(piece).__name__}")
+        shown += found
     if media == []:
         sample_calls().doubt_absent_media("judge", [])
-    return JudgeInput({**fields, "reply": str(reply)}, [each.for_model() for each in pieces if isinstance(each, Media)])
+    return JudgeInput({**fields, "reply": str(reply)}, [each.for_model() for each in shown])
 
 
 def _checked_scale(scale: Scale, rubric: str | Mapping[float, str]) -> Scale:
