@@ -26,7 +26,10 @@ def figure_of(gate: Gate, part: Result, items: Sequence[tuple[str, Value]]) -> E
 def statistic(gate: Gate) -> str:
     if gate.over_repeats:
         return f"{gate.over_repeats}({gate.metric})"
-    return gate.metric if gate.quantile is None else f"p{100 * gate.quantile:g} of {gate.metric}"
+    if gate.quantile is None:
+        return gate.metric
+    name = {0.0: "min", 1.0: "max"}.get(gate.quantile, f"p{100 * gate.quantile:g}")
+    return f"{name} of {gate.metric}"
 
 
 def shown(metric: Metric, value: float, other: float) -> str:

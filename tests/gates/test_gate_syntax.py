@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mmeval import SetupError
+from pytest_mmeval.gates.figures import statistic
 from pytest_mmeval.gates.syntax import Gate
 from support import quiz
 from support.server import failure
@@ -30,6 +31,11 @@ def test_a_gate_is_read(text, quantile, times, threshold):
     assert gate.times_baseline == times
     assert gate.threshold == threshold
     assert gate.tags == ({"t": "x (y)"} if "[" in text else {})
+
+
+@pytest.mark.parametrize("word", ["min", "p95", "max"])
+def test_a_verdict_names_the_statistic_as_it_was_typed(word):
+    assert statistic(Gate.parse(f"{word}(a.latency) <= 5")) == f"{word} of latency"
 
 
 @pytest.mark.parametrize(
