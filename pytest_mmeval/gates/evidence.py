@@ -128,7 +128,8 @@ class Evidence:
         if self.counted_at_worst:
             return f": there are only {self.counted_at_worst}"
         if self.name in STREAM_METRICS:
-            return f": it needs --stream, and a model that streams {'audio' if self.name == FIRST_AUDIO else 'text'}"
+            streamed = "audio" if self.name == FIRST_AUDIO else "text"
+            return f": it needs --stream or --api=realtime, and a model that streams {streamed}"
         if self.name == INTERRUPTED:
             return ": it needs --api=realtime and --param=turn_detection=server_vad, and clips that go as audio"
         return ""
