@@ -64,7 +64,8 @@ def as_mp4(
             picture = change(as_seen(decoded, track.pixel_aspect))
             if start == 0:
                 # H.264 takes only even sides.
-                stream.width, stream.height = (side + side % 2 for side in picture.size)
+                codec = stream.codec_context
+                codec.width, codec.height = (side + side % 2 for side in picture.size)
             frame = av.VideoFrame.from_image(picture)
             frame.pts, frame.time_base, durations[start] = start, Fraction(1, _TICKS_A_SECOND), end - start
             write(frame)
