@@ -14,7 +14,7 @@ from pytest_mmeval.metric import Metric
 from pytest_mmeval.stats.pooled import Counts, Pooled
 from pytest_mmeval.text import listing
 
-from .measures import Measure, Measured, Pool, PooledMetric
+from .measures import Measure, Measured, Pool, PooledMetric, share_metric
 from .values import is_truth
 from .views import MOST_ROWS, Confusion, Link, Matrix, MatrixCell, MatrixRow, Table, View, gather
 
@@ -160,20 +160,16 @@ def _mean_of_defined(by_class: Array) -> Array:
     return means
 
 
-def _share(help: str) -> Metric:
-    return Metric(higher_is_better=True, help=help)
-
-
 class Classifications(Pool):
     kind = "classification"
     standard_metrics: ClassVar = {
-        "accuracy": _share(""),
-        "macro_f1": _share("the mean of the classes' F1"),
-        "uar": _share("the mean of the classes' recall"),
+        "accuracy": share_metric(""),
+        "macro_f1": share_metric("the mean of the classes' F1"),
+        "uar": share_metric("the mean of the classes' recall"),
         "kappa": Metric(-1, 1, higher_is_better=True, help="agreement beyond chance"),
-        "f1": _share("of the positive class"),
-        "precision": _share("of the positive class"),
-        "recall": _share("of the positive class"),
+        "f1": share_metric("of the positive class"),
+        "precision": share_metric("of the positive class"),
+        "recall": share_metric("of the positive class"),
     }
     worst_in_words = "wrong answers"
 

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from pytest_mmeval.answers.json_values import structure_in
 from pytest_mmeval.errors import SampleError
-from pytest_mmeval.metric import Metric
 from pytest_mmeval.stats.pooled import Counts, Pooled
 from pytest_mmeval.text import count, listing
 
 from .field_matching import Match, Matcher
 from .field_values import node_of
-from .measures import Measure, Measured, Pool, PooledMetric
+from .measures import Measure, Measured, Pool, PooledMetric, share_metric
 from .views import MOST_PARTS, MOST_ROWS, Compared, Harm, Link, Table, View
 
 if TYPE_CHECKING:
@@ -129,17 +128,13 @@ class FieldFigure(Pooled):
         return rows[:, {"field_precision": [given], "field_recall": [expected]}.get(self.name, [given, expected])]
 
 
-def _share(help: str) -> Metric:
-    return Metric(higher_is_better=True, help=help)
-
-
 class Fields(Pool):
     kind = "fields"
     standard_metrics: ClassVar = {
-        "field_f1": _share("the harmonic mean of precision and recall"),
-        "field_precision": _share("of the values given, those that are right"),
-        "field_recall": _share("of the values expected, those that were found"),
-        "exact": _share(""),
+        "field_f1": share_metric("the harmonic mean of precision and recall"),
+        "field_precision": share_metric("of the values given, those that are right"),
+        "field_recall": share_metric("of the values expected, those that were found"),
+        "exact": share_metric(""),
     }
     part_tag = "field"
     takes_structures = True

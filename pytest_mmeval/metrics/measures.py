@@ -73,6 +73,11 @@ class PooledMetric(Metric):
         return self.pooled
 
 
+def share_metric(help: str) -> Metric:
+    """From 0 to 1, where more is better."""
+    return Metric(higher_is_better=True, help=help)
+
+
 class Pool(ABC):
     """The measures that a result's samples have under one key. Each subclass is a kind of figure.
 

@@ -298,9 +298,7 @@ class Score:
         self._sheet.expects_no_words = found.expects_silence
         self._doubt_language(found.reference_text, language)
         for measured in found.measured():
-            for name in _reserved_names(measured):
-                self._check_has_no_formula(name)
-            self._add(measured)
+            self._add_standard(measured)
         # A reply that was refused or cut off comes without segments, which would be right where nobody speaks.
         if found.expects_silence and self._unfinished_text() is not None:
             self._sheet.shortfalls.setdefault("der", "there was no answer")
@@ -393,17 +391,20 @@ class Score:
         if measured is None:
             self._sheet.has_empty_reference = True
             return
+        self._add_standard(measured)
+        self._sheet.references[measured.key] = self.expected
+
+    def _add_standard(self, measured: Measured) -> None:
+        """For a figure of ours, whose names no formula of the user's may have."""
+        __tracebackhide__ = True
         for name in (*measured.scores, *_reserved_names(measured)):
             self._check_has_no_formula(name)
         self._add(measured)
-        self._sheet.references[measured.key] = self.expected
 
     def _add_place(self, measures: Sequence[Measured]) -> bool:
         __tracebackhide__ = True
         for measured in measures:
-            for name in measured.scores:
-                self._check_has_no_formula(name)
-            self._add(measured)
+            self._add_standard(measured)
         places = measures[0].measure["places"]
         self.answer, self.expected = places["answer"], places["expected"]
         return measures[0].miss is None

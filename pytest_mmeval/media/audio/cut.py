@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pytest_mmeval.errors import SampleError
+from pytest_mmeval.media.stretches import OVERSHOOT_SECONDS, ROUNDING_SECONDS, stretch_in_words
 
 from .clip import Audio, StreamedEdit
 
 if TYPE_CHECKING:
     from .sound import Frames
-
-# A cut may end this far past its file, as in Kaldi: times are rounded, and lossy formats blur a file's end.
-_OVERSHOOT_SECONDS = 0.5
-_ROUNDING_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,8 +24,7 @@ class Cut(StreamedEdit):
     end: float | None
 
     def __str__(self) -> str:
-        end = "" if self.end is None else f"{self.end:.10g}"
-        return f"{self.start:.10g}-{end} s"
+        return stretch_in_words(self.start, self.end)
 
     def changes(self, original: Audio) -> bool:
         """Manifests give times for whole files too, and those go out untouched."""
@@ -37,12 +33,12 @@ class Cut(StreamedEdit):
         if self.end is None:
             return False
         overshoot = self.end - original.seconds
-        return overshoot < -_ROUNDING_SECONDS or overshoot > _OVERSHOOT_SECONDS
+        return overshoot < -ROUNDING_SECONDS or overshoot > OVERSHOOT_SECONDS
 
     def seconds(self, original: Audio) -> float:
         whole = original.seconds
         end = whole if self.end is None else self.end
-        if self.start >= whole or end > whole + _OVERSHOOT_SECONDS:
+        if self.start >= whole or end > whole + OVERSHOOT_SECONDS:
             raise self._outside(original)
         return round(min(end, whole) - self.start, 6)
 
@@ -58,7 +54,7 @@ class Cut(StreamedEdit):
             reached += len(piece) / rate
             if len(piece):
                 yield piece, rate
-        ends_early = self.end is not None and reached < self.end - _OVERSHOOT_SECONDS
+        ends_early = self.end is not None and reached < self.end - OVERSHOOT_SECONDS
         if reached == first or ends_early:
             raise self._outside(original)
 

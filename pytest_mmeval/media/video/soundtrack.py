@@ -10,6 +10,7 @@ from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio.clip import Audio, StreamedEdit
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.formats import by_signature
+from pytest_mmeval.media.stretches import OVERSHOOT_SECONDS, stretch_in_words
 from pytest_mmeval.media.transforms import Edited
 
 from .formats import FORMATS
@@ -19,15 +20,13 @@ from .recording import recording_of
 if TYPE_CHECKING:
     from pytest_mmeval.media.audio.sound import Frames
 
-# Times are rounded, and lossy formats blur a file's end.
-_OVERSHOOT_SECONDS = 0.5
 # As a WAV of speech.
 _BYTES_A_SECOND = 32_000
 
 
 def within(facts: VideoFacts, start: float, end: float | None, name: str) -> tuple[float, float]:
     """The start and the end of a cut. Raises SampleError if the video does not have that stretch."""
-    if start >= facts.seconds or (end or 0) > facts.seconds + _OVERSHOOT_SECONDS:
+    if start >= facts.seconds or (end or 0) > facts.seconds + OVERSHOOT_SECONDS:
         raise SampleError(f"{name}: the cut is outside the file, which lasts {facts.seconds:,.2f} s")
     return start, facts.seconds if end is None else min(end, facts.seconds)
 
@@ -44,8 +43,7 @@ class Soundtrack(StreamedEdit):
     def __str__(self) -> str:
         if not self.start and self.end is None:
             return "its sound"
-        end = "" if self.end is None else f"{self.end:.10g}"
-        return f"its sound, {self.start:.10g}-{end} s"
+        return f"its sound, {stretch_in_words(self.start, self.end)}"
 
     def seconds(self, original: Audio) -> float:
         start, end = self.on_clock_of_sound(original)

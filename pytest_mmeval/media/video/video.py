@@ -15,6 +15,7 @@ from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.image import Image
 from pytest_mmeval.media.sources import MAX_MEDIA_BYTES
+from pytest_mmeval.media.stretches import ROUNDING_SECONDS, stretch_in_words
 from pytest_mmeval.media.transforms import Edit, Edited, edit_from
 
 from .formats import FORMATS, WIRE_FORMS
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     import PIL.Image
 
 DEFAULT_FRAMES, MAX_FRAMES = 16, 2048
-_ROUNDING_SECONDS = 0.01
 
 
 class Video(Media):
@@ -220,12 +220,11 @@ class VideoCut(_VideoEdit):
     end: float | None
 
     def __str__(self) -> str:
-        end = "" if self.end is None else f"{self.end:.10g}"
-        return f"{self.start:.10g}-{end} s"
+        return stretch_in_words(self.start, self.end)
 
     def changes(self, original: Video) -> bool:
         start, end = within(original._recording.facts, self.start, self.end, f"{original.name} ({self})")
-        return start > 0 or end < original.seconds - _ROUNDING_SECONDS
+        return start > 0 or end < original.seconds - ROUNDING_SECONDS
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """What timelines have in common: the room that a text takes, and the marks on an axis of time."""
 
+import math
 import unicodedata
 
 # The seconds between two marks.
-STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
+_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 
 
 def text_width(text: str) -> float:
@@ -26,6 +27,12 @@ def fitted(text: str, room: float) -> str:
         kept -= 1
         shown = f"{text[:kept]}…{text[-kept:]}"
     return shown
+
+
+def step_of_axis(seconds: float, width: float) -> int:
+    """The seconds between two marks, on an axis that shows so many in that width."""
+    marks = width // 80
+    return next((step for step in _STEPS if seconds / step <= marks), math.ceil(seconds / marks / 3600) * 3600)
 
 
 def clock(seconds: int, hours: bool) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pytest_mmeval.text import count, one_line
 
-from .drawing import STEPS, clock, fitted, text_width
+from .drawing import clock, fitted, step_of_axis, text_width
 
 Stretches = Sequence[Sequence[float]]
 
@@ -145,8 +145,7 @@ class _Drawing:
     def _axis(self, top: float) -> None:
         self._y += 10
         self._shapes.append(f'<path class="rule" d="M{self._left:.1f} {self._y:g}h{self._plot:.1f}"/>')
-        ticks = self._plot // 80
-        step = next((each for each in STEPS if self._span / each <= ticks), math.ceil(self._span / ticks / 3600) * 3600)
+        step = step_of_axis(self._span, self._plot)
         line = self._y
         self._y += 18
         for tick in range(math.ceil(self._from / step), math.floor((self._from + self._span) / step) + 1):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pytest_mmeval.segment import Segment
 from pytest_mmeval.text import one_line
 
-from .drawing import STEPS, clock, fitted, text_width
+from .drawing import clock, fitted, step_of_axis, text_width
 from .speaker_timeline import speakers_svg
 
 _WIDE, NARROW, _MARGIN = 1100, 420, 28
@@ -150,8 +150,7 @@ class _Drawing:
         self._text(_MARGIN, self._y, fitted(self._title, self._plot / _TITLE_WIDTH), "title")
         self._legend(tracks)
         span = (last - first) / strips
-        ticks = self._plot // 80
-        self._step = next((step for step in STEPS if span / step <= ticks), math.ceil(span / ticks / 3600) * 3600)
+        self._step = step_of_axis(span, self._plot)
         self._hours = last >= 3600
         for strip in range(strips):
             self._from, self._to = first + strip * span, first + (strip + 1) * span
