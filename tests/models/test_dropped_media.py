@@ -56,6 +56,18 @@ def test_a_drop_shows_on_the_request_that_has_the_most(serve):
     assert "drops the first of 4 pictures" in run.doubts["dropped-media"]
 
 
+@pytest.mark.parametrize("field", ["image_tokens", "multimodal_tokens"])
+@pytest.mark.parametrize(("room", "pictures", "checks"), [(3, 4, 2), (9, 4, 3), (9, 1, 0)])
+def test_a_count_of_the_medias_own_tokens_vouches_only_for_a_lone_piece(serve, field, room, pictures, checks):
+    def respond(request):
+        seen = 100 * min(room, len(request.media))
+        return completion("yes", usage={"prompt_tokens": 10 + seen, "prompt_tokens_details": {field: seen}})
+
+    run = Asking(serve(respond).spec)
+    run(with_pictures(pictures), samples=3)
+    assert ("dropped-media" in run.doubts, controls(run)) == (room < pictures, checks)
+
+
 def test_a_server_that_reads_only_the_first_picture_is_doubted(serve):
     def respond(request):
         return completion("yes", usage={"prompt_tokens": 10 + sum(map(len, request.media[:1]))})

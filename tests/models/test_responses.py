@@ -59,7 +59,8 @@ def test_pictures_and_clips_are_sent_in_order_and_nothing_is_stored(project, ser
             score.expect_equal("accuracy", (await model.ask(*sample.clips, sample.image, "Well?")).text, "yes")
         """,
     )
-    server = serve(lambda request: response(reasoning(), "yes"))
+    # Without a count, the two clips bring no control requests.
+    server = serve(lambda request: response(reasoning(), "yes", input_tokens=0))
     # By a bare name, so through the SDK.
     hosted = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "k"}
     run = project.pytest("--model=m", "--api=responses", "--system=Be brief.", "--judge=rules", env=hosted)

@@ -2,9 +2,11 @@
 
 import base64
 import contextlib
+import copy
 import email.parser
 import email.policy
 import json
+import re
 import select
 import socket
 import threading
@@ -34,15 +36,25 @@ class Stream(Response):
     is_chunked: bool = True
 
 
+_USUAL_USAGE = {
+    "prompt_tokens": 100,
+    "completion_tokens": 5,
+    "total_tokens": 105,
+    "prompt_tokens_details": {"audio_tokens": 50, "image_tokens": 25},
+}
+_MEDIA_PART = re.compile(rb'"type": ?"(?:input_audio|image_url|video_url)"')
+
+
+def _without_false_count(answer, request):
+    """For several pieces of media, a count that never changes would look like a server that drops some."""
+    if isinstance(answer, dict) and answer.get("usage") == _USUAL_USAGE and len(_MEDIA_PART.findall(request.raw)) > 1:
+        return {**answer, "usage": {"completion_tokens": 5}}
+    return answer
+
+
 def completion(text, finish="stop", *, usage=None, **message):
     """A chat completion. The default usage counts media tokens, which spares the check for dropped media."""
-    details = {"audio_tokens": 50, "image_tokens": 25}
-    usage = usage or {
-        "prompt_tokens": 100,
-        "completion_tokens": 5,
-        "total_tokens": 105,
-        "prompt_tokens_details": details,
-    }
+    usage = usage or copy.deepcopy(_USUAL_USAGE)
     choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": text, **message}}
     return {"id": "1", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice], "usage": usage}
 
@@ -146,7 +158,7 @@ class Server:
         finally:
             with self._lock:
                 self.in_flight -= 1
-        answer = completion(answer) if isinstance(answer, str) else answer
+        answer = _without_false_count(completion(answer) if isinstance(answer, str) else answer, request)
         return answer if answer is DROP or isinstance(answer, Response) else Response(answer)
 
 

@@ -83,8 +83,8 @@ class _Progress:
 class MediaCheck:
     """Repeats a request with media left out: the first of each kind, and each that carries more than any before.
 
-    A server that counts the media's own tokens needs no check. Each process checks for itself, as each may get other
-    requests. What it finds goes into the journal, and holds for the replies wherever they are replayed.
+    A lone piece whose own tokens the server counts needs no check. Each process checks for itself, as each may get
+    other requests. What it finds goes into the journal, and holds for the replies wherever they are replayed.
     """
 
     def __init__(
@@ -104,8 +104,8 @@ class MediaCheck:
         for kind in sorted(kinds):
             if is_replayed:
                 self._take_earlier_findings(kind)
-            # Without a count there is nothing to compare. A count of the media's own tokens proves that it was read.
-            if not counted or tokens.get(f"{kind}_tokens") or tokens.get("media_tokens"):
+            # Without a count there is nothing to compare.
+            if not counted or _is_shown_read(question, kind, tokens):
                 continue
             progress, load = self._progress.setdefault(kind, _Progress()), Load.of(question, kind)
             was_cleared_earlier = is_replayed and not load.exceeds(self._cleared_earlier.get(kind, Load()))
@@ -189,6 +189,13 @@ class MediaCheck:
             f"{self._model} drops {what} silently: a request took {finding.tokens:,} prompt tokens with it, "
             "and as many without.",
         )
+
+
+def _is_shown_read(question: Question, kind: str, tokens: Tokens) -> bool:
+    """A count of the media's own tokens proves that some piece was read. Of several, it may leave any out."""
+    if tokens.get(f"{kind}_tokens"):
+        return sum(media.kind == kind for media in question.media) == 1
+    return bool(tokens.get("media_tokens")) and len(question.media) == 1
 
 
 def _omissions(question: Question, kind: str, *, is_first_check: bool) -> Iterator[tuple[str, list[Media]]]:
