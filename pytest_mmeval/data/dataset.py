@@ -121,14 +121,22 @@ class Dataset:
 
     def fingerprint(self, fields: Fields) -> str:
         """Changes when the question or its answer does, but not when the files move."""
-        benchmark = self.benchmark
-        media = {fold(column) for column in benchmark.all_media_columns}
-        declared = (*benchmark.columns, *benchmark.answer, *(self.times.names if self.times else ()))
+        columns = self._declared_columns if self.benchmark.columns else fields.keys() - self._added
+        kept = {name: fields.get(name) for name in columns if name not in self._media_columns}
+        return digest(replace_stored(kept, lambda each: each.path.name))[:12]
+
+    @functools.cached_property
+    def _media_columns(self) -> set[str]:
+        return {fold(column) for column in self.benchmark.all_media_columns}
+
+    @functools.cached_property
+    def _declared_columns(self) -> list[str]:
+        declared = [*self.benchmark.columns, *self.benchmark.answer]
+        if self.times:
+            declared += self.times.names
         if self._channel:
-            declared += (CHANNEL,)
-        columns = map(fold, declared) if benchmark.columns else fields.keys() - self._added
-        kept = {name: fields.get(name) for name in columns if name not in media}
-        return digest({name: replace_stored(cell, lambda each: each.path.name) for name, cell in kept.items()})[:12]
+            declared.append(CHANNEL)
+        return [fold(column) for column in declared]
 
     def _fault(self, problem: str) -> None:
         if self._on_fault is None:

@@ -108,8 +108,7 @@ class _Batcher:
         clock = self._previous = CallClock(batch[0].clock.function, batch[0].clock.limit)
         replies: list[Any]
         try:
-            async with clock.limited():
-                replies = await self._replies([each.request for each in batch], clock)
+            replies = await clock.within_limit(self._replies([each.request for each in batch], clock))
         except OutOfTime:
             late = f"{self.name} gave no reply to its batch in {clock.limit:g} s (--request-timeout)"
             replies = [SampleError(late) for _ in batch]

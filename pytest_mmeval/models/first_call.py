@@ -33,8 +33,14 @@ class FirstCall:
         self._time_outs = 0
         self._previous: CallClock | None = None
 
+    def in_turn(self, kind: str, clock: CallClock) -> contextlib.AbstractAsyncContextManager[None]:
+        """Around a call. After the first few of its kind, there is nothing to wait for or to note."""
+        if len(self._answered.get(kind, ())) > _NEXT_FEW:
+            return contextlib.nullcontext()
+        return self._among_the_first(kind, clock)
+
     @contextlib.asynccontextmanager
-    async def in_turn(self, kind: str, clock: CallClock) -> AsyncIterator[None]:
+    async def _among_the_first(self, kind: str, clock: CallClock) -> AsyncIterator[None]:
         # A tool of the first call may ask the same model, and must not wait for that call to end.
         if kind not in self._answered and self not in _within.get():
             async with self._turn:

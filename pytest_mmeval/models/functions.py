@@ -1,9 +1,11 @@
 """Calls the user's functions, sync or async, with the arguments that they ask for by name."""
 
+from __future__ import annotations
+
 import asyncio
 import functools
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 from pytest_mmeval.errors import SetupError
@@ -57,10 +59,14 @@ class Function:
         """Whether its first parameter has a name of its own, and so gets an argument by position."""
         return self._first is not None
 
-    def given(self, offer: Mapping[str, Any], first: str | None = None) -> Callable[[], Any]:
+    def given(self, value_of: Callable[[str], Any], first: str | None = None) -> Callable[[], Any]:
         """The function with its arguments. `first` names another argument to be the one that is passed by position."""
-        positional = [offer[first or self._first]] if self._first else []
-        named = {name: offer[name] for name in self.wanted if offer[name] or name not in self._has_own_default}
+        positional = [value_of(first or self._first)] if self._first else []
+        named = {}
+        for name in self.wanted:
+            value = value_of(name)
+            if name not in self._has_own_default or value:
+                named[name] = value
         return functools.partial(self._function, *positional, **named)
 
 

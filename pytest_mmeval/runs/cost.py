@@ -60,7 +60,10 @@ class Meter:
         if role not in self.totals:
             self.totals[role] = Counter()
         totals = self.totals[role]
-        totals.update(tokens, calls=1, reused=int(reused and not has_failed))
+        for kind, number in tokens.items():
+            totals[kind] += number  # type: ignore[assignment]
+        totals["calls"] += 1
+        totals["reused"] += reused and not has_failed
         if has_failed:
             totals["failed"] += 1
         if line.get("free"):

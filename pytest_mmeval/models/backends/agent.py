@@ -214,7 +214,7 @@ class Agent(Backend):
         call = AgentCall(question, CallClock(label, timeout, is_apart=self._is_apart))
         turn = self._first_call.in_turn(question.call, call.clock) if self._first_call else contextlib.nullcontext()
         try:
-            async with turn, self._traffic.limiter(label):
+            async with turn, self._traffic.limiter(label, may_refuse=False):
                 self._traffic.raise_if_stopped()
                 with wrapping(call.wrapped) if self._wraps_ours else contextlib.nullcontext():
                     return await call.ask(self._function, name, params=dict(self._setup.params)), call
@@ -248,7 +248,8 @@ def function_of_object(model: Any, name: str) -> Callable[..., Any]:
     ) -> Any:
         if call in _METHOD_ARGUMENTS and hasattr(model, call):
             method = functions.Function(getattr(model, call), _METHOD_ARGUMENTS[call], name, OCCASIONAL)
-            return method.given({"audio": audio, "language": language, "text": prompt, "voice": voice})()
+            arguments = {"audio": audio, "language": language, "text": prompt, "voice": voice}
+            return method.given(arguments.get)()
         if call == "speak" or not hasattr(model, "ask"):
             raise SetupError(f"this benchmark calls model.{call}, and {name} has no `{call}` method")
         return model.ask(*parts, tools=tools) if tools else model.ask(*parts)

@@ -54,30 +54,15 @@ class AgentCall:
         question = self._question
         is_written_out = self._needs_history and question.history and "history" not in function.wanted
         message = _written_out(question) if is_written_out else question.latest
-        offer = {
-            "prompt": message.text,
-            **{kind: _latest_piece(kind, question) for kind in KINDS},
-            "transcript": _last_with("audio", question).transcript,
-            "media": [each for each in message.media if each.given],
-            "parts": list(message.parts),
-            "history": [_as_turn(each) for each in question.history],
-            "system": question.system,
-            "tools": self._tools(),
-            "call": question.call,
-            "language": question.language,
-            "voice": question.voice,
-            "schema": copy.deepcopy(question.schema.definition) if question.schema else None,
-            "tool_schemas": [copy.deepcopy(tool.definition) for tool in question.tools],
-            "speakers": question.speakers,
-            "timestamps": question.timestamps,
-            **extra,
-        }
         # In `def recognise(clip)` the one argument is the clip, as it is under --stt.
         lacks_clip = question.call == "transcribe" and {"audio", "media", "parts"}.isdisjoint(function.wanted)
-        work, stream = function.given(offer, "audio" if lacks_clip else None), AgentStream(label, self.clock.now)
+        work = function.given(
+            lambda name: extra[name] if name in extra else self._argument(name, message),
+            "audio" if lacks_clip else None,
+        )
+        stream = AgentStream(label, self.clock.now)
         try:
-            async with self.clock.limited():
-                returned = await call(work, self.clock, stream)
+            returned = await self.clock.within_limit(call(work, self.clock, stream))
             if stream.times:
                 gathered = await stream.reply()
                 # Its text may spell out calls.
@@ -102,6 +87,31 @@ class AgentCall:
         if not self._used:
             return reply
         return dataclasses.replace(reply, tool_calls=(*self._used, *reply.unrun_calls), turns=self._turns)
+
+    def _argument(self, name: str, message: Message) -> Any:
+        """The value of one of `offered_names`. `message` is the one that the function is to answer."""
+        question = self._question
+        match name:
+            case "prompt":
+                return message.text
+            case "transcript":
+                return _last_with("audio", question).transcript
+            case "media":
+                return [each for each in message.media if each.given]
+            case "parts":
+                return list(message.parts)
+            case "history":
+                return [_as_turn(each) for each in question.history]
+            case "tools":
+                return self._tools()
+            case "schema":
+                return copy.deepcopy(question.schema.definition) if question.schema else None
+            case "tool_schemas":
+                return [copy.deepcopy(tool.definition) for tool in question.tools]
+            case "system" | "call" | "language" | "voice" | "speakers" | "timestamps":
+                return getattr(question, name)
+            case _:
+                return _latest_piece(KINDS[name].kind, question)
 
     def _tools(self) -> dict[str, Any]:
         tools = {tool.name: functools.partial(self._use_anywhere, tool) for tool in self._question.tools}

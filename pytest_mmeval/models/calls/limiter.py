@@ -27,8 +27,10 @@ class Limiter:
     one, sooner each time that the server bears it.
     """
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, *, may_refuse: bool = True) -> None:
+        """Calls to what never refuses one, such as a function, are let in all at once."""
         self._most = self._limit = most
+        self._may_refuse = may_refuse
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._refused_share = 0.0
         self._successes = self._patience = self._admitted = 0
@@ -38,6 +40,9 @@ class Limiter:
         self.in_flight = 0
 
     async def __aenter__(self) -> None:
+        if not (self._may_refuse or self._waiting) and self.in_flight < self._limit:
+            self.in_flight += 1
+            return
         turn = asyncio.get_running_loop().create_future()
         self._waiting.append(turn)
         self._admit()

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -52,11 +52,11 @@ class SampleCalls:
         self.benchmark = variant_of(sample).dataset.benchmark
         self.scope = f"{self.benchmark.name}/{sample.split}/{mode}/{sample.id}"
         self.transcript: list[dict[str, Any]] = []
-        self.usage: dict[str, Counter[str]] = {}
+        self.usage: dict[str, dict[str, float]] = {}
         # The role and the fault of each try that gave no reply.
         self.failed_tries: list[dict[str, Any]] = []
         # How many questions each answer file has had.
-        self.questions_to: Counter[object] = Counter()
+        self.questions_to: defaultdict[object, int] = defaultdict(int)
         self.times = SampleTimes()
         # The `finish` of the model's last reply, if that was no answer.
         self.unfinished: str | None = None
@@ -81,7 +81,7 @@ class SampleCalls:
         self.doubts: dict[str, str] = {}
         # The digests of the requests to a judge or to the `stt` fixture, on whose answers a score may rest.
         self.checks: list[str] = []
-        self._times_asked: Counter[str] = Counter()
+        self._times_asked: defaultdict[str, int] = defaultdict(int)
         self._request_numbers = itertools.count()
         self._resources: Resources | None = None
 
@@ -208,11 +208,9 @@ class SampleCalls:
         self._count(self.shared.add_failure(request, fault, tokens))
 
     def _count(self, line: JournalLine) -> None:
-        if line["role"] not in self.usage:
-            self.usage[line["role"]] = Counter()
-        used = self.usage[line["role"]]
+        used = self.usage.setdefault(line["role"], defaultdict(int))
         for kind, number in line["tokens"].items():
-            used[kind] += number  # type: ignore[assignment]
+            used[kind] += number
         used["calls"] += 1
         if "fault" in line:
             used["failed"] += 1

@@ -25,9 +25,9 @@ class Traffic:
     _limiters: dict[str, Limiter] = field(default_factory=dict)
     _connections: dict[str, asyncio.Semaphore] = field(default_factory=dict)
 
-    def limiter(self, name: str) -> Limiter:
+    def limiter(self, name: str, *, may_refuse: bool = True) -> Limiter:
         if name not in self._limiters:
-            self._limiters[name] = Limiter(self.concurrency)
+            self._limiters[name] = Limiter(self.concurrency, may_refuse=may_refuse)
         return self._limiters[name]
 
     def connections(self, address: str) -> asyncio.Semaphore:

@@ -6,15 +6,16 @@ import dataclasses
 import math
 import threading
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Awaitable, Iterator
 from contextvars import Context, ContextVar, copy_context
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from .holds import HOLDS, Period, running_function, spoils
 from .loops import AGENTS
 from .time_limit import OutOfTime, TimeLimit
 from .times import Times
 
+_T = TypeVar("_T")
 _Loop = asyncio.AbstractEventLoop
 current_clock: ContextVar["CallClock | None"] = ContextVar("call_clock", default=None)
 
@@ -93,17 +94,17 @@ class CallClock:
         context.run(running_function.set, self.function)
         return context
 
-    @contextlib.asynccontextmanager
-    async def limited(self) -> AsyncIterator[None]:
+    async def within_limit(self, call: Awaitable[_T]) -> _T:
         """Raises OutOfTime if the function takes longer than the limit. Time for which it was held up is excused."""
+        __tracebackhide__ = True
         if self.limit == math.inf:
-            yield
-            return
+            return await call
         async with TimeLimit(self.limit, lambda: self.now() - self._held_seconds()):
-            yield
+            returned = await call
         # The function may have ended late while the loop that should have cancelled it was busy.
         if self.own_seconds > self.limit and self.own_seconds - self._held_seconds() > self.limit:
             raise OutOfTime
+        return returned
 
     def running(self, loop: _Loop | None) -> contextlib.AbstractContextManager[None]:
         return self._in_state(self._own_work, loop)
