@@ -66,6 +66,7 @@ def pytest_runtestloop(session: pytest.Session) -> Generator[None, Any, Any]:
     finally:
         if role := session.config.stash.get(_ROLE, None):
             role.finish()
+            garbage.leave_out_what_is_left(session.config)
 
 
 def _activate(session: pytest.Session) -> Any:

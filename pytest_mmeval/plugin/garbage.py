@@ -41,6 +41,13 @@ def leave_out_what_is_loaded(config: pytest.Config) -> None:
         atexit.register(_leave_out_all_at_exit)
 
 
+def leave_out_what_is_left(config: pytest.Config) -> None:
+    """Called after the last test. One scan finds the tests' garbage, and spares pytest's two their walk of reports."""
+    if _LAST_CLEANUP in config.stash:
+        gc.collect()
+        gc.freeze()
+
+
 def _leave_out_all_at_exit() -> None:
     """Python's last scans take a quarter of a second, and matter only if they would close or finalise something."""
     objects = gc.get_objects()

@@ -118,6 +118,11 @@ def node_id(path: str) -> Any:
     return NodeId(path=path)
 
 
+def id_for_report(item: pytest.Item) -> Any:
+    """From pytest 9.2, a report that is given the text of a node id has to parse it again."""
+    return getattr(item, "id", None) or item.nodeid
+
+
 def fixture_definitions(item: pytest.Function) -> Mapping[str, Sequence[pytest.FixtureDef[Any]]]:
     """For each fixture that an item uses, its definitions, the one in force last."""
     return item._fixtureinfo.name2fixturedefs
@@ -182,7 +187,11 @@ def forget_fixtures(item: pytest.Function) -> None:
 
 
 def has_skipping_mark(item: pytest.Item) -> bool:
-    return any(mark.name in _SKIPPING_MARKS for node in item.listchain() for mark in node.own_markers)
+    for node in item.iter_parents():
+        for mark in node.own_markers:
+            if mark.name in _SKIPPING_MARKS:
+                return True
+    return False
 
 
 def will_be_skipped(item: pytest.Item) -> bool:

@@ -51,13 +51,13 @@ class Compactor:
         # By their bytes, because Python takes 1, 1.0 and True for equal, and a score's type has a meaning.
         self._seen: dict[bytes, Any] = {}
 
-    def compact(self, record: Record) -> Record:
-        """The record must hold only what JSON can, as it does once it has been read from its line."""
+    def compact(self, record: Record, **changed: Any) -> Record:
+        """A copy, with any `changed` fields. It must hold only what JSON can, as a record read from its line does."""
         if len(self._seen) > _MOST_REMEMBERED:
             self._seen.clear()
         values = []
         for name in _FIELDS:
-            value = getattr(record, name)
+            value = changed[name] if name in changed else getattr(record, name)
             if value is not None and name in _SHARED_FIELDS:
                 value = self._seen.setdefault(marshal.dumps(value, _MARSHAL_VERSION), value)
             values.append(value)

@@ -127,6 +127,24 @@ class Executor:
         finally:
             self._patch.undo()
 
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        """As pytest's own loop. But while quick bodies rest, those that have ended are reported without any protocol.
+
+        Its wrappers catch the warnings of running code, and none is running then.
+        """
+        if session.testsfailed or session.config.option.collectonly or not self._direct_reports.may_replace_loop:
+            return None
+        for position, item in enumerate(session.items, 1):
+            nextitem = session.items[position] if position < len(session.items) else None
+            is_resting = self._loop is not None and self._loop.is_resting and not self._traffic.stopped
+            if not (is_resting and self._report_directly(item, nextitem)):
+                session.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
+            if session.shouldfail:
+                raise session.Failed(session.shouldfail)
+            if session.shouldstop:
+                raise session.Interrupted(session.shouldstop)
+        return True
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         """Once the run has stopped, report the bodies that got to their end, and pass over all the rest."""
@@ -135,13 +153,10 @@ class Executor:
             job = self._jobs.get(item)
             if job is None or not job.started or self._wait(job).was_stopped:
                 self._abandoned = True
-        if self._abandoned:
+        if self._abandoned or self._report_directly(item, nextitem):
             return True
         if item in self._jobs and isinstance(item, pytest.Function):
             self._shortcuts.set_location(item)
-            if self._direct_reports.suit(item, nextitem, self._jobs[item]):
-                self._report_directly(item)
-                return True
             self._shortcuts.set_arguments(item, self._jobs[item].arguments[1])
         return None
 
@@ -175,14 +190,19 @@ class Executor:
             outcomes.settle(report, item, raised, self.job_for(item), strict=self._is_strict)
         return report
 
-    def _report_directly(self, item: pytest.Function) -> None:
-        job = self._jobs[item]
+    def _report_directly(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        """False if the item has to go through pytest's phases."""
+        job = self._jobs.get(item)
+        if job is None or not isinstance(item, pytest.Function) or not self._direct_reports.suit(item, nextitem, job):
+            return False
+        self._shortcuts.set_location(item)
         self._lookahead.arrive(item)
         self._wait(job, functools.partial(self._start_those_after, item))
         if job.output:
             job.output.release()
-        self._direct_reports.send(item, lambda report: outcomes.settle(report, item, None, job, strict=self._is_strict))
+        self._direct_reports.send(item, job, strict=self._is_strict)
         del self._jobs[item]
+        return True
 
     def _halt(self, reason: str) -> None:
         self.stop(HALT_GRACE)
@@ -215,7 +235,9 @@ class Executor:
                 meanwhile()
             while not self._calls.progress.empty():
                 self._show(*self._calls.progress.get())
-            if job.done.wait(_POLL_SECONDS) or time.monotonic() > self._deadline:
+            if self._loop and not job.is_done:
+                self._loop.wait_for(job, _POLL_SECONDS)
+            if job.is_done or self._loop is None or time.monotonic() > self._deadline:
                 return job
             if self._traffic.stopped and not job.started:
                 return job
@@ -247,9 +269,7 @@ class Executor:
 
     def _start_those_after(self, current: pytest.Function) -> None:
         loop, jobs = self._loop, []
-        if loop is None or not (wanted := loop.wanted):
-            return
-        if loop.takes_turns and self._jobs[current].done.is_set():
+        if loop is None or (loop.takes_turns and self._jobs[current].is_done) or not (wanted := loop.wanted):
             return
         for item in self._lookahead.startable(current, wanted):
             if item in self.cases and isinstance(item, pytest.Function):

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import copy
-import threading
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -29,7 +28,7 @@ from .output import HeldOutput
 class Job:
     """One body's run for one item.
 
-    The main thread fills in `arguments`, the event loop awaits `run` and then sets `done`, and the main thread reads
+    The main thread fills in `arguments`, the event loop awaits `run` and then sets `is_done`, and the main thread reads
     the result. `run` never raises: what the body raised waits in `error` for the item's own turn. Scores gather in
     `score` and calls in a `SampleCalls`, and `record` makes the sample's record of the two.
     """
@@ -51,7 +50,7 @@ class Job:
         # Not if the body asks an object of the user's, whose replies the transcript does not have.
         self.has_all_replies = True
         self.started = False
-        self.done = threading.Event()
+        self.is_done = False
         self.error: BaseException | None = None
 
     async def run(self) -> None:
@@ -92,7 +91,7 @@ class Job:
     def was_stopped(self) -> bool:
         """Whether the run stopped before this body could end."""
         cancelled = isinstance(self.error, asyncio.CancelledError) and self._calls.shared.traffic.stopped
-        return not self.done.is_set() or cancelled or isinstance(self.error, RunStopped | SetupError)
+        return not self.is_done or cancelled or isinstance(self.error, RunStopped | SetupError)
 
     @property
     def has_evidence(self) -> bool:
@@ -225,7 +224,7 @@ class Job:
             if self._calls.json_problem and not self._unfinished:
                 reasons.insert(0, f"the reply {self._calls.json_problem}")
             record.message = redact(record.describe_miss(reasons))
-        if record.counts:
+        if record.counts and sheet.measures:
             record.measures = sheet.stored_measures(self._answer, _storable)
         # A gate counts a sample that has no score by its reference.
         has_no_score = record.outcome == "error" or (record.counts and not sheet.measures and record.miss)

@@ -19,6 +19,8 @@ _CLEANUP_SECONDS = 2
 # Finished jobs go to pytest once none has finished for the first of these times, or after the second at the latest.
 _LULL_SECONDS, _LONGEST_HOLD = 0.01, 0.1
 _QUICK_BODY_SECONDS = 0.03
+# The first item of a batch of quick bodies goes through all of pytest's phases, so such a batch is larger.
+_QUICK_BATCH = 96
 
 
 class BodyLoop:
@@ -33,6 +35,7 @@ class BodyLoop:
         self._tasks: set[asyncio.Task[None]] = set()
         self._held: list[Job] = []
         self._is_closed, self._is_idle = threading.Event(), threading.Event()
+        self._handed_over = threading.Condition()
         self._last_body_seconds = math.inf
         self._loop = asyncio.new_event_loop()
         HOLDS.time_steps(self._loop)
@@ -45,7 +48,7 @@ class BodyLoop:
     @property
     def wanted(self) -> int:
         """How many more jobs to submit: enough to keep the window full, and too few to weigh on memory."""
-        enough = 2 * self._window + 32
+        enough = 2 * self._window + (_QUICK_BATCH if self.takes_turns else 32)
         return enough if self._submitted - self._dequeued < enough else 0
 
     @property
@@ -56,9 +59,15 @@ class BodyLoop:
         """
         return self._last_body_seconds < _QUICK_BODY_SECONDS and not self._is_urgent
 
+    @property
+    def is_resting(self) -> bool:
+        """Whether it is pytest's turn: the last batch of quick bodies has ended, and no other is running."""
+        return self.takes_turns and self._is_idle.is_set()
+
     def submit(self, jobs: list[Job]) -> None:
-        self._submitted += len(jobs)
-        self._is_idle.clear()
+        with self._handed_over:
+            self._submitted += len(jobs)
+            self._is_idle.clear()
         self._loop.call_soon_threadsafe(self._enqueue, jobs)
         if self.takes_turns:
             self._is_idle.wait(_LONGEST_HOLD)
@@ -67,6 +76,10 @@ class BodyLoop:
         """It is this job's turn, so nothing may hold it back."""
         if not job.started:
             self._loop.call_soon_threadsafe(self._start, job)
+
+    def wait_for(self, job: Job, seconds: float) -> None:
+        with self._handed_over:
+            self._handed_over.wait_for(lambda: job.is_done, seconds)
 
     def close(self, deadline: float) -> None:
         """Let calls in flight land until the deadline, since they are paid for. Cancel the rest."""
@@ -126,10 +139,13 @@ class BodyLoop:
             self._hand_over()
 
     def _hand_over(self) -> None:
-        while self._held:
-            self._held.pop().done.set()
-        if not self._tasks:
-            self._is_idle.set()
+        with self._handed_over:
+            for job in self._held:
+                job.is_done = True
+            self._held.clear()
+            if not self._tasks and self._dequeued == self._submitted:
+                self._is_idle.set()
+            self._handed_over.notify()
 
     async def _wind_down(self, deadline: float) -> None:
         while self._calls.traffic.in_flight and time.monotonic() < deadline:

@@ -64,7 +64,7 @@ def _record(job: Job, raised: BaseException | None, *, in_setup: bool) -> Record
     if error is None:
         return job.record(job.outcome)
     # pytest-timeout fails an item whose body is still waiting, which says nothing about the model's answer.
-    failed = not in_setup and job.done.is_set() and isinstance(error, AssertionError | pytest.fail.Exception)
+    failed = not in_setup and job.is_done and isinstance(error, AssertionError | pytest.fail.Exception)
     message = str(error) if isinstance(error, SampleError) else f"{type(error).__name__}: {error}"
     return job.record("failed" if failed else "error", message)
 

@@ -12,16 +12,17 @@ from .wiring import Origin, wiring_of
 
 class Shortcuts:
     def __init__(self) -> None:
-        # The file and the line of each test function.
-        self._places: dict[object, tuple[str, int | None]] = {}
+        # For each test function: its file, its line, and the names of the classes around it.
+        self._places: dict[object, tuple[str, int | None, str]] = {}
 
     def set_location(self, item: pytest.Function) -> None:
         """pytest would look up the function's file and line again for each of its items."""
-        function = item.function
+        function = item.parent, item.originalname
         if function not in self._places:
-            path, line, _ = item.location
-            self._places[function] = path, line
-        private.set_location(item, (*self._places[function], item.getmodpath()))
+            path, line, name = item.location
+            self._places[function] = path, line, name.removesuffix(item.name)
+        path, line, classes = self._places[function]
+        private.set_location(item, (path, line, classes + item.name))
 
     def set_arguments(self, item: pytest.Function, arguments: Mapping[str, Any]) -> None:
         """The body has started with these. Its sample and our own fixtures need no setting up or tearing down."""

@@ -64,11 +64,12 @@ class Wiring:
 
 
 def wiring_of(item: pytest.Function) -> Wiring:
-    known = item.session.stash.setdefault(_WIRINGS, {})
     function = id(private.fixture_definitions(item))
-    if function not in known:
-        known[function] = Wiring(item)
-    return known[function]
+    try:
+        return item.session.stash[_WIRINGS][function]
+    except KeyError:
+        wiring = item.session.stash.setdefault(_WIRINGS, {})[function] = Wiring(item)
+        return wiring
 
 
 def _origin(definitions: Definitions | None) -> Origin:

@@ -1,6 +1,5 @@
 """A run in progress."""
 
-import dataclasses
 import sys
 import threading
 import time
@@ -121,7 +120,7 @@ class LiveRun:
         result.judge_revisions |= record.revisions.get("judge", {})
         self.waiting.discard(record.nodeid)
         self._write(self._folder.add_record, record)
-        kept = self._compactor.compact(_for_summary(record, planned))
+        kept = self._compactor.compact(record, **_for_summary(record, planned))
         self._records.append(kept)
         if self._early:
             self._early.add(record)
@@ -213,24 +212,23 @@ class LiveRun:
             self.halt(f"cannot write to {self._folder.path}: {error.strerror}. Make room, then resume.", 0)
 
 
-def _for_summary(record: Record, planned: PlannedItem) -> Record:
-    """A record that is on disk, with only what the summary needs, since all of a run's records stay in memory."""
+def _for_summary(record: Record, planned: PlannedItem) -> dict[str, Any]:
+    """The fields that shrink to what the summary needs once a record is on disk, since all records stay in memory."""
     needs_stand_in = record.outcome == "error" or record.cut_short or record.is_blank
-    return dataclasses.replace(
-        record,
-        id=planned.id,
-        nodeid=planned.nodeid,
-        tags=planned.tags,
-        answer=None,
-        expected=record.expected if needs_stand_in else None,
-        message=record.message if record.outcome == "error" else None,
-        transcript=record.transcript if needs_stand_in and record.outcome != "ungraded" else [],
-        media=[{"digest": digest} for digest in record.media_digests],
-        failed_tries=[],
-        details={},
-        files={},
-        measures={key: _without_alignment(each) for key, each in record.measures.items()},
-    )
+    return {
+        "id": planned.id,
+        "nodeid": planned.nodeid,
+        "tags": planned.tags,
+        "answer": None,
+        "expected": record.expected if needs_stand_in else None,
+        "message": record.message if record.outcome == "error" else None,
+        "transcript": record.transcript if needs_stand_in and record.outcome != "ungraded" else [],
+        "media": [{"digest": digest} for digest in record.media_digests],
+        "failed_tries": [],
+        "details": {},
+        "files": {},
+        "measures": {key: _without_alignment(each) for key, each in record.measures.items()},
+    }
 
 
 def _without_alignment(measure: Measure) -> Measure:
