@@ -7,6 +7,7 @@ import atexit
 import contextlib
 import gc
 import io
+from collections.abc import Iterator
 
 import pytest
 
@@ -29,14 +30,24 @@ def collect_less_often(config: pytest.Config) -> None:
         config.add_cleanup(lambda: gc.set_threshold(*thresholds))
 
 
-def leave_out_what_is_loaded(config: pytest.Config) -> None:
-    """Called after collection. Whatever the tests make from then on is scanned and freed as usual.
+@contextlib.contextmanager
+def leaving_out_imports(config: pytest.Config) -> Iterator[None]:
+    """Around the import of our own modules, which makes many objects and no garbage."""
+    if _LAST_CLEANUP not in config.stash or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        _freeze(config)
+        gc.enable()
 
-    This is undone before Python exits, or it would not free what is frozen, nor flush a file that is left open.
-    """
+
+def leave_out_what_is_loaded(config: pytest.Config) -> None:
+    """Called after collection. Whatever the tests make from then on is scanned and freed as usual."""
     if _LAST_CLEANUP in config.stash:
-        gc.freeze()
-        config.stash[_LAST_CLEANUP].callback(gc.unfreeze)
+        _freeze(config)
         atexit.unregister(_leave_out_all_at_exit)
         atexit.register(_leave_out_all_at_exit)
 
@@ -45,7 +56,13 @@ def leave_out_what_is_left(config: pytest.Config) -> None:
     """Called after the last test. One scan finds the tests' garbage, and spares pytest's two their walk of reports."""
     if _LAST_CLEANUP in config.stash:
         gc.collect()
-        gc.freeze()
+        _freeze(config)
+
+
+def _freeze(config: pytest.Config) -> None:
+    """This is undone before Python exits, or it would not free what is frozen, nor flush a file that is left open."""
+    gc.freeze()
+    config.stash[_LAST_CLEANUP].callback(gc.unfreeze)
 
 
 def _leave_out_all_at_exit() -> None:

@@ -318,7 +318,7 @@ class Result:
             "samples": len({record.id for record in self.records}),
             "errors": outcomes["error"],
             "headline": self.headline,
-            "metrics": self._estimates(self.records),
+            "metrics": self._estimates(range(len(self.records))),
             "slices": {tag: slices for tag in (*self.plan.tags, *self.part_tags) if (slices := self._slices(tag))},
             "outcomes": {name: outcomes[name] for name in (*OUTCOMES, *outcomes)},
             "misses": dict(sorted(Counter(record.miss for record in self.records if record.miss).items())),
@@ -343,8 +343,19 @@ class Result:
                 found[name] = Mean(metric.low, metric.high).estimate(Mean().by_sample(used), self.clusters)
         return found
 
-    def _estimates(self, records: Sequence[Record]) -> dict[str, Estimate]:
-        return {name: found for name in self.metrics if (found := self.estimate(name, self.values(name, records)))}
+    @cached_property
+    def _every_value(self) -> dict[str, list[Value]]:
+        """For each metric, the `value` of each record. A record is in many slices, and is read only once."""
+        return {name: [self.value(name, record) for record in self.records] for name in self.metrics}
+
+    def _estimates(self, indexes: Sequence[int]) -> dict[str, Estimate]:
+        """Of the records at these indexes."""
+        found = {}
+        for name, values in self._every_value.items():
+            items = [(self.records[index].id, values[index]) for index in indexes if values[index] is not None]
+            if estimate := self.estimate(name, self.metrics[name].estimator.by_sample(items)):
+                found[name] = estimate
+        return found
 
     def _estimates_in_part(self, tag: str, part: str) -> dict[str, Estimate]:
         narrowed = self.in_part(tag, part)
@@ -354,10 +365,10 @@ class Result:
     def _slices(self, tag: str) -> dict[str, dict[str, Estimate]]:
         if tag not in self.plan.tags:
             return {part: self._estimates_in_part(tag, part) for part in self.shown_parts(tag)}
-        groups: dict[str, list[Record]] = {}
-        for record in self.records:
+        groups: dict[str, list[int]] = {}
+        for index, record in enumerate(self.records):
             for value in tag_values(record.tags, tag):
-                groups.setdefault(value, []).append(record)
+                groups.setdefault(value, []).append(index)
         order = [value for value in self.plan.tags[tag] if value in groups]
         return {value: found for value in order if (found := self._estimates(groups[value]))}
 

@@ -1,5 +1,6 @@
 """One spelling for what replies and options write in many ways: Markdown, LaTeX and Unicode's variants."""
 
+import functools
 import re
 import unicodedata
 
@@ -36,3 +37,9 @@ def trimmed(text: str) -> str:
     core = text.strip(_EDGES)
     has_point = core[:1].isdigit() and text.rstrip(_EDGES).endswith(f".{core}")
     return ("." if has_point else "") + core.replace("\n", " ")
+
+
+@functools.lru_cache(maxsize=4096)
+def key_of(option: str) -> str:
+    """An option's text in the form in which a whole reply is compared with it."""
+    return trimmed(plain(option))

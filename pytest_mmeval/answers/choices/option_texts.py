@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .languages import phrases
-from .notation import plain, trimmed
+from .notation import key_of
 
 # In kana, Chinese characters and hangul, no space sets a word apart, so each character counts as one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -57,7 +57,7 @@ class TextMatch(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def wording(option: str) -> Wording:
-    key = trimmed(plain(option))
+    key = key_of(option)
     written = _WORD.findall(key)
     words = [word.casefold() for word in written]
     # In "A minor", "Plan A" and "a, b", the A is what the option says.

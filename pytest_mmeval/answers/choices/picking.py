@@ -9,8 +9,7 @@ from pytest_mmeval.answers.box_tokens import BoxedText
 from pytest_mmeval.answers.marked import Marked, last_marked
 from pytest_mmeval.answers.wrappers import unwrap
 
-from .notation import plain, trimmed
-from .option_texts import wording
+from .notation import key_of, plain, trimmed
 
 if TYPE_CHECKING:
     from .prose import Prose
@@ -110,7 +109,7 @@ class Picker:
 
     def _equal_options(self, text: str) -> list[str]:
         key = trimmed(text)
-        keys = {option: wording(option).key for option in self._options} if key else {}
+        keys = {option: key_of(option) for option in self._options} if key else {}
         exact = [option for option, own in keys.items() if own == key]
         return exact or [option for option, own in keys.items() if own.casefold() == key.casefold()]
 
