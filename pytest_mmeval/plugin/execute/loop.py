@@ -107,6 +107,10 @@ class BodyLoop:
         while self._queue and len(self._tasks) < self._window and self._failures_left:
             self._dequeued += 1
             self._start(self._queue.popleft())
+            if not self.takes_turns:
+                # One on each turn of the loop, so that the first request need not wait for all to read their media.
+                self._loop.call_soon(self._fill)
+                return
 
     def _start(self, job: Job) -> None:
         if not job.started and not self._calls.traffic.stopped:
