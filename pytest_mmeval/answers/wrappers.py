@@ -75,8 +75,9 @@ def any_of(marks: Iterable[str]) -> str:
 THINKING_ENDS = tuple(dict.fromkeys(end for ends in THINKING.values() for end in ends))
 OWN_TURN = rf"(?:{any_of(_START_OF_TURN)})(?:assistant|model)\b"
 _ANY_MARK = re.compile(r"[<◁]|\[[/|T]|assistantfinal")
+# Not compiled here, since a model uses few of them.
 _MARKS_BY_START = {
-    start.casefold(): re.compile(rf"(?P<start>{any_of([start])})|{any_of(ends)}") for start, ends in THINKING.items()
+    start.casefold(): rf"(?P<start>{any_of([start])})|{any_of(ends)}" for start, ends in THINKING.items()
 }
 _THINKING_MARK = re.compile(rf"(?P<start>{any_of(THINKING)})|(?P<end>{any_of(THINKING_ENDS)})|{QUOTED}")
 _START_OF_PROMPT = re.compile(
@@ -180,7 +181,7 @@ def _end_of_thinking(opening: re.Match[str]) -> int | None:
     """Where its first true close ends. Should the thinking go on after all, the next close takes the rest with it."""
     text, begins = opening.string, opening.end()
     inner = None
-    for mark in _MARKS_BY_START[opening[0].casefold()].finditer(text, begins):
+    for mark in re.compile(_MARKS_BY_START[opening[0].casefold()]).finditer(text, begins):
         if mark["start"]:
             # Both the template and the model may open it.
             is_doubled = inner is None and _BLANK.fullmatch(text, begins, mark.start())

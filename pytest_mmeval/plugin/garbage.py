@@ -68,8 +68,9 @@ def _freeze(config: pytest.Config) -> None:
 def _leave_out_all_at_exit() -> None:
     """Python's last scans take a quarter of a second, and matter only if they would close or finalise something."""
     objects = gc.get_objects()
-    finalised = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
-    if not any(_has_work_to_finish(each) for each in objects if type(each) in finalised):
+    kinds = list(map(type, objects))
+    finalised = {kind for kind in set(kinds) if hasattr(kind, "__del__")}
+    if not any(_has_work_to_finish(objects[index]) for index, kind in enumerate(kinds) if kind in finalised):
         gc.freeze()
 
 

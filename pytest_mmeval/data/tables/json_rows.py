@@ -91,4 +91,5 @@ def _check_nesting(value: Any, place: str, depth: int = 1) -> None:
         raise SetupError(f"{place}: {_TOO_DEEP}")
     cells = value.values() if isinstance(value, dict) else value
     for cell in cells:
-        _check_nesting(cell, place, depth + 1)
+        if not isinstance(cell, str):
+            _check_nesting(cell, place, depth + 1)
