@@ -46,6 +46,16 @@ async def test_calls_come_in_in_order_and_up_to_the_limit():
 
 
 @on_a_loop
+async def test_calls_to_a_function_come_in_at_once_but_in_order_and_up_to_the_limit():
+    queue = Queue(Limiter(5, may_refuse=False), 10)
+    await asyncio.sleep(0)
+    assert queue.inside == [0, 1, 2, 3, 4]
+    await queue.end(queue.limiter.accepted, 2)
+    assert queue.inside == [2, 3, 4, 5, 6]
+    assert queue.limiter.in_flight == 5
+
+
+@on_a_loop
 async def test_it_opens_at_a_quarter_and_one_round_of_replies_opens_it_whole():
     queue = Queue(Limiter(64), 200)
     queue.limiter.ramp_up()

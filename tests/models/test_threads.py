@@ -38,15 +38,30 @@ def test_a_failure_reaches_the_caller(raised, seen):
         asyncio.run(main())
 
 
+def test_a_call_that_hangs_or_is_cancelled_keeps_no_other_from_its_result():
+    release, called = threading.Event(), []
+
+    async def main():
+        hung = run_in_new_thread(lambda: release.wait(30), contextvars.Context())
+        run_in_new_thread(lambda: called.append("cancelled"), contextvars.Context()).cancel()
+        quick = [run_in_new_thread(number.__neg__, contextvars.Context()) for number in range(50)]
+        results = await asyncio.gather(*quick)
+        assert not hung.done()
+        release.set()
+        return results, await hung
+
+    assert asyncio.run(main()) == ([-number for number in range(50)], True)
+    assert called == []
+
+
 COUNTS_GARBAGE = """
     import gc
 
     def pytest_collection_finish():
         gc.collect()
-        gc.disable()
+        gc.set_debug(gc.DEBUG_SAVEALL)
 
     def pytest_sessionfinish():
-        gc.set_debug(gc.DEBUG_SAVEALL)
         gc.collect()
         print("jobs in cycles:", sum(type(each).__name__ == "Job" for each in gc.garbage))
 """
@@ -75,6 +90,23 @@ def test_a_file_that_an_agent_leaves_open_is_flushed_at_exit(project):
     project.write("agent.py", 'trace = open("trace.txt", "w")\ndef answer(prompt): return str(trace.write(prompt))')
     project.start("--model=py:agent:answer").communicate()
     assert sorted((project.path / "trace.txt").read_text()) == ["0", "1", "2"]
+
+
+LEAKS_A_FILE = """
+def answer(prompt):
+    cycle = [open("rows.jsonl")]
+    cycle.append(cycle)
+    return prompt
+"""
+
+
+def test_a_leak_that_only_a_last_scan_can_find_still_fails_under_w_error(project):
+    project.write("test_echo.py", BENCHMARK)
+    project.write("rows.jsonl", [{"id": 1}])
+    project.write("agent.py", LEAKS_A_FILE)
+    run = project.pytest("--model=py:agent:answer", "-W", "error")
+    assert run.code != 0, run
+    assert "unclosed file" in run.out
 
 
 KEEPS_A_TALLY = """

@@ -1,6 +1,7 @@
 """Items whose bodies have run ahead are reported without pytest's phases, unless something would miss those."""
 
 import json
+import re
 
 import pytest
 
@@ -49,6 +50,87 @@ def test_the_reports_are_those_that_pytest_would_make(project):
     assert [nodeid for nodeid, when, _, _, sections in direct if sections and when == "call"] == [
         "test_sums.py::test_sums[q20]"
     ]
+
+
+MANY_QUICK = """
+    import warnings
+    from pytest_mmeval import benchmark
+
+    class TestArithmetic:
+        @benchmark("sums", data="rows.jsonl")
+        async def test_sums(self, sample, model, score):
+            if sample.id == "q250":
+                warnings.warn("an odd row")
+            reply = await model.ask(sample.id)
+            score.expect("accuracy", int(reply.text) % 3 > 0)
+
+    def test_after():
+        pass
+"""
+
+
+@pytest.fixture
+def quick(project):
+    """Runs enough quick samples for several batches."""
+    project.write("rows.jsonl", [{"id": f"q{number}"} for number in range(400)])
+    project.write("test_sums.py", MANY_QUICK)
+    project.write("agent.py", "def answer(prompt): return prompt[1:]")
+
+    def run(conftest, *options):
+        project.write("conftest.py", conftest)
+        return project.pytest("--model=py:agent:answer", *options)
+
+    return run
+
+
+def test_the_terminal_and_junit_are_as_after_pytests_own_loop(quick):
+    def shown(run):
+        lines = [line for line in run.out.splitlines() if re.search(r"\[ *\d+%\]$", line)]
+        return run.code, lines, re.sub(r' time(stamp)?="[^"]*"', "", run.junit_path.read_text())
+
+    options = "-vv", "--gate=sums.accuracy >= 0.9"
+    direct, watched = quick("", *options), quick(WATCHER, *options)
+    assert shown(direct) == shown(watched)
+    assert (direct.code, len(shown(direct)[1])) == (1, 402)
+    assert "UserWarning: an odd row" in direct.out
+
+
+def test_a_warning_that_is_an_error_fails_its_own_sample(quick):
+    run = quick("", "-W", "error::UserWarning")
+    assert [id for id, outcome in run.outcomes.items() if outcome == "error"] == ["q250"], run
+
+
+STOPS_THE_SESSION = """
+    def pytest_sessionstart(session):
+        global SESSION
+        SESSION = session
+
+    def pytest_runtest_logreport(report):
+        if report.nodeid.endswith("[q200]"):
+            SESSION.{flag} = "enough"
+"""
+
+
+@pytest.mark.parametrize("flag", ["shouldstop", "shouldfail"])
+def test_another_plugin_can_end_the_session_within_a_batch(quick, flag):
+    run = quick(STOPS_THE_SESSION.format(flag=flag))
+    assert run.code != 0, run
+    assert list(run.outcomes) == [f"q{number}" for number in range(201)]
+
+
+OWN_LOOP = """
+    def pytest_runtestloop(session):
+        for item, following in zip(session.items, [*session.items[1:], None]):
+            session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        print("in my own loop")
+        return True
+"""
+
+
+def test_another_plugins_loop_is_not_replaced(quick):
+    run = quick(OWN_LOOP)
+    assert "in my own loop" in run.out
+    assert len(run.records) == 400
 
 
 EARLIER_TEST = """
