@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -30,9 +30,12 @@ class Schema:
                 f"the schema would let any reply pass, since none of its keys ({', '.join(definition)}) is a rule of "
                 'JSON Schema. Write it as {"type": "object", "properties": {…}, "required": […]}.'
             )
-        dialect = jsonschema.validators.extend(dialect, {"multipleOf": _multiple_of})
+        rules = {**dialect.VALIDATORS, "multipleOf": _multiple_of}
+        dialect = jsonschema.validators.extend(dialect, {key: _unless_nullable(rule) for key, rule in rules.items()})
+        # At a `$ref` back to a `$schema`, jsonschema would return to that dialect's own rules.
+        checked = {key: value for key, value in definition.items() if key != "$schema"}
         # With a registry of our own, a `$ref` is never fetched from the network.
-        self._validator = dialect(definition, registry=referencing.Registry())
+        self._validator = dialect(checked, registry=referencing.Registry())
 
     @property
     def name(self) -> str:
@@ -85,6 +88,17 @@ def _multiple_of(validator: Any, step: float, value: Any, schema: Any) -> Iterat
 
     if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
         yield jsonschema.ValidationError(f"{value} is not a multiple of {step}")
+
+
+def _unless_nullable(rule: Callable[..., Any]) -> Callable[..., Any]:
+    """`"nullable": true` is OpenAPI's and Gemini's. JSON Schema ignores it, but a model that is shown it does not."""
+
+    def check(validator: Any, wanted: Any, value: Any, schema: Any) -> Any:
+        if value is None and schema.get("nullable") is True:
+            return ()
+        return rule(validator, wanted, value, schema)
+
+    return check
 
 
 def schema_from(given: Any) -> Schema:

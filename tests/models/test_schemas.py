@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import json
 
 import PIL.Image
 import pydantic
@@ -161,6 +162,23 @@ def test_whole_cents_are_multiples_of_a_cent():
     assert schema.read(str(prices)) == prices
     with pytest.raises(UnreadableJson, match="not a multiple"):
         schema.read("[19.995]")
+
+
+@pytest.mark.parametrize("dialect", [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}])
+def test_a_nullable_field_may_be_null_and_no_other_may(dialect):
+    fields = {
+        "tip": {"type": "number", "multipleOf": 0.01, "nullable": True},
+        "card": {"type": "string", "enum": ["visa"], "nullable": True},
+        "total": {"type": "number"},
+        "earlier": {"$ref": "#", "nullable": True},
+    }
+    schema = schema_from({**dialect, "type": "object", "properties": fields})
+    inner = {"tip": 19.99, "card": None, "earlier": None}
+    reply = {"tip": None, "card": None, "earlier": inner}
+    assert schema.read(json.dumps(reply)) == reply
+    for wrong in ('{"total": null}', '{"card": "cash"}', '{"tip": "none"}'):
+        with pytest.raises(UnreadableJson, match="does not fit"):
+            schema.read(wrong)
 
 
 @pytest.mark.parametrize(
