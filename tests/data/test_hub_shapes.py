@@ -145,9 +145,10 @@ def test_each_shape_is_read_without_torch(project, hub):
 
 
 def test_a_copy_that_may_lack_something_is_fetched_again(project, hub, tmp_path):
-    copies = {"unmarked": {}, "shard": {"whole": b""}, "table": {"whole": b""}}
+    copies = {"unmarked": {}, "shard": {"whole": b""}, "table": {"whole": b""}, "csv": {"whole": b""}}
     for name, mark in copies.items():
-        hub.add(f"o/{name}", {"test.jsonl": line(id="a", text="new")})
+        files = {"test.csv": b"id,text\na,007\n"} if name == "csv" else {"test.jsonl": line(id="a", text="new")}
+        hub.add(f"o/{name}", files)
         identity = digest([project.env["HF_ENDPOINT"], Hub(f"o/{name}"), ["test"], "*"])[:12]
         old = tmp_path / f"cache/hub/o--{name}/test-{identity}"
         old.mkdir(parents=True)
@@ -155,7 +156,10 @@ def test_a_copy_that_may_lack_something_is_fetched_again(project, hub, tmp_path)
         for file, content in {"rows.jsonl": rows, "count": b"1", "commit": COMMIT.encode(), **mark}.items():
             (old / file).write_bytes(content)
     found = read(project, {f"hf:o/{name}": SOUND for name in copies})
-    assert [samples["a"] for samples in found.values()] == [["new"], ["new"], ["old"]]
+    assert [samples["a"] for samples in found.values()] == [["new"], ["new"], ["old"], ["007"]]
+
+    project.env["HF_HUB_OFFLINE"] = "1"
+    assert read(project, {f"hf:o/{name}": SOUND for name in copies}) == found
 
 
 def test_a_suite_runs_on_another_config_of_its_own_dataset(project, hub, serve):

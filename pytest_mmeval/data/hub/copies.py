@@ -18,6 +18,7 @@ from pytest_mmeval.hashing import digest, file_name
 from pytest_mmeval.hub import Hub
 from pytest_mmeval.jsonio import dumps, loads, write_whole
 
+from . import soundness
 from .choice import SplitChoice
 from .refusals import lasting_refusal
 
@@ -25,11 +26,6 @@ _TIMEOUT_SECONDS = 10
 # For this long, the answer that one worker got serves the other workers of its run. There is a limit because a user
 # can set xdist's id for a run, so a later run may have the same one.
 _SHARED_SECONDS = 300
-
-# A copy without this file may lack media or labels, and is never read.
-_WHOLE = "whole"
-# What that file holds. Where it is empty, `datasets` may have dropped or changed the fields of a WebDataset.
-_AS_STORED = "fields as stored"
 
 
 class Head(NamedTuple):
@@ -51,14 +47,14 @@ class CommitCheck:
     """
 
     def __init__(self, *, offline: bool = False) -> None:
-        self._offline = offline or os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
+        self.is_offline = offline or os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
         xdist_run = os.environ.get("PYTEST_XDIST_TESTRUNUID")
         self._run = f"{xdist_run}-{os.getppid()}" if xdist_run else uuid.uuid4().hex
         self._heads: dict[Path, Head] = {}
 
     def head(self, hub: Hub) -> Head:
         path = _path_for(hub)
-        if self._offline:
+        if self.is_offline:
             return Head(_read(path).get("commit"), is_offline=True)
         if path not in self._heads:
             from filelock import FileLock
@@ -121,19 +117,29 @@ def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck)
         from .download import download
 
         download(wanted, splits, folder, show)
-        (folder / _WHOLE).write_text(_AS_STORED)
+        soundness.mark_as_sound(folder)
         check.remember(hub, Head(commit_of(folder)))
 
     identity = digest([os.environ.get("HF_ENDPOINT"), hub, splits.names, splits.if_alone])[:12]
     name = Path("hub", file_name(hub.repo.lower().replace("/", "--")), f"{splits.names[0]}-{identity}")
-    folder = _sound_copy(name, fill)
+    folder, notes = _sound_copy(name, fill), []
+    if not soundness.is_known_sound(folder):
+        if not check.is_offline and (files := _files_of(hub, commit_of(folder))):
+            soundness.mark_by_its_files(hub, folder, files)
+        else:
+            notes.append(
+                f"{hub} was cached by an earlier release, which read a cell such as 007 in a CSV as 7. "
+                "The next run that reaches the Hub will check that."
+            )
+        folder = _sound_copy(name, fill)
     if _is_pinned(hub, commit_of(folder)):
-        return folder, []
+        return folder, notes
     head = check.head(hub)
     if not head.is_current:
-        return _unchecked_copy(hub, head, folder, name)
+        latest, more_notes = _unchecked_copy(hub, head, folder, name)
+        return latest, notes + more_notes if latest == folder else more_notes
     if not head.commit or head.commit == commit_of(folder):
-        return folder, []
+        return folder, notes
     # The new copy goes beside the old, which a running process or a stored report may still point into.
     newer = name.with_name(f"{name.name}-at-{file_name(head.commit[:12])}")
     return _sound_copy(newer, lambda partial: fill(partial, dataclasses.replace(hub, revision=head.commit))), []
@@ -141,7 +147,7 @@ def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck)
 
 def _unchecked_copy(hub: Hub, head: Head, first: Path, name: Path) -> tuple[Path, list[str]]:
     """Where the Hub cannot be asked: the copy of the commit that it last named, or else the latest."""
-    later = [each for each in first.parent.glob(f"{glob.escape(name.name)}-at-*") if _is_sound(each)]
+    later = [each for each in first.parent.glob(f"{glob.escape(name.name)}-at-*") if soundness.may_be_sound(each)]
     folder = max([first, *later], key=lambda copy: (commit_of(copy) == head.commit, _downloaded(copy)))
     dated = f"{hub} is the copy that was downloaded on {date.fromtimestamp(_downloaded(folder))}"
     if head.commit and head.commit != commit_of(folder):
@@ -151,13 +157,15 @@ def _unchecked_copy(hub: Hub, head: Head, first: Path, name: Path) -> tuple[Path
     return folder, []
 
 
-def _is_sound(copy: Path) -> bool:
-    if copy.suffix == ".partial" or not (copy / _WHOLE).is_file():
-        return False
-    if (copy / _WHOLE).read_text() == _AS_STORED:
-        return True
-    with (copy / "rows.jsonl").open("rb") as rows:
-        return b'"__url__"' not in rows.readline()
+def _files_of(hub: Hub, commit: str | None) -> list[str]:
+    """Empty if the Hub does not say."""
+    from huggingface_hub import HfApi
+
+    try:
+        info = HfApi().dataset_info(hub.repo, revision=commit or hub.revision, timeout=_TIMEOUT_SECONDS)
+    except Exception:  # whatever its HTTP library raises
+        return []
+    return [file.rfilename for file in info.siblings or ()]
 
 
 def _downloaded(folder: Path) -> float:
@@ -176,4 +184,6 @@ def _is_pinned(hub: Hub, commit: str | None) -> bool:
 def _sound_copy(name: Path, fill: Callable[[Path], None]) -> Path:
     """A new copy goes beside one that is not sound, since a stored report may still point into that."""
     folder = cache.ensure(name, fill)
-    return folder if _is_sound(folder) else _sound_copy(name.with_name(f"{name.name}-{_WHOLE}"), fill)
+    if soundness.may_be_sound(folder):
+        return folder
+    return _sound_copy(name.with_name(f"{name.name}-{soundness.MARK}"), fill)
