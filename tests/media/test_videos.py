@@ -1,8 +1,10 @@
 import bisect
+import gc
 import io
 import itertools
 import random
 import tracemalloc
+import weakref
 from fractions import Fraction
 
 import av
@@ -224,6 +226,19 @@ def test_sound_stays_in_step_across_what_the_file_leaves_out(container, tones):
     assert seconds_with_tone(video.audio) == tones
     for start in (2, 5, 21):
         assert seconds_with_tone(cut(video, start, None).audio) == [each - start for each in tones if each >= start]
+
+
+def test_its_sound_and_frames_are_freed_without_the_garbage_collector():
+    video = Video(film("mp4", sound=(0, 4)))
+    pieces = [video.audio, *video.frames(2)]
+    assert all(each.data for each in pieces)
+    sources = [weakref.ref(each.source) for each in pieces]
+    gc.disable()
+    try:
+        del video, pieces
+        assert [source() for source in sources] == [None] * 3
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("container", ["mp4", "matroska"])

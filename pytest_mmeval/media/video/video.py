@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import functools
 import io
 from collections.abc import Collection, Mapping, Sequence
@@ -57,7 +58,8 @@ class Video(Media):
         """Its sound, which is as long as the video. It is decoded only when it is used."""
         self._used = True
         file = Audio(self._stored.source)
-        clip = Audio(SoundOfVideo(self, file, Soundtrack(self._cut.start, self._cut.end)))
+        # With a copy, or the two would keep each other, and the decoded sound, until the garbage collector comes by.
+        clip = Audio(SoundOfVideo(copy.copy(self), file, Soundtrack(self._cut.start, self._cut.end)))
         clip.column = self.column
         return clip
 
