@@ -169,7 +169,7 @@ class PooledPairing(Pairing):
         return {"mean": change, "low": low, "high": high, "n": len(self.gains)}
 
     def p_value(self, max_drop: float) -> float:
-        return self.counts.p_value(max_drop)
+        return self.counts.p_value(max_drop, self.spread.error)
 
     def detectable_drop(self, max_drop: float, alpha: float = ALPHA) -> float:
         if math.isnan(self.spread.error):

@@ -10,6 +10,7 @@ Whether a unit is in a half depends on its name alone: not on its scores, the ot
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 _MOST_FOR_EXACT = 13
 _HALVES = 1 << _MOST_FOR_EXACT
 _CELLS_AT_ONCE = 2_000_000
+# How far the figure of an even mix of two runs may lie from the middle of theirs, in standard errors of the difference.
+_MOST_BEND = 0.25
 
 
 def share_of_halves(names: Sequence[str], changes: Any, is_harmless: Callable[[Array], Any]) -> float:
@@ -75,16 +78,26 @@ class PairedCounts:
         changes = with_each(self.figures, self.old.sum(axis=0), self.new - self.old) - figure_of(self.figures, self.old)
         return bool(((changes if self.higher_is_better else -changes) > 1e-12).any())
 
-    def p_value(self, max_drop: float) -> float:
+    def p_value(self, max_drop: float, error: float) -> float:
+        """`error` is the standard error of the difference between the two figures.
+
+        Where two models make different kinds of mistake, a mix of their replies may beat both, as for macro-F1, or lose
+        to both. Then what a half does to the old run says little, and it is averaged with what it does within the new.
+        """
         import numpy
         from scipy.sparse import csr_array, hstack
 
-        total, was = self.old.sum(axis=0), figure_of(self.figures, self.old)
+        old_total, was = self.old.sum(axis=0), figure_of(self.figures, self.old)
+        new_total, now = self.new.sum(axis=0), figure_of(self.figures, self.new)
+        bend = figure_of(self.figures, (self.old + self.new) / 2) - (was + now) / 2
+        is_bent = math.isnan(bend) or abs(bend) > _MOST_BEND * error + 1e-12
         allowed = max_drop * self.weights / self.weights.sum()
 
         def is_harmless(sums: Array) -> Any:
             changed_counts, allowance = sums[:, :-1], sums[:, -1]
-            change = figures_after(self.figures, total, changed_counts) - was
+            change = figures_after(self.figures, old_total, changed_counts) - was
+            if is_bent:
+                change = (change + now - figures_after(self.figures, new_total, -changed_counts)) / 2
             gain = change if self.higher_is_better else -change
             # A half that has no figure, as when it divides by zero, counts as harmed.
             return numpy.nan_to_num(gain, nan=-numpy.inf) + allowance > -1e-12

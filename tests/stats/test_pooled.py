@@ -124,11 +124,57 @@ def test_more_edits_never_raise_the_p_value(rows, cluster_size, max_drop):
 
 @settings(max_examples=40)
 @given(st.lists(st.tuples(*[st.sampled_from("abc")] * 3, st.booleans()), min_size=1, max_size=30))
-def test_losing_right_classes_never_raises_the_p_value(rows):
+def test_losing_right_classes_does_not_rescue_a_run(rows):
     before = by_id([(true, old)] for true, old, _, _ in rows)
     mild = by_id([(true, new)] for true, _, new, _ in rows)
     grave = by_id([(true, None if lost and new == true else new)] for true, _, new, lost in rows)
-    assert MACRO_F1.pair(before, grave, {}).p_value(0) <= MACRO_F1.pair(before, mild, {}).p_value(0)
+    assert MACRO_F1.pair(before, grave, {}).p_value(0) <= max(ALPHA, MACRO_F1.pair(before, mild, {}).p_value(0))
+
+
+def two_classes(dice, recalls, count):
+    """For each sample its class and the prediction. The classes are equally large, and have these recalls."""
+    true = numpy.arange(count) % 2
+    said = numpy.where(dice.random(count) < numpy.array(recalls)[true], true, 1 - true)
+    return list(zip(true.tolist(), said.tolist(), strict=True))
+
+
+def pair_classifiers(formula, *runs):
+    if formula is None:
+        return MACRO_F1.pair(*(by_id([(str(true), str(said))] for true, said in run) for run in runs), {})
+    estimator = formula_metric("own", Metric(-1, 1, higher_is_better=True, formula=formula)).estimator
+    cells = [{"tp": (1, 1), "fn": (1, 0), "fp": (0, 1), "tn": (0, 0)}[name] for name in estimator.formula.names]
+    return estimator.pair(*(by_id([[pair == cell for cell in cells]] for pair in run) for run in runs), {})
+
+
+GEOMETRIC_MEAN = "(tp / (tp + fn) * tn / (tn + fp)) ** 0.5"
+MATTHEWS = "(tp * tn - fp * fn) / ((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) ** 0.5"
+
+
+@pytest.mark.parametrize("formula", [None, GEOMETRIC_MEAN, MATTHEWS])
+def test_a_model_that_errs_the_other_way_fails_only_if_it_is_worse(formula):
+    dice = numpy.random.default_rng(0)
+    old, new = (two_classes(dice, recalls, 2000) for recalls in ((0.99, 0.45), (0.3, 0.99)))
+    pairing = pair_classifiers(formula, old, new)
+    assert pairing.p_value(0) < 0.001
+    assert pairing.reversed().p_value(0) > 0.999
+    assert pairing.p_value(2 * pairing.drop) > 0.999
+    mirrored = [(true, 1 - old[number ^ 1][1]) for number, (true, _) in enumerate(old)]
+    assert 0.4 < pair_classifiers(formula, old, mirrored).p_value(0) < 0.6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("formula", [None, GEOMETRIC_MEAN, MATTHEWS])
+@pytest.mark.parametrize("recalls", [(0.99, 0.45), (0.9, 0.7)])
+def test_an_equal_model_that_errs_the_other_way_seldom_fails(formula, recalls):
+    dice = numpy.random.default_rng(3)
+
+    def fails():
+        runs = (two_classes(dice, each, 300) for each in (recalls, recalls[::-1]))
+        return pair_classifiers(formula, *runs).p_value(0) <= ALPHA
+
+    failed = sum(fails() for _ in range(TRIALS)) / TRIALS
+    print("figure:", failed)
+    assert failed <= 2 * ALPHA
 
 
 def test_samples_that_count_nothing_do_not_narrow_an_interval():
