@@ -7,6 +7,7 @@ import atexit
 import contextlib
 import gc
 import io
+import warnings
 from collections.abc import Iterator
 
 import pytest
@@ -61,6 +62,9 @@ def leave_out_what_is_left(config: pytest.Config) -> None:
 
 def _freeze(config: pytest.Config) -> None:
     """This is undone before Python exits, or it would not free what is frozen, nor flush a file that is left open."""
+    # Where a warning can fail the run, pytest's last scans must see every leak.
+    if any(action == "error" for action, *_ in warnings.filters):
+        return
     gc.freeze()
     config.stash[_LAST_CLEANUP].callback(gc.unfreeze)
 

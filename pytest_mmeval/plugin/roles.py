@@ -90,6 +90,7 @@ class _Running(ABC):
             "collector": self._collector,
             "labels": self._collector.labels,
             "executor": self._executor,
+            "warning-filters": self._executor.warning_filters,
             "fixtures": fixtures,
         }.items():
             session.config.pluginmanager.register(plugin, f"mmeval-{name}")

@@ -109,6 +109,24 @@ def test_a_leak_that_only_a_last_scan_can_find_still_fails_under_w_error(project
     assert "unclosed file" in run.out
 
 
+DROPS_A_FILE_LATE = """
+    held = [[open("rows.jsonl")]]
+    held[0].append(held[0])
+
+    def pytest_sessionfinish():
+        held.clear()
+"""
+
+
+def test_a_leak_after_the_last_test_fails_under_w_error(project):
+    project.write("test_echo.py", BENCHMARK)
+    project.write("rows.jsonl", [{"id": 1, "reply": "yes"}])
+    project.write("conftest.py", DROPS_A_FILE_LATE)
+    run = project.pytest("--model=file:rows.jsonl", "-W", "error")
+    assert run.code != 0, run
+    assert "unclosed file" in run.out
+
+
 KEEPS_A_TALLY = """
 import os
 

@@ -100,6 +100,23 @@ def test_a_warning_that_is_an_error_fails_its_own_sample(quick):
     assert [id for id, outcome in run.outcomes.items() if outcome == "error"] == ["q250"], run
 
 
+def test_the_terminal_can_show_a_modules_time(quick):
+    assert re.search(r"[.m] +[\d.]+m?s\n", quick("", "-o", "console_output_style=times").out)
+
+
+WARNS_OF_A_REPORT = """
+    import warnings
+
+    def pytest_runtest_logfinish(nodeid):
+        if nodeid.endswith("[q200]"):
+            warnings.warn("an odd report")
+"""
+
+
+def test_another_plugins_warning_is_in_the_summary(quick):
+    assert "an odd report" in quick(WARNS_OF_A_REPORT).out.partition("warnings summary")[2]
+
+
 STOPS_THE_SESSION = """
     def pytest_sessionstart(session):
         global SESSION

@@ -28,6 +28,7 @@ _PHASE_HOOKS = (
     "pytest_runtest_teardown",
 )
 _REPORT_HOOKS = ("pytest_runtest_logreport", "pytest_report_teststatus")
+_PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logfinish")
 # anyio comes with our own dependencies, and its hooks act only on fixtures and tests that are async to pytest.
 _KNOWN_PACKAGES = ("_pytest", "pytest_mmeval", "anyio")
 _OPTIONS_THAT_WATCH = ("setupshow", "setuponly", "setupplan")
@@ -46,7 +47,9 @@ class DirectReports:
         """Whether we may go through the items in the place of pytest. Under xdist, a worker has a loop of its own."""
         loops = self._config.hook.pytest_runtestloop.get_hookimpls()
         has_another = any(_is_strangers(each.function) for each in loops if not (each.wrapper or each.hookwrapper))
-        return self._are_phases_unwatched and not has_another
+        # Outside pytest's protocol, nothing would catch the warnings of another plugin's hooks.
+        is_heard = self._has_strangers(*_REPORT_HOOKS, *_PROGRESS_HOOKS)
+        return self._are_phases_unwatched and not (has_another or is_heard)
 
     def suit(self, item: pytest.Function, nextitem: pytest.Item | None, job: Job) -> bool:
         # The last item of a module or a class tears that down.
@@ -59,7 +62,7 @@ class DirectReports:
     def send(self, item: pytest.Function, job: Job, *, strict: bool) -> None:
         """Another plugin gets the same three reports as pytest would make.
 
-        pytest's own plugins have no use for a setup that passed, or for the keywords.
+        pytest's own plugins seldom have a use for a setup that passed, or for the keywords.
         """
         hook, nodeid, location = item.ihook, item.nodeid, item.location
         keywords: _Keywords = {}
@@ -81,7 +84,10 @@ class DirectReports:
 
     @functools.cached_property
     def _are_reports_watched(self) -> bool:
-        return self._has_strangers(*_REPORT_HOOKS)
+        # In that style, the terminal counts setups to find the end of a module.
+        config = self._config
+        shows_times = config.pluginmanager.has_plugin("terminal") and config.getini("console_output_style") == "times"
+        return shows_times or self._has_strangers(*_REPORT_HOOKS)
 
     def _has_strangers(self, *hooks: str) -> bool:
         callers = [getattr(self._config.hook, name) for name in hooks]

@@ -31,6 +31,7 @@ from .job import Job
 from .lookahead import Lookahead
 from .loop import BodyLoop
 from .shortcuts import Shortcuts
+from .warning_filters import SteadyFilters
 from .wiring import IGNORED_FIXTURES, Origin, wiring_of
 
 _POLL_SECONDS = 0.05
@@ -85,6 +86,7 @@ class Executor:
         self._debugging = any(config.getoption(name, False) for name in ("usepdb", "trace"))
         self._lookahead = Lookahead(self._coming, options.reach)
         self._shortcuts, self._direct_reports = Shortcuts(), DirectReports(config)
+        self.warning_filters = SteadyFilters(lambda item: item in self.cases)
         self._jobs: dict[pytest.Item, Job] = {}
         self._loop: BodyLoop | None = None
         self._patch = pytest.MonkeyPatch()
@@ -126,6 +128,7 @@ class Executor:
                 self._recorder.count_started(loop.started)
         finally:
             self._patch.undo()
+            self.warning_filters.release()
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         """As pytest's own loop. But while quick bodies rest, those that have ended are reported without any protocol.

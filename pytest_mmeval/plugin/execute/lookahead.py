@@ -9,6 +9,7 @@ import pytest
 from pytest_mmeval.definition import benchmark_of
 from pytest_mmeval.plugin import private
 
+from .warning_filters import filter_marks
 from .wiring import wiring_of
 
 
@@ -17,6 +18,7 @@ class Needs(NamedTuple):
     obstacle: str | None
     # Stands for the item's class, module and session fixtures. Neighbours with equal values get the same objects.
     shared: object
+    warning_filters: object = None
 
 
 def needs_of(item: pytest.Item) -> Needs:
@@ -25,12 +27,13 @@ def needs_of(item: pytest.Item) -> Needs:
     wiring = wiring_of(item)
     wider = wiring.wider_fixtures
     if not wider:
-        return Needs(wiring.obstacle, ())
+        return Needs(wiring.obstacle, (), filter_marks(item))
     params = getattr(getattr(item, "callspec", None), "params", {})
     home = item.parent if any(each.scope != "session" for each in wider) else None
     # Under --versus, a fixture that asks for the model is made again for each one.
     model = id(params.get("model")) if any("model" in each.argnames for each in wider) else None
-    return Needs(wiring.obstacle, (home, model, frozenset((each, id(params.get(each.argname))) for each in wider)))
+    fixtures = frozenset((each, id(params.get(each.argname))) for each in wider)
+    return Needs(wiring.obstacle, (home, model, fixtures), filter_marks(item))
 
 
 class Lookahead:
