@@ -88,7 +88,7 @@ class Evidence:
             doubts=[
                 *_few_scored(part, name, records, tags),
                 *_ended_early(part, name, records),
-                *_empty_replies(part, name, records, wants_more),
+                *empty_replies(part, name, records, wants_more),
                 *_only_blank_references(part, name),
                 *_reused_times(part, name, records),
             ],
@@ -211,7 +211,7 @@ def _ended_early(part: Result, name: str, records: Sequence[Record]) -> Iterator
         yield ENDED_EARLY, f"{count(len(ids), 'sample')} ({listing(ids, 5)}) had a reply, and ended with no {name}"
 
 
-def _empty_replies(
+def empty_replies(
     part: Result, name: str, records: Sequence[Record], wants_more: bool
 ) -> Iterator[tuple[DoubtKind, str]]:
     """A reply that was cut off reaches the body as empty text. It makes no mistake, and so may raise a precision."""

@@ -86,6 +86,11 @@ class FormulaOfSums(Pooled):
             return float(min(high, max(low, figure)))
         return math.nan
 
+    def depends_on_size(self, by_sample: Samples) -> bool:
+        rows = self.sample_rows(list(by_sample.values()))
+        # Some tolerance, since a formula may add a little to its denominator to keep that from zero.
+        return not math.isclose(self.figure(rows), self.figure(2 * rows), rel_tol=0.01, abs_tol=ROUNDING)
+
     def why_no_figure(self, by_sample: Samples) -> str:
         totals = self.sample_rows(list(by_sample.values())).sum(axis=0)
         sums = dict(zip(self.formula.names, totals.tolist(), strict=True))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from pytest_mmeval.gates.evidence import Evidence
+from pytest_mmeval.gates.evidence import Evidence, empty_replies
 from pytest_mmeval.gates.slices import part_pairings, slice_lines, worse_slices
 from pytest_mmeval.runs.differences import Side
 from pytest_mmeval.runs.record import ResultKey
@@ -46,12 +46,23 @@ class Candidate:
     def is_partial(self) -> bool:
         return not self.run.complete or bool(self.run.header.get("settled_early"))
 
+    @cached_property
+    def doubt(self) -> str | None:
+        """The kind of doubt, if any, for which its headline cannot be believed."""
+        part = self.part
+        if doubt := self.run.doubt_of_replies(self.accepted, part):
+            return doubt["kind"]
+        if name := part.headline:
+            found = empty_replies(part, name, part.records, part.metrics[name].wants_more)
+            return next((kind.name for kind, _ in found if kind.name not in self.accepted), None)
+        return None
+
     @property
     def handicap(self) -> str | None:
         """Why its score cannot be ranked as a model's score on all the selected samples."""
         header, spec = self.run.header, self.run.spec
-        if doubt := self.run.doubt_of_replies(self.accepted, self.part):
-            return f"its replies are in doubt ({doubt['kind']}). To rank it anyway, pass --accept={doubt['kind']}"
+        if self.doubt:
+            return f"its replies are in doubt ({self.doubt}). To rank it anyway, pass --accept={self.doubt}"
         reasons = {
             "the run is incomplete": not self.run.complete,
             "the run stopped early": header.get("settled_early"),
@@ -81,7 +92,7 @@ class Pair:
         # Where a run stopped may depend on how it was doing, and then the test does not hold.
         if self.candidate.is_partial or self.other.is_partial:
             return "partial run"
-        if any(each.run.doubt_of_replies(each.accepted, each.part) for each in (self.candidate, self.other)):
+        if self.candidate.doubt or self.other.doubt:
             return "in doubt"
         if self.pairing.p_value(0) <= ALPHA:
             return "worse"

@@ -48,6 +48,10 @@ class Pooled(ABC):
         """For samples that have no `estimate`, if there is a plain reason."""
         return None
 
+    def depends_on_size(self, by_sample: Samples) -> bool:
+        """Whether more samples like these would give another figure, as they would for a plain sum."""
+        return False
+
     def by_sample(self, values: Iterable[tuple[str, Counts]]) -> dict[str, list[Counts]]:
         repeats: dict[str, list[Counts]] = {}
         for id, counts in values:

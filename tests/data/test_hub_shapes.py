@@ -74,7 +74,7 @@ def read(project, wanted):
     project.write("conftest.py", f"import sys\nsys.path.append({str(CHECKOUT / 'tests')!r})")
     project.write("test_read.py", READER)
     run = project.pytest("--out=unused")
-    assert run.code in (0, 4, 5), run
+    assert run.code == 0, run
     assert (project.path / "found.json").exists(), run
     return json.loads((project.path / "found.json").read_text())
 

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import math
+import re
 from decimal import Decimal
 
 import numpy
@@ -153,6 +155,38 @@ def test_a_cut_off_reply_may_lower_a_figure_and_is_doubted_where_it_may_raise_on
     assert run.verdicts == [True, False]
     assert "doubt (empty-replies)" in run.out
     assert project.pytest(model, *limits, "--reuse=last", "--offline", "--accept=empty-replies").code == 0
+
+
+def test_a_run_is_not_ranked_first_for_its_cut_off_replies(project, serve):
+    add(project, 12, declared='headline="precision"')
+    cut = serve(lambda request: completion(RIGHT, "stop" if request.text == "0" else "length"))
+    project.pytest(f"--model={serve(lambda request: 'dog cat').spec}", "--out=whole", "--name=whole")
+    project.pytest(f"--model={cut.spec}", "--out=cut", "--name=cut")
+    compared = project.mmeval("compare", "whole", "cut")
+    assert re.search(r"– +cut", compared.out), compared
+    assert "its replies are in doubt (empty-replies)" in compared.out
+    assert re.search(r"1 +cut", project.mmeval("compare", "whole", "cut", "--accept=empty-replies").out)
+
+
+def test_a_sum_over_more_samples_is_no_drop_in_a_trend(project):
+    add(
+        project, 24, more='"lost": Metric(0, None, higher_is_better=False, formula="lost"),', declared='headline="lost"'
+    )
+    replies = ["dog", "cat", "bell"] * 8
+    folders = [heard(project, replies, *limit).folder for limit in [["--limit=12"]] * 3 + [[]] * 3]
+    trend = project.mmeval("trend", *folders)
+    assert "lost depends on their number" in " ".join(trend.out.split()), trend
+    assert "DROP" not in trend.out
+
+
+@pytest.mark.parametrize("declared", [{"higher_is_better": "no"}, {"low": 2}, {"low": math.nan}, {"share": "yes"}])
+def test_a_metric_that_makes_no_sense_is_refused_where_it_is_declared(declared):
+    with pytest.raises((TypeError, ValueError), match="a Metric's"):
+        Metric(**declared)
+
+
+def test_zero_means_that_lower_is_better():
+    assert Metric(higher_is_better=0).wants_more is False
 
 
 def test_an_epsilon_in_the_denominator_does_not_hide_that_doubt(project, serve):

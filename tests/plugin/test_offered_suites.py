@@ -79,11 +79,12 @@ def test_list_shows_it_beside_the_bundled_suites_and_names_what_is_wrong_with_ot
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("broken", "No module named 'a_library_that_is_missing'"), ("brids", "Did you mean 'birds'?")]
+    ("name", "code", "words"),
+    [("broken", 2, "No module named 'a_library_that_is_missing'"), ("brids", 4, "Did you mean 'birds'?")],
 )
-def test_a_suite_that_cannot_be_had_fails_the_run_with_its_cause(installed, name, words):
+def test_a_suite_that_cannot_be_had_fails_the_run_with_its_cause(installed, name, code, words):
     run = installed.pytest(f"--suite={name}", "--model=oracle")
-    assert run.code not in (0, 5)
+    assert run.code == code, run
     assert words in run.out
 
 

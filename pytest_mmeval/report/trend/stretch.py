@@ -16,6 +16,7 @@ from pytest_mmeval.runs.spec import Use
 from pytest_mmeval.stats.history import WHOLE, Drops, History, Slice
 from pytest_mmeval.stats.intervals import Estimate
 from pytest_mmeval.stats.paired import FEWEST_LOSSES
+from pytest_mmeval.stats.pooled import Pooled
 from pytest_mmeval.stats.spool import Place, Spool
 
 from .entries import Entry
@@ -100,6 +101,9 @@ class Stretch:
         ]
         if difference := obstacle(standing, Use.COMPARE):
             return difference.sentence, []
+        has_other_samples = _ids(new.part) != _ids(witnesses[0].part)
+        if has_other_samples and any(_depends_on_size(each, name) for each in (new, *witnesses)):
+            return f"{new.name} has other samples than {witnesses[0].name}, and {name} depends on their number", []
         has_shared = any(not _ids(old.part).isdisjoint(_ids(new.part)) for old in witnesses)
         if not has_shared and not _are_fair_draws(new, witnesses[0]):
             return f"{new.name} shares no sample with {witnesses[0].name}", []
@@ -152,6 +156,11 @@ class Stretch:
 
 def _ids(part: Result) -> set[str]:
     return {record.id for record in part.records}
+
+
+def _depends_on_size(side: Side, name: str) -> bool:
+    estimator = side.part.metrics[name].estimator
+    return isinstance(estimator, Pooled) and estimator.depends_on_size(side.part.values(name))
 
 
 def _answered(part: Result) -> int:
