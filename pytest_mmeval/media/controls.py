@@ -1,13 +1,10 @@
 """`--blind` and `--silence`: transforms that show what a model can guess without its media."""
 
-from dataclasses import dataclass
-
 from .audio.clip import Audio, silence
 from .base import Media
 from .transforms import Transform, Unchanged
 
 
-@dataclass(frozen=True)
 class Blind(Transform):
     name = "blind"
     withholds = True
@@ -16,7 +13,6 @@ class Blind(Transform):
         return None
 
 
-@dataclass(frozen=True)
 class Silence(Transform):
     """Blinds a model that refuses a request without audio."""
 

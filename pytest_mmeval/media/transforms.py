@@ -19,7 +19,7 @@ _M = TypeVar("_M", bound=Media)
 
 @dataclass(frozen=True)
 class Transform(ABC):
-    """A subclass is a frozen dataclass too, and its fields are plain JSON values."""
+    """A subclass that adds fields is a frozen dataclass too, and those are plain JSON values."""
 
     name: ClassVar[str]
     # Whether nothing of the original's content gets through, so that a model can only guess.
@@ -33,7 +33,6 @@ class Transform(ABC):
         return {"name": self.name, **dataclasses.asdict(self)}
 
 
-@dataclass(frozen=True)
 class Unchanged(Transform):
     name = "unchanged"
 
@@ -41,7 +40,6 @@ class Unchanged(Transform):
         return media
 
 
-@dataclass(frozen=True)
 class Edit(Transform, Generic[_M]):
     """Changes the content of one kind of media, when its bytes are first wanted. Other kinds pass as they are.
 

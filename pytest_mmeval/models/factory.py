@@ -14,7 +14,6 @@ from pytest_mmeval.jsonio import dumps
 from pytest_mmeval.media.transforms import Transform
 from pytest_mmeval.media.video.video import DEFAULT_FRAMES
 
-from .backends.agent import Agent, function_of_object
 from .backends.backend import Backend, Capabilities, Setup
 from .backends.kinds import RULES, backend_of, parse_spec
 from .calls.run import Calls
@@ -169,6 +168,8 @@ class ModelFactory:
         return self._adopted[key][1]
 
     def _adapted(self, role: str, value: Any, label: str, parameters: str, wraps_ours: bool) -> Any:
+        from .backends.agent import Agent, function_of_object
+
         if isinstance(value, str):
             spec = parse_spec(value, role)
             return self._model(spec) if role == "model" else self._judge(spec)

@@ -8,7 +8,6 @@ import io
 import os
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self
 
@@ -251,7 +250,6 @@ class Audio(Media):
             raise SampleError(f"{self.name}: {damage}") from None
 
 
-@dataclass(frozen=True)
 class StreamedEdit(Edit[Audio]):
     """An edit that works piece by piece, so that hours of sound are never held in memory."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pytest_mmeval.media.image import Image
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     import PIL.Image
 
 
-@dataclass(frozen=True)
 class PictureDegradation(Degradation[Image]):
     kind = "image"
 
@@ -26,7 +24,6 @@ class PictureDegradation(Degradation[Image]):
     def degraded(self, picture: PIL.Image.Image) -> PIL.Image.Image: ...
 
 
-@dataclass(frozen=True)
 class Blur(PictureDegradation):
     name = "blur"
     levels = Levels("pixels of standard deviation", 0.1, 100, "2")
@@ -37,7 +34,6 @@ class Blur(PictureDegradation):
         return picture.filter(ImageFilter.GaussianBlur(self.level))
 
 
-@dataclass(frozen=True)
 class Jpeg(Degradation[Image]):
     kind = "image"
     name = "jpeg"
@@ -49,7 +45,6 @@ class Jpeg(Degradation[Image]):
         return file.getvalue()
 
 
-@dataclass(frozen=True)
 class Scale(PictureDegradation):
     name = "scale"
     levels = Levels("of the width and height", 0.99, 0.01, "0.25")
@@ -61,7 +56,6 @@ class Scale(PictureDegradation):
         return picture.resize((width, height), Resampling.LANCZOS).resize(picture.size, Resampling.BICUBIC)
 
 
-@dataclass(frozen=True)
 class Dim(PictureDegradation):
     name = "dim"
     levels = Levels("of the brightness", 0.99, 0.01, "0.3")

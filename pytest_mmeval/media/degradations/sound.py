@@ -30,7 +30,6 @@ _BALANCED_SECONDS = 0.5
 _DECIBELS = Levels("dB of signal over noise", 60, -20, "10")
 
 
-@dataclass(frozen=True)
 class SoundDegradation(Degradation[Audio]):
     kind = "audio"
 
@@ -43,7 +42,6 @@ class SoundDegradation(Degradation[Audio]):
         """Both are frames by channels."""
 
 
-@dataclass(frozen=True)
 class Noise(SoundDegradation):
     name = "noise"
     levels = _DECIBELS
@@ -81,7 +79,6 @@ class Babble(SoundDegradation):
         return _mixed(sound, babble, self.level)
 
 
-@dataclass(frozen=True)
 class Telephone(SoundDegradation):
     name = "telephone"
     levels = None
@@ -99,7 +96,6 @@ class Telephone(SoundDegradation):
         return _fitted(_resampled(heard, _TELEPHONE_RATE, rate), len(sound))
 
 
-@dataclass(frozen=True)
 class Opus(SoundDegradation):
     name = "opus"
     levels = Levels("kbit/s a channel", 128, 6, "12")
@@ -122,7 +118,6 @@ class Opus(SoundDegradation):
         return file.getvalue()
 
 
-@dataclass(frozen=True)
 class Reverb(SoundDegradation):
     name = "reverb"
     levels = Levels("seconds for the echo to fall by 60 dB", 0.05, 10, "0.6")
@@ -139,7 +134,6 @@ class Reverb(SoundDegradation):
         return heard * (_loudness(sound) / (_loudness(heard) or 1))
 
 
-@dataclass(frozen=True)
 class Dropout(SoundDegradation):
     name = "dropout"
     levels = Levels("% of packets lost", 1, 100, "10")

@@ -202,7 +202,6 @@ class Video(Media):
         return picture
 
 
-@dataclass(frozen=True)
 class _VideoEdit(Edit[Video]):
     kind = "video"
     suffix = ".mp4"
