@@ -186,6 +186,10 @@ def forget_fixtures(item: pytest.Function) -> None:
     vars(item).update(_request=False, funcargs=None)
 
 
+def tear_down_all(session: pytest.Session) -> None:
+    session._setupstate.teardown_exact(None)
+
+
 def has_skipping_mark(item: pytest.Item) -> bool:
     for node in item.iter_parents():
         for mark in node.own_markers:

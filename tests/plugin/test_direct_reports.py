@@ -172,3 +172,14 @@ def test_a_miss_that_ends_the_session_still_tears_down_its_fixtures(project, opt
     run = project.pytest("--model=file:rows.jsonl", "--strict-samples", option, "--junitxml=junit.xml")
     assert "ERROR at teardown of test_sums[q5]" in run.out, run
     assert "it would not close" in (project.path / "junit.xml").read_text()
+
+
+def test_a_teardown_that_fails_after_an_early_stop_fails_the_verdict(project, workers):
+    project.write("rows.jsonl", [{"id": f"r{number}", "answer": "yes", "reply": "yes"} for number in range(600)])
+    project.write("conftest.py", EARLIER_TEST)
+    project.write("test_sums.py", BENCHMARK.replace("model, score", "model, score, database"))
+    run = project.pytest("--model=file:rows.jsonl", "--stop-early", "--gate=sums.accuracy >= 0.5", *workers)
+    assert (run.code, run.verdicts, len(run.records) < 600) == (1, [True], True), run
+    assert "Verdict: FAILED" in run.out
+    assert "Verdict: FAILED" in project.mmeval("show", run.folder).out
+    assert "it would not close" in run.junit_path.read_text()

@@ -156,6 +156,8 @@ class Executor:
             job = self._jobs.get(item)
             if job is None or not job.started or self._wait(job).was_stopped:
                 self._abandoned = True
+        if self._abandoned and nextitem is None:
+            self._end_fixtures(item)
         if self._abandoned or self._report_directly(item, nextitem):
             return True
         if item in self._jobs and isinstance(item, pytest.Function):
@@ -206,6 +208,15 @@ class Executor:
         self._direct_reports.send(item, job, strict=self._is_strict)
         del self._jobs[item]
         return True
+
+    def _end_fixtures(self, last: pytest.Item) -> None:
+        """As the last item's teardown would. pytest would do it after the verdict, which a failure must be part of."""
+        self.close()
+        call = pytest.CallInfo.from_call(
+            lambda: private.tear_down_all(self._session), "teardown", (KeyboardInterrupt, pytest.exit.Exception)
+        )
+        if call.excinfo:
+            last.ihook.pytest_runtest_logreport(report=pytest.TestReport.from_item_and_call(last, call))
 
     def _halt(self, reason: str) -> None:
         self.stop(HALT_GRACE)
