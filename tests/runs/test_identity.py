@@ -32,16 +32,6 @@ def test_each_model_of_a_fixture_has_its_own_replies_and_label(project):
     }
 
 
-def test_a_function_that_is_a_parameter_is_known_by_all_that_it_does(project):
-    quiz.add(project, 3)
-    models = MODELS.replace('request.param == "strong"', "request.param(1)")
-    project.write("conftest.py", models.format(names="[lambda number: number + 1]"))
-    first = project.pytest()
-    assert project.pytest(f"--reuse={first.folder}", "--offline").means == first.means == {"accuracy": 1}
-    project.write("conftest.py", models.format(names="[lambda number: number - 1]"))
-    assert project.pytest(f"--reuse={first.folder}").means == {"accuracy": 0}
-
-
 @pytest.mark.parametrize("secret", ["anything", "complete", "accuracy"])
 def test_a_key_that_is_also_a_word_changes_no_score(project, serve, secret):
     quiz.add(project, 3, quiz.TEST.replace('sample["answer"]', repr(f"is {secret} there")))

@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Generator, Iterable, Mapping
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 import pytest
@@ -116,7 +115,10 @@ def _label(name: str, value: object, id: str | None, position: int) -> Label:
 
 
 def _content(value: Any, depth: int = 0) -> Any:
-    """What tells one object from another, and is the same in every process."""
+    """What tells one object from another, and is the same in every process.
+
+    Released journals hold its digest, so it must not change. It is no test of whether code was edited.
+    """
     if isinstance(value, str | bytes | int | float | Path | enum.Enum | None):
         return repr(value)
     if depth == _DEEPEST:
@@ -130,9 +132,7 @@ def _content(value: Any, depth: int = 0) -> Any:
         parts = value.func, value.args, value.keywords
     elif inspect.isfunction(value):
         captured = inspect.getclosurevars(value).nonlocals
-        parts = value.__qualname__, *_whole_code(value.__code__), value.__defaults__, value.__kwdefaults__, captured
-    elif inspect.iscode(value):
-        parts = _whole_code(value)
+        parts = value.__qualname__, value.__code__.co_consts, value.__code__.co_names, value.__defaults__, captured
     elif inspect.ismethod(value):
         parts = value.__name__, value.__self__
     elif isinstance(value, set | frozenset):
@@ -142,11 +142,6 @@ def _content(value: Any, depth: int = 0) -> Any:
     else:
         parts = _state(value)
     return [type(value).__name__, *(_content(part, depth + 1) for part in parts)]
-
-
-def _whole_code(code: CodeType) -> tuple[Any, ...]:
-    """All that it does, without its file and its lines."""
-    return code.co_code, code.co_consts, code.co_names
 
 
 def _state(value: object) -> list[Any]:
