@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 _MOST_FOR_EXACT = 13
 _HALVES = 1 << _MOST_FOR_EXACT
 _CELLS_AT_ONCE = 2_000_000
-# How far the figure of an even mix of two runs may lie from the middle of theirs, in standard errors of the difference.
-_MOST_BEND = 0.25
+# The bend from which both runs weigh the same, in standard errors of their difference.
+_FULL_BEND = 0.25
 
 
 def share_of_halves(names: Sequence[str], changes: Any, is_harmless: Callable[[Array], Any]) -> float:
@@ -90,17 +90,30 @@ class PairedCounts:
         old_total, was = self.old.sum(axis=0), figure_of(self.figures, self.old)
         new_total, now = self.new.sum(axis=0), figure_of(self.figures, self.new)
         bend = figure_of(self.figures, (self.old + self.new) / 2) - (was + now) / 2
-        is_bent = math.isnan(bend) or abs(bend) > _MOST_BEND * error + 1e-12
+        share_of_new = _share_of_new(bend, error)
         allowed = max_drop * self.weights / self.weights.sum()
 
         def is_harmless(sums: Array) -> Any:
             changed_counts, allowance = sums[:, :-1], sums[:, -1]
             change = figures_after(self.figures, old_total, changed_counts) - was
-            if is_bent:
-                change = (change + now - figures_after(self.figures, new_total, -changed_counts)) / 2
+            if share_of_new:
+                within_new = now - figures_after(self.figures, new_total, -changed_counts)
+                change += share_of_new * (within_new - change)
             gain = change if self.higher_is_better else -change
             # A half that has no figure, as when it divides by zero, counts as harmed.
             return numpy.nan_to_num(gain, nan=-numpy.inf) + allowance > -1e-12
 
         changes = hstack([self.new - self.old, csr_array(allowed[:, None])], format="csr")
         return share_of_halves(self.names, changes, is_harmless)
+
+
+def _share_of_new(bend: float, error: float) -> float:
+    """`bend` is how far the figure of an even mix of two runs lies from the middle of theirs.
+
+    The share grows with that by degrees, since at a step one more mistake could rescue a run.
+    """
+    if abs(bend) <= 1e-12:
+        return 0
+    if math.isnan(bend + error) or abs(bend) >= _FULL_BEND * error:
+        return 0.5
+    return 0.5 * abs(bend) / (_FULL_BEND * error)

@@ -128,7 +128,8 @@ def test_losing_right_classes_does_not_rescue_a_run(rows):
     before = by_id([(true, old)] for true, old, _, _ in rows)
     mild = by_id([(true, new)] for true, _, new, _ in rows)
     grave = by_id([(true, None if lost and new == true else new)] for true, _, new, lost in rows)
-    assert MACRO_F1.pair(before, grave, {}).p_value(0) <= max(ALPHA, MACRO_F1.pair(before, mild, {}).p_value(0))
+    if MACRO_F1.pair(before, mild, {}).p_value(0) <= ALPHA:
+        assert MACRO_F1.pair(before, grave, {}).p_value(0) <= ALPHA
 
 
 def two_classes(dice, recalls, count):
@@ -160,6 +161,18 @@ def test_a_model_that_errs_the_other_way_fails_only_if_it_is_worse(formula):
     assert pairing.p_value(2 * pairing.drop) > 0.999
     mirrored = [(true, 1 - old[number ^ 1][1]) for number, (true, _) in enumerate(old)]
     assert 0.4 < pair_classifiers(formula, old, mirrored).p_value(0) < 0.6
+
+
+def test_such_a_drop_is_seen_where_the_figure_rests_on_one_sample_and_so_has_no_error():
+    formula = f"{GEOMETRIC_MEAN} * rare / rare"
+    estimator = formula_metric("own", Metric(higher_is_better=True, formula=formula)).estimator
+    cells = {"tp": (1, 1), "fn": (1, 0), "fp": (0, 1), "tn": (0, 0), "rare": (2, 2)}
+    dice = numpy.random.default_rng(0)
+    runs = ([*two_classes(dice, recalls, 2000), (2, 2)] for recalls in ((0.99, 0.45), (0.3, 0.99)))
+    counts = (by_id([[pair == cells[name] for name in estimator.formula.names]] for pair in run) for run in runs)
+    pairing = estimator.pair(*counts, {})
+    assert math.isnan(pairing.spread.error)
+    assert pairing.p_value(0) < 0.001
 
 
 @pytest.mark.slow
