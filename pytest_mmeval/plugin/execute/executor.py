@@ -84,7 +84,7 @@ class Executor:
         # Under xdist: the indexes of the items in this worker's queue.
         self.queued: Callable[[int, int], list[int]] | None = None
         self._debugging = any(config.getoption(name, False) for name in ("usepdb", "trace"))
-        self._lookahead = Lookahead(self._coming, options.reach)
+        self._lookahead = Lookahead(self._coming, options.reach, self._note_obstacle)
         self._shortcuts, self._direct_reports = Shortcuts(), DirectReports(config)
         self.warning_filters = SteadyFilters(lambda item: item in self.cases)
         self._jobs: dict[pytest.Item, Job] = {}
@@ -276,10 +276,14 @@ class Executor:
         obstacle = "--pdb turns it off" if self._debugging else wiring_of(item).obstacle
         if self._options.distribution == "worksteal":
             obstacle = "--dist=worksteal turns it off"
-        if obstacle and item.originalname not in self._noted:
+        if obstacle:
+            self._note_obstacle(item, obstacle)
+        return obstacle is None
+
+    def _note_obstacle(self, item: pytest.Function, obstacle: str) -> None:
+        if item.originalname not in self._noted:
             self._noted.add(item.originalname)
             self._recorder.note(f"{item.originalname} runs one sample at a time, without run-ahead: {obstacle}.")
-        return obstacle is None
 
     def _start_those_after(self, current: pytest.Function) -> None:
         loop, jobs = self._loop, []

@@ -9,7 +9,7 @@ import pytest
 from pytest_mmeval.definition import benchmark_of
 from pytest_mmeval.plugin import private
 
-from .warning_filters import filter_marks
+from .warning_filters import marks_that_matter
 from .wiring import wiring_of
 
 
@@ -27,21 +27,26 @@ def needs_of(item: pytest.Item) -> Needs:
     wiring = wiring_of(item)
     wider = wiring.wider_fixtures
     if not wider:
-        return Needs(wiring.obstacle, (), filter_marks(item))
+        return Needs(wiring.obstacle, (), marks_that_matter(item))
     params = getattr(getattr(item, "callspec", None), "params", {})
     home = item.parent if any(each.scope != "session" for each in wider) else None
     # Under --versus, a fixture that asks for the model is made again for each one.
     model = id(params.get("model")) if any("model" in each.argnames for each in wider) else None
     fixtures = frozenset((each, id(params.get(each.argname))) for each in wider)
-    return Needs(wiring.obstacle, (home, model, fixtures), filter_marks(item))
+    return Needs(wiring.obstacle, (home, model, fixtures), marks_that_matter(item))
 
 
 class Lookahead:
     """Walks the items to come, as far as they need nothing beyond what the current one has set up."""
 
-    def __init__(self, coming: Callable[[pytest.Item, int, int], Sequence[pytest.Item]], reach: int | None) -> None:
+    def __init__(
+        self,
+        coming: Callable[[pytest.Item, int, int], Sequence[pytest.Item]],
+        reach: int | None,
+        note_obstacle: Callable[[pytest.Function, str], None],
+    ) -> None:
         """`coming(item, start, stop)` gives a slice of the items after `item`."""
-        self._coming, self._reach = coming, reach
+        self._coming, self._reach, self._note_obstacle = coming, reach, note_obstacle
         self._seen: deque[pytest.Item] = deque()
         self._seen_set: set[pytest.Item] = set()
         self._blocked = False
@@ -55,14 +60,17 @@ class Lookahead:
         while item in self._seen_set:
             self._seen_set.remove(self._seen.popleft())
 
-    def startable(self, current: pytest.Item, most: int) -> Iterator[pytest.Item]:
+    def startable(self, current: pytest.Function, most: int) -> Iterator[pytest.Item]:
         """Of the next `most` items that have not been seen yet, those that may start now."""
         if self._blocked:
             return
         needs, stop = needs_of(current), len(self._seen) + most
         for item in self._coming(current, len(self._seen), min(stop, self._reach or stop)):
-            if needs_of(item) != needs:
+            if (its_needs := needs_of(item)) != needs:
                 self._blocked = True
+                is_sibling = getattr(item, "function", None) is current.function
+                if is_sibling and its_needs.warning_filters != needs.warning_filters:
+                    self._note_obstacle(current, "its parameters have different filterwarnings marks")
                 return
             self._seen.append(item)
             self._seen_set.add(item)

@@ -13,12 +13,21 @@ import pytest
 
 
 def filter_marks(item: pytest.Item) -> list[Any]:
-    """Bodies may run together only if their items are equal in these."""
     return [mark.args for mark in item.iter_markers("filterwarnings")]
+
+
+def marks_that_matter(item: pytest.Item) -> list[Any]:
+    """Bodies run together only if they are equal in these. A mark matters only where a warning can be an error."""
+    marks = filter_marks(item)
+    if not marks:
+        return marks
+    has_error = any(str(text).lstrip().startswith("e") for texts in marks for text in texts)
+    return marks if has_error or any(action == "error" for action, *_ in warnings.filters) else []
 
 
 class _Held(NamedTuple):
     marks: list[Any]
+    filters: list[Any]
     # The list that is in force between items, and what it held before.
     between_items: list[Any]
     before: list[Any]
@@ -50,6 +59,10 @@ class SteadyFilters:
             return (yield)
         finally:
             self._patch.undo()
+            if self._held:
+                # If a body was within `catch_warnings` as the item began, pytest has just put that body's list back.
+                self._held.between_items[:] = self._held.filters
+                warnings.filters = self._held.between_items
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_protocol")
     def pytest_after_filters_are_added(self, item: pytest.Item) -> Generator[None, object, object]:
@@ -57,8 +70,9 @@ class SteadyFilters:
         self._patch.undo()
         # Under `-p no:warnings`, an item has no list of its own.
         if self._held is None and self._is_benchmark(item) and warnings.filters is not self._between_items:
-            self._held = _Held(filter_marks(item), self._between_items, list(self._between_items))
-            self._between_items[:] = warnings.filters
+            between_items = self._between_items
+            self._held = _Held(filter_marks(item), list(warnings.filters), between_items, list(between_items))
+            between_items[:] = warnings.filters
         return (yield)
 
 
