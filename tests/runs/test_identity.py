@@ -32,6 +32,32 @@ def test_each_model_of_a_fixture_has_its_own_replies_and_label(project):
     }
 
 
+AS_PARAMETER = """
+    import functools
+    import pytest
+    from pytest_mmeval import benchmark
+
+    def answer(prompt, scale=1):
+        return str(scale / (int(prompt) {operator} 1))
+
+    @pytest.mark.parametrize("model", [{model}], ids=["ours"])
+    @benchmark("sums", data=[{{"id": number}} for number in range(4)])
+    async def test_sums(sample, model, score):
+        score.expect("accuracy", bool((await model.ask(sample.id)).text))
+"""
+
+
+@pytest.mark.parametrize("model", ["answer", "functools.partial(answer, scale=2)", "lambda prompt: answer(prompt)"])
+def test_a_run_does_not_resume_after_a_model_that_is_a_parameter_was_rewritten(project, model):
+    project.write("test_sums.py", AS_PARAMETER.format(model=model, operator="-"))
+    assert project.pytest("--out=out").outcomes["1"] == "error"
+    assert project.pytest("--out=out", "--resume").outcomes["1"] == "error"
+    project.write("test_sums.py", AS_PARAMETER.format(model=model, operator="+"))
+    refused = project.pytest("--out=out", "--resume")
+    assert refused.code == 4, refused
+    assert "the agent's code was" in refused.out
+
+
 @pytest.mark.parametrize("secret", ["anything", "complete", "accuracy"])
 def test_a_key_that_is_also_a_word_changes_no_score(project, serve, secret):
     quiz.add(project, 3, quiz.TEST.replace('sample["answer"]', repr(f"is {secret} there")))

@@ -1,10 +1,11 @@
 """What tells one scorer, agent or answer file from another of the same name."""
 
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -49,6 +50,7 @@ def code_of(
     gathered = [Sources(root)]
     for name in fixtures:
         _add_fixture(gathered[0], item, name, ignored=())
+        _add_parameters(gathered[0], item, name)
     for spec in specs:
         if spec is None or spec.kind != "agent":
             continue
@@ -70,6 +72,17 @@ def answers_digest(spec: Spec | None, folder: Path) -> str | None:
         path = folder / Path(spec.target.rpartition("#")[0]).expanduser()
     files = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
     return digest([file_digest(file) for file in files if file.is_file()])[:12]
+
+
+def _add_parameters(sources: Sources, item: pytest.Function, fixture: str) -> None:
+    """The user's functions and objects that stand in for the fixture, or that it is given."""
+    parameters = item.callspec.params
+    for name in needed_by(fixture, private.fixture_definitions(item)).keys() & (parameters.keys() - {"sample"}):
+        value: Any = parameters[name]
+        while isinstance(value, functools.partial):
+            value = value.func
+        is_code = inspect.isfunction(value) or inspect.ismethod(value) or inspect.isclass(value)
+        sources.add_function(inspect.unwrap(value) if is_code else type(value))
 
 
 def _add_fixture(sources: Sources, item: pytest.Function, name: str, ignored: Iterable[str]) -> None:

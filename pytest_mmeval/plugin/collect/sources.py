@@ -31,7 +31,9 @@ class Sources:
     def add_function(self, function: Callable[..., Any]) -> None:
         file = getattr(sys.modules.get(function.__module__), "__file__", None)
         if file and is_own(Path(file), *self._folders):
-            self.add(Path(file), function.__qualname__.partition(".")[0])
+            name = function.__qualname__.partition(".")[0]
+            # A lambda has no name by which to find its statement.
+            self.add(Path(file), None if name == "<lambda>" else name)
 
     def add(self, file: Path, name: str | None) -> None:
         """What a name of this file needs, or without a name all of the file."""
