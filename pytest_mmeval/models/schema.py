@@ -31,6 +31,8 @@ class Schema:
                 'JSON Schema. Write it as {"type": "object", "properties": {…}, "required": […]}.'
             )
         rules = {**dialect.VALIDATORS, "multipleOf": _multiple_of}
+        if "oneOf" in rules:
+            rules["oneOf"] = functools.partial(_one_of, dialect.VALIDATORS)
         dialect = jsonschema.validators.extend(dialect, {key: _unless_nullable(rule) for key, rule in rules.items()})
         # At a `$ref` back to a `$schema`, jsonschema would return to that dialect's own rules.
         checked = {key: value for key, value in definition.items() if key != "$schema"}
@@ -88,6 +90,11 @@ def _multiple_of(validator: Any, step: float, value: Any, schema: Any) -> Iterat
 
     if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
         yield jsonschema.ValidationError(f"{value} is not a multiple of {step}")
+
+
+def _one_of(rules: Mapping[str, Any], validator: Any, branches: Any, value: Any, schema: Any) -> Any:
+    """Several branches may be nullable, and a null then fits them all."""
+    return rules["anyOf" if value is None else "oneOf"](validator, branches, value, schema)
 
 
 def _unless_nullable(rule: Callable[..., Any]) -> Callable[..., Any]:

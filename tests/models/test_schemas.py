@@ -170,10 +170,11 @@ def test_a_nullable_field_may_be_null_and_no_other_may(dialect):
         "tip": {"type": "number", "multipleOf": 0.01, "nullable": True},
         "card": {"type": "string", "enum": ["visa"], "nullable": True},
         "total": {"type": "number"},
+        "table": {"oneOf": [{"type": "string", "nullable": True}, {"type": "null"}]},
         "earlier": {"$ref": "#", "nullable": True},
     }
     schema = schema_from({**dialect, "type": "object", "properties": fields})
-    inner = {"tip": 19.99, "card": None, "earlier": None}
+    inner = {"tip": 19.99, "card": None, "table": None, "earlier": None}
     reply = {"tip": None, "card": None, "earlier": inner}
     assert schema.read(json.dumps(reply)) == reply
     for wrong in ('{"total": null}', '{"card": "cash"}', '{"tip": "none"}'):
