@@ -48,9 +48,6 @@ class Metric:
                 raise TypeError(f"a Metric's {name} is True or False, not {value!r}")
             # The 0 that equals False is not False to `is`, or to a reader of the stored run.
             object.__setattr__(self, name, None if value is None else bool(value))
-        low = -math.inf if self.low is None else self.low
-        if not low <= (math.inf if self.high is None else self.high):
-            raise ValueError(f"a Metric's range cannot run from {self.low} to {self.high}. None means unbounded.")
         if self.formula is None:
             return
         if not isinstance(self.formula, str):

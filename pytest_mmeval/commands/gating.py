@@ -8,7 +8,7 @@ from typing import Any
 from pytest_mmeval.doubts import read_accepted
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.gates.checks import NO_BASELINE, wrong_limit, wrong_max_drop
-from pytest_mmeval.gates.evidence import Decided
+from pytest_mmeval.gates.evidence import Decided, doubts_of_headline
 from pytest_mmeval.gates.regression import Regression
 from pytest_mmeval.gates.syntax import Gate, distinct_gates
 from pytest_mmeval.gates.verdict import decide_gates, verdict
@@ -52,7 +52,12 @@ def register(commands: Any) -> None:
 
 def write_baseline(options: argparse.Namespace) -> int:
     run = load_run(options.source)
-    check_fit_for_baseline(run, read_accepted(options.accept))
+    accepted = read_accepted(options.accept)
+    check_fit_for_baseline(run, accepted)
+    for part in run.parts:
+        # The file does not keep which replies were cut off, so nothing could raise this doubt later.
+        for kind, cause in doubts_of_headline(part, accepted):
+            raise SetupError(f"the run in {run.folder} cannot be a baseline. {kind.explain(cause)}")
     check_is_no_part_of_a_run(options.file)
     samples, before = _size(run), 0
     if options.file.is_file():

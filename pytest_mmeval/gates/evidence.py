@@ -88,7 +88,7 @@ class Evidence:
             doubts=[
                 *_few_scored(part, name, records, tags),
                 *_ended_early(part, name, records),
-                *empty_replies(part, name, records, wants_more),
+                *_empty_replies(part, name, records, wants_more),
                 *_only_blank_references(part, name),
                 *_reused_times(part, name, records),
             ],
@@ -211,7 +211,15 @@ def _ended_early(part: Result, name: str, records: Sequence[Record]) -> Iterator
         yield ENDED_EARLY, f"{count(len(ids), 'sample')} ({listing(ids, 5)}) had a reply, and ended with no {name}"
 
 
-def empty_replies(
+def doubts_of_headline(part: Result, accepted: Collection[str]) -> list[tuple[DoubtKind, str]]:
+    """Those that may have made it look better than it is, and are not `accepted`."""
+    if (name := part.headline) is None:
+        return []
+    found = _empty_replies(part, name, part.records, part.metrics[name].wants_more)
+    return [(kind, cause) for kind, cause in found if kind.name not in accepted]
+
+
+def _empty_replies(
     part: Result, name: str, records: Sequence[Record], wants_more: bool
 ) -> Iterator[tuple[DoubtKind, str]]:
     """A reply that was cut off reaches the body as empty text. It makes no mistake, and so may raise a precision."""

@@ -88,8 +88,9 @@ class FormulaOfSums(Pooled):
 
     def depends_on_size(self, by_sample: Samples) -> bool:
         rows = self.sample_rows(list(by_sample.values()))
-        # Some tolerance, since a formula may add a little to its denominator to keep that from zero.
-        return not math.isclose(self.figure(rows), self.figure(2 * rows), rel_tol=0.01, abs_tol=ROUNDING)
+        # Of far more samples, since a formula may add a little to its denominator to keep that from zero.
+        many, twice_as_many = self.figure(1000 * rows), self.figure(2000 * rows)
+        return not math.isclose(many, twice_as_many, rel_tol=0.01, abs_tol=ROUNDING)
 
     def why_no_figure(self, by_sample: Samples) -> str:
         totals = self.sample_rows(list(by_sample.values())).sum(axis=0)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from pytest_mmeval.gates.evidence import Evidence, empty_replies
+from pytest_mmeval.gates.evidence import Evidence, doubts_of_headline
 from pytest_mmeval.gates.slices import part_pairings, slice_lines, worse_slices
 from pytest_mmeval.runs.differences import Side
 from pytest_mmeval.runs.record import ResultKey
@@ -49,13 +49,9 @@ class Candidate:
     @cached_property
     def doubt(self) -> str | None:
         """The kind of doubt, if any, for which its headline cannot be believed."""
-        part = self.part
-        if doubt := self.run.doubt_of_replies(self.accepted, part):
+        if doubt := self.run.doubt_of_replies(self.accepted, self.part):
             return doubt["kind"]
-        if name := part.headline:
-            found = empty_replies(part, name, part.records, part.metrics[name].wants_more)
-            return next((kind.name for kind, _ in found if kind.name not in self.accepted), None)
-        return None
+        return next((kind.name for kind, _ in doubts_of_headline(self.part, self.accepted)), None)
 
     @property
     def handicap(self) -> str | None:

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import math
 import re
 from decimal import Decimal
 
@@ -166,6 +165,10 @@ def test_a_run_is_not_ranked_first_for_its_cut_off_replies(project, serve):
     assert re.search(r"– +cut", compared.out), compared
     assert "its replies are in doubt (empty-replies)" in compared.out
     assert re.search(r"1 +cut", project.mmeval("compare", "whole", "cut", "--accept=empty-replies").out)
+    refused = project.mmeval("baseline", "cut", "cut.json")
+    assert refused.code == 4, refused
+    assert "--accept=empty-replies" in refused.out
+    assert project.mmeval("baseline", "cut", "cut.json", "--accept=empty-replies").code == 0
 
 
 def test_a_sum_over_more_samples_is_no_drop_in_a_trend(project):
@@ -179,9 +182,17 @@ def test_a_sum_over_more_samples_is_no_drop_in_a_trend(project):
     assert "DROP" not in trend.out
 
 
-@pytest.mark.parametrize("declared", [{"higher_is_better": "no"}, {"low": 2}, {"low": math.nan}, {"share": "yes"}])
+def test_a_smoothed_ratio_keeps_its_line_when_samples_are_added(project):
+    lost = '"lost": Metric(0, 1, higher_is_better=False, formula="lost / (hit + lost + 1)"),'
+    add(project, 21, more=lost, declared='headline="lost"')
+    folders = [heard(project, [RIGHT] * 19 + ["dog"] * 2, "--limit=20").folder for _ in range(2)]
+    folders += [heard(project, ["dog"] * 21).folder for _ in range(2)]
+    assert "DROP" in project.mmeval("trend", *folders).out
+
+
+@pytest.mark.parametrize("declared", [{"higher_is_better": "no"}, {"share": "yes"}])
 def test_a_metric_that_makes_no_sense_is_refused_where_it_is_declared(declared):
-    with pytest.raises((TypeError, ValueError), match="a Metric's"):
+    with pytest.raises(TypeError, match="a Metric's"):
         Metric(**declared)
 
 
