@@ -73,7 +73,7 @@ def _activate(session: pytest.Session) -> Any:
     stash = session.config.stash
     if _ROLE not in stash:
         garbage.collect_less_often(session.config)
-        with garbage.leaving_out_imports(session.config):
+        with garbage.leaving_out_imports(session.config), private.without_assertion_rewriting(session.config):
             from .roles import choose_role
 
         stash[_ROLE] = choose_role(session, stash.get(_CHANNELS, None))

@@ -10,7 +10,8 @@ import contextlib
 import dataclasses
 import importlib
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pytest
@@ -92,6 +93,21 @@ def _count_of_action(action: type, option: Any) -> int | str:
 
 def ini_names(config: pytest.Config) -> list[str]:
     return list(getattr(parser_of(config), "_inidict", ()))
+
+
+@contextlib.contextmanager
+def without_assertion_rewriting(config: pytest.Config) -> Iterator[None]:
+    """Around the import of our own modules. pytest would match the name of each against its patterns for test files."""
+    hook: Any = getattr(config.pluginmanager, "rewrite_hook", None)
+    if hook not in sys.meta_path:
+        yield
+        return
+    place = sys.meta_path.index(hook)
+    sys.meta_path.remove(hook)
+    try:
+        yield
+    finally:
+        sys.meta_path.insert(place, hook)
 
 
 def exempt_from_assertion_rewriting(config: pytest.Config, package: str) -> None:
