@@ -56,7 +56,8 @@ def write_baseline(options: argparse.Namespace) -> int:
     check_fit_for_baseline(run, accepted)
     for part in run.parts:
         # The file does not keep which replies were cut off, so nothing could raise this doubt later.
-        for kind, cause in doubts_of_headline(part, accepted):
+        if doubts := doubts_of_headline(part, accepted):
+            kind, cause = doubts[0]
             raise SetupError(f"the run in {run.folder} cannot be a baseline. {kind.explain(cause)}")
     check_is_no_part_of_a_run(options.file)
     samples, before = _size(run), 0

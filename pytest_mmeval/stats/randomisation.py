@@ -1,8 +1,9 @@
 """The paired randomisation test.
 
 If two runs are alike, each unit's pair of replies could as well have come the other way round. So the test takes
-random halves of the units from the new run and the rest from the old, and counts how often that does no harm. A worse
-reply can only lower that count, whereas in a t-test it can widen the standard error by more than it moves the mean.
+random halves of the units from the new run and the rest from the old, and counts how often that does no harm. For a
+mean or an error rate, a worse reply can only lower that count. In a t-test it can widen the standard error by more than
+it moves the mean.
 
 Whether a unit is in a half depends on its name alone: not on its scores, the other units, their order or a merge.
 """
