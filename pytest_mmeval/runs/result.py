@@ -263,9 +263,9 @@ class Result:
     def records_with(self, name: str, tags: Mapping[str, str] | None = None) -> list[Record]:
         return [record for record in self.records if record.has_tags(tags or {}) and self.items(name, [record])]
 
-    def values(self, name: str, records: Iterable[Record] | None = None) -> dict[str, Value]:
+    def values(self, name: str) -> dict[str, Value]:
         """Each sample's value of a metric, over its repeats."""
-        return (self.find(name) or UNBOUNDED).estimator.by_sample(self.items(name, records))
+        return (self.find(name) or UNBOUNDED).estimator.by_sample(self.items(name))
 
     def estimate(self, name: str, values: Mapping[str, Value]) -> Estimate | None:
         metric = self.find(name)

@@ -101,10 +101,10 @@ class Stretch:
         ]
         if difference := obstacle(standing, Use.COMPARE):
             return difference.sentence, []
-        has_other_samples = _ids(new.part) != _ids(witnesses[0].part)
-        if has_other_samples and any(_depends_on_size(each, name) for each in (new, *witnesses)):
+        ids, earlier_ids = _ids(new.part), [_ids(old.part) for old in witnesses]
+        if ids != earlier_ids[0] and any(_depends_on_size(each, name) for each in (new, *witnesses)):
             return f"{new.name} has other samples than {witnesses[0].name}, and {name} depends on their number", []
-        has_shared = any(not _ids(old.part).isdisjoint(_ids(new.part)) for old in witnesses)
+        has_shared = any(not ids.isdisjoint(each) for each in earlier_ids)
         if not has_shared and not _are_fair_draws(new, witnesses[0]):
             return f"{new.name} shares no sample with {witnesses[0].name}", []
         return None, found[0]
