@@ -31,9 +31,9 @@ class Schema:
                 'JSON Schema. Write it as {"type": "object", "properties": {…}, "required": […]}.'
             )
         rules = {**dialect.VALIDATORS, "multipleOf": _multiple_of}
-        if "oneOf" in rules:
-            rules["oneOf"] = functools.partial(_one_of, dialect.VALIDATORS)
-        dialect = jsonschema.validators.extend(dialect, {key: _unless_nullable(rule) for key, rule in rules.items()})
+        if '"nullable": true' in json.dumps(definition):
+            rules = _allowing_nullable(rules)
+        dialect = jsonschema.validators.extend(dialect, rules)
         # At a `$ref` back to a `$schema`, jsonschema would return to that dialect's own rules.
         checked = {key: value for key, value in definition.items() if key != "$schema"}
         # With a registry of our own, a `$ref` is never fetched from the network.
@@ -90,6 +90,13 @@ def _multiple_of(validator: Any, step: float, value: Any, schema: Any) -> Iterat
 
     if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
         yield jsonschema.ValidationError(f"{value} is not a multiple of {step}")
+
+
+def _allowing_nullable(rules: Mapping[str, Any]) -> dict[str, Any]:
+    changed = dict(rules)
+    if "oneOf" in rules:
+        changed["oneOf"] = functools.partial(_one_of, rules)
+    return {key: _unless_nullable(rule) for key, rule in changed.items()}
 
 
 def _one_of(rules: Mapping[str, Any], validator: Any, branches: Any, value: Any, schema: Any) -> Any:

@@ -164,6 +164,12 @@ def test_whole_cents_are_multiples_of_a_cent():
         schema.read("[19.995]")
 
 
+def test_without_nullable_a_null_must_fit_exactly_one_branch():
+    schema = schema_from({"type": "array", "items": {"oneOf": [{"type": "null"}, {"minimum": 0}]}})
+    with pytest.raises(UnreadableJson, match="does not fit"):
+        schema.read("[null]")
+
+
 @pytest.mark.parametrize("dialect", [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}])
 def test_a_nullable_field_may_be_null_and_no_other_may(dialect):
     fields = {
