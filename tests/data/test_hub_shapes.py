@@ -162,6 +162,22 @@ def test_a_copy_that_may_lack_something_is_fetched_again(project, hub, tmp_path)
     assert read(project, {f"hf:o/{name}": SOUND for name in copies}) == found
 
 
+def test_an_old_copy_with_numbers_is_refused_while_the_hub_cannot_vouch_for_it(project, tmp_path):
+    for name, text in {"numbers": 7, "words": "seven"}.items():
+        identity = digest([project.env["HF_ENDPOINT"], Hub(f"o/{name}"), ["test"], "*"])[:12]
+        old = tmp_path / f"cache/hub/o--{name}/test-{identity}"
+        old.mkdir(parents=True)
+        files = {"rows.jsonl": line(id="a", text=text), "count": b"1", "commit": COMMIT.encode(), "whole": b""}
+        for file, content in files.items():
+            (old / file).write_bytes(content)
+    wanted = {"hf:o/numbers": SOUND, "hf:o/words": SOUND}
+    found = read(project, wanted)
+    assert "set HF_HUB_OFFLINE=1" in found["hf:o/numbers"]
+    assert found["hf:o/words"] == {"a": ["seven"]}
+    project.env["HF_HUB_OFFLINE"] = "1"
+    assert read(project, wanted)["hf:o/numbers"] == {"a": [7]}
+
+
 def test_a_suite_runs_on_another_config_of_its_own_dataset(project, hub, serve):
     card = "".join(
         f"- {{config_name: {pair}, data_files: [{{split: test, path: {pair}.parquet}}]}}\n" for pair in PAIRS

@@ -124,13 +124,7 @@ def fetch(hub: Hub, splits: SplitChoice, show: ShowProgress, check: CommitCheck)
     name = Path("hub", file_name(hub.repo.lower().replace("/", "--")), f"{splits.names[0]}-{identity}")
     folder, notes = _sound_copy(name, fill), []
     if not soundness.is_known_sound(folder):
-        if not check.is_offline and (files := _files_of(hub, commit_of(folder))):
-            soundness.mark_by_its_files(hub, folder, files)
-        else:
-            notes.append(
-                f"{hub} was cached by an earlier release, which read a cell such as 007 in a CSV as 7. "
-                "The next run that reaches the Hub will check that."
-            )
+        notes = _check_old_copy(hub, folder, is_offline=check.is_offline)
         folder = _sound_copy(name, fill)
     if _is_pinned(hub, commit_of(folder)):
         return folder, notes
@@ -155,6 +149,20 @@ def _unchecked_copy(hub: Hub, head: Head, first: Path, name: Path) -> tuple[Path
     if head.problem:
         return folder, [f"The Hub {head.problem}, so {dated}. It may have changed since."]
     return folder, []
+
+
+def _check_old_copy(hub: Hub, copy: Path, *, is_offline: bool) -> list[str]:
+    """Marks it as sound or not, if the Hub can tell. Gives notes for a user who has chosen not to ask the Hub."""
+    doubt = f"{hub} was cached by an earlier release, which read a cell such as 007 in a CSV as 7"
+    if is_offline:
+        return [f"{doubt}. The next run that reaches the Hub will check that."]
+    if files := _files_of(hub, commit_of(copy)):
+        soundness.mark_by_its_files(hub, copy, files)
+    elif soundness.has_numbers(copy):
+        raise SetupError(
+            f"{doubt}, and the Hub does not say whether it has a CSV.\nTo use the copy as it is, set HF_HUB_OFFLINE=1."
+        )
+    return []
 
 
 def _files_of(hub: Hub, commit: str | None) -> list[str]:

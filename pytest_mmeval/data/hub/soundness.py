@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_mmeval.errors import SetupError
 from pytest_mmeval.hub import Hub
-from pytest_mmeval.jsonio import write_whole
+from pytest_mmeval.jsonio import loads, write_whole
 
 # A copy without this file may lack media or labels, and is never read.
 MARK = "whole"
@@ -30,6 +30,12 @@ def may_be_sound(copy: Path) -> bool:
         return mark == _AS_STORED
     with (copy / "rows.jsonl").open("rb") as rows:
         return b'"__url__"' not in rows.readline()
+
+
+def has_numbers(copy: Path) -> bool:
+    """Without one, no cell can have been misread as a number."""
+    with (copy / "rows.jsonl").open("rb") as rows:
+        return any(type(cell) in (int, float) for row in rows for cell in loads(row).values())
 
 
 def mark_by_its_files(hub: Hub, copy: Path, files: list[str]) -> None:
