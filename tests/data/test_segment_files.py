@@ -49,7 +49,7 @@ def test_any_text_gives_segments_or_an_error_of_ours(pieces):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.rttm.gz", gzip.compress(RTTM.encode())),
+        ("a.rttm.gz", gzip.compress(RTTM.encode(), mtime=0)),
         ("a.txt", RTTM.replace("\n", "\r\n").encode("utf-16")),
         ("misnamed.stm", RTTM),
         ("a.rttm", ";; made by hand\nSPKR-INFO a 1 <NA> <NA> <NA> unknown ann <NA>\n" + RTTM.replace(" ", "\t")),
