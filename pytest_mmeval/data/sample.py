@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from pytest_mmeval.errors import SampleError, SetupError
 from pytest_mmeval.hashing import rank
 from pytest_mmeval.hub import Hub
-from pytest_mmeval.media import cache
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
 from pytest_mmeval.media.degradations.conditions import Condition
@@ -315,34 +314,14 @@ def variant_of(sample: Sample) -> Variant:
     return sample._variant
 
 
-def others_of(sample: Sample, media: Media, most: int) -> list[Media]:
-    """Media of that kind from other rows, selected or not. The draw depends only on `--seed` and the row."""
+def other_samples(sample: Sample) -> Iterator[Sample]:
+    """Those of the other rows, selected or not. Their order depends only on `--seed` and the row."""
     variant, dataset = sample._variant, sample._variant.dataset
-    seen = {_where(each) for each in (media, *_like(sample, media))}
-    found: list[Media] = []
-    for row in candidates(dataset, dataset, sample._row, variant.seed):
-        # A damaged piece is an error of its own sample alone.
-        with contextlib.suppress(SampleError):
-            for other in _like(Sample(variant, row), media)[:1]:
-                if other.given and _where(other) not in seen:
-                    seen.add(_where(other))
-                    other.encoded()
-                    found.append(other if other.source.origin else type(other)(cache.keep(other.data)))
-        if len(found) == most:
-            break
-    return found
+    return (Sample(variant, row) for row in candidates(dataset, dataset, sample._row, variant.seed))
 
 
-def _like(sample: Sample, media: Media) -> Sequence[Media]:
-    """The row's media of that kind. The like of a video's sound is the sound of the row's videos."""
-    if isinstance(media, Audio) and media.source.taken_from and media.column:
-        return [video.audio for video in sample.videos]
-    return sample._every(type(media))
-
-
-def _where(media: Media) -> str:
-    source = media.source
-    return f"{source.origin} {source.transforms()}" if source.origin or not media.given else media.digest
+def media_of_kind(sample: Sample, kind: type[Media]) -> Sequence[Media]:
+    return sample._every(kind)
 
 
 def unread_columns(sample: Sample) -> dict[str, str]:

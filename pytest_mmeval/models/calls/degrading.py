@@ -4,7 +4,8 @@ import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from pytest_mmeval.data.sample import Sample, others_of, variant_of
+from pytest_mmeval.data.other_media import others_of
+from pytest_mmeval.data.sample import Sample, variant_of
 from pytest_mmeval.errors import SampleError
 from pytest_mmeval.media.audio import Audio
 from pytest_mmeval.media.base import Media
